@@ -1,0 +1,121 @@
+/* Devices, the table that a back end fills in, and the hooks of the hosting interpreter.
+ *
+ * Threads: everything runs under the host's one lock (Python's GIL). A thread also *enters* a
+ * device for the length of an engine call. It may then drop the host's lock to compile, wait or
+ * copy, and the device's graph and back-end state stay its own. */
+#ifndef GA_CORE_DEVICE_H
+#define GA_CORE_DEVICE_H
+
+#include "core/plan.h"
+
+typedef struct ga_device ga_device;
+
+/* One operand of a product. Element (i, j) lies `i * leading + j` elements from `address`, or
+ * `j * leading + i` if transposed. `leading` is at least the length of a stored row. */
+typedef struct {
+    int64_t address;
+    int64_t leading;
+    int64_t batch_stride; /* in elements, not negative; 0 repeats one matrix */
+    bool transposed;
+} ga_matrix;
+
+/* result[batch, rows, columns] = left[batch, rows, depth] @ right[batch, depth, columns], for a
+ * float or complex dtype. No extent is 0. The result is C-contiguous and overlaps nothing.
+ * float16 accumulates in float32. */
+typedef struct {
+    ga_dtype dtype;
+    int64_t batch;
+    int64_t rows;
+    int64_t columns;
+    int64_t depth;
+    ga_matrix left;
+    ga_matrix right;
+    int64_t result;
+} ga_product;
+
+/* Called with the device entered and the host's lock held. Work takes effect in the order of the
+ * calls, though it may finish later. A failed `run` or `multiply` has written nothing. Only
+ * `upload`, `download` and `wait` may call ga_device_yield. Byte counts are above 0. */
+typedef struct {
+    /* Aligned to 16 bytes or more. Returns spare memory to the system before it gives up with
+     * GA_MEMORY_ERROR, for which the core writes the message. */
+    ga_status (*allocate)(ga_device *device, int64_t bytes, int64_t *address);
+    /* Queued work may still use the memory. Keeps the host's lock and the thread's last error. */
+    void (*release)(ga_device *device, int64_t address, int64_t bytes);
+    /* Returns spare memory to the system. */
+    ga_status (*trim)(ga_device *device);
+    /* The bytes that `allocate` could still get, counting spare memory of our own. */
+    ga_status (*free_bytes)(ga_device *device, int64_t *bytes);
+    /* Both are done with the host's memory when they return, even on failure. */
+    ga_status (*upload)(ga_device *device, int64_t address, const void *host, int64_t bytes);
+    ga_status (*download)(ga_device *device, void *host, int64_t address, int64_t bytes);
+    ga_status (*run)(ga_device *device, const ga_plan *plan);
+    ga_status (*multiply)(ga_device *device, const ga_product *product);
+    /* Appends the source that `run` would compile. NULL if the back end compiles none. */
+    void (*describe)(ga_device *device, const ga_plan *plan, ga_text *text);
+    /* Blocks until the work queued so far is done. */
+    ga_status (*wait)(ga_device *device);
+} ga_backend;
+
+/* Lives until the process ends. A back end embeds it as the first member of its own struct, zeroes
+ * it, fills in the first group of fields and calls ga_device_register. */
+struct ga_device {
+    const ga_backend *backend;
+    char label[16]; /* "cpu", "cuda:0" */
+    int64_t total_bytes;
+
+    /* Once set, by a fatal fault or a fork, every later call fails with this message. */
+    const char *failure;
+
+    int id; /* its place in ga_devices */
+    int64_t bytes_in_use;
+    int64_t memory_limit; /* INT64_MAX if none */
+    const void *owner;    /* marks the thread that has entered */
+    int waiters;
+    struct ga_graph *graph;
+};
+
+#define GA_MAX_DEVICES 65
+
+extern ga_device *ga_devices[GA_MAX_DEVICES];
+extern int ga_device_count;
+
+ga_status ga_device_register(ga_device *device);
+
+/* Waits for the device to be free, and takes it. On failure it is not taken. */
+ga_status ga_device_enter(ga_device *device);
+void ga_device_leave(ga_device *device);
+
+/* Lets signal handlers and other threads use an entered device for a moment, during a long wait
+ * or copy. Needs the host's lock. Fails on Ctrl-C; the device is entered again either way. */
+ga_status ga_device_yield(ga_device *device);
+
+typedef struct {
+    /* Drop and retake the host's lock. In between, only ga_set_error and the entered device's own
+     * back-end state may be touched. */
+    void *(*unlock)(void);
+    void (*lock)(void *token);
+    /* Runs signal handlers; GA_HOST_ERROR if one raised. */
+    ga_status (*check_signals)(void);
+    /* The path of "cuda" (the driver), "nvrtc" or "cublas", or of the kernel cache's folder for
+     * "cache" (empty if there is none). Needs the host's lock; other threads may run meanwhile. */
+    ga_status (*find_path)(const char *name, char *path, size_t capacity);
+} ga_host_hooks;
+
+extern ga_host_hooks ga_host;
+
+/* Totals over all devices. Change them only under the host's lock. */
+typedef struct {
+    int64_t launches;
+    int64_t compiles; /* runs of the compiler */
+    int64_t kernels;  /* kernels loaded, whether compiled or found on disk */
+    int64_t bytes_in_use;
+    int64_t peak_bytes;
+    int64_t bytes_uploaded;
+    int64_t bytes_downloaded;
+    int64_t dropped_results; /* large results in a row that died unused */
+} ga_counters;
+
+extern ga_counters ga_stats;
+
+#endif

@@ -1,0 +1,137 @@
+/* The engine's interface: arrays, and all that can be done with them.
+ *
+ * Each function enters the device by itself. On failure no array has changed its value, so a call
+ * may be repeated. The arrays of one call must be on one device. A result belongs to the caller,
+ * who ends it with ga_array_release. */
+#ifndef GA_CORE_ENGINE_H
+#define GA_CORE_ENGINE_H
+
+#include "core/device.h"
+
+/* A view of a storage: one handle on it. Its fields never change. */
+typedef struct ga_array {
+    struct ga_storage *storage;
+    ga_device *device;
+    ga_dtype dtype;
+    int ndim;
+    int64_t offset; /* in bytes, like the strides */
+    int64_t *strides;
+    struct ga_array *next_released;
+    int64_t shape[];
+} ga_array;
+
+static inline ga_region ga_array_region(const ga_array *array) {
+    return (ga_region){array->ndim, ga_itemsize(array->dtype), array->offset, array->shape,
+                       array->strides};
+}
+
+static inline int64_t ga_array_size(const ga_array *array) {
+    return ga_shape_size(array->ndim, array->shape);
+}
+
+/* Never blocks and never fails. Takes NULL. */
+void ga_array_release(ga_array *array);
+
+/* Another view of the same storage. The caller keeps `region` within it. */
+ga_status ga_view(const ga_array *array, ga_dtype dtype, const ga_region *region,
+                  ga_array **result);
+
+/* What a new array is to be. `strides` must be dense; NULL means C order. */
+typedef struct {
+    ga_device *device;
+    ga_dtype dtype;
+    int ndim;
+    const int64_t *shape;
+    const int64_t *strides;
+} ga_blueprint;
+
+/* These four refuse an array that could never fit on the device. */
+ga_status ga_empty(const ga_blueprint *blueprint, ga_array **result);
+ga_status ga_full(const ga_blueprint *blueprint, ga_scalar value, ga_array **result);
+/* An int64 array whose element at position p is start + sum(p * steps). */
+ga_status ga_positions(const ga_blueprint *blueprint, int64_t start, const int64_t *steps,
+                       ga_array **result);
+/* Copies host memory that is laid out as the blueprint says. */
+ga_status ga_upload(const ga_blueprint *blueprint, const void *host, ga_array **result);
+
+/* Copies to host memory of the array's shape and dtype, with these dense strides. */
+ga_status ga_download(const ga_array *array, void *host, const int64_t *strides);
+
+/* A lazy copy in a dtype, with dense strides; NULL keeps the order of the array's axes. */
+ga_status ga_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides, ga_array **result);
+
+/* An array, which is cast to `dtype`; or, if that is NULL, a scalar of that dtype. */
+typedef struct {
+    const ga_array *array;
+    ga_dtype dtype;
+    ga_scalar scalar;
+} ga_operand;
+
+/* An elementwise op on operands that broadcast together. */
+typedef struct {
+    ga_device *device;
+    ga_op op;
+    ga_dtype dtype; /* of the result */
+    ga_operand operands[GA_MAX_OPERANDS];
+} ga_call;
+
+/* Records a call. */
+ga_status ga_apply(const ga_call *call, ga_array **result);
+
+/* Writes a call's result, broadcast and cast, into `destination`. */
+ga_status ga_apply_into(const ga_call *call, const ga_array *destination);
+
+/* Writes `source`, broadcast and cast, into `destination`. */
+ga_status ga_assign(const ga_array *destination, const ga_operand *source);
+
+typedef struct {
+    ga_op op;       /* add, multiply, minimum, maximum, logical_and, logical_or, argmin or argmax */
+    ga_dtype dtype; /* the operand is cast to it; the result has it too, unless it is a position */
+    uint64_t axes;  /* bit n stands for axis n */
+    bool keep_dims;
+} ga_reduction;
+
+/* Records a reduction. Over no elements it gives the op's identity. */
+ga_status ga_reduce(const ga_array *array, const ga_reduction *reduction, ga_array **result);
+
+/* NumPy's matmul, with both operands cast to `dtype`. */
+ga_status ga_matmul(const ga_array *left, const ga_array *right, ga_dtype dtype, ga_array **result);
+
+/* Starts computing an array, if it is pending. */
+ga_status ga_evaluate(const ga_array *array);
+bool ga_is_pending(const ga_array *array);
+
+/* Starts computing every pending array that is held, but for expanded ones that have fed another
+ * op or cannot fit. */
+ga_status ga_evaluate_held(ga_device *device);
+
+/* Blocks until the work launched so far is done. */
+ga_status ga_wait(ga_device *device);
+
+/* Describes the launches that would compute an array, and runs none. */
+ga_status ga_explain(const ga_array *array, ga_text *text);
+
+/* Gives the address of the first element to outside code. From now on the storage keeps its
+ * buffer, and nothing reads it lazily. */
+ga_status ga_share(const ga_array *array, int64_t *address);
+
+/* While the host holds a writable copy of a storage, every use of it fails with GA_BUFFER_ERROR. */
+void ga_set_lent_to_host(const ga_array *array, bool lent);
+
+/* Returns spare memory to the system. */
+ga_status ga_trim(ga_device *device);
+ga_status ga_free_bytes(ga_device *device, int64_t *bytes);
+
+/* Limits on what one pending value may be computed from. */
+typedef struct {
+    bool fusion;          /* false runs each op by itself */
+    int cost;             /* of its distinct pending nodes, by ga_op_cost */
+    int leaves;           /* arrays read */
+    int constants;        /* scalars read */
+    int reduction_depth;  /* reductions that feed one another */
+    int64_t orphan_bytes; /* on a device, of memory that only pending values keep alive */
+} ga_budget_limits;
+
+extern ga_budget_limits ga_budgets;
+
+#endif

@@ -1,0 +1,158 @@
+/* What the files of the extension module share. Include it first. */
+#ifndef GA_PYTHON_BINDING_H
+#define GA_PYTHON_BINDING_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL ga_numpy_array_api
+#define PY_UFUNC_UNIQUE_SYMBOL ga_numpy_ufunc_api
+#ifndef GA_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#define NO_IMPORT_UFUNC
+#endif
+#include <numpy/arrayobject.h>
+#include <numpy/ufuncobject.h>
+
+#include "core/engine.h"
+
+/* Casts a function with keywords or a fast calling convention for a method table. */
+#define GA_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+/* ---- errors.c ---- */
+
+extern PyObject *ga_py_device_error;
+
+/* Raises the thread's last engine error. Returns -1. */
+int ga_py_raise(void);
+
+/* After running out of memory, collects garbage and says that a second try is worthwhile. */
+bool ga_py_recover(void);
+
+/* Makes an engine call, twice if need be. 0, or -1 with an exception set. */
+#define GA_CALL(call)                                                                              \
+    (((call) == GA_OK || (ga_py_recover() && (call) == GA_OK)) ? 0 : (ga_py_raise(), -1))
+
+/* ---- arguments.c ---- */
+
+/* A function's parameters: the first `required` must be given, and only the first `positional`
+ * may be given by position. `names` ends with NULL. */
+typedef struct {
+    const char *function;
+    int required;
+    int positional;
+    const char *const *names;
+} ga_py_signature;
+
+/* Sorts fast-call arguments into `values`, borrowed, with NULL for those not given. */
+int ga_py_parse(const ga_py_signature *signature, PyObject *const *args, Py_ssize_t count,
+                PyObject *keywords, PyObject **values);
+
+static inline bool ga_py_given(const PyObject *value) {
+    return value != NULL && value != Py_None;
+}
+
+/* An integer or a sequence of them. Negative values pass. */
+int ga_py_parse_shape(PyObject *object, ga_shape *shape);
+
+/* Makes an axis non-negative, or raises NumPy's AxisError. */
+int ga_py_parse_axis(PyObject *object, int ndim, int *axis);
+
+PyObject *ga_py_integer_tuple(int count, const int64_t *values);
+
+/* ---- dtypes.c ---- */
+
+/* NumPy's dtype objects, borrowed. */
+extern PyArray_Descr *ga_py_descriptors[GA_DTYPE_COUNT];
+
+/* Both ignore byte order, and raise TypeError for a dtype that we lack. The second takes whatever
+ * numpy.dtype does. */
+int ga_py_dtype_of(PyArray_Descr *descriptor, ga_dtype *dtype);
+int ga_py_parse_dtype(PyObject *object, ga_dtype *dtype);
+
+/* Converts a Python or NumPy scalar as NumPy does when it stores one in an array. */
+int ga_py_pack_scalar(PyObject *object, ga_dtype dtype, ga_scalar *scalar);
+
+/* Raises TypeError unless the rule allows the cast. */
+int ga_py_check_cast(ga_dtype from, ga_dtype to, NPY_CASTING rule);
+
+/* Gives NumPy's ComplexWarning if the cast drops an imaginary part. */
+int ga_py_warn_of_cast(ga_dtype from, ga_dtype to);
+
+/* ---- array.c ---- */
+
+typedef struct {
+    PyObject_HEAD
+    ga_array *array;
+    PyObject *base; /* the array that this is a view of, or NULL */
+    PyObject *weak_references;
+    struct ga_py_mirror *mirror; /* the host copy behind writable buffer exports, or NULL */
+    bool writeable;
+    bool is_scalar; /* stands where NumPy would give a scalar: 0-d, immutable, hashable */
+} ga_py_array;
+
+extern PyTypeObject *ga_py_array_type;
+
+static inline bool ga_py_is_array(PyObject *object) {
+    return Py_IS_TYPE(object, ga_py_array_type);
+}
+
+static inline ga_array *ga_py_unwrap(PyObject *object) {
+    return ((ga_py_array *)object)->array;
+}
+
+/* Both take over `array`, even on failure. The second makes a 0-d result a scalar. */
+PyObject *ga_py_wrap(ga_array *array);
+PyObject *ga_py_wrap_result(ga_array *array);
+
+/* ---- devices.c ---- */
+
+/* The device that a `device=` argument names; for NULL or None, the selected one. */
+ga_device *ga_py_parse_device(PyObject *object);
+
+/* The Device object, as a new reference. */
+PyObject *ga_py_device_object(const ga_device *device);
+
+/* Calls a function that the package has registered under this name, with Py_BuildValue's format
+ * for a tuple. */
+PyObject *ga_py_call_hook(const char *name, const char *format, ...);
+
+extern PyMethodDef ga_py_device_functions[];
+int ga_py_init_devices(void);
+
+/* ---- upload.c ---- */
+
+/* A device array as it is, wherever it is; anything else uploaded to `device` (NULL: the selected
+ * one) as numpy.asarray(object, dtype) would read it. `dtype` may be NULL. */
+PyObject *ga_py_as_array(PyObject *object, PyArray_Descr *dtype, ga_device *device);
+
+extern PyMethodDef ga_py_upload_functions[];
+extern PyMethodDef ga_py_upload_methods[];
+
+/* ---- download.c ---- */
+
+/* A new, writable NumPy array with the values of a device array, in its order of axes. */
+PyObject *ga_py_download(PyObject *self);
+
+/* Copies a device array into a NumPy array of its shape, casting under this rule. */
+int ga_py_download_into(PyObject *self, PyObject *out, NPY_CASTING rule);
+
+extern PyMethodDef ga_py_download_functions[];
+extern PyMethodDef ga_py_download_methods[];
+extern PyType_Slot ga_py_download_slots[];
+
+/* ---- buffer.c ---- */
+
+/* Takes NULL. */
+void ga_py_free_mirror(struct ga_py_mirror *mirror);
+
+extern PyType_Slot ga_py_buffer_slots[];
+
+/* ---- numpy_loops.c ---- */
+
+/* Opens the CPU device with NumPy's inner loops, once. NULL with an exception set. */
+ga_device *ga_py_open_cpu(void);
+
+#endif
