@@ -1,0 +1,203 @@
+/* The parts of the CUDA driver, NVRTC and cuBLAS that we call, declared here so that the build
+ * needs no toolkit. All exist in CUDA 12.0. tests/test_cuda_declarations.py holds them against
+ * NVIDIA's headers. Enumerations are declared as int, and handles as void pointers. */
+#ifndef GA_CUDA_API_H
+#define GA_CUDA_API_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef void *ga_cu_context;
+typedef void *ga_cu_stream;
+typedef void *ga_cu_event;
+typedef void *ga_cu_pool;
+typedef void *ga_cu_module;
+typedef void *ga_cu_function;
+typedef unsigned long long ga_cu_address;
+typedef void *ga_nvrtc_program;
+typedef void *ga_cublas_handle;
+
+/* CUmemPoolProps. */
+typedef struct {
+    int allocation_type;
+    int handle_types;
+    int location_type;
+    int location_id;
+    void *security_attributes;
+    unsigned char reserved[64];
+} ga_cu_pool_properties;
+
+/* clang-format off */
+
+/* X(NVIDIA's name, value) defines GA_ followed by that name. */
+#define GA_CUDA_CONSTANTS(X) \
+    X(CUDA_SUCCESS, 0) \
+    X(CUDA_ERROR_OUT_OF_MEMORY, 2) \
+    X(CUDA_ERROR_DEINITIALIZED, 4) \
+    X(CUDA_ERROR_STUB_LIBRARY, 34) \
+    X(CUDA_ERROR_NO_DEVICE, 100) \
+    X(CUDA_ERROR_ECC_UNCORRECTABLE, 214) \
+    X(CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222) \
+    X(CUDA_ERROR_NOT_READY, 600) \
+    X(CUDA_ERROR_ILLEGAL_ADDRESS, 700) \
+    X(CUDA_ERROR_LAUNCH_TIMEOUT, 702) \
+    X(CUDA_ERROR_ASSERT, 710) \
+    X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714) \
+    X(CUDA_ERROR_ILLEGAL_INSTRUCTION, 715) \
+    X(CUDA_ERROR_MISALIGNED_ADDRESS, 716) \
+    X(CUDA_ERROR_INVALID_ADDRESS_SPACE, 717) \
+    X(CUDA_ERROR_INVALID_PC, 718) \
+    X(CUDA_ERROR_LAUNCH_FAILED, 719) \
+    X(CUDA_ERROR_NOT_SUPPORTED, 801) \
+    X(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803) \
+    X(CUDA_ERROR_MPS_CLIENT_TERMINATED, 810) \
+    X(CUDA_ERROR_EXTERNAL_DEVICE, 911) \
+    X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
+    X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
+    X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+    X(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 115) \
+    X(CU_STREAM_NON_BLOCKING, 1) \
+    X(CU_EVENT_DISABLE_TIMING, 2) \
+    X(CU_MEM_ALLOCATION_TYPE_PINNED, 1) \
+    X(CU_MEM_LOCATION_TYPE_DEVICE, 1) \
+    X(CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, 4) \
+    X(CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, 5) \
+    X(CU_MEMPOOL_ATTR_USED_MEM_CURRENT, 7) \
+    X(NVRTC_SUCCESS, 0) \
+    X(NVRTC_ERROR_OUT_OF_MEMORY, 1) \
+    X(CUBLAS_STATUS_SUCCESS, 0) \
+    X(CUBLAS_STATUS_ALLOC_FAILED, 3) \
+    X(CUBLAS_OP_N, 0) \
+    X(CUBLAS_OP_T, 1) \
+    X(CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION, 16) \
+    X(CUBLAS_COMPUTE_32F, 68) \
+    X(CUBLAS_COMPUTE_64F, 70) \
+    X(CUBLAS_GEMM_DEFAULT, -1) \
+    X(CUDA_R_32F, 0) \
+    X(CUDA_R_64F, 1) \
+    X(CUDA_R_16F, 2) \
+    X(CUDA_C_32F, 4) \
+    X(CUDA_C_64F, 5) \
+    X(MAJOR_VERSION, 0) \
+    X(MINOR_VERSION, 1)
+
+/* X(result, exported symbol, parameters). A plain name is often an older ABI, hence the suffixes. */
+#define GA_DRIVER_FUNCTIONS(X) \
+    X(int, cuInit, (unsigned flags)) \
+    X(int, cuDriverGetVersion, (int *version)) \
+    X(int, cuGetErrorName, (int error, const char **name)) \
+    X(int, cuGetErrorString, (int error, const char **text)) \
+    X(int, cuDeviceGetCount, (int *count)) \
+    X(int, cuDeviceGet, (int *device, int index)) \
+    X(int, cuDeviceGetName, (char *name, int capacity, int device)) \
+    X(int, cuDeviceGetAttribute, (int *value, int attribute, int device)) \
+    X(int, cuDeviceTotalMem_v2, (size_t *bytes, int device)) \
+    X(int, cuDevicePrimaryCtxRetain, (ga_cu_context *context, int device)) \
+    X(int, cuCtxGetCurrent, (ga_cu_context *context)) \
+    X(int, cuCtxSetCurrent, (ga_cu_context context)) \
+    X(int, cuStreamCreate, (ga_cu_stream *stream, unsigned flags)) \
+    X(int, cuStreamQuery, (ga_cu_stream stream)) \
+    X(int, cuStreamSynchronize, (ga_cu_stream stream)) \
+    X(int, cuEventCreate, (ga_cu_event *event, unsigned flags)) \
+    X(int, cuEventDestroy_v2, (ga_cu_event event)) \
+    X(int, cuEventRecord, (ga_cu_event event, ga_cu_stream stream)) \
+    X(int, cuEventQuery, (ga_cu_event event)) \
+    X(int, cuEventSynchronize, (ga_cu_event event)) \
+    X(int, cuMemGetInfo_v2, (size_t *free_bytes, size_t *total_bytes)) \
+    X(int, cuMemAlloc_v2, (ga_cu_address *address, size_t bytes)) \
+    X(int, cuMemFree_v2, (ga_cu_address address)) \
+    X(int, cuMemPoolCreate, (ga_cu_pool *pool, const ga_cu_pool_properties *properties)) \
+    X(int, cuMemPoolSetAttribute, (ga_cu_pool pool, int attribute, void *value)) \
+    X(int, cuMemPoolGetAttribute, (ga_cu_pool pool, int attribute, void *value)) \
+    X(int, cuMemPoolTrimTo, (ga_cu_pool pool, size_t bytes_to_keep)) \
+    X(int, cuMemAllocFromPoolAsync, (ga_cu_address *address, size_t bytes, ga_cu_pool pool, \
+                                     ga_cu_stream stream)) \
+    X(int, cuMemFreeAsync, (ga_cu_address address, ga_cu_stream stream)) \
+    X(int, cuMemHostAlloc, (void **memory, size_t bytes, unsigned flags)) \
+    X(int, cuMemFreeHost, (void *memory)) \
+    X(int, cuMemcpyHtoDAsync_v2, (ga_cu_address to, const void *from, size_t bytes, \
+                                  ga_cu_stream stream)) \
+    X(int, cuMemcpyDtoHAsync_v2, (void *to, ga_cu_address from, size_t bytes, \
+                                  ga_cu_stream stream)) \
+    X(int, cuMemsetD8Async, (ga_cu_address to, unsigned char value, size_t bytes, \
+                             ga_cu_stream stream)) \
+    X(int, cuModuleLoadData, (ga_cu_module *module, const void *image)) \
+    X(int, cuModuleUnload, (ga_cu_module module)) \
+    X(int, cuModuleGetFunction, (ga_cu_function *function, ga_cu_module module, const char *name)) \
+    X(int, cuLaunchKernel, (ga_cu_function function, unsigned blocks_x, unsigned blocks_y, \
+                            unsigned blocks_z, unsigned threads_x, unsigned threads_y, \
+                            unsigned threads_z, unsigned shared_bytes, ga_cu_stream stream, \
+                            void **parameters, void **extra))
+
+#define GA_NVRTC_FUNCTIONS(X) \
+    X(int, nvrtcVersion, (int *major, int *minor)) \
+    X(const char *, nvrtcGetErrorString, (int error)) \
+    X(int, nvrtcGetNumSupportedArchs, (int *count)) \
+    X(int, nvrtcGetSupportedArchs, (int *architectures)) \
+    X(int, nvrtcCreateProgram, (ga_nvrtc_program *program, const char *source, const char *name, \
+                                int header_count, const char *const *headers, \
+                                const char *const *header_names)) \
+    X(int, nvrtcDestroyProgram, (ga_nvrtc_program *program)) \
+    X(int, nvrtcCompileProgram, (ga_nvrtc_program program, int option_count, \
+                                 const char *const *options)) \
+    X(int, nvrtcGetProgramLogSize, (ga_nvrtc_program program, size_t *bytes)) \
+    X(int, nvrtcGetProgramLog, (ga_nvrtc_program program, char *log)) \
+    X(int, nvrtcGetCUBINSize, (ga_nvrtc_program program, size_t *bytes)) \
+    X(int, nvrtcGetCUBIN, (ga_nvrtc_program program, char *image)) \
+    X(int, nvrtcGetPTXSize, (ga_nvrtc_program program, size_t *bytes)) \
+    X(int, nvrtcGetPTX, (ga_nvrtc_program program, char *image))
+
+#define GA_GEMV_PARAMETERS \
+    (ga_cublas_handle handle, int operation, int64_t m, int64_t n, const void *alpha, \
+     const void *a, int64_t lda, const void *x, int64_t incx, const void *beta, void *y, \
+     int64_t incy)
+
+#define GA_CUBLAS_FUNCTIONS(X) \
+    X(int, cublasGetProperty, (int property, int *value)) \
+    X(const char *, cublasGetStatusName, (int status)) \
+    X(int, cublasCreate_v2, (ga_cublas_handle *handle)) \
+    X(int, cublasDestroy_v2, (ga_cublas_handle handle)) \
+    X(int, cublasSetStream_v2, (ga_cublas_handle handle, ga_cu_stream stream)) \
+    X(int, cublasSetWorkspace_v2, (ga_cublas_handle handle, void *workspace, size_t bytes)) \
+    X(int, cublasSetMathMode, (ga_cublas_handle handle, int mode)) \
+    X(int, cublasSgemv_v2_64, GA_GEMV_PARAMETERS) \
+    X(int, cublasDgemv_v2_64, GA_GEMV_PARAMETERS) \
+    X(int, cublasCgemv_v2_64, GA_GEMV_PARAMETERS) \
+    X(int, cublasZgemv_v2_64, GA_GEMV_PARAMETERS) \
+    X(int, cublasGemmEx_64, \
+      (ga_cublas_handle handle, int a_operation, int b_operation, int64_t m, int64_t n, int64_t k, \
+       const void *alpha, const void *a, int a_type, int64_t lda, const void *b, int b_type, \
+       int64_t ldb, const void *beta, void *c, int c_type, int64_t ldc, int compute_type, \
+       int algorithm)) \
+    X(int, cublasGemmStridedBatchedEx_64, \
+      (ga_cublas_handle handle, int a_operation, int b_operation, int64_t m, int64_t n, int64_t k, \
+       const void *alpha, const void *a, int a_type, int64_t lda, long long a_stride, \
+       const void *b, int b_type, int64_t ldb, long long b_stride, const void *beta, void *c, \
+       int c_type, int64_t ldc, long long c_stride, int64_t batch, int compute_type, int algorithm))
+
+/* clang-format on */
+
+#define GA_DEFINE_CONSTANT(name, value) GA_##name = (value),
+enum {
+    GA_CUDA_CONSTANTS(GA_DEFINE_CONSTANT)
+};
+#undef GA_DEFINE_CONSTANT
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declarator. */
+#define GA_DECLARE_POINTER(result, symbol, parameters) result(*symbol) parameters;
+
+typedef struct {
+    GA_DRIVER_FUNCTIONS(GA_DECLARE_POINTER)
+} ga_driver_api;
+
+typedef struct {
+    GA_NVRTC_FUNCTIONS(GA_DECLARE_POINTER)
+} ga_nvrtc_api;
+
+typedef struct {
+    GA_CUBLAS_FUNCTIONS(GA_DECLARE_POINTER)
+} ga_cublas_api;
+
+#undef GA_DECLARE_POINTER
+
+#endif
