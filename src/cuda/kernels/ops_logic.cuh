@@ -1,0 +1,118 @@
+/* Comparisons, selection, and logical and bitwise ops. */
+#ifndef GA_KERNELS_OPS_LOGIC_CUH
+#define GA_KERNELS_OPS_LOGIC_CUH
+
+#include "ops_float.cuh"
+
+namespace ga::op {
+
+/* The operands differ in type only as int64 and uint64, which C++ would compare as unsigned. */
+#define GA_COMPARISON_OP(name, symbol)                                                             \
+    template <class A, class B>                                                                    \
+    __device__ __forceinline__ bool name(A a, B b) {                                               \
+        if constexpr (is_same<A, B>) {                                                             \
+            return widen(a) symbol widen(b);                                                       \
+        } else {                                                                                   \
+            const int order = is_negative(b) - is_negative(a);                                     \
+            return order != 0 ? order symbol 0 : uint64(a) symbol uint64(b);                       \
+        }                                                                                          \
+    }
+GA_COMPARISON_OP(equal, ==)
+GA_COMPARISON_OP(not_equal, !=)
+GA_COMPARISON_OP(less, <)
+GA_COMPARISON_OP(less_equal, <=)
+GA_COMPARISON_OP(greater, >)
+GA_COMPARISON_OP(greater_equal, >=)
+#undef GA_COMPARISON_OP
+
+template <class T>
+__device__ __forceinline__ T where(bool condition, T a, T b) {
+    return condition ? a : b;
+}
+
+/* Between zeros of opposite signs, NumPy on x86-64 takes the second, but the first for float16. */
+template <class T>
+__device__ __forceinline__ T maximum(T a, T b) {
+    const bool wins = is_same<T, float16> ? greater_equal(a, b) : greater(a, b);
+    return wins || isnan(a) ? a : b;
+}
+
+template <class T>
+__device__ __forceinline__ T minimum(T a, T b) {
+    const bool wins = is_same<T, float16> ? less_equal(a, b) : less(a, b);
+    return wins || isnan(a) ? a : b;
+}
+
+template <class T>
+__device__ __forceinline__ T fmax(T a, T b) {
+    return isnan(b) ? a : isnan(a) ? b : maximum(a, b);
+}
+
+template <class T>
+__device__ __forceinline__ T fmin(T a, T b) {
+    return isnan(b) ? a : isnan(a) ? b : minimum(a, b);
+}
+
+template <class T>
+__device__ __forceinline__ bool logical_not(T x) {
+    return !cast<bool>(x);
+}
+
+template <class T>
+__device__ __forceinline__ bool logical_and(T a, T b) {
+    return cast<bool>(a) && cast<bool>(b);
+}
+
+template <class T>
+__device__ __forceinline__ bool logical_or(T a, T b) {
+    return cast<bool>(a) || cast<bool>(b);
+}
+
+template <class T>
+__device__ __forceinline__ bool logical_xor(T a, T b) {
+    return cast<bool>(a) != cast<bool>(b);
+}
+
+template <class T>
+__device__ __forceinline__ T invert(T x) {
+    if constexpr (is_same<T, bool>) {
+        return !x;
+    } else {
+        return T(~x);
+    }
+}
+
+template <class T>
+__device__ __forceinline__ T bitwise_and(T a, T b) {
+    return T(a & b);
+}
+
+template <class T>
+__device__ __forceinline__ T bitwise_or(T a, T b) {
+    return T(a | b);
+}
+
+template <class T>
+__device__ __forceinline__ T bitwise_xor(T a, T b) {
+    return T(a ^ b);
+}
+
+template <class T>
+__device__ __forceinline__ uint8 bitwise_count(T x) {
+    return uint8(__popcll(magnitude(x)));
+}
+
+/* A negative count, like one past the width, shifts every bit out. */
+template <class T>
+__device__ __forceinline__ T left_shift(T x, T count) {
+    return wrapping(count) < 8 * sizeof(T) ? T(wrapping(x) << count) : T(0);
+}
+
+template <class T>
+__device__ __forceinline__ T right_shift(T x, T count) {
+    return wrapping(count) < 8 * sizeof(T) ? T(x >> count) : T(is_negative(x) ? -1 : 0);
+}
+
+} // namespace ga::op
+
+#endif

@@ -1,0 +1,71 @@
+/* All inline PTX, each function with an equivalent for host compilers, which the tests use. */
+#ifndef GA_KERNELS_PTX_CUH
+#define GA_KERNELS_PTX_CUH
+
+#include "types.cuh"
+
+namespace ga::ptx {
+
+#ifdef __CUDA_ARCH__
+
+__device__ __forceinline__ float32 from_half(float16 value) {
+    float32 result;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(value.bits));
+    return result;
+}
+
+__device__ __forceinline__ float16 to_half(float32 value) {
+    float16 result;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result.bits) : "f"(value));
+    return result;
+}
+
+__device__ __forceinline__ float16 to_half(float64 value) {
+    float16 result;
+    asm("cvt.rn.f16.f64 %0, %1;" : "=h"(result.bits) : "d"(value));
+    return result;
+}
+
+#else
+
+/* Like the instructions, these turn every NaN into the positive one with all payload bits set. */
+
+__device__ __forceinline__ float32 from_half(float16 value) {
+    const int exponent = (value.bits >> 10) & 31;
+    const int fraction = value.bits & 1023;
+    if (exponent == 31 && fraction != 0) {
+        return __builtin_nanf("0x3fffff");
+    }
+    float32 size = __builtin_inff();
+    if (exponent == 0) {
+        size = __builtin_ldexpf(float32(fraction), -24);
+    } else if (exponent < 31) {
+        size = __builtin_ldexpf(float32(fraction + 1024), exponent - 25);
+    }
+    return value.bits & 0x8000 ? -size : size;
+}
+
+__device__ __forceinline__ float16 to_half(float64 value) {
+    if (value != value) {
+        return {0x7fff};
+    }
+    const int sign = __builtin_signbit(value) ? 0x8000 : 0;
+    const float64 size = __builtin_fabs(value);
+    if (size >= 0x1p16) {
+        return {uint16(sign | 0x7c00)};
+    }
+    const int exponent = size < 0x1p-14 ? -14 : __builtin_ilogb(size);
+    const int steps = int(__builtin_rint(__builtin_ldexp(size, 10 - exponent)));
+    /* The leading bit of `steps`, and any carry from the rounding, add to the exponent field. */
+    return {uint16(sign | (((exponent + 14) << 10) + steps))};
+}
+
+__device__ __forceinline__ float16 to_half(float32 value) {
+    return to_half(float64(value));
+}
+
+#endif
+
+} // namespace ga::ptx
+
+#endif

@@ -1,0 +1,48 @@
+/* The element types of device code, under NumPy's names and with its memory layout. */
+#ifndef GA_KERNELS_TYPES_CUH
+#define GA_KERNELS_TYPES_CUH
+
+namespace ga {
+
+using int8 = signed char;
+using int16 = short;
+using int32 = int;
+using int64 = long long;
+using uint8 = unsigned char;
+using uint16 = unsigned short;
+using uint32 = unsigned int;
+using uint64 = unsigned long long;
+using float32 = float;
+using float64 = double;
+
+struct float16 {
+    uint16 bits;
+};
+
+template <class Real>
+struct alignas(2 * sizeof(Real)) complex {
+    Real real;
+    Real imag;
+};
+
+using complex64 = complex<float32>;
+using complex128 = complex<float64>;
+
+template <class A, class B>
+constexpr bool is_same = false;
+template <class A>
+constexpr bool is_same<A, A> = true;
+
+template <class T>
+constexpr bool is_float = is_same<T, float16> || is_same<T, float32> || is_same<T, float64>;
+
+template <class T>
+constexpr bool is_complex = is_same<T, complex64> || is_same<T, complex128>;
+
+template <class T>
+constexpr bool is_signed_integer =
+    is_same<T, int8> || is_same<T, int16> || is_same<T, int32> || is_same<T, int64>;
+
+} // namespace ga
+
+#endif
