@@ -1,0 +1,162 @@
+/* Drives NVRTC: the target, the options, and the log of a failed compile. */
+#include "cuda/compiler.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cuda/libraries.h"
+
+#define MAX_OPTIONS 4
+
+static ga_status check(int result, const char *call) {
+    if (result == GA_NVRTC_SUCCESS) {
+        return GA_OK;
+    }
+    ga_status status = result == GA_NVRTC_ERROR_OUT_OF_MEMORY ? GA_MEMORY_ERROR : GA_DEVICE_ERROR;
+    return GA_FAIL(status, "%s failed: %s", call, ga_nvrtc.nvrtcGetErrorString(result));
+}
+
+#define NVRTC(function, ...) check(ga_nvrtc.function(__VA_ARGS__), #function)
+
+/* The newest architecture that NVRTC knows and that is not past the GPU's, or 0. */
+static ga_status find_architecture(int own, int *best) {
+    int count = 0;
+    GA_TRY(NVRTC(nvrtcGetNumSupportedArchs, &count));
+    int *known = ga_allocate((size_t)count * sizeof *known);
+    if (known == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    ga_status status = NVRTC(nvrtcGetSupportedArchs, known);
+    *best = 0;
+    for (int index = 0; status == GA_OK && index < count; index++) {
+        if (known[index] <= own && known[index] > *best) {
+            *best = known[index];
+        }
+    }
+    free(known);
+    return status;
+}
+
+/* Exact division and square roots, and subnormals, are NVRTC's defaults. Contraction is too, and
+ * would make a result depend on what was fused. */
+static int list_options(const ga_compiler *compiler, const char **options) {
+    int count = 0;
+    options[count++] = compiler->architecture_option;
+    options[count++] = "--std=c++17";
+    options[count++] = "--fmad=false";
+    if (compiler->has_own_cache) {
+        options[count++] = "--no-cache";
+    }
+    return count;
+}
+
+/* The terminator goes in too, so that neighbours cannot run together. */
+static void hash_strings(ga_sha256 *hash, int count, const char *const *strings) {
+    for (int index = 0; index < count; index++) {
+        ga_sha256_add(hash, strings[index], strlen(strings[index]) + 1);
+    }
+}
+
+static ga_sha256 hash_settings(const ga_compiler *compiler, const ga_library_identity *nvrtc) {
+    const int64_t build[] = {nvrtc->version.major, nvrtc->version.minor, nvrtc->file_bytes};
+    const char *options[MAX_OPTIONS];
+    int option_count = list_options(compiler, options);
+    ga_sha256 hash = ga_sha256_start();
+    ga_sha256_add(&hash, build, sizeof build);
+    hash_strings(&hash, option_count, options);
+    hash_strings(&hash, ga_header_count, ga_header_names);
+    hash_strings(&hash, ga_header_count, ga_header_texts);
+    return hash;
+}
+
+ga_status ga_compiler_prepare(ga_compiler *compiler, const ga_cuda_properties *gpu) {
+    if (compiler->ready) {
+        return GA_OK;
+    }
+    ga_library_identity nvrtc;
+    GA_TRY(ga_load_nvrtc(&nvrtc));
+    ga_version version = nvrtc.version;
+    int own = 10 * gpu->capability.major + gpu->capability.minor;
+    int target = 0;
+    GA_TRY(find_architecture(own, &target));
+    if (target == 0) {
+        return GA_FAIL(GA_DEVICE_ERROR,
+                       "the %s (compute capability %d.%d) is too old for NVRTC %d.%d. CUDA 12 "
+                       "supports 5.0 and later: in gpuarr's source folder, run pip install "
+                       "'.[cuda12]', and uninstall NVIDIA's wheels for any other CUDA version.",
+                       gpu->name, gpu->capability.major, gpu->capability.minor, version.major,
+                       version.minor);
+    }
+    compiler->emits_ptx = target != own;
+    compiler->has_own_cache = version.major > 12 || version.minor >= 9;
+    snprintf(compiler->architecture_option, sizeof compiler->architecture_option,
+             "--gpu-architecture=%s_%d", compiler->emits_ptx ? "compute" : "sm", target);
+    compiler->hash = hash_settings(compiler, &nvrtc);
+    compiler->ready = true;
+    return GA_OK;
+}
+
+ga_digest ga_compiler_key(const ga_compiler *compiler, const char *source) {
+    ga_sha256 hash = compiler->hash;
+    hash_strings(&hash, 1, &source);
+    return ga_sha256_finish(&hash);
+}
+
+/* One of a program's outputs, by the pair of functions that give its size and its content. */
+static ga_status fetch(ga_nvrtc_program program, int (*measure)(ga_nvrtc_program, size_t *),
+                       int (*copy)(ga_nvrtc_program, char *), ga_image *output) {
+    size_t bytes = 0;
+    GA_TRY(check(measure(program, &bytes), "measuring NVRTC's output"));
+    char *data = ga_allocate(bytes + 1);
+    if (data == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    data[bytes] = '\0';
+    ga_status status = check(copy(program, data), "fetching NVRTC's output");
+    if (status != GA_OK) {
+        free(data);
+        return status;
+    }
+    *output = (ga_image){data, bytes};
+    return GA_OK;
+}
+
+static ga_status report_failure(ga_nvrtc_program program, int result) {
+    ga_image log = {0};
+    if (result == GA_NVRTC_ERROR_OUT_OF_MEMORY ||
+        fetch(program, ga_nvrtc.nvrtcGetProgramLogSize, ga_nvrtc.nvrtcGetProgramLog, &log) !=
+            GA_OK) {
+        return check(result, "nvrtcCompileProgram");
+    }
+    ga_set_error(GA_DEVICE_ERROR, "nvrtcCompileProgram failed: %s. The compiler's log:\n%s",
+                 ga_nvrtc.nvrtcGetErrorString(result), log.data);
+    free(log.data);
+    return GA_DEVICE_ERROR;
+}
+
+static ga_status compile_program(const ga_compiler *compiler, ga_nvrtc_program program,
+                                 ga_image *image) {
+    const char *options[MAX_OPTIONS];
+    int option_count = list_options(compiler, options);
+    void *token = ga_host.unlock();
+    int result = ga_nvrtc.nvrtcCompileProgram(program, option_count, options);
+    ga_host.lock(token);
+    ga_stats.compiles++;
+    if (result != GA_NVRTC_SUCCESS) {
+        return report_failure(program, result);
+    }
+    if (compiler->emits_ptx) {
+        return fetch(program, ga_nvrtc.nvrtcGetPTXSize, ga_nvrtc.nvrtcGetPTX, image);
+    }
+    return fetch(program, ga_nvrtc.nvrtcGetCUBINSize, ga_nvrtc.nvrtcGetCUBIN, image);
+}
+
+ga_status ga_compile(const ga_compiler *compiler, const char *source, ga_image *image) {
+    ga_nvrtc_program program = NULL;
+    GA_TRY(NVRTC(nvrtcCreateProgram, &program, source, "kernel.cu", ga_header_count,
+                 ga_header_texts, ga_header_names));
+    ga_status status = compile_program(compiler, program, image);
+    (void)ga_nvrtc.nvrtcDestroyProgram(&program);
+    return status;
+}

@@ -1,0 +1,42 @@
+/* Embeds the files of kernels/ in the extension, for NVRTC to include by name. The assembler finds
+ * them from the root of the source tree, where the build runs. */
+#include "cuda/compiler.h"
+
+/* X(stem, suffix) */
+#define HEADERS(X)                                                                                 \
+    X(parameters, h)                                                                               \
+    X(types, cuh)                                                                                  \
+    X(ptx, cuh)                                                                                    \
+    X(cast, cuh)                                                                                   \
+    X(ops, cuh)                                                                                    \
+    X(ops_complex, cuh)                                                                            \
+    X(ops_arithmetic, cuh)                                                                         \
+    X(ops_complex_arithmetic, cuh)                                                                 \
+    X(ops_complex_exponential, cuh)                                                                \
+    X(ops_complex_trigonometric, cuh)                                                              \
+    X(ops_float, cuh)                                                                              \
+    X(ops_logic, cuh)                                                                              \
+    X(ops_support, cuh)                                                                            \
+    X(ops_transcendental, cuh)                                                                     \
+    X(access, cuh)                                                                                 \
+    X(map, cuh)                                                                                    \
+    X(reduce, cuh)                                                                                 \
+    X(reducers, cuh)
+
+#define EMBED(stem, suffix)                                                                        \
+    __asm__(".pushsection .rodata\n"                                                               \
+            ".global ga_header_" #stem "\n"                                                        \
+            ".hidden ga_header_" #stem "\n"                                                        \
+            "ga_header_" #stem ":\n"                                                               \
+            ".incbin \"src/cuda/kernels/" #stem "." #suffix "\"\n"                                 \
+            ".byte 0\n"                                                                            \
+            ".popsection");                                                                        \
+    extern const char ga_header_##stem[] __attribute__((visibility("hidden")));
+#define NAME(stem, suffix) #stem "." #suffix,
+#define TEXT(stem, suffix) ga_header_##stem,
+
+HEADERS(EMBED)
+
+const char *const ga_header_names[] = {HEADERS(NAME)};
+const char *const ga_header_texts[] = {HEADERS(TEXT)};
+const int ga_header_count = sizeof ga_header_names / sizeof *ga_header_names;

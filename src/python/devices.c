@@ -1,0 +1,269 @@
+/* Devices as the package sees them, by their place in ga_devices, and the hooks through which the
+ * extension calls back into Python. */
+#include "python/binding.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <time.h>
+
+#include "cuda/cuda.h"
+
+#define EXIT_PATIENCE_MILLISECONDS 10000
+
+/* ---- Hooks into the package ---- */
+
+static struct {
+    const char *name;
+    PyObject *function;
+} hooks[] = {
+    {"resolve_device", NULL},
+    {"device_object", NULL},
+    {"find_path", NULL},
+    {"warn_dropped", NULL},
+};
+
+static PyObject **find_hook(const char *name) {
+    for (size_t index = 0; index < sizeof hooks / sizeof *hooks; index++) {
+        if (strcmp(hooks[index].name, name) == 0) {
+            return &hooks[index].function;
+        }
+    }
+    PyErr_Format(PyExc_ValueError, "unknown hook '%s'", name);
+    return NULL;
+}
+
+PyObject *ga_py_call_hook(const char *name, const char *format, ...) {
+    PyObject **hook = find_hook(name);
+    if (hook == NULL) {
+        return NULL;
+    }
+    if (*hook == NULL) {
+        return PyErr_Format(PyExc_RuntimeError, "the hook '%s' is not set: import gpuarr", name);
+    }
+    va_list values;
+    va_start(values, format);
+    PyObject *arguments = Py_VaBuildValue(format, values);
+    va_end(values);
+    if (arguments == NULL) {
+        return NULL;
+    }
+    /* The hook may be replaced while it runs. */
+    PyObject *function = Py_NewRef(*hook);
+    PyObject *result = PyObject_CallObject(function, arguments);
+    Py_DECREF(function);
+    Py_DECREF(arguments);
+    return result;
+}
+
+static PyObject *set_hook(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *name = NULL;
+    PyObject *function = NULL;
+    if (!PyArg_ParseTuple(args, "sO:set_hook", &name, &function)) {
+        return NULL;
+    }
+    if (!PyCallable_Check(function)) {
+        return PyErr_Format(PyExc_TypeError, "a hook must be callable, not %R", function);
+    }
+    PyObject **hook = find_hook(name);
+    if (hook == NULL) {
+        return NULL;
+    }
+    Py_XSETREF(*hook, Py_NewRef(function));
+    Py_RETURN_NONE;
+}
+
+/* ---- The engine's hooks ---- */
+
+static atomic_int unlocked_threads;
+
+static void *drop_gil(void) {
+    unlocked_threads++;
+    return PyEval_SaveThread();
+}
+
+static void take_gil(void *token) {
+    /* First, since during shutdown a daemon thread does not return from the next call. */
+    unlocked_threads--;
+    PyEval_RestoreThread(token);
+}
+
+/* A daemon thread may still be inside the compiler or the driver, whose exit handlers would pull
+ * their state from under it. It stops for good when it asks for the GIL. */
+static void await_unlocked_threads(void) {
+    const struct timespec millisecond = {.tv_nsec = 1000000};
+    for (int waited = 0; unlocked_threads > 0 && waited < EXIT_PATIENCE_MILLISECONDS; waited++) {
+        nanosleep(&millisecond, NULL);
+    }
+}
+
+static void forget_other_threads(void) {
+    unlocked_threads = 0;
+}
+
+static ga_status host_error(void) {
+    return GA_FAIL(GA_HOST_ERROR, "Python raised an exception");
+}
+
+static ga_status check_signals(void) {
+    return PyErr_CheckSignals() == 0 ? GA_OK : host_error();
+}
+
+static ga_status find_path(const char *name, char *path, size_t capacity) {
+    PyObject *found = ga_py_call_hook("find_path", "(s)", name);
+    PyObject *encoded = NULL;
+    bool converted = found != NULL && PyUnicode_FSConverter(found, (void *)&encoded);
+    Py_XDECREF(found);
+    if (!converted) {
+        return host_error();
+    }
+    /* A path too long for the system is as good as none. */
+    bool fits = (size_t)PyBytes_GET_SIZE(encoded) < capacity;
+    snprintf(path, capacity, "%s", fits ? PyBytes_AS_STRING(encoded) : "");
+    Py_DECREF(encoded);
+    return GA_OK;
+}
+
+int ga_py_init_devices(void) {
+    ga_host = (ga_host_hooks){
+        .unlock = drop_gil,
+        .lock = take_gil,
+        .check_signals = check_signals,
+        .find_path = find_path,
+    };
+    if (pthread_atfork(NULL, NULL, forget_other_threads) != 0) {
+        PyErr_NoMemory();
+        return -1;
+    }
+    /* Python's table of these is small. If it is full, the exit merely does not wait. */
+    (void)Py_AtExit(await_unlocked_threads);
+    return 0;
+}
+
+/* ---- Devices ---- */
+
+static ga_device *device_with_id(PyObject *object) {
+    long id = PyLong_AsLong(object);
+    if (id == -1 && PyErr_Occurred()) {
+        return NULL;
+    }
+    if (id < 0 || id >= ga_device_count) {
+        PyErr_Format(PyExc_ValueError, "no open device has the id %ld", id);
+        return NULL;
+    }
+    return ga_devices[id];
+}
+
+ga_device *ga_py_parse_device(PyObject *object) {
+    PyObject *id = ga_py_call_hook("resolve_device", "(O)", object == NULL ? Py_None : object);
+    if (id == NULL) {
+        return NULL;
+    }
+    ga_device *device = device_with_id(id);
+    Py_DECREF(id);
+    return device;
+}
+
+PyObject *ga_py_device_object(const ga_device *device) {
+    return ga_py_call_hook("device_object", "(i)", device->id);
+}
+
+static PyObject *open_cpu(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    ga_device *device = ga_py_open_cpu();
+    return device == NULL ? NULL : PyLong_FromLong(device->id);
+}
+
+static PyObject *cuda_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    int count = 0;
+    return GA_CALL(ga_cuda_count(&count)) < 0 ? NULL : PyLong_FromLong(count);
+}
+
+static PyObject *open_cuda(PyObject *Py_UNUSED(module), PyObject *args) {
+    int index = 0;
+    ga_device *device = NULL;
+    if (!PyArg_ParseTuple(args, "i:open_cuda", &index) ||
+        GA_CALL(ga_cuda_open(index, &device)) < 0) {
+        return NULL;
+    }
+    return PyLong_FromLong(device->id);
+}
+
+static PyObject *cuda_properties(PyObject *Py_UNUSED(module), PyObject *args) {
+    int index = 0;
+    ga_cuda_properties gpu;
+    if (!PyArg_ParseTuple(args, "i:cuda_properties", &index) ||
+        GA_CALL(ga_cuda_read_properties(index, &gpu)) < 0) {
+        return NULL;
+    }
+    return Py_BuildValue("{s:s,s:L,s:(ii),s:i}", "name", gpu.name, "total_bytes",
+                         (long long)gpu.total_bytes, "capability", gpu.capability.major,
+                         gpu.capability.minor, "multiprocessors", gpu.multiprocessors);
+}
+
+static PyObject *cuda_version(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *name = NULL;
+    ga_version version;
+    if (!PyArg_ParseTuple(args, "s:cuda_version", &name) ||
+        GA_CALL(ga_cuda_library_version(name, &version)) < 0) {
+        return NULL;
+    }
+    return Py_BuildValue("(ii)", version.major, version.minor);
+}
+
+static long long smaller(int64_t left, int64_t right) {
+    return left < right ? left : right;
+}
+
+static PyObject *memory_info(PyObject *Py_UNUSED(module), PyObject *id) {
+    ga_device *device = device_with_id(id);
+    int64_t free_bytes = 0;
+    if (device == NULL || GA_CALL(ga_free_bytes(device, &free_bytes)) < 0) {
+        return NULL;
+    }
+    int64_t limit = device->memory_limit;
+    int64_t allowance = limit - smaller(device->bytes_in_use, limit);
+    return Py_BuildValue("(LL)", smaller(free_bytes, allowance),
+                         smaller(device->total_bytes, limit));
+}
+
+static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *id) {
+    ga_device *device = device_with_id(id);
+    if (device == NULL || GA_CALL(ga_trim(device)) < 0) {
+        return NULL;
+    }
+    Py_RETURN_NONE;
+}
+
+static PyObject *set_memory_limit(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *id = NULL;
+    PyObject *limit = NULL;
+    if (!PyArg_ParseTuple(args, "OO:set_memory_limit", &id, &limit)) {
+        return NULL;
+    }
+    ga_device *device = device_with_id(id);
+    if (device == NULL) {
+        return NULL;
+    }
+    /* A limit too large for the type is clipped, and so lifted. */
+    int64_t bytes = limit == Py_None ? INT64_MAX : PyNumber_AsSsize_t(limit, NULL);
+    if (bytes == -1 && PyErr_Occurred()) {
+        return NULL;
+    }
+    if (bytes < 0) {
+        return PyErr_Format(PyExc_ValueError, "a memory limit cannot be negative: %R", limit);
+    }
+    device->memory_limit = bytes;
+    Py_RETURN_NONE;
+}
+
+PyMethodDef ga_py_device_functions[] = {
+    {"set_hook", set_hook, METH_VARARGS, "Register a function for the extension to call."},
+    {"open_cpu", open_cpu, METH_NOARGS, "Open the CPU device and return its id."},
+    {"cuda_count", cuda_count, METH_NOARGS, "Start the driver and count the GPUs that it sees."},
+    {"open_cuda", open_cuda, METH_VARARGS, "Open the GPU with this index and return its id."},
+    {"cuda_properties", cuda_properties, METH_VARARGS, "Describe a GPU without opening it."},
+    {"cuda_version", cuda_version, METH_VARARGS, "Load a library and return its (major, minor)."},
+    {"memory_info", memory_info, METH_O, "Return a device's free and total bytes."},
+    {"trim", trim, METH_O, "Return a device's spare memory to the system."},
+    {"set_memory_limit", set_memory_limit, METH_VARARGS, "Cap a device's memory; None lifts it."},
+    {NULL, NULL, 0, NULL},
+};

@@ -1,0 +1,104 @@
+"""src/cuda/api.h and the other facts that the back end copies, against their sources."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from cuda.pathfinder import find_nvidia_header_directory
+
+BACK_END = Path(__file__).parent.parent / "src" / "cuda"
+
+# Two types agree if a call passes them alike: an enumeration counts as an int, and our void
+# pointers stand for any pointer that is as const.
+CHECK = r"""
+#include <cstddef>
+#include <type_traits>
+#include <cuda.h>
+#include <nvrtc.h>
+#include <cublas_v2.h>
+#include "api.h"
+
+template <class Ours, class Theirs> struct agree : std::is_same<Ours, Theirs> {};
+template <class Theirs> struct agree<int, Theirs>
+    : std::bool_constant<std::is_same_v<int, Theirs> ||
+                         (std::is_enum_v<Theirs> && sizeof(Theirs) == sizeof(int))> {};
+template <class Ours, class Theirs> struct agree<Ours *, Theirs *>
+    : std::bool_constant<std::is_const_v<Ours> == std::is_const_v<Theirs> &&
+                         std::disjunction_v<std::is_void<Ours>, agree<Ours, Theirs>>> {};
+template <> struct agree<const ga_cu_pool_properties, const CUmemPoolProps> : std::true_type {};
+
+template <class Result, class... Ours, class TheirResult, class... Theirs>
+constexpr bool same_call(Result (*)(Ours...), TheirResult (*)(Theirs...)) {
+    return agree<Result, TheirResult>::value && (agree<Ours, Theirs>::value && ...);
+}
+
+constexpr bool same_text(const char *left, const char *right) {
+    return *left == *right && (*left == 0 || same_text(left + 1, right + 1));
+}
+
+#define EXPANDED(symbol) #symbol
+#define CONSTANT(name, value) static_assert(int(name) == int(GA_##name), #name);
+#define FUNCTION(result, symbol, parameters) \
+    static_assert(same_call((result(*) parameters) nullptr, &symbol), #symbol); \
+    static_assert(same_text(#symbol, EXPANDED(symbol)), #symbol " names an older ABI");
+#define FIELD(ours, theirs) \
+    static_assert(offsetof(ga_cu_pool_properties, ours) == offsetof(CUmemPoolProps, theirs), #ours);
+
+GA_CUDA_CONSTANTS(CONSTANT)
+GA_DRIVER_FUNCTIONS(FUNCTION)
+GA_NVRTC_FUNCTIONS(FUNCTION)
+GA_CUBLAS_FUNCTIONS(FUNCTION)
+
+static_assert(sizeof(ga_cu_pool_properties) == sizeof(CUmemPoolProps), "ga_cu_pool_properties");
+FIELD(allocation_type, allocType)
+FIELD(handle_types, handleTypes)
+FIELD(location_type, location.type)
+FIELD(location_id, location.id)
+FIELD(security_attributes, win32SecurityAttributes)
+"""
+
+
+@pytest.fixture(scope="module")
+def include_options():
+    folders = {name: find_nvidia_header_directory(name) for name in ("cudart", "nvrtc", "cublas")}
+    if missing := [name for name, folder in folders.items() if folder is None]:
+        pytest.skip(f"no headers for {', '.join(missing)}")
+    # cuBLAS's headers reach into these two, which are wheels of their own.
+    extras = [find_nvidia_header_directory(name) for name in ("nvcc", "cccl")]
+    return [f"-isystem{folder}" for folder in [*folders.values(), *extras] if folder]
+
+
+def complaints(declarations, include_options, folder):
+    (folder / "api.h").write_text(declarations)
+    (folder / "check.cpp").write_text(CHECK)
+    command = ["c++", "-std=c++17", "-fsyntax-only", *include_options, folder / "check.cpp"]
+    return subprocess.run(command, capture_output=True, text=True, check=False).stderr
+
+
+@pytest.mark.toolkit
+def test_declarations_match_nvidias_headers(include_options, tmp_path):
+    assert complaints((BACK_END / "api.h").read_text(), include_options, tmp_path) == ""
+
+
+@pytest.mark.toolkit
+def test_the_check_notices_mistakes(include_options, tmp_path):
+    mistakes = {
+        "CUBLAS_OP_T": ("X(CUBLAS_OP_T, 1)", "X(CUBLAS_OP_T, 2)"),
+        "cuMemPoolTrimTo": ("size_t bytes_to_keep", "unsigned bytes_to_keep"),
+        "nvrtcGetNumSupportedArchs": ("Archs, (int *count)", "Archs, (size_t *count)"),
+        "cuMemFree names an older ABI": ("cuMemFree_v2", "cuMemFree"),
+        "ga_cu_pool_properties": ("reserved[64]", "reserved[56]"),
+    }
+    declarations = (BACK_END / "api.h").read_text()
+    for right, wrong in mistakes.values():
+        declarations = declarations.replace(right, wrong)
+    found = complaints(declarations, include_options, tmp_path)
+    for message in mistakes:
+        assert re.search(f"static.assert.*{message}", found)
+
+
+def test_every_kernel_file_is_embedded():
+    listed = re.findall(r"^ +X\((\w+), (\w+)\)", (BACK_END / "headers.c").read_text(), re.MULTILINE)
+    present = [*BACK_END.glob("kernels/*.h"), *BACK_END.glob("kernels/*.cuh")]
+    assert sorted(map(".".join, listed)) == sorted(path.name for path in present)
