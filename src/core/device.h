@@ -55,6 +55,8 @@ typedef struct {
     void (*describe)(ga_device *device, const ga_plan *plan, ga_text *text);
     /* Blocks until the work queued so far is done. */
     ga_status (*wait)(ga_device *device);
+    /* Whether `multiply` beats a fused reduction on the product of two long vectors. */
+    bool prefers_library_dot;
 } ga_backend;
 
 /* Lives until the process ends. A back end embeds it as the first member of its own struct, zeroes

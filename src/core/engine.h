@@ -65,6 +65,7 @@ typedef struct {
     const ga_array *array;
     ga_dtype dtype;
     ga_scalar scalar;
+    bool temporary; /* a hint: the array will probably be released right after this call */
 } ga_operand;
 
 /* An elementwise op on operands that broadcast together. */
@@ -108,7 +109,11 @@ ga_status ga_evaluate_held(ga_device *device);
 /* Blocks until the work launched so far is done. */
 ga_status ga_wait(ga_device *device);
 
-/* Describes the launches that would compute an array, and runs none. */
+/* Passes each plan that computing an array would launch to `visit`, in order, and runs none. */
+typedef void (*ga_plan_visitor)(ga_device *device, const ga_plan *plan, void *context);
+ga_status ga_rehearse(const ga_array *array, ga_plan_visitor visit, void *context);
+
+/* Describes those launches, with their source. */
 ga_status ga_explain(const ga_array *array, ga_text *text);
 
 /* Gives the address of the first element to outside code. From now on the storage keeps its

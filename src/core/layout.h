@@ -64,6 +64,12 @@ void ga_fortran_strides(int ndim, const int64_t *shape, int itemsize, int64_t *s
 void ga_strides_like(int ndim, const int64_t *shape, int itemsize, int count,
                      const ga_region *models, int64_t *strides);
 
+/* A region's stride along an axis of the `ndim`-dimensional shape that it is broadcast to. */
+int64_t ga_broadcast_stride(const ga_region *region, int ndim, int axis);
+
+/* Whether a region has these strides, wherever they matter. */
+bool ga_has_strides(const ga_region *region, const int64_t *strides);
+
 bool ga_is_c_contiguous(const ga_region *region);
 bool ga_is_fortran_contiguous(const ga_region *region);
 

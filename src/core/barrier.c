@@ -1,0 +1,156 @@
+/* Finding the pending readers of memory that is about to change, and saving them cheaply. */
+#include "core/barrier.h"
+#include "core/planner.h"
+
+/* A launch is priced as this many bytes, so that one copy beats many tiny ones. */
+#define LAUNCH_PRICE (256 << 10)
+
+/* With fewer readers than this, a buffer is never left only to shorten its surveys. */
+#define CROWD 256
+
+static void add_to_remedy(ga_remedy *remedy, ga_node *node) {
+    int64_t price = ga_smaller(ga_node_bytes(node), INT64_MAX / 4) + LAUNCH_PRICE;
+    remedy->price = ga_smaller(remedy->price + price, INT64_MAX / 2);
+    if (remedy->count < GA_SURVEY_BATCH) {
+        remedy->nodes[remedy->count++] = node;
+    }
+}
+
+/* Adds the nearest held values above a load that this survey has not met. True if there are any,
+ * met or not. */
+static bool find_holders(ga_graph *graph, ga_node *load, uint64_t survey_mark, bool unexpanded_only,
+                         ga_remedy *holders) {
+    bool found = false;
+    ga_walk walk = ga_walk_start(graph);
+    ga_walk_add(&walk, load);
+    for (ga_node *node = ga_walk_next(&walk); node != NULL; node = ga_walk_next(&walk)) {
+        if (node->settled) {
+            continue;
+        }
+        if (node->storage == NULL) {
+            ga_walk_add_users(&walk, node);
+            continue;
+        }
+        found = true;
+        if (node->survey_mark != survey_mark && !(unexpanded_only && ga_node_is_expanded(node))) {
+            node->survey_mark = survey_mark;
+            add_to_remedy(holders, node);
+        }
+    }
+    return found;
+}
+
+static void survey_buffer(ga_buffer *buffer, const ga_region *region, bool unexpanded_only,
+                          ga_survey *survey) {
+    ga_graph *graph = buffer->device->graph;
+    uint64_t mark = ga_new_mark(graph);
+    survey->evaluate.price = 0;
+    survey->evaluate.count = 0;
+    survey->snapshot.price = 0;
+    survey->snapshot.count = 0;
+    survey->crowded = false;
+    for (ga_link *link = buffer->readers.next; link != &buffer->readers; link = link->next) {
+        ga_node *load = GA_MEMBER(link, ga_node, reader);
+        ga_region read = ga_node_region(load);
+        if ((region == NULL || ga_may_overlap(&read, region)) &&
+            find_holders(graph, load, mark, unexpanded_only, &survey->evaluate)) {
+            add_to_remedy(&survey->snapshot, load);
+        }
+    }
+}
+
+void ga_survey_readers(ga_buffer *buffer, const ga_region *region, ga_survey *survey) {
+    survey_buffer(buffer, region, false, survey);
+    /* Each write asks every reader, so a loop that keeps one a round would take quadratic time. */
+    int readers = buffer->references - 1;
+    survey->crowded = readers > CROWD && buffer->bytes / readers < LAUNCH_PRICE;
+}
+
+bool ga_survey_favours_moving(const ga_survey *survey, int64_t price) {
+    return survey->crowded || price < ga_smaller(survey->evaluate.price, survey->snapshot.price);
+}
+
+static ga_status apply_remedy(ga_device *device, const ga_remedy *remedy, bool held_only) {
+    for (int i = 0; i < remedy->count; i++) {
+        ga_node_retain(remedy->nodes[i]);
+    }
+    ga_status status = GA_OK;
+    for (int i = 0; i < remedy->count; i++) {
+        ga_node *node = remedy->nodes[i];
+        /* An earlier launch may have stored it as a companion. */
+        if (status == GA_OK && (!held_only || node->storage != NULL)) {
+            status = ga_evaluate_node(device, node);
+        }
+        ga_node_release(node);
+    }
+    return status;
+}
+
+/* Moves a storage to a copy of its buffer, and leaves the old one to the readers. */
+static ga_status move_to_copy(const ga_array *array) {
+    ga_storage *storage = array->storage;
+    ga_dtype word = storage->bytes % 8 == 0 ? GA_UINT64 : GA_UINT8;
+    int64_t stride = ga_itemsize(word);
+    int64_t count = storage->bytes / stride;
+    ga_node *copy = ga_node_new(GA_LOAD, word, 1, &count, NULL);
+    if (copy == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    ga_node_become_load(copy, storage->buffer, 0, &stride);
+    ga_status status = ga_evaluate_node(array->device, copy);
+    if (status == GA_OK) {
+        ga_buffer_unlist(copy->buffer);
+        copy->buffer->references++;
+        ga_storage_set_buffer(storage, copy->buffer);
+    }
+    ga_node_release(copy);
+    return status;
+}
+
+ga_status ga_save_readers(const ga_array *array, const ga_survey *survey) {
+    const ga_storage *storage = array->storage;
+    if (!storage->shared && ga_survey_favours_moving(survey, storage->bytes + LAUNCH_PRICE)) {
+        return move_to_copy(array);
+    }
+    /* On a tie, do the work that would have to be done anyway. */
+    if (survey->evaluate.price <= survey->snapshot.price) {
+        return apply_remedy(array->device, &survey->evaluate, true);
+    }
+    return apply_remedy(array->device, &survey->snapshot, false);
+}
+
+ga_status ga_detach_readers(const ga_array *array) {
+    ga_survey survey;
+    for (;;) {
+        survey_buffer(array->storage->buffer, NULL, false, &survey);
+        if (ga_survey_is_clear(&survey)) {
+            return GA_OK;
+        }
+        GA_TRY(ga_save_readers(array, &survey));
+    }
+}
+
+ga_status ga_evaluate_readers(ga_buffer *buffer) {
+    ga_survey survey;
+    ga_status status = GA_OK;
+    buffer->references++;
+    do {
+        survey_buffer(buffer, NULL, true, &survey);
+        status = apply_remedy(buffer->device, &survey.evaluate, true);
+    } while (status == GA_OK && survey.evaluate.count > 0);
+    ga_buffer_release(buffer);
+    return status;
+}
+
+static ga_status share(const ga_array *array, int64_t *address) {
+    GA_TRY(ga_storage_check(array->storage));
+    GA_TRY(ga_store(array));
+    GA_TRY(ga_detach_readers(array));
+    array->storage->shared = true;
+    *address = array->storage->buffer->address + array->offset;
+    return GA_OK;
+}
+
+ga_status ga_share(const ga_array *array, int64_t *address) {
+    GA_RETURN_ENTERED(array->device, share(array, address));
+}

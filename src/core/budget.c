@@ -1,0 +1,138 @@
+/* Where pending expressions are cut, so that kernels stay small and memory stays flat.
+ *
+ * Cuts depend only on the program, never on free memory or timing: a loop then repeats the same
+ * few kernels, and a run repeats the same bits. */
+#include "core/barrier.h"
+#include "core/graph.h"
+
+ga_budget_limits ga_budgets = {
+    .fusion = true,
+    .cost = 384,
+    .leaves = 32,
+    .constants = 128,
+    .reduction_depth = 2,
+    .orphan_bytes = 32 << 20,
+};
+
+void ga_reset_tally(ga_graph *graph) {
+    graph->tally_mark = ga_new_mark(graph);
+    graph->tally = (ga_tally){0};
+}
+
+static void push_untallied(ga_graph *graph, ga_node *node, ga_node **stack) {
+    if (node->tally_mark != graph->tally_mark) {
+        node->tally_mark = graph->tally_mark;
+        node->walk_next = *stack;
+        *stack = node;
+    }
+}
+
+/* Counts a node and all beneath it that is not counted yet. The tally runs on from op to op, so
+ * each op adds only its own few nodes, and the total bounds that of any node in it. */
+static void tally(ga_graph *graph, ga_node *root) {
+    ga_node *stack = NULL;
+    push_untallied(graph, root, &stack);
+    while (stack != NULL) {
+        ga_node *node = stack;
+        stack = node->walk_next;
+        graph->tally.cost += ga_node_cost(node);
+        graph->tally.constants += node->kind == GA_CONSTANT;
+        graph->tally.leaves += node->kind == GA_LOAD || node->kind == GA_INDEX;
+        for (int i = 0; i < node->operand_count; i++) {
+            push_untallied(graph, node->operands[i].node, &stack);
+        }
+    }
+}
+
+static const ga_tally *tally_alone(ga_graph *graph, ga_node *node) {
+    ga_reset_tally(graph);
+    tally(graph, node);
+    return &graph->tally;
+}
+
+static bool is_over_budget(const ga_tally *counted) {
+    return counted->cost > ga_budgets.cost || counted->leaves > ga_budgets.leaves ||
+           counted->constants > ga_budgets.constants;
+}
+
+/* The user's value beneath the casts and views that reading it has added. */
+static ga_node *operand_value(const ga_node *node, int index) {
+    ga_node *value = node->operands[index].node;
+    while (value->storage == NULL && value->operand_count == 1 && value->kind != GA_REDUCE &&
+           (value->kind == GA_VIEW || value->op == GA_OP_CAST)) {
+        value = value->operands[0].node;
+    }
+    return value;
+}
+
+static ga_node *costliest_operand(ga_graph *graph, const ga_node *node) {
+    ga_node *best = NULL;
+    int64_t best_rank = -1;
+    for (int i = 0; i < node->operand_count; i++) {
+        ga_node *value = operand_value(node, i);
+        if (ga_node_is_leaf(value)) {
+            continue;
+        }
+        /* An expanded one is stored only as a last resort. */
+        int64_t rank = tally_alone(graph, value)->cost;
+        rank += ga_node_is_expanded(value) ? 0 : INT32_MAX;
+        if (rank > best_rank) {
+            best = value;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+/* An expanded result would compute each of their elements many times over. */
+static ga_status store_unexpanded_operands(ga_device *device, const ga_node *node) {
+    for (int i = 0; i < node->operand_count; i++) {
+        ga_node *value = operand_value(node, i);
+        if (!ga_node_is_leaf(value) && !ga_node_is_expanded(value)) {
+            GA_TRY(ga_evaluate_node(device, value));
+        }
+    }
+    return GA_OK;
+}
+
+ga_status ga_admit(ga_device *device, ga_node *node) {
+    ga_graph *graph = device->graph;
+    if (ga_node_is_expanded(node)) {
+        GA_TRY(store_unexpanded_operands(device, node));
+    }
+    tally(graph, node);
+    if (!is_over_budget(&graph->tally)) {
+        return GA_OK;
+    }
+    while (is_over_budget(tally_alone(graph, node))) {
+        ga_node *costliest = costliest_operand(graph, node);
+        if (costliest == NULL) {
+            break;
+        }
+        GA_TRY(ga_evaluate_node(device, costliest));
+    }
+    return GA_OK;
+}
+
+/* Two large orphans pass, so that an expression of a few fresh uploads or products still fuses. */
+static int64_t orphan_allowance(const ga_device *device) {
+    if (ga_budgets.orphan_bytes == 0) {
+        return 0;
+    }
+    int64_t allowance = ga_larger(ga_budgets.orphan_bytes, 2 * device->graph->largest_orphan);
+    return ga_smaller(allowance, ga_capacity(device) / 8);
+}
+
+ga_status ga_limit_orphans(ga_device *device) {
+    ga_graph *graph = device->graph;
+    while (graph->orphan_bytes > 0 && graph->orphan_bytes > orphan_allowance(device)) {
+        ga_buffer *oldest = GA_MEMBER(graph->orphans.next, ga_buffer, orphan);
+        /* One try each: what only an expanded value reads is smaller than that value. */
+        ga_buffer_unlist(oldest);
+        ga_status status = ga_evaluate_readers(oldest);
+        if (status != GA_OK && status != GA_MEMORY_ERROR) {
+            return status;
+        }
+    }
+    return GA_OK;
+}

@@ -1,0 +1,96 @@
+/* Device memory: the limit, the counts and the list of orphans. */
+#include "core/graph.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+int64_t ga_capacity(const ga_device *device) {
+    return ga_smaller(device->total_bytes, device->memory_limit);
+}
+
+static ga_status free_bytes(ga_device *device, int64_t *bytes) {
+    GA_TRY(device->backend->free_bytes(device, bytes));
+    *bytes = ga_larger(0, ga_smaller(*bytes, device->memory_limit - device->bytes_in_use));
+    return GA_OK;
+}
+
+ga_status ga_out_of_memory(ga_device *device, int64_t bytes) {
+    int64_t available = 0;
+    GA_TRY(free_bytes(device, &available));
+    return GA_FAIL(GA_MEMORY_ERROR,
+                   "out of memory on %s: wanted %" PRId64 " bytes, with %" PRId64
+                   " bytes free of %" PRId64 "%s; arrays hold %" PRId64,
+                   device->label, bytes, available, ga_capacity(device),
+                   device->memory_limit < device->total_bytes ? " (the memory limit)" : "",
+                   device->bytes_in_use);
+}
+
+static ga_status allocate(ga_device *device, int64_t bytes, int64_t *address) {
+    if (bytes > ga_capacity(device) - device->bytes_in_use || ga_allocation_must_fail()) {
+        return ga_out_of_memory(device, bytes);
+    }
+    ga_status status = device->backend->allocate(device, bytes, address);
+    return status == GA_MEMORY_ERROR ? ga_out_of_memory(device, bytes) : status;
+}
+
+ga_status ga_buffer_new(ga_device *device, int64_t bytes, ga_buffer **result) {
+    ga_buffer *buffer = ga_allocate(sizeof *buffer);
+    if (buffer == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    *buffer = (ga_buffer){.device = device, .bytes = bytes, .references = 1};
+    ga_status status = bytes > 0 ? allocate(device, bytes, &buffer->address) : GA_OK;
+    if (status != GA_OK) {
+        free(buffer);
+        return status;
+    }
+    ga_link_init(&buffer->readers);
+    ga_link_init(&buffer->orphan);
+    device->bytes_in_use += bytes;
+    ga_stats.bytes_in_use += bytes;
+    ga_stats.peak_bytes = ga_larger(ga_stats.peak_bytes, ga_stats.bytes_in_use);
+    *result = buffer;
+    return GA_OK;
+}
+
+void ga_buffer_unlist(ga_buffer *buffer) {
+    if (ga_link_is_alone(&buffer->orphan)) {
+        return;
+    }
+    ga_graph *graph = buffer->device->graph;
+    ga_link_remove(&buffer->orphan);
+    graph->orphan_bytes -= buffer->bytes;
+    graph->largest_orphan = ga_smaller(graph->largest_orphan, graph->orphan_bytes);
+}
+
+void ga_buffer_release(ga_buffer *buffer) {
+    if (--buffer->references > 0) {
+        return;
+    }
+    ga_device *device = buffer->device;
+    ga_buffer_unlist(buffer);
+    if (buffer->bytes > 0) {
+        device->backend->release(device, buffer->address, buffer->bytes);
+    }
+    device->bytes_in_use -= buffer->bytes;
+    ga_stats.bytes_in_use -= buffer->bytes;
+    free(buffer);
+}
+
+void ga_buffer_disown(ga_buffer *buffer) {
+    if (!ga_link_is_alone(&buffer->readers)) {
+        ga_graph *graph = buffer->device->graph;
+        ga_link_append(&graph->orphans, &buffer->orphan);
+        graph->orphan_bytes += buffer->bytes;
+        graph->largest_orphan = ga_larger(graph->largest_orphan, buffer->bytes);
+    }
+    ga_buffer_release(buffer);
+}
+
+ga_status ga_trim(ga_device *device) {
+    GA_RETURN_ENTERED(device, device->backend->trim(device));
+}
+
+ga_status ga_free_bytes(ga_device *device, int64_t *bytes) {
+    GA_RETURN_ENTERED(device, free_bytes(device, bytes));
+}

@@ -1,0 +1,116 @@
+/* The list of open devices, and taking turns on them. */
+#include "core/graph.h"
+#include "core/planner.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define PAUSE_NANOSECONDS 100000
+
+ga_device *ga_devices[GA_MAX_DEVICES];
+int ga_device_count;
+ga_host_hooks ga_host;
+ga_counters ga_stats;
+
+static const void *this_thread(void) {
+    static _Thread_local char marker;
+    return &marker;
+}
+
+/* Only the forking thread lives on in the child. */
+static void forget_other_threads(void) {
+    for (int id = 0; id < ga_device_count; id++) {
+        ga_device *device = ga_devices[id];
+        device->waiters = 0;
+        if (device->owner != this_thread()) {
+            device->owner = NULL;
+        }
+    }
+}
+
+ga_status ga_device_register(ga_device *device) {
+    if (ga_device_count == GA_MAX_DEVICES) {
+        return GA_FAIL(GA_DEVICE_ERROR, "at most %d devices can be open", GA_MAX_DEVICES);
+    }
+    ga_graph *graph = ga_allocate(sizeof *graph);
+    ga_planner *planner = ga_allocate(sizeof *planner);
+    if (graph == NULL || planner == NULL) {
+        free(graph);
+        free(planner);
+        return GA_MEMORY_ERROR;
+    }
+    *graph = (ga_graph){.planner = planner};
+    ga_link_init(&graph->pending);
+    ga_link_init(&graph->orphans);
+    ga_reset_tally(graph);
+    planner->graph = graph;
+    planner->rehearsal_mark = ga_new_mark(graph);
+    if (ga_device_count == 0) {
+        (void)pthread_atfork(NULL, NULL, forget_other_threads);
+    }
+    device->graph = graph;
+    device->memory_limit = INT64_MAX;
+    device->id = ga_device_count;
+    ga_devices[ga_device_count++] = device;
+    return GA_OK;
+}
+
+/* Waiting by polling needs no second lock, which a fork or a dying thread could leave locked. */
+static void let_others_run(void) {
+    void *token = ga_host.unlock();
+    (void)nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
+    ga_host.lock(token);
+}
+
+static ga_status wait_for_turn(ga_device *device, bool interruptible) {
+    ga_status status = GA_OK;
+    while (device->owner != NULL && status == GA_OK) {
+        device->waiters++;
+        let_others_run();
+        device->waiters--;
+        status = interruptible ? ga_host.check_signals() : GA_OK;
+    }
+    return status;
+}
+
+ga_status ga_device_enter(ga_device *device) {
+    const void *thread = this_thread();
+    if (device->owner == thread) {
+        return GA_FAIL(GA_DEVICE_ERROR,
+                       "%s was used from a finalizer or signal handler while loading a library",
+                       device->label);
+    }
+    GA_TRY(wait_for_turn(device, true));
+    if (device->failure != NULL) {
+        return GA_FAIL(GA_DEVICE_ERROR, "%s", device->failure);
+    }
+    device->owner = thread;
+    return GA_OK;
+}
+
+void ga_device_leave(ga_device *device) {
+    ga_graph *graph = device->graph;
+    while (graph->released != NULL) {
+        ga_array *array = graph->released;
+        graph->released = array->next_released;
+        ga_array_destroy(array);
+    }
+    device->owner = NULL;
+    /* Otherwise a busy thread would drop the host's lock only while it has the device. */
+    if (device->waiters > 0) {
+        let_others_run();
+    }
+}
+
+ga_status ga_device_yield(ga_device *device) {
+    ga_device_leave(device);
+    ga_status status = ga_host.check_signals();
+    (void)wait_for_turn(device, false);
+    device->owner = this_thread();
+    return status;
+}
+
+ga_status ga_wait(ga_device *device) {
+    GA_RETURN_ENTERED(device, device->backend->wait(device));
+}

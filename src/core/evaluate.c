@@ -1,0 +1,130 @@
+/* Evaluation as a transaction: plan, allocate, run, and only then change the graph. */
+#include "core/planner.h"
+
+static void release_buffers(ga_buffer **buffers, int count) {
+    for (int i = 0; i < count; i++) {
+        if (buffers[i] != NULL) {
+            ga_buffer_release(buffers[i]);
+        }
+    }
+}
+
+static ga_status allocate_and_run(ga_device *device, ga_buffer **buffers) {
+    ga_planner *planner = device->graph->planner;
+    for (int store = 0; store < planner->plan.store_count; store++) {
+        const ga_node *output = planner->outputs[store];
+        if (output != NULL) {
+            GA_TRY(ga_buffer_new(device, ga_node_bytes(output), &buffers[store]));
+            planner->plan.stores[store].address += buffers[store]->address;
+        }
+    }
+    return device->backend->run(device, &planner->plan);
+}
+
+/* Takes over the reference to `buffer`. */
+static void commit(ga_node *node, ga_buffer *buffer) {
+    int64_t layout[GA_MAX_DIMS];
+    ga_node_layout(node, layout);
+    ga_node_become_load(node, buffer, 0, layout);
+    if (node->storage != NULL) {
+        ga_storage_set_buffer(node->storage, buffer);
+    } else {
+        ga_buffer_disown(buffer);
+    }
+}
+
+ga_status ga_launch(ga_device *device) {
+    ga_planner *planner = device->graph->planner;
+    int count = planner->plan.store_count;
+    ga_buffer *buffers[GA_PLAN_MAX_STORES] = {0};
+    ga_status status = allocate_and_run(device, buffers);
+    if (status != GA_OK) {
+        release_buffers(buffers, count);
+        return status;
+    }
+    ga_stats.launches++;
+    ga_reset_tally(device->graph);
+    /* Committing one output may drop the last reference to another. */
+    for (int store = 0; store < count; store++) {
+        if (buffers[store] != NULL) {
+            ga_node_retain(planner->outputs[store]);
+        }
+    }
+    for (int store = 0; store < count; store++) {
+        if (buffers[store] != NULL) {
+            commit(planner->outputs[store], buffers[store]);
+            ga_node_release(planner->outputs[store]);
+        }
+    }
+    return GA_OK;
+}
+
+/* Sets `done` if that launch was the node's own. */
+static ga_status launch_toward(ga_device *device, ga_node *node, bool alone, bool *done) {
+    ga_planner *planner = device->graph->planner;
+    ga_plan_toward(planner, node, alone);
+    *done = false;
+    for (int store = 0; store < planner->plan.store_count; store++) {
+        *done = *done || planner->outputs[store] == node;
+    }
+    return ga_launch(device);
+}
+
+ga_status ga_evaluate_node(ga_device *device, ga_node *node) {
+    ga_status status = GA_OK;
+    bool done = false;
+    ga_node_retain(node);
+    while (status == GA_OK && !done) {
+        status = launch_toward(device, node, false, &done);
+        /* Companions are an economy, and never a reason to fail. */
+        if (status == GA_MEMORY_ERROR) {
+            status = launch_toward(device, node, true, &done);
+        }
+    }
+    ga_node_release(node);
+    return status;
+}
+
+ga_status ga_store(const ga_array *array) {
+    ga_node *node = array->storage->node;
+    return node == NULL ? GA_OK : ga_evaluate_node(array->device, node);
+}
+
+static ga_status evaluate(const ga_array *array) {
+    GA_TRY(ga_storage_check(array->storage));
+    ga_stats.dropped_results = 0;
+    GA_TRY(ga_store(array));
+    return ga_limit_orphans(array->device);
+}
+
+ga_status ga_evaluate(const ga_array *array) {
+    GA_RETURN_ENTERED(array->device, evaluate(array));
+}
+
+static ga_status evaluate_unless_passed_over(ga_device *device, const ga_storage *storage) {
+    if (!ga_node_is_expanded(storage->node)) {
+        return ga_evaluate_node(device, storage->node);
+    }
+    ga_status status = storage->used ? GA_OK : ga_evaluate_node(device, storage->node);
+    return status == GA_MEMORY_ERROR ? GA_OK : status;
+}
+
+static ga_status evaluate_held(ga_device *device) {
+    /* A launch may take any storage off the list, so a link of our own keeps the place. */
+    ga_link *pending = &device->graph->pending;
+    ga_link place;
+    ga_link_append(pending->next, &place);
+    ga_status status = GA_OK;
+    while (status == GA_OK && place.next != pending) {
+        ga_link *next = place.next;
+        ga_link_remove(&place);
+        ga_link_append(next->next, &place);
+        status = evaluate_unless_passed_over(device, GA_MEMBER(next, ga_storage, pending));
+    }
+    ga_link_remove(&place);
+    return status;
+}
+
+ga_status ga_evaluate_held(ga_device *device) {
+    GA_RETURN_ENTERED(device, evaluate_held(device));
+}

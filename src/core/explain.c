@@ -1,0 +1,46 @@
+/* Showing the launches that would compute an array, without running them. */
+#include "core/planner.h"
+
+static ga_status rehearse(const ga_array *array, ga_plan_visitor visit, void *context) {
+    ga_planner *planner = array->device->graph->planner;
+    ga_node *node = array->storage->node;
+    while (node != NULL && !ga_is_rehearsed(planner, node)) {
+        ga_plan_toward(planner, node, false);
+        visit(array->device, &planner->plan, context);
+        for (int store = 0; store < planner->plan.store_count; store++) {
+            planner->outputs[store]->rehearsal_mark = planner->rehearsal_mark;
+        }
+    }
+    planner->rehearsal_mark = ga_new_mark(planner->graph);
+    return GA_OK;
+}
+
+ga_status ga_rehearse(const ga_array *array, ga_plan_visitor visit, void *context) {
+    GA_RETURN_ENTERED(array->device, rehearse(array, visit, context));
+}
+
+typedef struct {
+    ga_text *text;
+    int launches;
+} explanation;
+
+static void explain_plan(ga_device *device, const ga_plan *plan, void *context) {
+    explanation *state = context;
+    ga_append(state->text, "%slaunch %d on %s: ", state->launches > 0 ? "\n" : "",
+              state->launches + 1, device->label);
+    state->launches++;
+    ga_plan_print(plan, state->text);
+    if (device->backend->describe != NULL) {
+        ga_append(state->text, "\n");
+        device->backend->describe(device, plan, state->text);
+    }
+}
+
+ga_status ga_explain(const ga_array *array, ga_text *text) {
+    explanation state = {.text = text};
+    GA_TRY(ga_rehearse(array, explain_plan, &state));
+    if (state.launches == 0) {
+        ga_append(text, "nothing to launch: the array is stored on %s\n", array->device->label);
+    }
+    return ga_text_status(text);
+}

@@ -1,0 +1,301 @@
+/* The core's own objects: buffers, nodes and storages. All of it needs the device entered.
+ *
+ *     ga_array --> ga_storage --> ga_buffer <-- GA_LOAD node <-- node <-- node
+ *                       '------------- or, while pending ----------------^
+ *
+ * Users' handles are counted on storages; the graph refers only to nodes and buffers. So a storage
+ * can move to another buffer and leave its pending readers the old one. */
+#ifndef GA_CORE_GRAPH_H
+#define GA_CORE_GRAPH_H
+
+#include "core/engine.h"
+#include "core/list.h"
+
+typedef struct ga_node ga_node;
+typedef struct ga_storage ga_storage;
+
+/* Device memory. An orphan is one that no storage owns and only pending readers keep alive. */
+typedef struct {
+    ga_device *device;
+    int64_t address;
+    int64_t bytes;
+    int references;  /* its storage, its readers, and copies in progress */
+    ga_link readers; /* GA_LOAD nodes, oldest first */
+    ga_link orphan;
+} ga_buffer;
+
+/* An edge from a node to one of its operands, listed in the operand's `users`. */
+typedef struct {
+    ga_node *node;
+    ga_node *user;
+    ga_link link;
+} ga_operand_edge;
+
+/* An index: `start`, plus `step` times the index on `axis` unless that is -1. */
+typedef struct {
+    int64_t start;
+    int64_t step;
+    int axis;
+} ga_slice;
+
+/* A value that never changes. Once computed, the node turns into a GA_LOAD of the result, which
+ * all its users then read. Operands broadcast to the node's shape. No node is empty. */
+struct ga_node {
+    ga_kind kind;
+    ga_op op;
+    ga_dtype dtype;
+    int ndim;
+    int references; /* its users, its storage, and the engine's own variables */
+    int operand_count;
+    int64_t size;
+
+    /* These sum up what lay beneath the node when it was made. */
+    int64_t source_size; /* of the largest array that it is computed from */
+    int tree_cost;       /* shared nodes count once for each path; saturates */
+    int reduction_depth;
+    bool has_slice;
+
+    bool settled;        /* the launch being prepared will replace it */
+    ga_storage *storage; /* the pending array that it is the value of: then it is "held" */
+    ga_link users;
+    ga_operand_edge operands[GA_MAX_OPERANDS];
+    union {
+        struct { /* GA_LOAD; GA_INDEX has only the offset */
+            int64_t offset;
+            ga_buffer *buffer;
+            ga_link reader;
+        };
+        ga_scalar constant;
+        uint64_t reduced_axes; /* of the operand; the node keeps them if its ndim is the same */
+        struct {               /* GA_VIEW */
+            ga_slice *slices;  /* the index on each axis of the operand */
+            bool is_slice;     /* rather than only a transposition or a broadcast */
+        };
+    };
+
+    /* Scratch for traversals. A mark is set if it equals the traversal's number. */
+    uint64_t tally_mark;
+    uint64_t walk_mark;
+    uint64_t survey_mark;
+    uint64_t plan_mark;
+    uint64_t rehearsal_mark;
+    ga_node *walk_next;
+    int last_visit;
+
+    /* Of the memory or index that a leaf reads; for other nodes, the order to store them in. */
+    int64_t *strides;
+    int64_t shape[];
+};
+
+/* What views share: a buffer or, while pending, a node. */
+struct ga_storage {
+    int handles;
+    int loans;   /* writable copies that the host holds */
+    bool shared; /* outside code knows the buffer's address */
+    bool used;   /* it has been an operand */
+    int64_t bytes;
+    ga_buffer *buffer;
+    ga_node *node;
+    ga_link pending;
+    int64_t strides[]; /* of the node's elements */
+};
+
+typedef struct {
+    int cost;
+    int leaves;
+    int constants;
+} ga_tally;
+
+/* One device's share of the engine. */
+typedef struct ga_graph {
+    ga_link pending; /* storages, oldest first */
+    ga_link orphans; /* buffers, oldest first */
+    int64_t orphan_bytes;
+    int64_t largest_orphan;
+    ga_array *released; /* by other threads, while the device was entered */
+    uint64_t last_mark;
+    uint64_t tally_mark;
+    ga_tally tally; /* of the nodes that carry tally_mark */
+    struct ga_planner *planner;
+} ga_graph;
+
+static inline uint64_t ga_new_mark(ga_graph *graph) {
+    return ++graph->last_mark;
+}
+
+static inline int64_t ga_smaller(int64_t first, int64_t second) {
+    return first < second ? first : second;
+}
+
+static inline int64_t ga_larger(int64_t first, int64_t second) {
+    return first > second ? first : second;
+}
+
+/* Runs an expression of type ga_status with the device entered, and returns its value. */
+#define GA_RETURN_ENTERED(device, expression)                                                      \
+    do {                                                                                           \
+        GA_TRY(ga_device_enter(device));                                                           \
+        ga_status outcome = (expression);                                                          \
+        ga_device_leave(device);                                                                   \
+        return outcome;                                                                            \
+    } while (0)
+
+/* ---- buffer.c ---- */
+
+/* The most that the device could ever hold for us. */
+int64_t ga_capacity(const ga_device *device);
+
+/* Fails with the message for a request that cannot be met. */
+ga_status ga_out_of_memory(ga_device *device, int64_t bytes);
+
+ga_status ga_buffer_new(ga_device *device, int64_t bytes, ga_buffer **result);
+void ga_buffer_release(ga_buffer *buffer);
+
+/* Releases a storage's reference. If readers remain, the buffer is an orphan. */
+void ga_buffer_disown(ga_buffer *buffer);
+
+/* Stops counting a buffer among the orphans. */
+void ga_buffer_unlist(ga_buffer *buffer);
+
+/* ---- node.c ---- */
+
+static inline bool ga_node_is_leaf(const ga_node *node) {
+    return node->operand_count == 0;
+}
+
+/* Broadcasting has made it larger than every array that it is computed from. */
+static inline bool ga_node_is_expanded(const ga_node *node) {
+    return node->size > node->source_size;
+}
+
+static inline int64_t ga_node_bytes(const ga_node *node) {
+    return node->size * ga_itemsize(node->dtype);
+}
+
+static inline ga_region ga_node_region(const ga_node *node) {
+    int64_t offset = node->kind == GA_LOAD ? node->offset : 0;
+    return (ga_region){node->ndim, ga_itemsize(node->dtype), offset, node->shape, node->strides};
+}
+
+static inline ga_node *ga_node_retain(ga_node *node) {
+    node->references++;
+    return node;
+}
+
+/* A node with one reference and no operands. NULL `strides` are zeros. NULL if out of memory. */
+ga_node *ga_node_new(ga_kind kind, ga_dtype dtype, int ndim, const int64_t *shape,
+                     const int64_t *strides);
+
+/* A GA_VIEW node with room for the slices of an operand. */
+ga_node *ga_node_new_view(ga_dtype dtype, const ga_region *region, int operand_ndim);
+
+/* Takes over the caller's reference to `operand`. Set the node's op first. */
+void ga_node_add_operand(ga_node *node, ga_node *operand);
+
+/* What the node itself adds to a kernel. */
+int ga_node_cost(const ga_node *node);
+
+/* Takes NULL. */
+void ga_node_release(ga_node *node);
+
+/* From now on the node's value is read from memory. */
+void ga_node_become_load(ga_node *node, ga_buffer *buffer, int64_t offset, const int64_t *strides);
+
+/* The dense strides that the node's value is to be stored with. */
+void ga_node_layout(const ga_node *node, int64_t *strides);
+
+/* A breadth-first walk that meets each node once. Only one may be in progress. */
+typedef struct {
+    uint64_t mark;
+    ga_node *first;
+    ga_node *last;
+} ga_walk;
+
+ga_walk ga_walk_start(ga_graph *graph);
+void ga_walk_add(ga_walk *walk, ga_node *node);
+void ga_walk_add_users(ga_walk *walk, const ga_node *node);
+ga_node *ga_walk_next(ga_walk *walk);
+
+/* ---- storage.c ---- */
+
+/* A new array on `buffer`, or pending on `node`; the other is NULL. The blueprint must have
+ * strides. Takes over the caller's reference, even on failure. */
+ga_status ga_array_new(const ga_blueprint *blueprint, ga_buffer *buffer, ga_node *node,
+                       ga_array **result);
+
+/* ga_array_release for the thread that has entered the device. */
+void ga_array_destroy(ga_array *array);
+
+/* Drops the storage's buffer or node, and takes over the caller's reference to `buffer`. */
+void ga_storage_set_buffer(ga_storage *storage, ga_buffer *buffer);
+
+/* Fails while the host holds a writable copy. */
+ga_status ga_storage_check(const ga_storage *storage);
+
+/* Whether an array shows every byte of its storage, once. */
+bool ga_array_is_whole(const ga_array *array);
+
+/* ---- create.c ---- */
+
+/* ga_empty, for the thread that has entered the device. */
+ga_status ga_allocate_array(const ga_blueprint *blueprint, ga_array **result);
+
+/* ---- read.c ---- */
+
+/* Computes a pending array if this view of it cannot stay fused. */
+ga_status ga_prepare_read(const ga_array *array);
+
+/* A reference to a node with the present value of a non-empty array, cast to `dtype`. */
+ga_status ga_read(const ga_array *array, ga_dtype dtype, ga_node **result);
+
+/* The same for an array or a scalar. */
+ga_status ga_read_operand(const ga_operand *operand, ga_node **result);
+
+/* Replaces `*node` with its cast. On failure it is released and set to NULL. */
+ga_status ga_cast_node(ga_node **node, ga_dtype dtype);
+
+/* ---- record.c ---- */
+
+/* The node of a call whose operands broadcast to a non-empty `shape`, within the budgets. */
+ga_status ga_call_node(const ga_call *call, const ga_shape *shape, ga_node **result);
+
+/* The shape that a call's operands broadcast to. */
+ga_status ga_call_shape(const ga_call *call, ga_shape *shape);
+
+/* Makes a node, whose reference it takes over, the value of a new array with dense `strides`.
+ * `inputs` are the arrays that it reads; some may be NULL. */
+ga_status ga_publish(ga_device *device, ga_node *node, const int64_t *strides, int input_count,
+                     const ga_array *const *inputs, ga_array **result);
+
+/* ga_copy, for the thread that has entered the device. */
+ga_status ga_record_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides,
+                         ga_array **result);
+
+/* ---- reduce.c ---- */
+
+/* Computes an array that is about to be reduced, if too many reductions feed it already. */
+ga_status ga_limit_reduction_depth(const ga_array *array);
+
+/* Replaces `*node` with its reduction. On failure it is released and set to NULL. */
+ga_status ga_reduce_node(ga_device *device, ga_node **node, const ga_reduction *reduction);
+
+/* ---- budget.c ---- */
+
+/* Computes operands of a new node until it is within the budgets. */
+ga_status ga_admit(ga_device *device, ga_node *node);
+
+/* Forgets the running count of pending nodes, after a launch has changed them. */
+void ga_reset_tally(ga_graph *graph);
+
+/* Computes pending arrays until few orphans are left. Call it before memory grows. */
+ga_status ga_limit_orphans(ga_device *device);
+
+/* ---- evaluate.c ---- */
+
+/* Launches what it takes to turn a node into a load of a buffer of its own. */
+ga_status ga_evaluate_node(ga_device *device, ga_node *node);
+
+/* Gives an array's storage a buffer, if it is pending. */
+ga_status ga_store(const ga_array *array);
+
+#endif

@@ -1,0 +1,134 @@
+/* Ordering and merging a plan's axes, and printing it. */
+#include "core/plan.h"
+
+#include <stdlib.h>
+
+static int access_count(const ga_plan *plan) {
+    return plan->load_count + plan->store_count;
+}
+
+static ga_access *access_at(ga_plan *plan, int index) {
+    return index < plan->load_count ? &plan->loads[index] : &plan->stores[index - plan->load_count];
+}
+
+/* A reduction's outer accesses are too rare to count. */
+static int64_t distance_of(const ga_plan *plan, const ga_access *access, int axis) {
+    const ga_step *step = &plan->steps[access->step];
+    if (plan->inner_dims > 0 && step->level == GA_OUTER) {
+        return 0;
+    }
+    return llabs(access->strides[axis]) >> __builtin_ctz((unsigned)ga_itemsize(step->dtype));
+}
+
+int64_t ga_plan_axis_distance(const ga_plan *plan, int axis) {
+    int64_t distance = 0;
+    for (int load = 0; load < plan->load_count; load++) {
+        if (plan->steps[plan->loads[load].step].kind == GA_LOAD) {
+            distance += distance_of(plan, &plan->loads[load], axis);
+        }
+    }
+    for (int store = 0; store < plan->store_count; store++) {
+        distance += distance_of(plan, &plan->stores[store], axis);
+    }
+    return distance;
+}
+
+bool ga_plan_runs_along_inner(const ga_plan *plan) {
+    int outer = plan->outer_dims - 1;
+    int inner = ga_plan_dims(plan) - 1;
+    if (plan->extents[outer] == 1 || plan->extents[inner] == 1) {
+        return plan->extents[outer] == 1;
+    }
+    int64_t outer_distance = ga_plan_axis_distance(plan, outer);
+    return outer_distance == 0 || ga_plan_axis_distance(plan, inner) <= outer_distance;
+}
+
+static void swap(int64_t *values, int axis) {
+    int64_t moved = values[axis];
+    values[axis] = values[axis - 1];
+    values[axis - 1] = moved;
+}
+
+/* A map follows its first store, since scattered writes cost more than scattered reads. */
+static void sort_axes(ga_plan *plan, int first, int end) {
+    int64_t keys[GA_PLAN_MAX_DIMS];
+    for (int axis = first; axis < end; axis++) {
+        keys[axis] = plan->inner_dims > 0 ? ga_plan_axis_distance(plan, axis)
+                                          : llabs(plan->stores[0].strides[axis]);
+        for (int place = axis; place > first && keys[place] > keys[place - 1]; place--) {
+            swap(keys, place);
+            swap(plan->extents, place);
+            for (int i = 0; i < access_count(plan); i++) {
+                swap(access_at(plan, i)->strides, place);
+            }
+        }
+    }
+}
+
+static bool continues(ga_plan *plan, int slow, int fast) {
+    for (int i = 0; i < access_count(plan); i++) {
+        const int64_t *strides = access_at(plan, i)->strides;
+        if (strides[slow] != strides[fast] * plan->extents[fast]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Merges the axes from `first` to `end`, and moves them down to `target`. Returns their count. */
+static int merge_axes(ga_plan *plan, int first, int end, int target) {
+    int count = 0;
+    for (int axis = first; axis < end; axis++) {
+        int64_t extent = plan->extents[axis];
+        if (count > 0 && continues(plan, target + count - 1, axis)) {
+            extent *= plan->extents[target + count - 1];
+        } else {
+            count++;
+        }
+        plan->extents[target + count - 1] = extent;
+        for (int i = 0; i < access_count(plan); i++) {
+            int64_t *strides = access_at(plan, i)->strides;
+            strides[target + count - 1] = strides[axis];
+        }
+    }
+    return count;
+}
+
+void ga_plan_simplify(ga_plan *plan) {
+    int outer_end = plan->outer_dims;
+    int end = ga_plan_dims(plan);
+    if (plan->outer_dims == 1 && plan->inner_dims <= 1) {
+        return;
+    }
+    sort_axes(plan, 0, outer_end);
+    sort_axes(plan, outer_end, end);
+    plan->outer_dims = merge_axes(plan, 0, outer_end, 0);
+    plan->inner_dims = merge_axes(plan, outer_end, end, plan->outer_dims);
+}
+
+static void print_step(const ga_step *step, int index, ga_text *text) {
+    static const char *const kinds[] = {"load", "index", "constant", "", "reduce "};
+    ga_append(text, "  v%d: %s = %s", index, ga_dtypes[step->dtype].name, kinds[step->kind]);
+    for (int i = 0; i < step->operand_count; i++) {
+        ga_append(text, "%s%sv%d", i == 0 ? ga_ops[step->op].name : "", i == 0 ? "(" : ", ",
+                  step->operands[i]);
+    }
+    ga_append(text, "%s\n", step->operand_count > 0 ? ")" : "");
+}
+
+void ga_plan_print(const ga_plan *plan, ga_text *text) {
+    ga_shape_text outer = ga_format_shape(plan->outer_dims, plan->extents);
+    if (plan->inner_dims == 0) {
+        ga_append(text, "map over %s\n", outer.text);
+    } else {
+        ga_append(text, "reduce over %s for each of %s\n",
+                  ga_format_shape(plan->inner_dims, plan->extents + plan->outer_dims).text,
+                  outer.text);
+    }
+    for (int index = 0; index < plan->step_count; index++) {
+        print_step(&plan->steps[index], index, text);
+    }
+    for (int store = 0; store < plan->store_count; store++) {
+        ga_append(text, "  store v%d\n", plan->stores[store].step);
+    }
+}

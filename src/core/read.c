@@ -1,0 +1,166 @@
+/* From a view, stored or pending, to a node with its value. */
+#include "core/graph.h"
+
+/* How many of a buffer's newest readers are searched for one that reads the same view. */
+#define READERS_TO_REUSE 8
+
+static bool shows(const ga_region *region, const ga_node *node, const int64_t *strides) {
+    return region->ndim == node->ndim && ga_same_values(node->ndim, region->shape, node->shape) &&
+           ga_same_values(node->ndim, region->strides, strides);
+}
+
+static bool shows_pending_value(const ga_array *array) {
+    const ga_storage *storage = array->storage;
+    ga_region region = ga_array_region(array);
+    return array->offset == 0 && array->dtype == storage->node->dtype &&
+           shows(&region, storage->node, storage->strides);
+}
+
+/* Finds the axis of the pending value that one axis of the view moves along. */
+static bool match_axis(const ga_array *array, int axis, ga_slice *slices) {
+    const ga_node *node = array->storage->node;
+    for (int own = 0; own < node->ndim; own++) {
+        int64_t stride = array->storage->strides[own];
+        int64_t step = array->strides[axis] / stride;
+        int64_t last = slices[own].start + step * (array->shape[axis] - 1);
+        if (slices[own].axis < 0 && step * stride == array->strides[axis] && last >= 0 &&
+            last < node->shape[own]) {
+            slices[own].axis = axis;
+            slices[own].step = step;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Recovers the indexing that made a view of a pending value. A reshape may have none. */
+static bool find_slices(const ga_array *array, ga_slice *slices, bool *is_slice) {
+    const ga_node *node = array->storage->node;
+    if (array->dtype != node->dtype) {
+        return false;
+    }
+    for (int own = 0; own < node->ndim; own++) {
+        int64_t start = array->offset / array->storage->strides[own] % node->shape[own];
+        slices[own] = (ga_slice){.start = start, .axis = -1};
+    }
+    for (int axis = 0; axis < array->ndim; axis++) {
+        if (array->shape[axis] > 1 && array->strides[axis] != 0 &&
+            !match_axis(array, axis, slices)) {
+            return false;
+        }
+    }
+    ga_region region = ga_array_region(array);
+    *is_slice = array->offset != 0 || ga_distinct_size(&region) != node->size;
+    return true;
+}
+
+/* Slices of slices would make a stencil loop's kernel grow without end. So a slice is fused only
+ * where storing the value would be a waste, and only once. */
+static bool can_fuse_slice(const ga_node *node) {
+    return ga_node_is_leaf(node) || (ga_node_is_expanded(node) && !node->has_slice);
+}
+
+ga_status ga_prepare_read(const ga_array *array) {
+    if (!ga_is_pending(array) || shows_pending_value(array)) {
+        return GA_OK;
+    }
+    ga_slice slices[GA_MAX_DIMS];
+    bool is_slice = false;
+    if (find_slices(array, slices, &is_slice) &&
+        (!is_slice || can_fuse_slice(array->storage->node))) {
+        return GA_OK;
+    }
+    return ga_store(array);
+}
+
+static ga_node *read_pending(const ga_array *array) {
+    ga_node *value = array->storage->node;
+    if (shows_pending_value(array)) {
+        return ga_node_retain(value);
+    }
+    ga_region region = ga_array_region(array);
+    ga_node *view = ga_node_new_view(array->dtype, &region, value->ndim);
+    if (view != NULL) {
+        (void)find_slices(array, view->slices, &view->is_slice);
+        view->has_slice = view->is_slice && !ga_node_is_leaf(value);
+        ga_node_add_operand(view, ga_node_retain(value));
+        view->source_size = ga_smaller(view->source_size, ga_distinct_size(&region));
+    }
+    return view;
+}
+
+static ga_node *load(ga_buffer *buffer, ga_dtype dtype, const ga_region *region) {
+    const ga_link *link = buffer->readers.previous;
+    for (int i = 0; i < READERS_TO_REUSE && link != &buffer->readers; i++) {
+        ga_node *reader = GA_MEMBER(link, ga_node, reader);
+        if (reader->offset == region->offset && reader->dtype == dtype && reader->storage == NULL &&
+            shows(region, reader, reader->strides)) {
+            return ga_node_retain(reader);
+        }
+        link = link->previous;
+    }
+    ga_node *node = ga_node_new(GA_LOAD, dtype, region->ndim, region->shape, NULL);
+    if (node != NULL) {
+        ga_node_become_load(node, buffer, region->offset, region->strides);
+    }
+    return node;
+}
+
+/* Takes over the reference to `operand`, which may be NULL after a failure. */
+static ga_node *convert(ga_node *operand, ga_dtype dtype, const ga_region *region) {
+    ga_node *node = NULL;
+    if (operand != NULL) {
+        node = ga_node_new(GA_APPLY, dtype, region->ndim, region->shape, region->strides);
+    }
+    if (node == NULL) {
+        ga_node_release(operand);
+        return NULL;
+    }
+    node->op = GA_OP_CAST;
+    ga_node_add_operand(node, operand);
+    return node;
+}
+
+/* A load covers each element once, so that its snapshot is no larger than what it reads. */
+static ga_node *read_stored(const ga_array *array) {
+    ga_region region = ga_array_region(array);
+    if (ga_distinct_size(&region) == ga_array_size(array)) {
+        return load(array->storage->buffer, array->dtype, &region);
+    }
+    int64_t shape[GA_MAX_DIMS];
+    for (int axis = 0; axis < array->ndim; axis++) {
+        shape[axis] = array->strides[axis] == 0 ? 1 : array->shape[axis];
+    }
+    ga_region distinct = region;
+    distinct.shape = shape;
+    return convert(load(array->storage->buffer, array->dtype, &distinct), array->dtype, &region);
+}
+
+ga_status ga_cast_node(ga_node **node, ga_dtype dtype) {
+    ga_region region = ga_node_region(*node);
+    *node = convert(*node, dtype, &region);
+    return *node == NULL ? GA_MEMORY_ERROR : GA_OK;
+}
+
+ga_status ga_read(const ga_array *array, ga_dtype dtype, ga_node **result) {
+    GA_TRY(ga_storage_check(array->storage));
+    GA_TRY(ga_prepare_read(array));
+    array->storage->used = true;
+    *result = ga_is_pending(array) ? read_pending(array) : read_stored(array);
+    if (*result == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    return dtype == array->dtype ? GA_OK : ga_cast_node(result, dtype);
+}
+
+ga_status ga_read_operand(const ga_operand *operand, ga_node **result) {
+    if (operand->array != NULL) {
+        return ga_read(operand->array, operand->dtype, result);
+    }
+    *result = ga_node_new(GA_CONSTANT, operand->dtype, 0, NULL, NULL);
+    if (*result == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    (*result)->constant = operand->scalar;
+    return GA_OK;
+}

@@ -1,0 +1,147 @@
+/* Recording elementwise ops and copies as pending arrays. */
+#include "core/barrier.h"
+#include "core/graph.h"
+
+#include <stdlib.h>
+
+static ga_status refuse_shapes(const ga_call *call) {
+    ga_text shapes = {0};
+    for (int i = 0; i < ga_ops[call->op].operands; i++) {
+        const ga_array *array = call->operands[i].array;
+        ga_append(&shapes, " %s", array ? ga_format_shape(array->ndim, array->shape).text : "()");
+    }
+    ga_set_error(GA_VALUE_ERROR, "%s: operands could not be broadcast together with shapes%s",
+                 ga_ops[call->op].name, shapes.failed ? "" : shapes.data);
+    free(shapes.data);
+    return GA_VALUE_ERROR;
+}
+
+ga_status ga_call_shape(const ga_call *call, ga_shape *shape) {
+    shape->ndim = 0;
+    for (int i = 0; i < ga_ops[call->op].operands; i++) {
+        const ga_array *array = call->operands[i].array;
+        if (array != NULL && !ga_broadcast_into(shape, array->ndim, array->shape)) {
+            return refuse_shapes(call);
+        }
+    }
+    return ga_check_shape(shape->ndim, shape->extents, ga_itemsize(call->dtype));
+}
+
+/* The result follows its operands' order of axes, as in NumPy. */
+static void call_strides(const ga_call *call, ga_node *node) {
+    ga_region models[GA_MAX_OPERANDS];
+    int count = 0;
+    for (int i = 0; i < ga_ops[call->op].operands; i++) {
+        if (call->operands[i].array != NULL) {
+            models[count++] = ga_array_region(call->operands[i].array);
+        }
+    }
+    ga_strides_like(node->ndim, node->shape, ga_itemsize(node->dtype), count, models,
+                    node->strides);
+}
+
+static ga_status fill_in(const ga_call *call, ga_node *node) {
+    node->op = call->op;
+    call_strides(call, node);
+    for (int i = 0; i < ga_ops[call->op].operands; i++) {
+        ga_node *operand = NULL;
+        GA_TRY(ga_read_operand(&call->operands[i], &operand));
+        ga_node_add_operand(node, operand);
+    }
+    return ga_admit(call->device, node);
+}
+
+ga_status ga_call_node(const ga_call *call, const ga_shape *shape, ga_node **result) {
+    ga_node *node = ga_node_new(GA_APPLY, call->dtype, shape->ndim, shape->extents, NULL);
+    if (node == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    ga_status status = fill_in(call, node);
+    if (status != GA_OK) {
+        ga_node_release(node);
+        return status;
+    }
+    *result = node;
+    return GA_OK;
+}
+
+static ga_status compute_if_eager(const ga_array *array, int input_count,
+                                  const ga_array *const *inputs) {
+    if (!ga_budgets.fusion) {
+        return ga_store(array);
+    }
+    /* Outside code may write shared memory at any moment. */
+    for (int i = 0; i < input_count; i++) {
+        if (inputs[i] != NULL && inputs[i]->storage->shared) {
+            GA_TRY(ga_detach_readers(inputs[i]));
+        }
+    }
+    return GA_OK;
+}
+
+ga_status ga_publish(ga_device *device, ga_node *node, const int64_t *strides, int input_count,
+                     const ga_array *const *inputs, ga_array **result) {
+    ga_blueprint blueprint = {device, node->dtype, node->ndim, node->shape, strides};
+    ga_array *array = NULL;
+    GA_TRY(ga_array_new(&blueprint, NULL, node, &array));
+    ga_status status = compute_if_eager(array, input_count, inputs);
+    if (status != GA_OK) {
+        ga_array_destroy(array);
+        return status;
+    }
+    *result = array;
+    return GA_OK;
+}
+
+static ga_status record_call(const ga_call *call, ga_array **result) {
+    ga_shape shape;
+    GA_TRY(ga_call_shape(call, &shape));
+    if (ga_shape_size(shape.ndim, shape.extents) == 0) {
+        ga_blueprint blueprint = {call->device, call->dtype, shape.ndim, shape.extents, NULL};
+        return ga_allocate_array(&blueprint, result);
+    }
+    ga_node *node = NULL;
+    GA_TRY(ga_call_node(call, &shape, &node));
+    const ga_array *inputs[GA_MAX_OPERANDS];
+    int count = ga_ops[call->op].operands;
+    for (int i = 0; i < count; i++) {
+        inputs[i] = call->operands[i].array;
+    }
+    return ga_publish(call->device, node, node->strides, count, inputs, result);
+}
+
+ga_status ga_apply(const ga_call *call, ga_array **result) {
+    GA_RETURN_ENTERED(call->device, record_call(call, result));
+}
+
+ga_status ga_record_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides,
+                         ga_array **result) {
+    int64_t own_strides[GA_MAX_DIMS];
+    GA_TRY(ga_check_shape(array->ndim, array->shape, ga_itemsize(dtype)));
+    if (strides == NULL) {
+        ga_region model = ga_array_region(array);
+        ga_strides_like(array->ndim, array->shape, ga_itemsize(dtype), 1, &model, own_strides);
+        strides = own_strides;
+    }
+    if (ga_array_size(array) == 0) {
+        ga_blueprint blueprint = {array->device, dtype, array->ndim, array->shape, strides};
+        return ga_allocate_array(&blueprint, result);
+    }
+    ga_node *node = NULL;
+    GA_TRY(ga_read(array, dtype, &node));
+    /* A node is the value of one storage at most. */
+    if (node->storage != NULL) {
+        GA_TRY(ga_cast_node(&node, dtype));
+    }
+    ga_status status = ga_admit(array->device, node);
+    if (status != GA_OK) {
+        ga_node_release(node);
+        return status;
+    }
+    return ga_publish(array->device, node, strides, 1, &array, result);
+}
+
+ga_status ga_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides,
+                  ga_array **result) {
+    GA_RETURN_ENTERED(array->device, ga_record_copy(array, dtype, strides, result));
+}

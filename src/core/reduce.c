@@ -1,0 +1,128 @@
+/* Recording reductions. */
+#include "core/graph.h"
+
+static bool is_reduced(const ga_reduction *reduction, int axis) {
+    return (reduction->axes >> axis & 1) != 0;
+}
+
+/* The result's shape, and strides that keep the order of the remaining axes. */
+static void reduced_layout(const ga_region *operand, const ga_reduction *reduction, ga_dtype dtype,
+                           ga_shape *shape, int64_t *strides) {
+    int64_t kept_strides[GA_MAX_DIMS];
+    shape->ndim = 0;
+    for (int axis = 0; axis < operand->ndim; axis++) {
+        if (!is_reduced(reduction, axis) || reduction->keep_dims) {
+            kept_strides[shape->ndim] = operand->strides[axis];
+            shape->extents[shape->ndim++] = is_reduced(reduction, axis) ? 1 : operand->shape[axis];
+        }
+    }
+    ga_region model = {shape->ndim, operand->itemsize, 0, shape->extents, kept_strides};
+    ga_strides_like(shape->ndim, shape->extents, ga_itemsize(dtype), 1, &model, strides);
+}
+
+static ga_dtype result_dtype(const ga_reduction *reduction) {
+    return ga_op_finds_position(reduction->op) ? GA_INT64 : reduction->dtype;
+}
+
+/* Each element's C-order position among the reduced axes. As an operand, it leaves the planner
+ * free to reorder them. */
+static ga_status add_positions(ga_node *node, const ga_reduction *reduction) {
+    const ga_node *values = node->operands[0].node;
+    ga_node *positions = ga_node_new(GA_INDEX, GA_INT64, values->ndim, values->shape, NULL);
+    if (positions == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    int64_t step = 1;
+    for (int axis = values->ndim - 1; axis >= 0; axis--) {
+        if (is_reduced(reduction, axis)) {
+            positions->strides[axis] = step;
+            step *= values->shape[axis];
+        }
+    }
+    positions->source_size = 1;
+    ga_node_add_operand(node, positions);
+    return GA_OK;
+}
+
+static ga_status fill_in(ga_device *device, ga_node *node, const ga_reduction *reduction) {
+    if (ga_op_finds_position(reduction->op)) {
+        GA_TRY(add_positions(node, reduction));
+    }
+    return ga_admit(device, node);
+}
+
+ga_status ga_reduce_node(ga_device *device, ga_node **node, const ga_reduction *reduction) {
+    ga_node *operand = *node;
+    ga_region region = ga_node_region(operand);
+    ga_dtype dtype = result_dtype(reduction);
+    ga_shape shape;
+    int64_t strides[GA_MAX_DIMS];
+    reduced_layout(&region, reduction, dtype, &shape, strides);
+    *node = ga_node_new(GA_REDUCE, dtype, shape.ndim, shape.extents, strides);
+    if (*node == NULL) {
+        ga_node_release(operand);
+        return GA_MEMORY_ERROR;
+    }
+    (*node)->op = reduction->op;
+    (*node)->reduced_axes = reduction->axes;
+    ga_node_add_operand(*node, operand);
+    ga_status status = fill_in(device, *node, reduction);
+    if (status != GA_OK) {
+        ga_node_release(*node);
+        *node = NULL;
+    }
+    return status;
+}
+
+/* In a loop such as `x = x / x.sum()`, each sum would otherwise recompute all earlier steps. */
+ga_status ga_limit_reduction_depth(const ga_array *array) {
+    const ga_node *node = array->storage->node;
+    if (node == NULL || node->reduction_depth < ga_budgets.reduction_depth ||
+        ga_node_is_expanded(node)) {
+        return GA_OK;
+    }
+    return ga_store(array);
+}
+
+static ga_status record_empty_reduction(const ga_array *array, const ga_reduction *reduction,
+                                        ga_array **result) {
+    ga_region region = ga_array_region(array);
+    ga_dtype dtype = result_dtype(reduction);
+    ga_shape shape;
+    int64_t strides[GA_MAX_DIMS];
+    reduced_layout(&region, reduction, dtype, &shape, strides);
+    ga_blueprint blueprint = {array->device, dtype, shape.ndim, shape.extents, NULL};
+    return ga_full(&blueprint, ga_op_identity(reduction->op, dtype), result);
+}
+
+static ga_status record_reduction(const ga_array *array, const ga_reduction *reduction,
+                                  ga_array **result) {
+    /* As in NumPy, float16 accumulates in float32. */
+    ga_reduction wide = *reduction;
+    if (wide.dtype == GA_FLOAT16 && (wide.op == GA_OP_ADD || wide.op == GA_OP_MULTIPLY)) {
+        wide.dtype = GA_FLOAT32;
+    }
+    ga_node *node = NULL;
+    GA_TRY(ga_limit_reduction_depth(array));
+    GA_TRY(ga_read(array, reduction->dtype, &node));
+    if (wide.dtype != reduction->dtype) {
+        GA_TRY(ga_cast_node(&node, wide.dtype));
+    }
+    GA_TRY(ga_reduce_node(array->device, &node, &wide));
+    if (wide.dtype != reduction->dtype) {
+        GA_TRY(ga_cast_node(&node, reduction->dtype));
+    }
+    ga_region region = ga_array_region(array);
+    ga_shape shape;
+    int64_t strides[GA_MAX_DIMS];
+    reduced_layout(&region, reduction, node->dtype, &shape, strides);
+    return ga_publish(array->device, node, strides, 1, &array, result);
+}
+
+ga_status ga_reduce(const ga_array *array, const ga_reduction *reduction, ga_array **result) {
+    GA_TRY(ga_check_shape(array->ndim, array->shape, ga_itemsize(result_dtype(reduction))));
+    if (ga_array_size(array) == 0) {
+        return record_empty_reduction(array, reduction, result);
+    }
+    GA_RETURN_ENTERED(array->device, record_reduction(array, reduction, result));
+}

@@ -1,0 +1,127 @@
+/* The lives of arrays and of the storages that they view. */
+#include "core/graph.h"
+
+#include <stdlib.h>
+
+/* Below this many elements, a result that dies unused would not distort a timing much. */
+#define LARGE_RESULT (1 << 17)
+
+static ga_array *new_view(ga_storage *storage, ga_device *device, ga_dtype dtype,
+                          const ga_region *region) {
+    ga_array *array = ga_allocate(sizeof *array + sizeof(int64_t) * 2 * region->ndim);
+    if (array == NULL) {
+        return NULL;
+    }
+    array->storage = storage;
+    array->device = device;
+    array->dtype = dtype;
+    array->ndim = region->ndim;
+    array->offset = region->offset;
+    array->strides = array->shape + region->ndim;
+    for (int axis = 0; axis < region->ndim; axis++) {
+        array->shape[axis] = region->shape[axis];
+        array->strides[axis] = region->strides[axis];
+    }
+    return array;
+}
+
+ga_status ga_view(const ga_array *array, ga_dtype dtype, const ga_region *region,
+                  ga_array **result) {
+    *result = new_view(array->storage, array->device, dtype, region);
+    if (*result == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    array->storage->handles++;
+    return GA_OK;
+}
+
+ga_status ga_array_new(const ga_blueprint *blueprint, ga_buffer *buffer, ga_node *node,
+                       ga_array **result) {
+    int ndim = blueprint->ndim;
+    ga_region region = {ndim, ga_itemsize(blueprint->dtype), 0, blueprint->shape,
+                        blueprint->strides};
+    ga_storage *storage = ga_allocate(sizeof *storage + sizeof(int64_t) * ndim);
+    ga_array *array = new_view(storage, blueprint->device, blueprint->dtype, &region);
+    if (storage == NULL || array == NULL) {
+        free(storage);
+        free(array);
+        ga_node_release(node);
+        if (buffer != NULL) {
+            ga_buffer_release(buffer);
+        }
+        return GA_MEMORY_ERROR;
+    }
+    *storage = (ga_storage){.handles = 1, .buffer = buffer, .node = node};
+    storage->bytes = ga_array_size(array) * region.itemsize;
+    for (int axis = 0; axis < ndim; axis++) {
+        storage->strides[axis] = array->strides[axis];
+    }
+    if (node != NULL) {
+        node->storage = storage;
+        ga_link_append(&blueprint->device->graph->pending, &storage->pending);
+    }
+    *result = array;
+    return GA_OK;
+}
+
+void ga_storage_set_buffer(ga_storage *storage, ga_buffer *buffer) {
+    if (storage->node != NULL) {
+        ga_link_remove(&storage->pending);
+        storage->node->storage = NULL;
+        ga_node_release(storage->node);
+        storage->node = NULL;
+    } else {
+        ga_buffer_disown(storage->buffer);
+    }
+    storage->buffer = buffer;
+}
+
+static bool is_wasted_work(const ga_storage *storage) {
+    const ga_node *node = storage->node;
+    return node != NULL && !storage->used && !ga_node_is_leaf(node) &&
+           ga_larger(node->size, node->source_size) >= LARGE_RESULT;
+}
+
+void ga_array_destroy(ga_array *array) {
+    if (array == NULL) {
+        return;
+    }
+    ga_storage *storage = array->storage;
+    free(array);
+    if (--storage->handles == 0) {
+        ga_stats.dropped_results += is_wasted_work(storage);
+        ga_storage_set_buffer(storage, NULL);
+        free(storage);
+    }
+}
+
+void ga_array_release(ga_array *array) {
+    if (array == NULL || array->device->owner == NULL) {
+        ga_array_destroy(array);
+        return;
+    }
+    ga_graph *graph = array->device->graph;
+    array->next_released = graph->released;
+    graph->released = array;
+}
+
+bool ga_is_pending(const ga_array *array) {
+    return array->storage->node != NULL;
+}
+
+bool ga_array_is_whole(const ga_array *array) {
+    ga_region region = ga_array_region(array);
+    return ga_array_size(array) * region.itemsize == array->storage->bytes && ga_is_dense(&region);
+}
+
+void ga_set_lent_to_host(const ga_array *array, bool lent) {
+    array->storage->loans += lent ? 1 : -1;
+}
+
+ga_status ga_storage_check(const ga_storage *storage) {
+    if (storage->loans > 0) {
+        return GA_FAIL(GA_BUFFER_ERROR, "the array cannot be used while a writable buffer of it "
+                                        "is exported; release that buffer first");
+    }
+    return GA_OK;
+}

@@ -1,0 +1,67 @@
+/* Copies between arrays and host memory. */
+#include "core/graph.h"
+
+static ga_status upload(const ga_blueprint *blueprint, const void *host, ga_array **result) {
+    ga_device *device = blueprint->device;
+    ga_array *array = NULL;
+    GA_TRY(ga_allocate_array(blueprint, &array));
+    const ga_buffer *buffer = array->storage->buffer;
+    if (buffer->bytes > 0) {
+        ga_status status = device->backend->upload(device, buffer->address, host, buffer->bytes);
+        if (status != GA_OK) {
+            ga_array_destroy(array);
+            return status;
+        }
+    }
+    ga_stats.bytes_uploaded += buffer->bytes;
+    *result = array;
+    return GA_OK;
+}
+
+ga_status ga_upload(const ga_blueprint *blueprint, const void *host, ga_array **result) {
+    GA_RETURN_ENTERED(blueprint->device, upload(blueprint, host, result));
+}
+
+static ga_status download_bytes(ga_buffer *buffer, int64_t offset, int64_t bytes, void *host) {
+    ga_device *device = buffer->device;
+    /* The back end may yield, and another thread may then move the storage off this buffer. */
+    buffer->references++;
+    ga_status status = device->backend->download(device, host, buffer->address + offset, bytes);
+    ga_buffer_release(buffer);
+    ga_stats.bytes_downloaded += status == GA_OK ? bytes : 0;
+    return status;
+}
+
+static ga_status download_dense(const ga_array *array, void *host) {
+    int64_t bytes = ga_array_size(array) * ga_itemsize(array->dtype);
+    const ga_node *node = array->storage->node;
+    /* An element taken from an array is a lazy copy, which is not worth a launch. */
+    if (node != NULL && node->kind == GA_LOAD && node->size == 1) {
+        return download_bytes(node->buffer, node->offset, bytes, host);
+    }
+    GA_TRY(ga_store(array));
+    return download_bytes(array->storage->buffer, array->offset, bytes, host);
+}
+
+static ga_status download(const ga_array *array, void *host, const int64_t *strides) {
+    GA_TRY(ga_storage_check(array->storage));
+    ga_stats.dropped_results = 0;
+    if (ga_array_size(array) == 0) {
+        return GA_OK;
+    }
+    GA_TRY(ga_prepare_read(array));
+    ga_region region = ga_array_region(array);
+    /* Of a value that is still pending, compute no more than the part that is asked for. */
+    if (ga_has_strides(&region, strides) && (!ga_is_pending(array) || ga_array_is_whole(array))) {
+        return download_dense(array, host);
+    }
+    ga_array *dense = NULL;
+    GA_TRY(ga_record_copy(array, array->dtype, strides, &dense));
+    ga_status status = download_dense(dense, host);
+    ga_array_destroy(dense);
+    return status;
+}
+
+ga_status ga_download(const ga_array *array, void *host, const int64_t *strides) {
+    GA_RETURN_ENTERED(array->device, download(array, host, strides));
+}

@@ -1,0 +1,224 @@
+/* Writes into existing arrays. They launch at once, with the right-hand side fused in. */
+#include "core/barrier.h"
+#include "core/planner.h"
+
+typedef struct {
+    const ga_array *destination;
+    ga_node *value; /* of the destination's dtype */
+    /* The storages of operands that will probably die with the call, and so are not worth storing.
+     */
+    const ga_storage *temporaries[GA_MAX_OPERANDS];
+    int temporary_count;
+    bool can_replace_buffer; /* the write leaves nothing of the old one */
+    bool alone;
+} write_job;
+
+/* After the write, a held right-hand side can simply read the destination. */
+static bool will_redefine_value(const write_job *job) {
+    return job->value->storage != NULL && !ga_node_is_leaf(job->value) &&
+           !job->destination->storage->shared;
+}
+
+static ga_node *plan_write(const write_job *job) {
+    ga_request request = {.root = job->value, .destination = job->destination, .alone = job->alone};
+    request.passed_over[request.passed_over_count++] = job->destination->storage->node;
+    if (will_redefine_value(job)) {
+        request.passed_over[request.passed_over_count++] = job->value;
+    }
+    for (int i = 0; i < job->temporary_count; i++) {
+        request.passed_over[request.passed_over_count++] = job->temporaries[i]->node;
+    }
+    return ga_plan_launch(job->destination->device->graph->planner, &request);
+}
+
+static ga_region access_region(const ga_plan *plan, const ga_access *access, int64_t base) {
+    int itemsize = ga_itemsize(plan->steps[access->step].dtype);
+    return (ga_region){ga_plan_dims(plan), itemsize, access->address - base, plan->extents,
+                       access->strides};
+}
+
+/* Whether some position would read an element that another one writes. */
+static bool races(const ga_planner *planner, const ga_buffer *buffer) {
+    const ga_plan *plan = &planner->plan;
+    ga_region written = access_region(plan, &plan->stores[0], 0);
+    for (int load = 0; load < plan->load_count; load++) {
+        if (planner->load_buffers[load] != buffer) {
+            continue;
+        }
+        ga_region read = access_region(plan, &plan->loads[load], buffer->address);
+        bool reads_own_element = plan->steps[plan->loads[load].step].level == GA_OUTER &&
+                                 read.offset == written.offset &&
+                                 read.itemsize == written.itemsize &&
+                                 ga_same_values(read.ndim, read.strides, written.strides);
+        if (!reads_own_element && ga_may_overlap(&read, &written)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void mark_settled(const write_job *job, bool settled) {
+    const ga_planner *planner = job->destination->device->graph->planner;
+    for (int store = 1; store < planner->plan.store_count; store++) {
+        planner->outputs[store]->settled = settled;
+    }
+    if (will_redefine_value(job)) {
+        job->value->settled = settled;
+    }
+}
+
+/* Who would still read the old contents after the planned launch. */
+static void survey_survivors(const write_job *job, ga_survey *survey) {
+    ga_region region = ga_array_region(job->destination);
+    mark_settled(job, true);
+    ga_survey_readers(job->destination->storage->buffer, &region, survey);
+    mark_settled(job, false);
+}
+
+static ga_status launch_into(const write_job *job, ga_buffer *buffer) {
+    const ga_array *destination = job->destination;
+    bool redefine = will_redefine_value(job);
+    destination->device->graph->planner->plan.stores[0].address += buffer->address;
+    GA_TRY(ga_launch(destination->device));
+    if (redefine) {
+        const int64_t *strides = destination->strides + (destination->ndim - job->value->ndim);
+        ga_node_become_load(job->value, buffer, destination->offset, strides);
+    }
+    return GA_OK;
+}
+
+static ga_status launch_into_new_buffer(const write_job *job) {
+    ga_storage *storage = job->destination->storage;
+    ga_buffer *buffer = NULL;
+    GA_TRY(ga_buffer_new(job->destination->device, storage->bytes, &buffer));
+    ga_status status = launch_into(job, buffer);
+    if (status != GA_OK) {
+        ga_buffer_release(buffer);
+        return status;
+    }
+    ga_storage_set_buffer(storage, buffer);
+    return GA_OK;
+}
+
+/* Launches the planned write and sets `done`, or else removes one obstacle to it. */
+static ga_status launch_or_make_way(write_job *job, bool *done) {
+    const ga_array *destination = job->destination;
+    const ga_storage *storage = destination->storage;
+    *done = true;
+    if (storage->buffer == NULL) {
+        return launch_into_new_buffer(job);
+    }
+    bool race = races(destination->device->graph->planner, storage->buffer);
+    ga_survey survey;
+    survey_survivors(job, &survey);
+    if (!race && ga_survey_is_clear(&survey)) {
+        return launch_into(job, storage->buffer);
+    }
+    if (job->can_replace_buffer && (race || ga_survey_favours_moving(&survey, storage->bytes))) {
+        return launch_into_new_buffer(job);
+    }
+    *done = false;
+    if (race) {
+        return ga_evaluate_node(destination->device, job->value);
+    }
+    if (job->temporary_count > 0) {
+        /* If they are the survivors, storing them from the same kernel is enough. */
+        job->temporary_count = 0;
+        return GA_OK;
+    }
+    return ga_save_readers(destination, &survey);
+}
+
+static ga_status run_job(write_job *job) {
+    ga_device *device = job->destination->device;
+    if (!job->can_replace_buffer) {
+        GA_TRY(ga_store(job->destination));
+    }
+    bool done = false;
+    while (!done) {
+        ga_node *needed = plan_write(job);
+        GA_TRY(needed ? ga_evaluate_node(device, needed) : launch_or_make_way(job, &done));
+    }
+    return GA_OK;
+}
+
+/* Takes over the reference to `value`. */
+static ga_status write_node(const ga_array *destination, ga_node *value, int operand_count,
+                            const ga_operand *operands) {
+    if (value->dtype != destination->dtype) {
+        GA_TRY(ga_cast_node(&value, destination->dtype));
+    }
+    write_job job = {.destination = destination, .value = value};
+    job.can_replace_buffer = !destination->storage->shared && ga_array_is_whole(destination);
+    for (int i = 0; i < operand_count; i++) {
+        if (operands[i].array != NULL && operands[i].temporary) {
+            job.temporaries[job.temporary_count++] = operands[i].array->storage;
+        }
+    }
+    ga_status status = run_job(&job);
+    if (status == GA_MEMORY_ERROR) {
+        job.alone = true;
+        status = run_job(&job);
+    }
+    ga_node_release(value);
+    return status;
+}
+
+static ga_status begin_write(const ga_array *destination) {
+    GA_TRY(ga_storage_check(destination->storage));
+    return ga_limit_orphans(destination->device);
+}
+
+static bool is_same_view(const ga_array *first, const ga_array *second) {
+    return first->storage == second->storage && first->offset == second->offset &&
+           first->dtype == second->dtype && first->ndim == second->ndim &&
+           ga_same_values(first->ndim, first->shape, second->shape) &&
+           ga_same_values(first->ndim, first->strides, second->strides);
+}
+
+static ga_status assign(const ga_array *destination, const ga_operand *source) {
+    const ga_array *array = source->array;
+    if (array != NULL &&
+        !ga_broadcasts_to(array->ndim, array->shape, destination->ndim, destination->shape)) {
+        return GA_FAIL(GA_VALUE_ERROR,
+                       "could not broadcast input array from shape %s into shape %s",
+                       ga_format_shape(array->ndim, array->shape).text,
+                       ga_format_shape(destination->ndim, destination->shape).text);
+    }
+    GA_TRY(begin_write(destination));
+    /* `a[i] += b` ends by assigning a view to itself. */
+    if (ga_array_size(destination) == 0 || (array != NULL && is_same_view(array, destination))) {
+        return GA_OK;
+    }
+    ga_node *value = NULL;
+    GA_TRY(ga_read_operand(source, &value));
+    return write_node(destination, value, 1, source);
+}
+
+ga_status ga_assign(const ga_array *destination, const ga_operand *source) {
+    GA_RETURN_ENTERED(destination->device, assign(destination, source));
+}
+
+static ga_status apply_into(const ga_call *call, const ga_array *destination) {
+    ga_shape shape;
+    GA_TRY(ga_call_shape(call, &shape));
+    if (!ga_broadcasts_to(shape.ndim, shape.extents, destination->ndim, destination->shape)) {
+        return GA_FAIL(GA_VALUE_ERROR,
+                       "%s: non-broadcastable output operand with shape %s doesn't match the "
+                       "broadcast shape %s",
+                       ga_ops[call->op].name,
+                       ga_format_shape(destination->ndim, destination->shape).text,
+                       ga_format_shape(shape.ndim, shape.extents).text);
+    }
+    GA_TRY(begin_write(destination));
+    if (ga_array_size(destination) == 0) {
+        return GA_OK;
+    }
+    ga_node *value = NULL;
+    GA_TRY(ga_call_node(call, &shape, &value));
+    return write_node(destination, value, ga_ops[call->op].operands, call->operands);
+}
+
+ga_status ga_apply_into(const ga_call *call, const ga_array *destination) {
+    GA_RETURN_ENTERED(call->device, apply_into(call, destination));
+}
