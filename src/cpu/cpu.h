@@ -4,9 +4,30 @@
 
 #include "core/device.h"
 
-struct ga_cpu_loops;
+/* An inner loop with the calling convention of NumPy's ufuncs. */
+typedef struct {
+    void (*function)(char **arguments, const intptr_t *counts, const intptr_t *strides, void *data);
+    void *data;
+    ga_dtype result;
+} ga_cpu_loop;
 
-/* Makes and registers the CPU device. */
-ga_status ga_cpu_open(const struct ga_cpu_loops *loops, ga_device **device);
+/* Both work on contiguous elements, and take NULL for the parameters called `unused`. A search
+ * finds the first extreme value or NaN. */
+typedef void ga_cpu_cast(void *from, void *to, intptr_t count, void *unused, void *also_unused);
+typedef int ga_cpu_search(void *values, intptr_t count, intptr_t *index, void *unused);
+
+/* None of these needs the host's lock. */
+typedef struct ga_cpu_loops {
+    /* By op and the dtypes of the first and last operands; zero where there is none. The ops that
+     * are one output of modf or frexp have the loop that writes both. */
+    ga_cpu_loop ops[GA_OP_COUNT][GA_DTYPE_COUNT][GA_DTYPE_COUNT];
+    ga_cpu_loop matmul[GA_DTYPE_COUNT];
+    ga_cpu_cast *casts[GA_DTYPE_COUNT][GA_DTYPE_COUNT]; /* from, to; where the two differ */
+    ga_cpu_search *argmin[GA_DTYPE_COUNT];
+    ga_cpu_search *argmax[GA_DTYPE_COUNT];
+} ga_cpu_loops;
+
+/* Makes and registers the CPU device, which keeps using `loops`. */
+ga_status ga_cpu_open(const ga_cpu_loops *loops, ga_device **device);
 
 #endif

@@ -1,0 +1,182 @@
+/* where, fmax and fmin, and the comparisons of argmin and argmax. */
+#include "cpu/choose.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Loops of a fixed length are vectorised at any optimisation level. */
+#define LANES 16
+
+/* Masks rather than branches, as conditions are often unpredictable. */
+#define DEFINE_WHERE(bits)                                                                         \
+    static inline void where_some##bits(                                                           \
+        const char *restrict condition, const uint##bits##_t *restrict if_true,                    \
+        const uint##bits##_t *restrict if_false, uint##bits##_t *restrict result, int64_t count) { \
+        for (int64_t i = 0; i < count; i++) {                                                      \
+            uint##bits##_t mask = (uint##bits##_t)0 - (condition[i] != 0);                         \
+            result[i] = (if_true[i] & mask) | (if_false[i] & ~mask);                               \
+        }                                                                                          \
+    }                                                                                              \
+    static void where##bits(const char *condition, const uint##bits##_t *if_true,                  \
+                            const uint##bits##_t *if_false, uint##bits##_t *result,                \
+                            int64_t count) {                                                       \
+        int64_t i = 0;                                                                             \
+        for (; i + LANES <= count; i += LANES) {                                                   \
+            where_some##bits(condition + i, if_true + i, if_false + i, result + i, LANES);         \
+        }                                                                                          \
+        where_some##bits(condition + i, if_true + i, if_false + i, result + i, count - i);         \
+    }
+
+DEFINE_WHERE(8)
+DEFINE_WHERE(16)
+DEFINE_WHERE(32)
+DEFINE_WHERE(64)
+
+static void where128(const char *condition, const char *if_true, const char *if_false, char *result,
+                     int64_t count) {
+    const char *sources[] = {if_false, if_true};
+    for (int64_t i = 0; i < count; i++) {
+        memcpy(result + i * 16, sources[condition[i] != 0] + i * 16, 16);
+    }
+}
+
+void ga_cpu_where(const char *condition, const char *if_true, const char *if_false, char *result,
+                  int64_t count, int itemsize) {
+    const void *first = if_true;
+    const void *second = if_false;
+    void *chosen = result;
+    switch (itemsize) {
+    case 1:
+        where8(condition, first, second, chosen, count);
+        break;
+    case 2:
+        where16(condition, first, second, chosen, count);
+        break;
+    case 4:
+        where32(condition, first, second, chosen, count);
+        break;
+    case 8:
+        where64(condition, first, second, chosen, count);
+        break;
+    default:
+        where128(condition, first, second, chosen, count);
+    }
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type
+#define DEFINE_NAN_IGNORING(name, type, beats)                                                     \
+    static inline void name##_some(const type *restrict x, const type *restrict y,                 \
+                                   type *restrict result, intptr_t count) {                        \
+        for (intptr_t i = 0; i < count; i++) {                                                     \
+            type extreme = x[i] beats y[i] ? x[i] : y[i];                                          \
+            result[i] = isnan(y[i]) ? x[i] : extreme;                                              \
+        }                                                                                          \
+    }                                                                                              \
+    static void name(char **arguments, const intptr_t *counts, const intptr_t *strides,            \
+                     void *data) {                                                                 \
+        (void)strides;                                                                             \
+        (void)data;                                                                                \
+        const type *x = (const type *)arguments[0];                                                \
+        const type *y = (const type *)arguments[1];                                                \
+        type *result = (type *)arguments[2];                                                       \
+        intptr_t i = 0;                                                                            \
+        for (; i + LANES <= counts[0]; i += LANES) {                                               \
+            name##_some(x + i, y + i, result + i, LANES);                                          \
+        }                                                                                          \
+        name##_some(x + i, y + i, result + i, counts[0] - i);                                      \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+
+DEFINE_NAN_IGNORING(fmax32, float, >)
+DEFINE_NAN_IGNORING(fmax64, double, >)
+DEFINE_NAN_IGNORING(fmin32, float, <)
+DEFINE_NAN_IGNORING(fmin64, double, <)
+
+const ga_cpu_loop *ga_cpu_own_loop(ga_op op, ga_dtype dtype) {
+    static const ga_cpu_loop loops[2][2] = {
+        {{fmax32, NULL, GA_FLOAT32}, {fmax64, NULL, GA_FLOAT64}},
+        {{fmin32, NULL, GA_FLOAT32}, {fmin64, NULL, GA_FLOAT64}},
+    };
+    if ((op != GA_OP_FMAX && op != GA_OP_FMIN) || (dtype != GA_FLOAT32 && dtype != GA_FLOAT64)) {
+        return NULL;
+    }
+    return &loops[op == GA_OP_FMIN][dtype == GA_FLOAT64];
+}
+
+typedef struct {
+    float real;
+    float imag;
+} complex64;
+
+typedef struct {
+    double real;
+    double imag;
+} complex128;
+
+#define HALF_SIGN 0x8000
+#define HALF_MAGNITUDE 0x7fff
+#define HALF_INFINITY 0x7c00
+
+/* An integer that is ordered as the float16 is. */
+static int half_rank(uint16_t bits) {
+    return bits & HALF_SIGN ? -(bits & HALF_MAGNITUDE) : bits;
+}
+
+#define NEVER_NAN(x) false
+#define HALF_IS_NAN(x) (((x)&HALF_MAGNITUDE) > HALF_INFINITY)
+#define COMPLEX_IS_NAN(x) (isnan((x).real) || isnan((x).imag))
+
+#define REAL_LESS(x, y) ((x) < (y))
+#define BOOL_LESS(x, y) (!(x) && (y))
+#define HALF_LESS(x, y) (half_rank(x) < half_rank(y))
+#define COMPLEX_LESS(x, y) ((x).real < (y).real || ((x).real == (y).real && (x).imag < (y).imag))
+
+/* X(identifier, type, test for NaN, order of the other values) */
+#define ORDERS(X)                                                                                  \
+    X(BOOL, uint8_t, NEVER_NAN, BOOL_LESS)                                                         \
+    X(INT8, int8_t, NEVER_NAN, REAL_LESS)                                                          \
+    X(INT16, int16_t, NEVER_NAN, REAL_LESS)                                                        \
+    X(INT32, int32_t, NEVER_NAN, REAL_LESS)                                                        \
+    X(INT64, int64_t, NEVER_NAN, REAL_LESS)                                                        \
+    X(UINT8, uint8_t, NEVER_NAN, REAL_LESS)                                                        \
+    X(UINT16, uint16_t, NEVER_NAN, REAL_LESS)                                                      \
+    X(UINT32, uint32_t, NEVER_NAN, REAL_LESS)                                                      \
+    X(UINT64, uint64_t, NEVER_NAN, REAL_LESS)                                                      \
+    X(FLOAT16, uint16_t, HALF_IS_NAN, HALF_LESS)                                                   \
+    X(FLOAT32, float, isnan, REAL_LESS)                                                            \
+    X(FLOAT64, double, isnan, REAL_LESS)                                                           \
+    X(COMPLEX64, complex64, COMPLEX_IS_NAN, COMPLEX_LESS)                                          \
+    X(COMPLEX128, complex128, COMPLEX_IS_NAN, COMPLEX_LESS)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type
+#define X(identifier, type, is_nan, less)                                                          \
+    static inline bool beats_##identifier(bool largest, type x, type y) {                          \
+        return !is_nan(y) && (is_nan(x) || (largest ? less(y, x) : less(x, y)));                   \
+    }                                                                                              \
+    static void keep_best_##identifier(bool largest, ga_cpu_candidates best, int64_t best_step,    \
+                                       ga_cpu_candidates challengers, int64_t count) {             \
+        type *kept = (type *)best.values;                                                          \
+        const type *values = (const type *)challengers.values;                                     \
+        for (int64_t i = 0, at = 0; i < count; i++, at += best_step) {                             \
+            if (!beats_##identifier(largest, kept[at], values[i]) &&                               \
+                (beats_##identifier(largest, values[i], kept[at]) ||                               \
+                 challengers.positions[i] < best.positions[at])) {                                 \
+                kept[at] = values[i];                                                              \
+                best.positions[at] = challengers.positions[i];                                     \
+            }                                                                                      \
+        }                                                                                          \
+    }
+ORDERS(X)
+#undef X
+// NOLINTEND(bugprone-macro-parentheses)
+
+void ga_cpu_keep_best(ga_op op, ga_dtype dtype, ga_cpu_candidates best, int64_t best_step,
+                      ga_cpu_candidates challengers, int64_t count) {
+    static void (*const loops[GA_DTYPE_COUNT])(bool, ga_cpu_candidates, int64_t, ga_cpu_candidates,
+                                               int64_t) = {
+#define X(identifier, type, is_nan, less) [GA_##identifier] = keep_best_##identifier,
+        ORDERS(X)
+#undef X
+    };
+    loops[dtype](op == GA_OP_ARGMAX, best, best_step, challengers, count);
+}

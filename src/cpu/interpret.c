@@ -1,0 +1,173 @@
+/* The interpreter: runs each step of a prepared plan on one block after another. */
+#include "cpu/program.h"
+
+#include <string.h>
+
+#include "cpu/choose.h"
+
+/* Where a step is to write its block. */
+static char *destination(const ga_cpu_program *program, const ga_cpu_task *task, int itemsize) {
+    const ga_access *store = task->direct_store;
+    if (store != NULL && ga_cpu_has_stride(&program->block, store, itemsize)) {
+        return ga_cpu_pointer(ga_cpu_start(&program->block, store));
+    }
+    return ga_cpu_slot(program, task->slot);
+}
+
+static ga_cpu_values load(const ga_cpu_program *program, const ga_step *step,
+                          const ga_cpu_task *task) {
+    const ga_cpu_block *block = &program->block;
+    const ga_access *access = &program->plan->loads[step->item];
+    int itemsize = ga_itemsize(step->dtype);
+    if (!task->needs_copy) {
+        char *start = ga_cpu_pointer(ga_cpu_start(block, access));
+        if (ga_cpu_has_stride(block, access, itemsize)) {
+            return (ga_cpu_values){start, itemsize};
+        }
+        if (!task->needs_contiguous && ga_cpu_has_stride(block, access, 0)) {
+            return (ga_cpu_values){start, 0};
+        }
+    }
+    char *gathered = destination(program, task, itemsize);
+    ga_cpu_gather(block, access, itemsize, gathered);
+    return (ga_cpu_values){gathered, itemsize};
+}
+
+/* Calls a loop that has two or three arguments. */
+static void call(const ga_cpu_loop *loop, intptr_t count, ga_cpu_values first, ga_cpu_values second,
+                 ga_cpu_values third) {
+    char *arguments[] = {first.data, second.data, third.data};
+    intptr_t strides[] = {first.stride, second.stride, third.stride};
+    loop->function(arguments, &count, strides, loop->data);
+}
+
+/* Negative exponents of integers are refused at the call, but for masked-out elements. NumPy's
+ * loop would raise a Python error at those, so they become 0. */
+static ga_cpu_values clamp_exponents(const ga_cpu_program *program, ga_dtype dtype,
+                                     ga_cpu_values exponents) {
+    int64_t zero = 0;
+    ga_cpu_values clamped = {ga_cpu_slot(program, 0), exponents.stride};
+    call(&program->loops->ops[GA_OP_MAXIMUM][dtype][dtype],
+         exponents.stride == 0 ? 1 : program->block.count, exponents,
+         (ga_cpu_values){(char *)&zero, 0}, (ga_cpu_values){clamped.data, ga_itemsize(dtype)});
+    return clamped;
+}
+
+static void cast(const ga_cpu_program *program, ga_dtype from, char *values, ga_dtype to,
+                 char *result) {
+    int64_t count = program->block.count;
+    if (from == to) {
+        memcpy(result, values, (size_t)(count * ga_itemsize(to)));
+    } else {
+        program->loops->casts[from][to](values, result, count, NULL, NULL);
+    }
+}
+
+static void apply(const ga_cpu_program *program, const ga_step *step, const ga_cpu_loop *loop,
+                  ga_cpu_values result) {
+    int64_t count = program->block.count;
+    ga_cpu_values first = program->tasks[step->operands[0]].values;
+    ga_cpu_values second = program->tasks[step->operands[1]].values;
+    /* Takes the other output of modf or frexp. */
+    char *spare = ga_cpu_slot(program, 0);
+    switch (step->op) {
+    case GA_OP_CAST:
+        cast(program, program->plan->steps[step->operands[0]].dtype, first.data, step->dtype,
+             result.data);
+        break;
+    case GA_OP_WHERE:
+        ga_cpu_where(first.data, second.data, program->tasks[step->operands[2]].values.data,
+                     result.data, count, (int)result.stride);
+        break;
+    case GA_OP_MODF_FRACTION:
+        call(loop, count, first, result, (ga_cpu_values){spare, first.stride});
+        break;
+    case GA_OP_FREXP_MANTISSA:
+        call(loop, count, first, result, (ga_cpu_values){spare, sizeof(int)});
+        break;
+    case GA_OP_FREXP_EXPONENT:
+        call(loop, count, first, (ga_cpu_values){spare, first.stride}, result);
+        break;
+    default:
+        if (step->op == GA_OP_POWER && ga_dtypes[step->dtype].kind == 'i') {
+            second = clamp_exponents(program, step->dtype, second);
+        }
+        call(loop, count, first, step->operand_count == 1 ? result : second, result);
+    }
+}
+
+static void run_step(ga_cpu_program *program, int index) {
+    const ga_step *step = &program->plan->steps[index];
+    ga_cpu_task *task = &program->tasks[index];
+    if (step->kind == GA_LOAD) {
+        task->values = load(program, step, task);
+    } else if (step->kind == GA_INDEX || step->kind == GA_APPLY) {
+        int itemsize = ga_itemsize(step->dtype);
+        task->values = (ga_cpu_values){destination(program, task, itemsize), itemsize};
+        if (step->kind == GA_APPLY) {
+            apply(program, step, task->loop, task->values);
+        } else {
+            ga_cpu_enumerate(&program->block, &program->plan->loads[step->item],
+                             (int64_t *)task->values.data);
+        }
+    }
+}
+
+/* Runs one level's steps and stores on the current block. */
+static void run_level(ga_cpu_program *program, ga_level level) {
+    const ga_plan *plan = program->plan;
+    ga_cpu_block *block = &program->block;
+    ga_cpu_measure(block, level);
+    for (int index = 0; index < plan->step_count; index++) {
+        if (plan->steps[index].level == level && program->tasks[index].last_use > 0) {
+            run_step(program, index);
+        }
+    }
+    for (int i = 0; i < plan->store_count; i++) {
+        const ga_access *store = &plan->stores[i];
+        const ga_step *step = &plan->steps[store->step];
+        ga_cpu_values values = program->tasks[store->step].values;
+        if (step->level == level && values.data != ga_cpu_pointer(ga_cpu_start(block, store))) {
+            ga_cpu_scatter(block, store, ga_itemsize(step->dtype), values);
+        }
+    }
+}
+
+static void feed(const ga_cpu_program *program, ga_cpu_reducer *reducer) {
+    const ga_step *step = &program->plan->steps[reducer->step];
+    char *positions = NULL;
+    if (ga_op_finds_position(reducer->op) && reducer->search == NULL) {
+        positions = program->tasks[step->operands[1]].values.data;
+    }
+    ga_cpu_reducer_feed(reducer, &program->block, program->tasks[step->operands[0]].values.data,
+                        (int64_t *)positions);
+}
+
+/* Runs the inner loop for the current block of outer positions. */
+static void reduce(ga_cpu_program *program) {
+    ga_cpu_measure(&program->block, GA_OUTER);
+    for (int i = 0; i < program->reducer_count; i++) {
+        ga_cpu_reducer_start(&program->reducers[i], program->block.count);
+    }
+    do {
+        run_level(program, GA_INNER);
+        for (int i = 0; i < program->reducer_count; i++) {
+            feed(program, &program->reducers[i]);
+        }
+    } while (ga_cpu_next_block(&program->block, GA_INNER));
+    for (int i = 0; i < program->reducer_count; i++) {
+        int index = program->reducers[i].step;
+        program->tasks[index].values =
+            (ga_cpu_values){ga_cpu_reducer_finish(&program->reducers[i]),
+                            ga_itemsize(program->plan->steps[index].dtype)};
+    }
+}
+
+void ga_cpu_interpret(ga_cpu_program *program) {
+    do {
+        if (program->reducer_count > 0) {
+            reduce(program);
+        }
+        run_level(program, GA_OUTER);
+    } while (ga_cpu_next_block(&program->block, GA_OUTER));
+}

@@ -1,0 +1,46 @@
+/* A program: a plan made ready for the interpreter, with its loops found and its memory laid out.
+ */
+#ifndef GA_CPU_PROGRAM_H
+#define GA_CPU_PROGRAM_H
+
+#include "cpu/reducer.h"
+
+/* What the interpreter knows of one step. */
+typedef struct {
+    ga_cpu_values values; /* for the current block */
+    const ga_cpu_loop *loop;
+    const ga_access *direct_store; /* may be computed straight into, where that is contiguous */
+    int last_use;                  /* the last step to read it; 0 if nothing does */
+    int slot;                      /* its temporary block; 0 is spare, for use within one step */
+    bool needs_contiguous;         /* a reader cannot take a stride of 0 */
+    bool needs_copy;               /* a load that a store could overwrite before it is read */
+} ga_cpu_task;
+
+/* Start from all zeros but for `loops`. It serves one plan after another, and keeps its scratch
+ * memory between them. */
+typedef struct {
+    const ga_cpu_loops *loops;
+    const ga_plan *plan;
+    ga_cpu_block block;
+    char *scratch;
+    int64_t scratch_bytes;
+    char *slots;
+    int64_t slot_bytes;
+    int reducer_count;
+    ga_cpu_reducer reducers[GA_PLAN_MAX_REDUCTIONS];
+    ga_cpu_task tasks[GA_PLAN_MAX_STEPS];
+} ga_cpu_program;
+
+static inline char *ga_cpu_slot(const ga_cpu_program *program, int slot) {
+    return program->slots + slot * program->slot_bytes;
+}
+
+/* Does all that can fail. */
+ga_status ga_cpu_prepare(ga_cpu_program *program, const ga_plan *plan);
+
+/* Runs the prepared plan. Does not need the host's lock. */
+void ga_cpu_interpret(ga_cpu_program *program);
+
+void ga_cpu_free_scratch(ga_cpu_program *program);
+
+#endif
