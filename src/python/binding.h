@@ -128,6 +128,27 @@ int ga_py_init_devices(void);
  * one) as numpy.asarray(object, dtype) would read it. `dtype` may be NULL. */
 PyObject *ga_py_as_array(PyObject *object, PyArray_Descr *dtype, ga_device *device);
 
+typedef enum {
+    GA_COPY_IF_NEEDED,
+    GA_COPY_ALWAYS,
+    GA_COPY_NEVER,
+} ga_py_copy_mode;
+
+/* NumPy's `copy=` argument: None or NULL, true, or false. */
+int ga_py_parse_copy(PyObject *object, ga_py_copy_mode *mode);
+
+/* Raises TypeError for a NumPy masked array with masked elements. */
+int ga_py_refuse_mask(PyObject *object);
+
+/* A NumPy array's elements as a region that starts at its data pointer. */
+static inline ga_region ga_py_host_region(PyArrayObject *host) {
+    return (ga_region){PyArray_NDIM(host), (int)PyArray_ITEMSIZE(host), 0, PyArray_DIMS(host),
+                       PyArray_STRIDES(host)};
+}
+
+/* The strides of a dense copy of `model` with this item size, in one of NumPy's four orders. */
+void ga_py_copy_strides(const ga_region *model, NPY_ORDER order, int itemsize, int64_t *strides);
+
 extern PyMethodDef ga_py_upload_functions[];
 extern PyMethodDef ga_py_upload_methods[];
 
@@ -135,6 +156,7 @@ extern PyMethodDef ga_py_upload_methods[];
 
 /* A new, writable NumPy array with the values of a device array, in its order of axes. */
 PyObject *ga_py_download(PyObject *self);
+PyObject *ga_py_download_in_order(PyObject *self, NPY_ORDER order);
 
 /* Copies a device array into a NumPy array of its shape, casting under this rule. */
 int ga_py_download_into(PyObject *self, PyObject *out, NPY_CASTING rule);
@@ -147,6 +169,10 @@ extern PyType_Slot ga_py_download_slots[];
 
 /* Takes NULL. */
 void ga_py_free_mirror(struct ga_py_mirror *mirror);
+
+/* NumPy swallows the errors of a buffer request and calls __array__. An interrupt would not happen
+ * again there, so this raises it again. 0 if there was none. */
+int ga_py_raise_swallowed(PyObject *self);
 
 extern PyType_Slot ga_py_buffer_slots[];
 

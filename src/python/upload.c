@@ -1,0 +1,462 @@
+/* Onto a device: asarray, to_device, and the conversion of host operands. */
+#include "python/binding.h"
+
+/* What asarray is asked for. */
+typedef struct {
+    PyArray_Descr *dtype; /* one of ga_py_descriptors, or NULL to keep the input's */
+    NPY_ORDER order;
+    ga_device *device;
+} request;
+
+static PyObject *convert(PyObject *object, const request *wanted);
+
+void ga_py_copy_strides(const ga_region *model, NPY_ORDER order, int itemsize, int64_t *strides) {
+    if (order == NPY_KEEPORDER) {
+        ga_strides_like(model->ndim, model->shape, itemsize, 1, model, strides);
+    } else if (order == NPY_FORTRANORDER ||
+               (order == NPY_ANYORDER && ga_is_fortran_contiguous(model) &&
+                !ga_is_c_contiguous(model))) {
+        ga_fortran_strides(model->ndim, model->shape, itemsize, strides);
+    } else {
+        ga_c_strides(model->ndim, model->shape, itemsize, strides);
+    }
+}
+
+static bool has_order(const ga_array *array, NPY_ORDER order) {
+    ga_region region = ga_array_region(array);
+    if (order == NPY_CORDER) {
+        return ga_is_c_contiguous(&region);
+    }
+    return order != NPY_FORTRANORDER || ga_is_fortran_contiguous(&region);
+}
+
+int ga_py_refuse_mask(PyObject *object) {
+    if (PyArray_CheckExact(object) || !PyArray_Check(object)) {
+        return 0;
+    }
+    /* If the module was never imported, there are no masked arrays. */
+    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
+    if (module == NULL) {
+        return 0;
+    }
+    PyObject *answer = PyObject_CallMethod(module, "is_masked", "(O)", object);
+    int masked = answer == NULL ? -1 : PyObject_IsTrue(answer);
+    Py_XDECREF(answer);
+    if (masked > 0) {
+        PyErr_SetString(PyExc_TypeError, "gpuarr has no masked arrays, and this one would lose its "
+                                         "mask: pass x.filled(value) or x.data");
+    }
+    return masked == 0 ? 0 : -1;
+}
+
+/* ---- NumPy arrays ---- */
+
+/* A dense array in a dtype, without the repeats that zero strides make. It may point into `host`,
+ * which the caller keeps alive. */
+static PyArrayObject *stage(PyArrayObject *host, PyArray_Descr *dtype) {
+    int64_t shape[GA_MAX_DIMS];
+    for (int axis = 0; axis < PyArray_NDIM(host); axis++) {
+        bool repeats = PyArray_STRIDE(host, axis) == 0 && PyArray_DIM(host, axis) > 1;
+        shape[axis] = repeats ? 1 : PyArray_DIM(host, axis);
+    }
+    Py_INCREF(PyArray_DESCR(host));
+    PyArrayObject *distinct = (PyArrayObject *)PyArray_NewFromDescr(
+        &PyArray_Type, PyArray_DESCR(host), PyArray_NDIM(host), shape, PyArray_STRIDES(host),
+        PyArray_DATA(host), 0, NULL);
+    if (distinct == NULL) {
+        return NULL;
+    }
+    ga_region region = ga_py_host_region(distinct);
+    if (PyArray_EquivTypes(PyArray_DESCR(host), dtype) && ga_is_dense(&region)) {
+        return distinct;
+    }
+    Py_INCREF(dtype);
+    PyArrayObject *staged =
+        (PyArrayObject *)PyArray_NewLikeArray(distinct, NPY_KEEPORDER, dtype, 0);
+    if (staged != NULL && PyArray_CopyInto(staged, distinct) < 0) {
+        Py_CLEAR(staged);
+    }
+    Py_DECREF(distinct);
+    return staged;
+}
+
+/* Copies what was staged for `host` into the host's shape and the wanted order, on the device. */
+static int rearrange(const ga_array *uploaded, PyArrayObject *host, NPY_ORDER order,
+                     ga_array **result) {
+    int64_t strides[GA_MAX_DIMS];
+    ga_region region = ga_array_region(uploaded);
+    for (int axis = 0; axis < region.ndim; axis++) {
+        strides[axis] = region.shape[axis] == 1 ? 0 : region.strides[axis];
+    }
+    region.shape = PyArray_DIMS(host);
+    region.strides = strides;
+    ga_array *repeated = NULL;
+    if (GA_CALL(ga_check_shape(region.ndim, region.shape, region.itemsize)) < 0 ||
+        GA_CALL(ga_view(uploaded, uploaded->dtype, &region, &repeated)) < 0) {
+        return -1;
+    }
+    int64_t dense[GA_MAX_DIMS];
+    ga_py_copy_strides(&region, order, region.itemsize, dense);
+    int status = GA_CALL(ga_copy(repeated, repeated->dtype, dense, result));
+    ga_array_release(repeated);
+    return status;
+}
+
+static PyObject *upload(PyArrayObject *host, const request *wanted) {
+    ga_dtype dtype;
+    if (ga_py_dtype_of(wanted->dtype != NULL ? wanted->dtype : PyArray_DESCR(host), &dtype) < 0) {
+        return NULL;
+    }
+    PyArrayObject *staged = stage(host, ga_py_descriptors[dtype]);
+    if (staged == NULL) {
+        return NULL;
+    }
+    ga_region region = ga_py_host_region(staged);
+    int64_t strides[GA_MAX_DIMS];
+    ga_py_copy_strides(&region, NPY_KEEPORDER, region.itemsize, strides);
+    ga_blueprint blueprint = {wanted->device, dtype, region.ndim, region.shape, strides};
+    ga_array *array = NULL;
+    int status = GA_CALL(ga_upload(&blueprint, PyArray_DATA(staged), &array));
+    Py_DECREF(staged);
+    if (status == 0 && !(ga_same_values(array->ndim, array->shape, PyArray_DIMS(host)) &&
+                         has_order(array, wanted->order))) {
+        ga_array *uploaded = array;
+        status = rearrange(uploaded, host, wanted->order, &array);
+        ga_array_release(uploaded);
+    }
+    return status < 0 ? NULL : ga_py_wrap(array);
+}
+
+/* Takes over `host`, which may be NULL after an error. */
+static PyObject *upload_temporary(PyObject *host, const request *wanted) {
+    PyObject *result = host == NULL ? NULL : upload((PyArrayObject *)host, wanted);
+    Py_XDECREF(host);
+    return result;
+}
+
+/* ---- Device arrays ---- */
+
+static bool satisfies(const ga_array *array, const request *wanted) {
+    return array->device == wanted->device && has_order(array, wanted->order) &&
+           (wanted->dtype == NULL || wanted->dtype == ga_py_descriptors[array->dtype]);
+}
+
+static PyObject *copy_array(PyObject *object, const request *wanted) {
+    const ga_array *array = ga_py_unwrap(object);
+    if (array->device != wanted->device) {
+        return upload_temporary(ga_py_download(object), wanted);
+    }
+    ga_dtype dtype = array->dtype;
+    if (wanted->dtype != NULL && (ga_py_dtype_of(wanted->dtype, &dtype) < 0 ||
+                                  ga_py_warn_of_cast(array->dtype, dtype) < 0)) {
+        return NULL;
+    }
+    ga_region region = ga_array_region(array);
+    int64_t strides[GA_MAX_DIMS];
+    ga_py_copy_strides(&region, wanted->order, ga_itemsize(dtype), strides);
+    ga_array *copy = NULL;
+    return GA_CALL(ga_copy(array, dtype, strides, &copy)) < 0 ? NULL : ga_py_wrap(copy);
+}
+
+/* ---- Nested lists and tuples ---- */
+
+static bool is_nested(PyObject *object) {
+    return PyList_Check(object) || PyTuple_Check(object);
+}
+
+/* The devices of the first device array found, and of one that is elsewhere. */
+typedef struct {
+    ga_device *first;
+    ga_device *other;
+} devices_found;
+
+/* Looks through the input for device arrays, and for masks that would be lost. */
+// NOLINTNEXTLINE(misc-no-recursion): at most GA_MAX_DIMS deep
+static int survey(PyObject *object, int depth, devices_found *found) {
+    if (PyFloat_CheckExact(object) || PyLong_CheckExact(object)) {
+        return 0;
+    }
+    if (ga_py_is_array(object)) {
+        ga_device *device = ga_py_unwrap(object)->device;
+        if (found->first == NULL) {
+            found->first = device;
+        } else if (device != found->first) {
+            found->other = device;
+        }
+        return 0;
+    }
+    if (!is_nested(object)) {
+        return ga_py_refuse_mask(object);
+    }
+    if (depth == GA_MAX_DIMS) {
+        PyErr_Format(PyExc_ValueError,
+                     "a sequence is nested more deeply than the %d dimensions "
+                     "that an array can have",
+                     GA_MAX_DIMS);
+        return -1;
+    }
+    int status = 0;
+    for (Py_ssize_t i = 0; status == 0 && i < PySequence_Fast_GET_SIZE(object); i++) {
+        PyObject *item = Py_NewRef(PySequence_Fast_GET_ITEM(object, i));
+        status = survey(item, depth + 1, found);
+        Py_DECREF(item);
+    }
+    return status;
+}
+
+/* Checks that a list of device arrays can be stacked, and finds their common dtype. */
+static int check_parts(PyObject *parts, ga_dtype *dtype) {
+    if (PyList_GET_SIZE(parts) == 0) {
+        PyErr_SetString(PyExc_RuntimeError, "a list was emptied while it was being converted");
+        return -1;
+    }
+    const ga_array *first = ga_py_unwrap(PyList_GET_ITEM(parts, 0));
+    if (first->ndim == GA_MAX_DIMS) {
+        PyErr_Format(PyExc_ValueError, "an array can have at most %d dimensions", GA_MAX_DIMS);
+        return -1;
+    }
+    *dtype = first->dtype;
+    for (Py_ssize_t i = 1; i < PyList_GET_SIZE(parts); i++) {
+        const ga_array *part = ga_py_unwrap(PyList_GET_ITEM(parts, i));
+        if (part->ndim != first->ndim || !ga_same_values(part->ndim, part->shape, first->shape)) {
+            PyErr_Format(PyExc_ValueError,
+                         "the sequence is inhomogeneous: its items have shapes "
+                         "%s and %s",
+                         ga_format_shape(first->ndim, first->shape).text,
+                         ga_format_shape(part->ndim, part->shape).text);
+            return -1;
+        }
+        PyArray_Descr *common =
+            PyArray_PromoteTypes(ga_py_descriptors[*dtype], ga_py_descriptors[part->dtype]);
+        int status = common == NULL ? -1 : ga_py_dtype_of(common, dtype);
+        Py_XDECREF(common);
+        if (status < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static int assign_part(const ga_array *whole, int64_t index, const ga_array *part) {
+    ga_region region = {part->ndim, ga_itemsize(whole->dtype),
+                        whole->offset + index * whole->strides[0], whole->shape + 1,
+                        whole->strides + 1};
+    ga_array *view = NULL;
+    if (GA_CALL(ga_view(whole, whole->dtype, &region, &view)) < 0) {
+        return -1;
+    }
+    ga_operand source = {.array = part, .dtype = whole->dtype};
+    int status = GA_CALL(ga_assign(view, &source));
+    ga_array_release(view);
+    return status;
+}
+
+static PyObject *stack_parts(PyObject *parts, const request *wanted) {
+    ga_dtype dtype;
+    if (check_parts(parts, &dtype) < 0) {
+        return NULL;
+    }
+    const ga_array *first = ga_py_unwrap(PyList_GET_ITEM(parts, 0));
+    int64_t shape[GA_MAX_DIMS] = {PyList_GET_SIZE(parts)};
+    memcpy(shape + 1, first->shape, sizeof(int64_t) * (size_t)first->ndim);
+    int ndim = first->ndim + 1;
+    if (GA_CALL(ga_check_shape(ndim, shape, ga_itemsize(dtype))) < 0) {
+        return NULL;
+    }
+    int64_t fortran[GA_MAX_DIMS];
+    ga_fortran_strides(ndim, shape, ga_itemsize(dtype), fortran);
+    ga_blueprint blueprint = {wanted->device, dtype, ndim, shape,
+                              wanted->order == NPY_FORTRANORDER ? fortran : NULL};
+    ga_array *whole = NULL;
+    int status = GA_CALL(ga_empty(&blueprint, &whole));
+    for (int64_t i = 0; status == 0 && i < shape[0]; i++) {
+        status = assign_part(whole, i, ga_py_unwrap(PyList_GET_ITEM(parts, i)));
+    }
+    if (status < 0) {
+        ga_array_release(whole);
+        return NULL;
+    }
+    return ga_py_wrap(whole);
+}
+
+/* Joins a sequence that holds device arrays, which do not pass through the host. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the survey allowed
+static PyObject *stack(PyObject *sequence, const request *wanted) {
+    PyObject *parts = PySequence_List(sequence);
+    request for_part = {wanted->dtype, NPY_KEEPORDER, wanted->device};
+    for (Py_ssize_t i = 0; parts != NULL && i < PyList_GET_SIZE(parts); i++) {
+        PyObject *item = PyList_GET_ITEM(parts, i);
+        if (ga_py_is_array(item) && satisfies(ga_py_unwrap(item), &for_part)) {
+            continue;
+        }
+        PyObject *part = convert(item, &for_part);
+        if (part == NULL || PyList_SetItem(parts, i, part) < 0) {
+            Py_CLEAR(parts);
+        }
+    }
+    PyObject *result = parts == NULL ? NULL : stack_parts(parts, wanted);
+    Py_XDECREF(parts);
+    return result;
+}
+
+/* ---- Any input ---- */
+
+static ga_device *choose_device(const devices_found *found) {
+    if (found->other != NULL) {
+        PyErr_Format(PyExc_ValueError,
+                     "the sequence holds arrays on %s and on %s: choose one with "
+                     "device=",
+                     found->first->label, found->other->label);
+        return NULL;
+    }
+    return found->first != NULL ? found->first : ga_py_parse_device(NULL);
+}
+
+/* Always makes a new array. With no device wanted, it goes where the input's device arrays are. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the survey allowed
+static PyObject *convert(PyObject *object, const request *wanted) {
+    devices_found found = {NULL, NULL};
+    if (survey(object, 0, &found) < 0) {
+        return NULL;
+    }
+    request placed = *wanted;
+    if (placed.device == NULL) {
+        placed.device = choose_device(&found);
+    }
+    if (placed.device == NULL) {
+        return NULL;
+    }
+    if (found.first != NULL) {
+        return ga_py_is_array(object) ? copy_array(object, &placed) : stack(object, &placed);
+    }
+    if (PyArray_Check(object)) {
+        return upload((PyArrayObject *)object, &placed);
+    }
+    Py_XINCREF(placed.dtype);
+    PyObject *host = PyArray_FromAny(object, placed.dtype, 0, 0, NPY_ARRAY_FORCECAST, NULL);
+    if (host != NULL && ga_py_refuse_mask(host) < 0) {
+        Py_CLEAR(host);
+    }
+    return upload_temporary(host, &placed);
+}
+
+PyObject *ga_py_as_array(PyObject *object, PyArray_Descr *dtype, ga_device *device) {
+    if (ga_py_is_array(object)) {
+        return Py_NewRef(object);
+    }
+    request wanted = {NULL, NPY_KEEPORDER, device != NULL ? device : ga_py_parse_device(NULL)};
+    ga_dtype ours;
+    if (wanted.device == NULL || (dtype != NULL && ga_py_dtype_of(dtype, &ours) < 0)) {
+        return NULL;
+    }
+    if (dtype != NULL) {
+        wanted.dtype = ga_py_descriptors[ours];
+    }
+    return convert(object, &wanted);
+}
+
+static int parse_request(PyObject *dtype, PyObject *order, PyObject *device, request *wanted) {
+    *wanted = (request){NULL, NPY_KEEPORDER, NULL};
+    if (ga_py_given(dtype)) {
+        ga_dtype ours;
+        if (ga_py_parse_dtype(dtype, &ours) < 0) {
+            return -1;
+        }
+        wanted->dtype = ga_py_descriptors[ours];
+    }
+    if (ga_py_given(order) && !PyArray_OrderConverter(order, &wanted->order)) {
+        return -1;
+    }
+    if (ga_py_given(device)) {
+        wanted->device = ga_py_parse_device(device);
+        return wanted->device == NULL ? -1 : 0;
+    }
+    return 0;
+}
+
+int ga_py_parse_copy(PyObject *object, ga_py_copy_mode *mode) {
+    *mode = GA_COPY_IF_NEEDED;
+    if (!ga_py_given(object)) {
+        return 0;
+    }
+    if (PyUnicode_Check(object)) {
+        PyErr_Format(PyExc_ValueError, "copy must be True, False or None, not %R", object);
+        return -1;
+    }
+    int truth = PyObject_IsTrue(object);
+    *mode = truth ? GA_COPY_ALWAYS : GA_COPY_NEVER;
+    return truth < 0 ? -1 : 0;
+}
+
+static PyObject *asarray(PyObject *module, PyObject *const *args, Py_ssize_t count,
+                         PyObject *keywords) {
+    (void)module;
+    static const char *const names[] = {"x", "dtype", "order", "device", "copy", NULL};
+    static const ga_py_signature signature = {"asarray", 1, 3, names};
+    PyObject *values[5];
+    request wanted;
+    ga_py_copy_mode mode;
+    if (ga_py_parse(&signature, args, count, keywords, values) < 0 ||
+        parse_request(values[1], values[2], values[3], &wanted) < 0 ||
+        ga_py_parse_copy(values[4], &mode) < 0) {
+        return NULL;
+    }
+    PyObject *object = values[0];
+    bool is_true_array = ga_py_is_array(object) && !((ga_py_array *)object)->is_scalar;
+    if (is_true_array && wanted.device == NULL) {
+        wanted.device = ga_py_unwrap(object)->device;
+    }
+    if (is_true_array && mode != GA_COPY_ALWAYS && satisfies(ga_py_unwrap(object), &wanted)) {
+        return Py_NewRef(object);
+    }
+    if (mode == GA_COPY_NEVER) {
+        return PyErr_Format(PyExc_ValueError,
+                            "asarray: unable to avoid a copy, as copy=False "
+                            "asks: %s",
+                            is_true_array ? "the dtype, order or device must change"
+                                          : "the input is not a device array");
+    }
+    return convert(object, &wanted);
+}
+
+static PyObject *to_device(PyObject *self, PyObject *args, PyObject *keywords) {
+    static char *names[] = {"", "stream", NULL};
+    PyObject *device = NULL;
+    PyObject *stream = Py_None;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|$O:to_device", names, &device, &stream)) {
+        return NULL;
+    }
+    if (stream != Py_None) {
+        return PyErr_Format(PyExc_ValueError, "to_device: stream must be None, not %R", stream);
+    }
+    request wanted = {NULL, NPY_KEEPORDER, ga_py_parse_device(device)};
+    if (wanted.device == NULL) {
+        return NULL;
+    }
+    if (satisfies(ga_py_unwrap(self), &wanted)) {
+        return Py_NewRef(self);
+    }
+    ga_py_array *moved = (ga_py_array *)copy_array(self, &wanted);
+    if (moved != NULL && ((ga_py_array *)self)->is_scalar) {
+        moved->is_scalar = true;
+        moved->writeable = false;
+    }
+    return (PyObject *)moved;
+}
+
+PyMethodDef ga_py_upload_functions[] = {
+    {"asarray", GA_METHOD(asarray), METH_FASTCALL | METH_KEYWORDS,
+     "asarray($module, /, x, dtype=None, order=None, *, device=None, copy=None)\n--\n\n"
+     "Convert to a device array, as numpy.asarray does.\n\n"
+     "Host data is copied at the call, to `device` or else the selected device. A device\n"
+     "array stays where it is unless `device` is given, and is returned itself if nothing\n"
+     "need change. copy=True always copies; copy=False raises ValueError rather than copy."},
+    {NULL, NULL, 0, NULL},
+};
+
+PyMethodDef ga_py_upload_methods[] = {
+    {"to_device", GA_METHOD(to_device), METH_VARARGS | METH_KEYWORDS,
+     "to_device($self, device, /, *, stream=None)\n--\n\n"
+     "Return a copy on another device, or the array itself if it is already there."},
+    {NULL, NULL, 0, NULL},
+};
