@@ -1,0 +1,29 @@
+"""The command line: python -m gpuarr info | demo."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from gpuarr import DeviceError, __version__, _demo, _info
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m gpuarr", description="Check and try gpuarr.")
+    parser.add_argument("--version", action="version", version=f"gpuarr {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, run, summary in (
+        ("info", _info.main, "say what was found, what is missing and how to mend it"),
+        ("demo", _demo.main, "check and time a few computations against NumPy"),
+    ):
+        commands.add_parser(name, help=summary, description=summary).set_defaults(run=run)
+    options = parser.parse_args(arguments)
+    try:
+        status: int = options.run()
+    except (DeviceError, MemoryError, ValueError) as error:
+        print(f"gpuarr {options.command}: {error}", file=sys.stderr)
+        return 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,72 @@
+"""Limiting values to an interval."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpuarr import _ufuncs
+from gpuarr._core import ndarray
+from gpuarr._manipulation import ndim
+from gpuarr._operands import is_python_number, on_device, result_type
+
+_NOT_GIVEN: Any = object()
+
+
+def clip_method(
+    a: ndarray,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+    out: ndarray | None = None,
+    **kwargs: Any,
+) -> ndarray:
+    """Limit the values to the interval from `min` to `max`. See `gpuarr.clip`."""
+    if a.dtype.kind in "iu":
+        # A Python integer beyond the dtype's range limits nothing, and would not convert.
+        limits = np.iinfo(a.dtype)
+        if type(min) is int and min <= limits.min:
+            min = None
+        if type(max) is int and max >= limits.max:
+            max = None
+    if min is None:
+        if max is None:
+            return _ufuncs.positive(a, out=out, **kwargs)
+        return _ufuncs.minimum(a, max, out=out, **kwargs)
+    if max is None:
+        return _ufuncs.maximum(a, min, out=out, **kwargs)
+    low, high = (
+        x if is_python_number(x) or isinstance(x, np.generic) else on_device(x, a)
+        for x in (min, max)
+    )
+    if kwargs.get("dtype") is None:
+        kwargs["dtype"] = result_type(a, low, high)  # promoting in two steps could give another
+    inner = {name: value for name, value in kwargs.items() if name != "where"}
+    # Between zeros of opposite sign, maximum and minimum pick their second operand. NumPy's clip
+    # keeps the element if both bounds are scalars, and else takes the bound.
+    if ndim(low) == ndim(high) == 0:
+        return _ufuncs.minimum(high, _ufuncs.maximum(low, a, **inner), out=out, **kwargs)
+    return _ufuncs.minimum(_ufuncs.maximum(a, low, **inner), high, out=out, **kwargs)
+
+
+def clip(
+    a: ArrayLike,
+    a_min: ArrayLike | None = _NOT_GIVEN,
+    a_max: ArrayLike | None = _NOT_GIVEN,
+    out: ndarray | None = None,
+    *,
+    min: ArrayLike | None = _NOT_GIVEN,
+    max: ArrayLike | None = _NOT_GIVEN,
+    **kwargs: Any,
+) -> ndarray:
+    """Limit the values to an interval, given as `a_min` and `a_max` or as `min` and `max`.
+
+    A bound may be an array, or None for no bound. NaN spreads. Other keywords are a ufunc's.
+    """
+    if a_min is _NOT_GIVEN and a_max is _NOT_GIVEN:
+        a_min = None if min is _NOT_GIVEN else min
+        a_max = None if max is _NOT_GIVEN else max
+    elif a_min is _NOT_GIVEN or a_max is _NOT_GIVEN:
+        raise TypeError("clip() needs both a_min and a_max; pass None for no bound")
+    elif min is not _NOT_GIVEN or max is not _NOT_GIVEN:
+        raise ValueError("clip() takes either a_min and a_max, or min and max, but not both")
+    return clip_method(on_device(a, a_min, a_max, out), a_min, a_max, out, **kwargs)

@@ -1,0 +1,210 @@
+"""New arrays: empty, filled, or copied from something else."""
+
+import operator
+from typing import Any, Literal, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from gpuarr import _core
+from gpuarr._core import ndarray
+from gpuarr._devices import DeviceLike
+from gpuarr._operands import device_of, is_fortran
+from gpuarr._typing import Order, ShapeLike
+
+# An order, or an array whose order of axes to follow.
+_Layout: TypeAlias = Literal["C", "F"] | ndarray
+
+
+def plain_order(order: Order) -> Literal["C", "F"]:
+    """Check the order of an array that has no prototype."""
+    if order in ("C", "c", None):
+        return "C"
+    if order in ("F", "f"):
+        return "F"
+    kind = ValueError if isinstance(order, str) else TypeError
+    raise kind(f"only 'C' or 'F' order is permitted, not {order!r}")
+
+
+def _host_layout(prototype: NDArray[Any], device: DeviceLike | None) -> _Layout:
+    """A layout that keeps the order of a host array's axes."""
+    if prototype.flags.c_contiguous:
+        return "C"
+    if prototype.flags.f_contiguous:
+        return "F"
+    slowest_first = np.argsort([-abs(stride) for stride in prototype.strides], kind="stable")
+    miniature = tuple(min(prototype.shape[axis], 2) for axis in slowest_first)
+    pending = _core.full(miniature, False, bool, "C", device)
+    return pending.transpose(np.argsort(slowest_first).tolist())
+
+
+def _like(
+    a: ArrayLike,
+    dtype: DTypeLike | None,
+    order: Order,
+    shape: ShapeLike | None,
+    device: DeviceLike | None,
+) -> tuple[ShapeLike, DTypeLike, _Layout, DeviceLike | None]:
+    """The shape, dtype, layout and device of an array like `a`, which is never uploaded."""
+    prototype = a if isinstance(a, ndarray) else np.asarray(a)
+    if device is None:
+        device = device_of(prototype)
+    same_ndim = shape is None or np.size(np.asarray(shape)) == prototype.ndim
+    layout: _Layout
+    if order in ("K", "k", None):
+        if not same_ndim:
+            layout = "C"
+        elif isinstance(prototype, ndarray):
+            layout = "C" if prototype._c_contiguous else prototype
+        else:
+            layout = _host_layout(prototype, device)
+    elif order in ("A", "a"):
+        fortran = is_fortran(prototype) if isinstance(prototype, ndarray) else prototype.flags.fnc
+        layout = "F" if fortran else "C"
+    else:
+        layout = plain_order(order)
+    return (
+        prototype.shape if shape is None else shape,
+        prototype.dtype if dtype is None else dtype,
+        layout,
+        device,
+    )
+
+
+def _filled(
+    fill_value: ArrayLike,
+    shape: ShapeLike,
+    dtype: DTypeLike | None,
+    layout: _Layout,
+    device: DeviceLike | None,
+) -> ndarray:
+    if isinstance(fill_value, ndarray) or np.ndim(fill_value) > 0:
+        source = _core.asarray(fill_value, device=device)
+        result = _core.empty(shape, source.dtype if dtype is None else dtype, layout, source.device)
+        result[...] = source
+        return result
+    scalar = np.full((), fill_value, dtype)
+    return _core.full(shape, scalar[()], scalar.dtype, layout, device)
+
+
+def empty(
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    order: Order = "C",
+    *,
+    device: DeviceLike | None = None,
+) -> ndarray:
+    """Return a new array, float64 by default, whose elements have no particular values."""
+    return _core.empty(shape, np.dtype(dtype), plain_order(order), device)
+
+
+def zeros(
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    order: Order = "C",
+    *,
+    device: DeviceLike | None = None,
+) -> ndarray:
+    """Return a new array of zeros, float64 by default."""
+    return _core.full(shape, 0, np.dtype(dtype), plain_order(order), device)
+
+
+def ones(
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    order: Order = "C",
+    *,
+    device: DeviceLike | None = None,
+) -> ndarray:
+    """Return a new array of ones, float64 by default."""
+    return _core.full(shape, 1, np.dtype(dtype), plain_order(order), device)
+
+
+def full(
+    shape: ShapeLike,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: Order = "C",
+    *,
+    device: DeviceLike | None = None,
+) -> ndarray:
+    """Return a new array filled with a number or a broadcast array, by default in its dtype."""
+    return _filled(fill_value, shape, dtype, plain_order(order), device)
+
+
+def empty_like(
+    prototype: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: Order = "K",
+    subok: bool = True,
+    shape: ShapeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> ndarray:
+    """Return an unfilled array with the shape, dtype, layout and device of another."""
+    return _core.empty(*_like(prototype, dtype, order, shape, device))
+
+
+def full_like(
+    a: ArrayLike,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: Order = "K",
+    subok: bool = True,
+    shape: ShapeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> ndarray:
+    """Return a filled array with the shape, dtype, layout and device of another."""
+    if device is None:
+        device = device_of(a, fill_value)
+    return _filled(fill_value, *_like(a, dtype, order, shape, device))
+
+
+def zeros_like(
+    a: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: Order = "K",
+    subok: bool = True,
+    shape: ShapeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> ndarray:
+    """Return zeros with the shape, dtype, layout and device of another array."""
+    shape, dtype, layout, device = _like(a, dtype, order, shape, device)
+    return _core.full(shape, 0, dtype, layout, device)
+
+
+def ones_like(
+    a: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: Order = "K",
+    subok: bool = True,
+    shape: ShapeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> ndarray:
+    """Return ones with the shape, dtype, layout and device of another array."""
+    shape, dtype, layout, device = _like(a, dtype, order, shape, device)
+    return _core.full(shape, 1, dtype, layout, device)
+
+
+def array(
+    object: ArrayLike,
+    dtype: DTypeLike | None = None,
+    *,
+    copy: bool | None = True,
+    order: Order = "K",
+    subok: bool = False,
+    ndmin: SupportsIndex = 0,
+    device: DeviceLike | None = None,
+) -> ndarray:
+    """Return a device array with these values and at least `ndmin` axes; by default a copy."""
+    result = _core.asarray(object, dtype, order, device=device, copy=copy)
+    missing = operator.index(ndmin) - result.ndim
+    return result.reshape((1,) * missing + result.shape) if missing > 0 else result
+
+
+def copy(a: ArrayLike, order: Order = "K", subok: bool = False) -> ndarray:
+    """Return a copy of an array."""
+    return array(a, order=order)

@@ -1,0 +1,45 @@
+"""The %ga_timeit magic."""
+
+import ast
+from typing import Any
+
+from gpuarr._control import evaluate
+from gpuarr._timing import Timing, timeit
+
+_EVALUATE = "__gpuarr_evaluate__"
+
+
+class _EvaluateExpressions(ast.NodeTransformer):
+    """Makes each expression statement compute its value, which would otherwise be dropped."""
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        if isinstance(node, ast.Expr):
+            node.value = ast.Call(ast.Name(_EVALUATE, ast.Load()), [node.value], [])
+        elif not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            self.generic_visit(node)
+        return node
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """Add the magic %ga_timeit; IPython calls this on ``%load_ext gpuarr``."""
+    from IPython.core.error import UsageError
+    from IPython.core.magic import needs_local_scope, no_var_expand
+
+    def ga_timeit(line: str, cell: str | None = None, *, local_ns: dict[str, Any]) -> Timing:
+        """Time a statement, or a cell, until all that it yields or assigns is computed.
+
+        In ``%%ga_timeit setup``, the rest of the first line runs once, untimed. Names that the code
+        assigns do not reach your namespace. The result is that of ``gpuarr.timeit``.
+        """
+        setup, source = ("", line) if cell is None else (line, cell)
+        tree = ast.parse(shell.transform_cell(source), "<ga_timeit>")
+        if not tree.body:
+            raise UsageError("%ga_timeit needs a statement to time, as in: %ga_timeit a @ b")
+        _EvaluateExpressions().visit(tree)
+        code = compile(ast.fix_missing_locations(tree), "<ga_timeit>", "exec")
+        # Assigned arrays stay held here, so timeit computes them.
+        scope = {**shell.user_ns, **local_ns, _EVALUATE: evaluate}
+        exec(shell.transform_cell(setup), scope)
+        return timeit(lambda: exec(code, scope))
+
+    shell.register_magic_function(no_var_expand(needs_local_scope(ga_timeit)), "line_cell")

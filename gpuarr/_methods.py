@@ -1,0 +1,71 @@
+"""The methods of ndarray that are written in Python. _core.pyi declares them."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn, SupportsIndex
+
+from numpy.typing import ArrayLike
+
+from gpuarr import _clipping, _manipulation, _printing, _products, _rounding, _statistics, _ufuncs
+from gpuarr._core import ndarray
+from gpuarr._typing import Order
+
+
+def _conjugate(self: ndarray) -> ndarray:
+    """Return the complex conjugate. An array that is not complex is its own."""
+    return _ufuncs.conjugate(self) if self.dtype.kind == "c" else self
+
+
+def _flatten(self: ndarray, order: Order = "C") -> ndarray:
+    """Return a copy of the elements along one axis."""
+    return self.ravel(order).copy()
+
+
+def _fill(self: ndarray, value: ArrayLike) -> None:
+    """Set every element to one value."""
+    if shape := _manipulation.shape(value):
+        raise ValueError(f"fill takes a scalar, not a sequence of shape {shape}")
+    self[...] = value
+
+
+def _copy(self: ndarray, memo: object = None) -> ndarray:
+    return self if self._is_scalar else self.copy("K")
+
+
+def _round(self: ndarray, ndigits: SupportsIndex | None = None) -> ndarray | int:
+    if not self._is_scalar:
+        raise TypeError("the built-in round takes a scalar; for an array use its round method")
+    if ndigits is None:
+        nearest: int = round(self.item())
+        return nearest
+    return _rounding.round(self, ndigits)
+
+
+def _refuse_pickling(self: ndarray) -> NoReturn:
+    raise TypeError("cannot pickle a gpuarr array; pickle gpuarr.asnumpy(x) instead")
+
+
+_METHODS: dict[str, Callable[..., Any]] = {
+    "__copy__": _copy,
+    "__deepcopy__": _copy,
+    "__reduce__": _refuse_pickling,
+    "__repr__": _printing.array_repr,
+    "__round__": _round,
+    "__str__": _printing.array_str,
+    "clip": _clipping.clip_method,
+    "conj": _conjugate,
+    "conjugate": _conjugate,
+    "dot": _products.dot,
+    "fill": _fill,
+    "flatten": _flatten,
+    "mean": _statistics.mean,
+    "round": _rounding.round,
+    "squeeze": _manipulation.squeeze,
+    "std": _statistics.std,
+    "swapaxes": _manipulation.swapaxes,
+    "var": _statistics.var,
+}
+
+
+def add_methods() -> None:
+    for name, function in _METHODS.items():
+        setattr(ndarray, name, function)

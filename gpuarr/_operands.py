@@ -1,0 +1,54 @@
+"""Bringing the operands of a composed function onto one device, and finishing its result."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpuarr import _core
+from gpuarr._core import ndarray
+from gpuarr._devices import Device
+
+
+def device_of(*operands: object) -> Device | None:
+    """The device of the device arrays among these, or None if there is none."""
+    found = None
+    for operand in operands:
+        if isinstance(operand, ndarray):
+            device = operand.device
+            if found is not None and device is not found:
+                raise ValueError(
+                    f"operands are on different devices, {found} and {device};"
+                    " move one with to_device"
+                )
+            found = device
+    return found
+
+
+def on_device(value: ArrayLike, *others: object) -> ndarray:
+    """A device array as it is; anything else uploaded to where the other operands are."""
+    if isinstance(value, ndarray):
+        return value
+    return _core.asarray(value, device=device_of(*others))
+
+
+def is_python_number(value: object) -> bool:
+    """Whether a value promotes weakly. NumPy's scalars do not, though float64 is a float."""
+    return type(value) in (bool, int, float, complex)
+
+
+def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
+    """Return the dtype to which NumPy promotes these arrays, dtypes and Python numbers."""
+    return np.result_type(*(x.dtype if isinstance(x, ndarray) else x for x in arrays_and_dtypes))
+
+
+def as_result(array: ndarray, dtype: np.dtype[Any]) -> ndarray:
+    """A new array in this dtype, as NumPy would return it: a scalar if it has no axes."""
+    if array.dtype != dtype:
+        array = array._cast(dtype)
+    return array if array.ndim or array._is_scalar else _core.as_scalar(array)
+
+
+def is_fortran(array: ndarray) -> bool:
+    """Whether order="A" means Fortran order for this array."""
+    return array._f_contiguous and not array._c_contiguous

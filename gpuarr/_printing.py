@@ -1,0 +1,62 @@
+"""NumPy's text for an array, from only the elements that it shows."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuarr import _core
+from gpuarr._core import ndarray
+
+_PREFIX = "array("
+_IMPLIED_DTYPES = ("bool", "int64", "float64", "complex128")
+
+
+def _corners(array: ndarray, edge: int) -> NDArray[Any]:
+    """A host array that NumPy summarises just like `array`, which shows `edge` items at each end.
+
+    The corners are gathered on the device and fetched together. Each long axis then gets a middle
+    item, for NumPy to replace with "...".
+    """
+    whole = slice(None)
+    ends = [slice(edge), slice(-edge, None)]
+    shape = tuple(min(extent, 2 * edge) for extent in array.shape)
+    gathered = _core.empty(shape, array.dtype, "C", array.device)
+    for corner in itertools.product(*(ends if n > 2 * edge else [whole] for n in array.shape)):
+        gathered[corner] = array[corner]
+    host = gathered.get()
+    for axis, extent in enumerate(array.shape):
+        if extent > 2 * edge:
+            host = host.take([*range(edge), 0, *range(edge, 2 * edge)], axis)
+    return host
+
+
+def _is_summarised(array: ndarray) -> bool:
+    return array.size > np.get_printoptions()["threshold"]
+
+
+def _elements(array: ndarray, **style: Any) -> str:
+    if array.ndim == 0 or not _is_summarised(array):
+        return np.array2string(array.get(), **style)
+    edge = max(np.get_printoptions()["edgeitems"], 1)  # at 0, NumPy still shows the last item
+    return np.array2string(_corners(array, edge), threshold=0, **style)
+
+
+def array_repr(array: ndarray) -> str:
+    options = np.get_printoptions()
+    details = []
+    hides_shape = _is_summarised(array) and options["legacy"] in (False, "2.2")
+    if hides_shape or (array.size == 0 and array.shape != (0,)):
+        details.append(f"shape={array.shape}")
+    if array.size == 0 or array.dtype.name not in _IMPLIED_DTYPES:
+        details.append(f"dtype={array.dtype}")
+    details.append(f"device='{array.device}'")
+    head = _PREFIX + _elements(array, separator=", ", prefix=_PREFIX, suffix=")") + ","
+    tail = ", ".join(details) + ")"
+    fits = len(head.rpartition("\n")[2]) + 1 + len(tail) <= options["linewidth"]
+    return head + (" " if fits else "\n" + " " * len(_PREFIX)) + tail
+
+
+def array_str(array: ndarray) -> str:
+    return _elements(array) if array.ndim else str(array.get())

@@ -1,0 +1,50 @@
+"""Rounding to decimal places, by NumPy's steps, so that the bits agree."""
+
+import math
+import operator
+from typing import SupportsIndex
+
+from numpy.typing import ArrayLike
+
+from gpuarr import _core, _ufuncs
+from gpuarr._core import ndarray
+from gpuarr._operands import as_result, is_fortran, on_device
+
+
+def _power_of_ten(exponent: int) -> float:
+    """By repeated products, like NumPy: beyond 1e22 they round otherwise than 10.0**exponent."""
+    return math.prod([10.0] * min(exponent, 309))  # 1e309 is infinite already
+
+
+def _round_real(array: ndarray, decimals: int) -> ndarray:
+    scale = _power_of_ten(abs(decimals))
+    if decimals > 0:
+        return _ufuncs.rint(array * scale) / scale
+    return _ufuncs.rint(array / scale) * scale
+
+
+def _round(array: ndarray, decimals: int) -> ndarray:
+    kind = array.dtype.kind
+    if kind in "iu" and decimals >= 0:
+        return array.copy("K")
+    if decimals == 0:
+        return _ufuncs.rint(array)
+    if kind == "b":
+        raise TypeError(f"cannot round booleans to {decimals} decimals")
+    if kind == "c":
+        # Complex products would mix the parts where one is infinite, and lose the sign of a zero.
+        result = _core.empty(array.shape, array.dtype, "C", array.device)
+        result.real[...] = _round_real(array.real, decimals)
+        result.imag[...] = _round_real(array.imag, decimals)
+        return result
+    return _round_real(array, decimals).astype(array.dtype, "F" if is_fortran(array) else "C")
+
+
+def round(a: ArrayLike, decimals: SupportsIndex = 0, out: ndarray | None = None) -> ndarray:
+    """Round to a number of decimal places, halves to even. Negative places round to tens."""
+    result = _round(on_device(a, out), operator.index(decimals))
+    if out is None:
+        return as_result(result, result.dtype)
+    if out.shape != result.shape:
+        raise ValueError(f"invalid output shape {out.shape} to round an array of {result.shape}")
+    return _ufuncs.positive(result, out=out)

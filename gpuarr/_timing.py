@@ -1,0 +1,85 @@
+"""Timing that counts the work which a lazy, asynchronous call leaves for later."""
+
+import operator
+from collections.abc import Callable, Iterable
+from time import perf_counter
+
+import numpy as np
+
+from gpuarr import _core
+from gpuarr._control import wait
+from gpuarr._warnings import warn
+
+_LEAST_CALLS = 5
+_LEAST_SECONDS = 0.2
+
+
+def format_seconds(seconds: float) -> str:
+    """Three digits and a unit, such as "1.25 ms"."""
+    rounded = float(f"{seconds:.3g}")
+    for unit, size in (("s", 1.0), ("ms", 1e-3), ("us", 1e-6)):
+        if rounded >= size:
+            return f"{rounded / size:g} {unit}"
+    return f"{rounded * 1e9:g} ns"
+
+
+class Timing:
+    """What `timeit` measured, in seconds: `times` has each call, `warmup` the uncounted first."""
+
+    __slots__ = ("times", "warmup")
+
+    def __init__(self, times: Iterable[float], warmup: float) -> None:
+        self.times = tuple(times)
+        self.warmup = warmup
+
+    @property
+    def best(self) -> float:
+        """The quickest call."""
+        return min(self.times)
+
+    @property
+    def median(self) -> float:
+        """The typical call."""
+        return float(np.median(self.times))
+
+    def __repr__(self) -> str:
+        return (
+            f"{format_seconds(self.median)} per call (median of {len(self.times)};"
+            f" best {format_seconds(self.best)}, warm-up {format_seconds(self.warmup)})"
+        )
+
+
+def _time_call(fn: Callable[[], object]) -> float:
+    start = perf_counter()
+    wait(fn())
+    _core.synchronize()  # for results that fn stored somewhere instead of returning them
+    return perf_counter() - start
+
+
+def timeit(fn: Callable[[], object], *, repeat: int | None = None) -> Timing:
+    """Time ``fn()`` until the arrays that it returns or stores are computed.
+
+    One warm-up call compiles the kernels. Then come `repeat` timed calls: by default, at least 5
+    and enough to fill 0.2 s. The result prints a summary and has ``median``, ``best``, ``times``
+    and ``warmup``, all in seconds.
+    """
+    if not callable(fn):
+        raise TypeError(
+            f"timeit takes a function, as in timeit(lambda: a @ b), not {type(fn).__name__}"
+        )
+    if repeat is not None and operator.index(repeat) < 1:
+        raise ValueError(f"repeat must be at least 1, not {repeat}")
+    warmup = _time_call(fn)
+    deadline = perf_counter() + _LEAST_SECONDS
+    times = [_time_call(fn) for _ in range(repeat or _LEAST_CALLS)]
+    while repeat is None and perf_counter() < deadline:
+        times.append(_time_call(fn))
+    return Timing(times, warmup)
+
+
+def warn_of_dropped_results() -> None:
+    warn(
+        "gpuarr never computed several large results, because they were dropped unused. If this is"
+        " a timing loop, it measures nothing: use ga.timeit(fn) or %ga_timeit, or pass each result"
+        " to ga.wait."
+    )

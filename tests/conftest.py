@@ -1,0 +1,73 @@
+"""Selects the device that the suite runs on, and applies the markers."""
+
+import functools
+import os
+import warnings
+
+import pytest
+from support import ON_STANDIN
+
+import gpuarr as ga
+
+if ON_STANDIN:
+    import standin
+
+
+def pytest_configure(config):
+    if ON_STANDIN:
+        standin.install()
+        ga.set_default_device("cuda:0")
+    try:
+        with warnings.catch_warnings():
+            # The report's header names the device instead.
+            warnings.filterwarnings("ignore", "gpuarr found no NVIDIA GPU")
+            ga.default_device()
+    except (ValueError, ga.DeviceError) as error:
+        raise pytest.UsageError(str(error)) from error
+
+
+def pytest_report_header():
+    device = ga.default_device()
+    return f"gpuarr: {device} ({'the stand-in driver' if ON_STANDIN else device.name})"
+
+
+@functools.cache
+def has_toolkit():
+    from cuda import pathfinder
+
+    if os.environ.get("GPUARR_TEST_NVRTC") or pathfinder.find_nvidia_header_directory("cudart"):
+        return True
+    try:
+        pathfinder.load_nvidia_dynamic_lib("nvrtc")
+    except pathfinder.DynamicLibNotFoundError:
+        return False
+    return True
+
+
+def on_gpu():
+    return ga.default_device().kind == "cuda"
+
+
+REQUIREMENTS = {
+    "gpu": (on_gpu, "needs a cuda device"),
+    "real_gpu": (lambda: on_gpu() and not ON_STANDIN, "needs a real GPU"),
+    "standin_only": (lambda: ON_STANDIN, "needs GPUARR_TEST_STANDIN=1"),
+    "toolkit": (has_toolkit, "needs CUDA headers or NVRTC"),
+}
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m standin` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("standin_only"):
+            item.add_marker(pytest.mark.standin)
+        for marker, (is_met, reason) in REQUIREMENTS.items():
+            if item.get_closest_marker(marker) and not is_met():
+                item.add_marker(pytest.mark.skip(reason=reason))
+
+
+@pytest.fixture(autouse=True)
+def _standin_saw_no_misuse():
+    yield
+    if ON_STANDIN:
+        standin.assert_clean()
