@@ -1,0 +1,83 @@
+/* How the files that run a kernel work together. One block runs at a time, under the lock. */
+#ifndef STANDIN_EXECUTION_H
+#define STANDIN_EXECUTION_H
+
+#include "kernel.h"
+#include "standin.h"
+
+enum {
+    MAX_THREADS = 1024,
+    MAX_WARPS = MAX_THREADS / STANDIN_WARP,
+    MAX_SHARED_BYTES = 48 * 1024,
+    MAX_PARAMETER_BYTES = 4096,
+    STACK_BYTES = 256 * 1024,
+};
+
+typedef struct {
+    const standin_kernel *kernel;
+    char name[64];
+} function;
+
+/* A shuffled order of 0 .. count - 1. */
+typedef struct {
+    uint64_t count, first, step;
+} permutation;
+
+permutation standin_permute(uint64_t count, uint64_t seed);
+
+static inline uint64_t permuted(const permutation *order, uint64_t index) {
+    return (uint64_t)((order->first + (unsigned __int128)index * order->step) % order->count);
+}
+
+/* The running thread. */
+extern standin_position standin_here;
+extern unsigned standin_thread;
+extern const char *standin_stack;
+
+static inline standin_triple unflatten(uint64_t index, standin_triple size) {
+    return (standin_triple){(unsigned)(index % size.x), (unsigned)(index / size.x % size.y),
+                            (unsigned)(index / size.x / size.y)};
+}
+
+/* threads.c */
+
+/* Runs the block at standin_here, in an order that depends on the seed. */
+void standin_run_block(const function *code, void **parameters, uint64_t seed);
+
+/* The kernel, block and thread, for messages. */
+const char *standin_describe_thread(void);
+
+/* Ends the block at once. The caller has recorded a fault. */
+_Noreturn void standin_abandon_block(void);
+
+/* Records a fault of the running thread, and ends its block. */
+PRINTF_LIKE(2) _Noreturn void standin_kill_thread(int error, const char *format, ...);
+
+/* fibers.c */
+
+typedef void *fiber; /* A suspended stack. */
+
+const char *standin_stack_of(unsigned index);
+fiber standin_start_fiber(unsigned index, void (*entry)(void));
+void standin_switch(fiber *from, fiber to);
+
+/* accesses.c */
+
+/* Between these two, the kernel's accesses are checked and its crashes become faults. */
+void standin_watch_kernel(const standin_kernel *kernel);
+void standin_stop_watching(void);
+
+/* races.c */
+
+/* Only a launch's first race is reported. */
+void standin_forget_races(void);
+
+/* All accesses so far come before all later ones, as at __syncthreads. */
+void standin_order_block(void);
+
+/* The same among some lanes of a warp, as at __syncwarp. */
+void standin_order_lanes(unsigned warp, unsigned mask);
+
+void standin_note_shared_access(size_t offset, size_t bytes, bool is_write);
+
+#endif

@@ -1,0 +1,231 @@
+/* The address space of device and pinned memory, and who may touch which bytes. Device memory is
+ * inaccessible except to the running work, so the host crashes on it as it would on a GPU's.
+ * Addresses advance through a large arena, which keeps freed ones invalid for a long time. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "standin.h"
+
+#define ARENA_BYTES ((size_t)64 << 30)
+#define RESERVATION (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
+
+enum {
+    PAGE = 4096,
+    GAP = 16 * PAGE,
+    OWNERS = HOST + 1,
+};
+
+static const char *const owner_names[OWNERS] = {"device 0's", "device 1's", "pinned"};
+
+static char *arenas; /* One for each owner, end to end. */
+static size_t cursors[OWNERS];
+static region **regions; /* By address. */
+static size_t region_count;
+static region **open_regions;
+static size_t open_count;
+
+static size_t span_of(size_t bytes) {
+    return round_up(bytes, PAGE);
+}
+
+/* How many regions start at or before the address. */
+static size_t rank_of(const char *address) {
+    size_t low = 0;
+    size_t high = region_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (regions[middle]->start <= address) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+/* The first free place at or after the offset, or NULL. */
+static char *find_room(int owner, size_t offset, size_t bytes) {
+    char *arena = arenas + (size_t)owner * ARENA_BYTES;
+    char *start = arena + offset + GAP;
+    size_t needed = span_of(bytes) + GAP;
+    size_t rank = rank_of(start);
+    for (size_t i = rank > 0 ? rank - 1 : 0; i < region_count; i++) {
+        if (start + needed <= regions[i]->start) {
+            break;
+        }
+        char *after = regions[i]->start + span_of(regions[i]->bytes) + GAP;
+        start = after > start ? after : start;
+    }
+    return start + needed <= arena + ARENA_BYTES ? start : NULL;
+}
+
+static bool make_accessible(region *memory) {
+    if (mprotect(memory->start, span_of(memory->bytes), PROT_READ | PROT_WRITE) != 0) {
+        return false;
+    }
+    if (!memory->is_poisoned) {
+        memset(memory->start, POISON, memory->bytes);
+    }
+    memory->is_poisoned = true;
+    memory->is_open = true;
+    return true;
+}
+
+static bool reserve_arenas(void) {
+    if (arenas == NULL) {
+        void *reserved = mmap(NULL, OWNERS * ARENA_BYTES, PROT_NONE, RESERVATION, -1, 0);
+        arenas = reserved == MAP_FAILED ? NULL : reserved;
+    }
+    return arenas != NULL;
+}
+
+region *standin_map(int owner, size_t bytes) {
+    if (bytes >= ARENA_BYTES || !reserve_arenas()) {
+        return NULL;
+    }
+    char *start = find_room(owner, cursors[owner], bytes);
+    start = start != NULL ? start : find_room(owner, 0, bytes);
+    if (start == NULL) {
+        return NULL;
+    }
+    region *memory = standin_allocate(sizeof *memory);
+    *memory = (region){.start = start, .bytes = bytes, .owner = owner};
+    if (owner == HOST && !make_accessible(memory)) {
+        free(memory);
+        return NULL;
+    }
+    cursors[owner] = (size_t)(start - arenas) % ARENA_BYTES + span_of(bytes);
+    size_t rank = rank_of(start);
+    regions = standin_grow(regions, region_count + 1, sizeof(region *));
+    memmove(regions + rank + 1, regions + rank, (region_count++ - rank) * sizeof(region *));
+    regions[rank] = memory;
+    return memory;
+}
+
+void standin_unmap(region *memory) {
+    if (memory->is_poisoned) {
+        (void)mmap(memory->start, span_of(memory->bytes), PROT_NONE, RESERVATION | MAP_FIXED, -1,
+                   0);
+    }
+    size_t rank = rank_of(memory->start);
+    memmove(regions + rank - 1, regions + rank, (region_count-- - rank) * sizeof(region *));
+    free(memory->death);
+    free(memory);
+}
+
+int standin_owner_of(const void *address) {
+    uintptr_t arena = ((uintptr_t)address - (uintptr_t)arenas) / ARENA_BYTES;
+    return arenas != NULL && arena < OWNERS ? (int)arena : NO_DEVICE;
+}
+
+region *standin_region_at(const void *address) {
+    size_t rank = rank_of(address);
+    return rank > 0 && regions[rank - 1]->start == address ? regions[rank - 1] : NULL;
+}
+
+/* The region whose bytes, or half of the gaps around them, hold the address. */
+static region *region_near(const char *address) {
+    size_t rank = standin_owner_of(address) == NO_DEVICE ? 0 : rank_of(address + GAP / 2);
+    region *memory = rank > 0 ? regions[rank - 1] : NULL;
+    return memory != NULL && address < memory->start + memory->bytes + GAP / 2 ? memory : NULL;
+}
+
+typedef struct {
+    char text[160];
+} complaint;
+
+/* The region of `owner` that holds all the bytes. If there is none, says why. */
+static region *locate(const char *address, size_t bytes, int owner, complaint *why) {
+    int actual = standin_owner_of(address);
+    region *memory = region_near(address);
+    if (actual == NO_DEVICE) {
+        snprintf(why->text, sizeof why->text, "is not %s memory", owner_names[owner]);
+    } else if (actual != owner) {
+        snprintf(why->text, sizeof why->text, "is %s memory, not %s", owner_names[actual],
+                 owner_names[owner]);
+    } else if (memory == NULL) {
+        snprintf(why->text, sizeof why->text, "is freed or was never allocated");
+    } else if (address < memory->start || bytes > memory->bytes ||
+               (size_t)(address - memory->start) > memory->bytes - bytes) {
+        snprintf(why->text, sizeof why->text,
+                 "is out of bounds, at offset %td of an allocation of %zu bytes",
+                 address - memory->start, memory->bytes);
+    } else {
+        return memory;
+    }
+    return NULL;
+}
+
+bool standin_check_range(const char *what, const void *address, size_t bytes, int owner) {
+    complaint why;
+    const region *memory = locate(address, bytes, owner, &why);
+    if (memory != NULL && memory->death == NULL) {
+        return true;
+    }
+    standin_reject(0, "%s (%zu bytes at %p) %s", what, bytes, address,
+                   memory == NULL ? why.text : "is freed");
+    return false;
+}
+
+static const char *ordering_problem(const region *memory, const work *user) {
+    int index = user->stream->index;
+    if (memory->birth_stream != NULL && user->end.of[memory->birth_stream->index] < memory->birth) {
+        return "is not ordered after its allocation";
+    }
+    if (memory->death != NULL && memory->death->of[index] < user->end.of[index]) {
+        return "is not ordered before the memory is freed";
+    }
+    return NULL;
+}
+
+region *standin_check_use(const char *what, const void *address, size_t bytes) {
+    const work *user = standin_running_work();
+    if (standin_sticky_error(user->stream->device) != 0) {
+        return NULL;
+    }
+    complaint why;
+    int owner = standin_owner_of(address) == HOST ? HOST : user->stream->device;
+    region *memory = locate(address, bytes, owner, &why);
+    const char *problem = memory == NULL ? why.text : ordering_problem(memory, user);
+    if (problem != NULL) {
+        standin_fault(GA_CUDA_ERROR_ILLEGAL_ADDRESS, "%s (%zu bytes at %p) %s", what, bytes,
+                      address, problem);
+        return NULL;
+    }
+    return memory;
+}
+
+region *standin_reach(const char *what, const void *address, size_t bytes) {
+    region *memory = standin_check_use(what, address, bytes);
+    if (memory == NULL || memory->is_open) {
+        return memory;
+    }
+    if (!make_accessible(memory)) {
+        standin_fault(GA_CUDA_ERROR_LAUNCH_FAILED, "the host has no memory for the stand-in");
+        return NULL;
+    }
+    open_regions = standin_grow(open_regions, open_count + 1, sizeof(region *));
+    open_regions[open_count++] = memory;
+    return memory;
+}
+
+void standin_close_regions(void) {
+    for (; open_count > 0; open_count--) {
+        region *memory = open_regions[open_count - 1];
+        mprotect(memory->start, span_of(memory->bytes), PROT_NONE);
+        memory->is_open = false;
+    }
+}
+
+void standin_total_regions(bool pinned, int64_t *count, int64_t *bytes) {
+    *count = 0;
+    *bytes = 0;
+    for (size_t i = 0; i < region_count; i++) {
+        if ((regions[i]->owner == HOST) == pinned && regions[i]->death == NULL) {
+            *count += 1;
+            *bytes += (int64_t)regions[i]->bytes;
+        }
+    }
+}

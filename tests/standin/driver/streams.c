@@ -1,0 +1,117 @@
+/* The driver's functions for streams and events. */
+#include "standin.h"
+
+enum {
+    LEGACY_STREAM = 1,
+    ALL_EVENT_FLAGS = 7,
+};
+
+typedef struct {
+    moment recorded;
+    bool was_polled;
+} event;
+
+stream *standin_find_stream(ga_cu_stream handle) {
+    if ((uintptr_t)handle <= LEGACY_STREAM) {
+        return standin_legacy_stream(standin_current_device());
+    }
+    stream **found = standin_resolve(KIND_STREAM, standin_current_device(), handle);
+    return found == NULL ? NULL : *found;
+}
+
+static event *find_event(ga_cu_event handle) {
+    return standin_resolve(KIND_EVENT, standin_current_device(), handle);
+}
+
+int cuStreamCreate(ga_cu_stream *handle, unsigned flags) {
+    ENTER(NEEDS_CONTEXT);
+    if (flags > GA_CU_STREAM_NON_BLOCKING) {
+        return standin_reject(ERROR_INVALID_VALUE, "unknown flags %u", flags);
+    }
+    stream *queue = standin_open_stream(standin_current_device(), flags == 0);
+    if (queue == NULL) {
+        return standin_reject(GA_CUDA_ERROR_OUT_OF_MEMORY, "the stand-in has no more streams");
+    }
+    *(stream **)standin_create(KIND_STREAM, queue->device, sizeof(stream *), handle) = queue;
+    return 0;
+}
+
+int cuStreamDestroy_v2(ga_cu_stream handle) {
+    ENTER(NEEDS_CONTEXT);
+    stream **found = standin_resolve(KIND_STREAM, standin_current_device(), handle);
+    if (found == NULL) {
+        return ERROR_INVALID_HANDLE;
+    }
+    (*found)->is_in_use = false;
+    standin_destroy(handle);
+    return 0;
+}
+
+int cuStreamQuery(ga_cu_stream handle) {
+    ENTER(NEEDS_CONTEXT);
+    stream *queue = standin_find_stream(handle);
+    return queue == NULL ? ERROR_INVALID_HANDLE : standin_poll(queue->end, &queue->was_polled);
+}
+
+int cuStreamSynchronize(ga_cu_stream handle) {
+    ENTER(NEEDS_CONTEXT);
+    const stream *queue = standin_find_stream(handle);
+    return queue == NULL ? ERROR_INVALID_HANDLE : standin_finish(queue->end);
+}
+
+/* The event may be another device's. */
+int cuStreamWaitEvent(ga_cu_stream stream_handle, ga_cu_event event_handle, unsigned flags) {
+    ENTER(NEEDS_CONTEXT);
+    stream *queue = standin_find_stream(stream_handle);
+    const event *awaited = standin_resolve(KIND_EVENT, NO_DEVICE, event_handle);
+    if (queue == NULL || awaited == NULL) {
+        return ERROR_INVALID_HANDLE;
+    }
+    if (flags != 0) {
+        return standin_reject(ERROR_INVALID_VALUE, "unknown flags %u", flags);
+    }
+    standin_join(&queue->end, &awaited->recorded);
+    return 0;
+}
+
+int cuEventCreate(ga_cu_event *handle, unsigned flags) {
+    ENTER(NEEDS_CONTEXT);
+    if (flags > ALL_EVENT_FLAGS) {
+        return standin_reject(ERROR_INVALID_VALUE, "unknown flags %u", flags);
+    }
+    standin_create(KIND_EVENT, standin_current_device(), sizeof(event), handle);
+    return 0;
+}
+
+int cuEventDestroy_v2(ga_cu_event handle) {
+    ENTER(NEEDS_CONTEXT);
+    if (find_event(handle) == NULL) {
+        return ERROR_INVALID_HANDLE;
+    }
+    standin_destroy(handle);
+    return 0;
+}
+
+int cuEventRecord(ga_cu_event event_handle, ga_cu_stream stream_handle) {
+    ENTER(NEEDS_CONTEXT);
+    event *mark = find_event(event_handle);
+    stream *queue = standin_find_stream(stream_handle);
+    if (mark == NULL || queue == NULL) {
+        return ERROR_INVALID_HANDLE;
+    }
+    standin_enqueue(queue, NULL, NULL, 0);
+    *mark = (event){.recorded = queue->end};
+    return 0;
+}
+
+int cuEventQuery(ga_cu_event handle) {
+    ENTER(NEEDS_CONTEXT);
+    event *mark = find_event(handle);
+    return mark == NULL ? ERROR_INVALID_HANDLE : standin_poll(mark->recorded, &mark->was_polled);
+}
+
+int cuEventSynchronize(ga_cu_event handle) {
+    ENTER(NEEDS_CONTEXT);
+    const event *mark = find_event(handle);
+    return mark == NULL ? ERROR_INVALID_HANDLE : standin_finish(mark->recorded);
+}
