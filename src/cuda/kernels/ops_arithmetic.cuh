@@ -95,13 +95,13 @@ __device__ __forceinline__ T heaviside(T x, T at_zero) {
 template <class T>
 __device__ __forceinline__ T radians(T x) {
     using Real = decltype(widen(x));
-    return cast<T>(widen(x) * (Real(pi) / 180));
+    return cast<T>(widen(x) * (pi<Real> / 180));
 }
 
 template <class T>
 __device__ __forceinline__ T degrees(T x) {
     using Real = decltype(widen(x));
-    return cast<T>(widen(x) * (180 / Real(pi)));
+    return cast<T>(widen(x) * (180 / pi<Real>));
 }
 
 template <class T>

@@ -92,6 +92,17 @@ __device__ __forceinline__ complex<Real> reciprocal(complex<Real> z) {
     return {(is_flat ? 1 : ratio) / divisor, -(is_flat ? ratio : 1) / divisor};
 }
 
+/* An even exponent such that the length of z * 2 ** exponent is far from overflow and is not
+ * subnormal. */
+template <class Real>
+__device__ __forceinline__ int shift_for_length(complex<Real> z) {
+    const Real larger = maximum(fabs(z.real), fabs(z.imag));
+    if (larger > 1 / smallest_normal<Real>) {
+        return -2;
+    }
+    return larger < 4 * smallest_normal<Real> ? 60 : 0;
+}
+
 template <class Real>
 __device__ __noinline__ complex<Real> sign(complex<Real> z) {
     if (isinf(z.real) && isinf(z.imag)) {
@@ -103,7 +114,7 @@ __device__ __noinline__ complex<Real> sign(complex<Real> z) {
     if (z.real == 0 && z.imag == 0) {
         return {0, 0};
     }
-    z = scaled(z, scale_for_squaring(maximum(fabs(z.real), fabs(z.imag))));
+    z = scaled(z, ldexp(Real(1), shift_for_length(z)));
     const Real length = absolute(z);
     return {z.real / length, z.imag / length};
 }

@@ -14,10 +14,10 @@ __device__ __noinline__ complex<Real> sqrt(complex<Real> z) {
     if (z.real == 0 && z.imag == 0) {
         return {0, z.imag};
     }
-    /* The scale is an even power of two, so its root is exact. */
-    const Real scale = scale_for_squaring(maximum(fabs(z.real), fabs(z.imag)));
+    const int shift = shift_for_length(z);
+    const Real scale = ldexp(Real(1), shift);
     const Real mean = (fabs(z.real) * scale + absolute(scaled(z, scale))) / 2;
-    const Real larger = sqrt(mean) / sqrt(scale);
+    const Real larger = ldexp(sqrt(mean), -shift / 2);
     const Real smaller = fabs(z.imag) / (2 * larger);
     if (z.real < 0) {
         return {smaller, copysign(larger, z.imag)};
@@ -41,7 +41,7 @@ __device__ __noinline__ complex<Real> direction(Real angle) {
  * finite. After two steps even the least subnormal has passed 1. */
 template <class Real>
 __device__ __noinline__ complex<Real> times_huge_exp(complex<Real> z, Real weight, Real x) {
-    constexpr Real step = limits<Real>::exp_limit;
+    constexpr Real step = exp_limit<Real>;
     const Real growth = exp(step);
     z = scaled(z, weight * growth);
     x -= step;
@@ -62,7 +62,7 @@ __device__ __noinline__ complex<Real> exp(complex<Real> z) {
         return {length, z.real < 0 ? copysign(Real(0), z.imag) : not_a_number<Real>()};
     }
     const complex<Real> unit = direction(z.imag);
-    if (z.real > limits<Real>::exp_limit) {
+    if (z.real > exp_limit<Real>) {
         return times_huge_exp(unit, Real(1), z.real);
     }
     return scaled(unit, length);
@@ -70,16 +70,13 @@ __device__ __noinline__ complex<Real> exp(complex<Real> z) {
 
 template <class Real>
 __device__ __forceinline__ complex<Real> exp2(complex<Real> z) {
-    return exp(scaled(z, Real(ln_2)));
+    return exp(scaled(z, ln_2<Real>));
 }
 
 /* cos(y) - 1 is taken as -2 sin(y / 2)^2, which does not cancel near zero. */
 template <class Real>
 __device__ __noinline__ complex<Real> expm1(complex<Real> z) {
     const complex<Real> unit = direction(z.imag);
-    if (z.real > limits<Real>::exp_limit && isfinite(z.real)) {
-        return exp(z);
-    }
     const Real half_sine = direction(z.imag / 2).imag;
     return {expm1(z.real) * unit.real - 2 * half_sine * half_sine, exp(z.real) * unit.imag};
 }
@@ -94,13 +91,8 @@ __device__ __noinline__ Real log_absolute(complex<Real> z) {
         const extended<Real> second = extended_product<Real>({smaller, 0}, {smaller, 0});
         return log1p(((first.high - 1) + second.high) + (first.low + second.low)) / 2;
     }
-    int shift = 0;
-    if (larger > limits<Real>::largest / 2) {
-        shift = -1;
-    } else if (larger < limits<Real>::smallest_normal) {
-        shift = 60;
-    }
-    return log(absolute(scaled(z, ldexp(Real(1), shift)))) - Real(shift) * Real(ln_2);
+    const int shift = shift_for_length(z);
+    return log(absolute(scaled(z, ldexp(Real(1), shift)))) - Real(shift) * ln_2<Real>;
 }
 
 template <class Real>
@@ -110,12 +102,12 @@ __device__ __noinline__ complex<Real> log(complex<Real> z) {
 
 template <class Real>
 __device__ __forceinline__ complex<Real> log2(complex<Real> z) {
-    return scaled(log(z), Real(log2_e));
+    return scaled(log(z), log2_e<Real>);
 }
 
 template <class Real>
 __device__ __forceinline__ complex<Real> log10(complex<Real> z) {
-    return scaled(log(z), Real(log10_e));
+    return scaled(log(z), log10_e<Real>);
 }
 
 template <class Real>
@@ -146,6 +138,7 @@ __device__ __forceinline__ complex<Real> whole_power(complex<Real> base, int exp
     }
     const complex<Real> one = {1, 0};
     complex<Real> result = one;
+    GA_KEEP_LOOP
     for (uint32 bits = magnitude(exponent); bits != 0; bits >>= 1) {
         if (bits & 1) {
             result = unfused_product(result, base);

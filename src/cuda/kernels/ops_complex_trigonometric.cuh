@@ -23,7 +23,7 @@ template <class Real>
 __device__ __noinline__ complex<Real> weighted_sinh_cosh(Real x, complex<Real> weights) {
     complex<Real> result = {sinh(x) * weights.real, cosh(x) * weights.imag};
     const Real side = copysign(Real(1), x);
-    if (fabs(x) > limits<Real>::exp_limit) {
+    if (fabs(x) > exp_limit<Real>) {
         result = times_huge_exp<Real>({side * weights.real, weights.imag}, 0.5, fabs(x));
     }
     if (weights.real == 0) {
@@ -81,7 +81,7 @@ __device__ __noinline__ complex<Real> tanh(complex<Real> z) {
 /* Whether z is so large that 1 is lost beside it. */
 template <class Real>
 __device__ __forceinline__ bool is_far(complex<Real> z) {
-    constexpr Real limit = 4 / limits<Real>::epsilon;
+    constexpr Real limit = 4 / epsilon<Real>;
     return fabs(z.real) > limit || fabs(z.imag) > limit;
 }
 
@@ -95,12 +95,12 @@ __device__ __noinline__ complex<Real> inverse_circular(complex<Real> z, bool is_
     Real height;
     if (is_far(z)) {
         angle = arctan2(is_cosine ? fabs(y) : x, is_cosine ? x : fabs(y));
-        height = log_absolute(z) + Real(ln_2);
-    } else if (fabs(x) < limits<Real>::epsilon && fabs(y) < limits<Real>::epsilon) {
-        angle = is_cosine ? Real(pi / 2) - x : x;
+        height = log_absolute(z) + ln_2<Real>;
+    } else if (fabs(x) < epsilon<Real> && fabs(y) < epsilon<Real>) {
+        angle = is_cosine ? pi<Real> / 2 - x : x;
         height = y;
     } else if (x == 0) {
-        angle = is_cosine ? Real(pi / 2) : x;
+        angle = is_cosine ? pi<Real> / 2 : x;
         height = arcsinh(y);
     } else {
         const complex<Real> minus = sqrt(complex<Real>{1 - x, -y});
@@ -133,14 +133,14 @@ __device__ __noinline__ complex<Real> arctanh(complex<Real> z) {
         /* The real part of 1 / z. Halving keeps the length finite. */
         const Real length = absolute(scaled(z, Real(0.5)));
         const Real real = isinf(z) ? 0 : x / length / 4 / length;
-        const Real imag = isnan(y) || isnan(real) ? not_a_number<Real>() : Real(pi / 2);
+        const Real imag = isnan(y) || isnan(real) ? not_a_number<Real>() : pi<Real> / 2;
         return {copysign(real, z.real), copysign(imag, y)};
     }
     const Real gap = 1 - x;
     /* Right beside the pole, y * y may underflow. */
-    const bool is_at_pole = gap == 0 && fabs(y) < limits<Real>::epsilon;
+    const bool is_at_pole = gap == 0 && fabs(y) < epsilon<Real>;
     const Real real =
-        is_at_pole ? (Real(ln_2) - log(fabs(y))) / 2 : log1p(4 * x / (gap * gap + y * y)) / 4;
+        is_at_pole ? (ln_2<Real> - log(fabs(y))) / 2 : log1p(4 * x / (gap * gap + y * y)) / 4;
     return {copysign(real, z.real), arctan2(2 * y, gap * (1 + x) - y * y) / 2};
 }
 

@@ -109,7 +109,7 @@ __device__ __forceinline__ T nextafter(T a, T b) {
             return cast<T>(from + to);
         }
         if (from == to) {
-            return a;
+            return b;
         }
         if (from == 0) {
             return copysign(T{1}, b);

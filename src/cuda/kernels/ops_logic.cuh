@@ -30,27 +30,31 @@ __device__ __forceinline__ T where(bool condition, T a, T b) {
     return condition ? a : b;
 }
 
-/* Between zeros of opposite signs, NumPy on x86-64 takes the second, but the first for float16. */
+/* a > b, and also a == b for float16: between zeros of opposite signs, NumPy's maximum and minimum
+ * on x86-64 take the first operand for float16 and the second for other floats. */
+template <class T>
+__device__ __forceinline__ bool beats(T a, T b) {
+    return is_same<T, float16> ? greater_equal(a, b) : greater(a, b);
+}
+
 template <class T>
 __device__ __forceinline__ T maximum(T a, T b) {
-    const bool wins = is_same<T, float16> ? greater_equal(a, b) : greater(a, b);
-    return wins || isnan(a) ? a : b;
+    return beats(a, b) || isnan(a) ? a : b;
 }
 
 template <class T>
 __device__ __forceinline__ T minimum(T a, T b) {
-    const bool wins = is_same<T, float16> ? less_equal(a, b) : less(a, b);
-    return wins || isnan(a) ? a : b;
+    return beats(b, a) || isnan(a) ? a : b;
 }
 
 template <class T>
 __device__ __forceinline__ T fmax(T a, T b) {
-    return isnan(b) ? a : isnan(a) ? b : maximum(a, b);
+    return beats(a, b) || isnan(b) ? a : b;
 }
 
 template <class T>
 __device__ __forceinline__ T fmin(T a, T b) {
-    return isnan(b) ? a : isnan(a) ? b : minimum(a, b);
+    return beats(b, a) || isnan(b) ? a : b;
 }
 
 template <class T>

@@ -4,38 +4,35 @@
 
 #include "cast.cuh"
 
+/* Goes before a loop over the bits of an integer, which NVRTC would slowly unroll in full. */
+#ifdef __CUDA_ARCH__
+#define GA_KEEP_LOOP _Pragma("unroll 1")
+#else
+#define GA_KEEP_LOOP
+#endif
+
 namespace ga::op {
 
-constexpr float64 pi = 3.14159265358979323846;
-constexpr float64 ln_2 = 0.69314718055994530942;
-constexpr float64 log2_e = 1.44269504088896340736;
-constexpr float64 log10_e = 0.43429448190325182765;
-
-/* Limits of float32 and float64. */
+/* Real is float32 or float64. NVRTC would store a constant that is no template in every module. */
 template <class Real>
-struct limits;
+constexpr Real pi = 3.14159265358979323846;
+template <class Real>
+constexpr Real ln_2 = 0.69314718055994530942;
+template <class Real>
+constexpr Real log2_e = 1.44269504088896340736;
+template <class Real>
+constexpr Real log10_e = 0.43429448190325182765;
 
-template <>
-struct limits<float32> {
-    static constexpr float32 epsilon = 0x1p-23f;
-    static constexpr float32 smallest_normal = 0x1p-126f;
-    static constexpr float32 largest = 0x1.fffffep127f;
-    static constexpr int max_exponent = 128;
-    static constexpr float32 exp_limit = 88;         /* exp overflows before the next integer */
-    static constexpr float32 square_limit = 0x1p50f; /* see scale_for_squaring */
-    static constexpr float32 square_scale = 0x1p90f;
-};
+template <class Real>
+constexpr Real epsilon = sizeof(Real) == 4 ? 0x1p-23 : 0x1p-52;
+template <class Real>
+constexpr Real smallest_normal = sizeof(Real) == 4 ? 0x1p-126 : 0x1p-1022;
+template <class Real>
+constexpr int max_exponent = sizeof(Real) == 4 ? 128 : 1024;
 
-template <>
-struct limits<float64> {
-    static constexpr float64 epsilon = 0x1p-52;
-    static constexpr float64 smallest_normal = 0x1p-1022;
-    static constexpr float64 largest = 0x1.fffffffffffffp1023;
-    static constexpr int max_exponent = 1024;
-    static constexpr float64 exp_limit = 709;
-    static constexpr float64 square_limit = 0x1p450;
-    static constexpr float64 square_scale = 0x1p600;
-};
+/* The largest integer whose exp is finite. */
+template <class Real>
+constexpr Real exp_limit = sizeof(Real) == 4 ? 88 : 709;
 
 template <class Real>
 __device__ __forceinline__ Real infinity() {

@@ -35,26 +35,20 @@ __device__ __forceinline__ T arctan2(T y, T x) {
     return cast<T>(::atan2(widen(y), widen(x)));
 }
 
-/* A power of two that brings `size` to where its square neither overflows nor underflows. */
-template <class Real>
-__device__ __forceinline__ Real scale_for_squaring(Real size) {
-    constexpr Real limit = limits<Real>::square_limit;
-    constexpr Real scale = limits<Real>::square_scale;
-    return size > limit ? 1 / scale : size < 1 / limit ? scale : 1;
-}
-
-/* Built on the correctly rounded square root, so that hypot(3, 4) is 5. */
+/* Built on the correctly rounded square root, so that hypot(3, 4) is 5. Operands whose squares
+ * would overflow or underflow are scaled by a power of two. */
 template <class T>
 __device__ __forceinline__ T hypot(T a, T b) {
     using Real = decltype(widen(a));
+    constexpr Real limit = sizeof(Real) == 4 ? 0x1p50 : 0x1p450;
+    constexpr Real step = sizeof(Real) == 4 ? 0x1p90 : 0x1p600;
     const Real x = fabs(widen(a));
     const Real y = fabs(widen(b));
-    const Real scale = scale_for_squaring(x > y ? x : y);
-    const Real larger = (x > y ? x : y) * scale;
+    const Real size = x > y ? x : y;
+    const Real scale = size > limit ? 1 / step : size < 1 / limit ? step : 1;
+    const Real unscale = size > limit ? step : size < 1 / limit ? 1 / step : 1;
+    const Real larger = size * scale;
     const Real smaller = (x > y ? y : x) * scale;
-    const Real unscale = scale == 1  ? 1
-                         : scale < 1 ? limits<Real>::square_scale
-                                     : 1 / limits<Real>::square_scale;
     const Real length = sqrt(::fma(larger, larger, smaller * smaller)) * unscale;
     return cast<T>(isinf(x) || isinf(y) ? infinity<Real>() : length);
 }
@@ -78,13 +72,14 @@ __device__ __forceinline__ extended<Real> extended_product(extended<Real> a, ext
 template <class Real>
 __device__ __forceinline__ Real extended_power(extended<Real> base, int exponent) {
     extended<Real> result = {1, 0};
+    GA_KEEP_LOOP
     for (uint32 bits = magnitude(exponent); bits != 0; bits >>= 1) {
         if (bits & 1) {
             result = extended_product(result, base);
         }
         base = extended_product(base, base);
     }
-    constexpr Real least = limits<Real>::smallest_normal / limits<Real>::epsilon;
+    constexpr Real least = smallest_normal<Real> / epsilon<Real>;
     if (!(fabs(result.high) > least && fabs(result.high) < 1 / least)) {
         return not_a_number<Real>();
     }
@@ -100,7 +95,7 @@ __device__ __forceinline__ Real extended_power(extended<Real> base, int exponent
 template <class Real>
 __device__ __noinline__ Real real_power(Real base, Real exponent) {
     const Real halves = 2 * exponent;
-    if (halves == rint(halves) && fabs(exponent) <= 2 * limits<Real>::max_exponent) {
+    if (halves == rint(halves) && fabs(exponent) <= 2 * max_exponent<Real>) {
         extended<Real> factor = {base, 0};
         int count = int(halves);
         if (count % 2 != 0) {
@@ -126,6 +121,7 @@ __device__ __forceinline__ T power(T base, T exponent) {
         return cast<T>(real_power(widen(base), widen(exponent)));
     } else {
         T result = 1;
+        GA_KEEP_LOOP
         for (auto bits = wrapping(exponent); bits != 0; bits >>= 1) {
             if (bits & 1) {
                 result = multiply(result, base);
@@ -145,7 +141,7 @@ template <class T>
 __device__ __forceinline__ T exp2(T x) {
     using Real = decltype(widen(x));
     const Real value = widen(x);
-    if (value == rint(value) && fabs(value) <= 2 * limits<Real>::max_exponent) {
+    if (value == rint(value) && fabs(value) <= 2 * max_exponent<Real>) {
         return cast<T>(ldexp(Real(1), int(value)));
     }
     return cast<T>(::exp2(value));
@@ -169,7 +165,7 @@ __device__ __forceinline__ T log10(T x) {
     using Real = decltype(widen(x));
     const Real result = ::log10(widen(x));
     const Real whole = rint(result);
-    const bool is_near = fabs(result - whole) < 4 * limits<Real>::epsilon * fabs(whole);
+    const bool is_near = fabs(result - whole) < 4 * epsilon<Real> * fabs(whole);
     return cast<T>(is_near && power_of_ten<Real>(int(whole)) == widen(x) ? whole : result);
 }
 
@@ -186,7 +182,7 @@ __device__ __forceinline__ T logaddexp(T a, T b) {
     using Real = decltype(widen(a));
     const Real x = widen(a);
     const Real y = widen(b);
-    const Real excess = x == y ? Real(ln_2) : log1p(exp(-fabs(x - y)));
+    const Real excess = x == y ? ln_2<Real> : log1p(exp(-fabs(x - y)));
     return cast<T>((x > y ? x : y) + excess);
 }
 
@@ -195,7 +191,7 @@ __device__ __forceinline__ T logaddexp2(T a, T b) {
     using Real = decltype(widen(a));
     const Real x = widen(a);
     const Real y = widen(b);
-    const Real excess = x == y ? 1 : Real(log2_e) * log1p(::exp2(-fabs(x - y)));
+    const Real excess = x == y ? 1 : log2_e<Real> * log1p(::exp2(-fabs(x - y)));
     return cast<T>((x > y ? x : y) + excess);
 }
 
