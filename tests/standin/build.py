@@ -33,7 +33,7 @@ LIBRARIES = {
 def build():
     """Return the folder that holds the libraries, building them if no process has yet."""
     c_compiler = _find_compiler("cc")
-    kernel_compiler = _find_compiler("c++")
+    kernel_compiler = _find_compiler("g++")
     digest = _digest([c_compiler, kernel_compiler])
     folder = _cache_root() / digest
     (folder / "objects").mkdir(parents=True, exist_ok=True)

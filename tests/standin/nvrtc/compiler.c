@@ -91,7 +91,7 @@ static bool preprocess(const char *folder, const char *main_name) {
 
 /* The sanitizers only insert calls, which driver/accesses.c answers. Moving loads out of loops is
  * off because it may make accesses that the source does not, and these would look like races. */
-static bool compile(const char *folder, bool contracts) {
+static bool compile(const char *folder) {
     static const char driver[] = STANDIN_FOLDER "/libcuda.so.1";
     /* clang-format off */
     return run(folder, (const char *[]){
@@ -105,8 +105,7 @@ static bool compile(const char *folder, bool contracts) {
         "-Wl,-s,--no-undefined,-z,noseparate-code,-z,norelro,--wrap=memcpy,--wrap=memset",
         "-Wl,--wrap=__ubsan_handle_type_mismatch_v1_abort",
         "-Wl,--wrap=__ubsan_handle_out_of_bounds_abort",
-        contracts ? "-ffp-contract=fast" : "-ffp-contract=off",
-        contracts ? "-O2" : NULL, "-mfma", NULL});
+        "-ffp-contract=off", NULL});
     /* clang-format on */
 }
 
@@ -162,16 +161,15 @@ static bool append_entries(const char *folder, const char *expanded) {
     return fclose(file) == 0;
 }
 
-static blob find_or_compile(const char *folder, bool contracts) {
+static blob find_or_compile(const char *folder) {
     blob expanded = read_file(join(folder, EXPANDED).text);
     char name[64];
-    snprintf(name, sizeof name, "%016lx-%zu-%d.so",
-             standin_hash(STANDIN_HASH_SEED, expanded.data, expanded.bytes), expanded.bytes,
-             contracts);
+    snprintf(name, sizeof name, "%016lx-%zu.so",
+             standin_hash(STANDIN_HASH_SEED, expanded.data, expanded.bytes), expanded.bytes);
     path kept = join(STANDIN_FOLDER "/objects", name);
     blob object = read_file(kept.text);
     if (object.data == NULL && expanded.data != NULL && append_entries(folder, expanded.data) &&
-        compile(folder, contracts) && rename(join(folder, OBJECT).text, kept.text) == 0) {
+        compile(folder) && rename(join(folder, OBJECT).text, kept.text) == 0) {
         object = read_file(kept.text);
     }
     free(expanded.data);
@@ -185,8 +183,7 @@ static int remove_entry(const char *name, const struct stat *status, int type, s
     return remove(name);
 }
 
-void standin_compile(const source_file *files, int file_count, bool contracts, blob *object,
-                     blob *log) {
+void standin_compile(const source_file *files, int file_count, blob *object, blob *log) {
     char folder[] = STANDIN_FOLDER "/compile-XXXXXX";
     if (mkdtemp(folder) == NULL) {
         return;
@@ -196,7 +193,7 @@ void standin_compile(const source_file *files, int file_count, bool contracts, b
         is_written &= write_source(folder, &files[i]);
     }
     if (is_written && preprocess(folder, files[0].name)) {
-        *object = find_or_compile(folder, contracts);
+        *object = find_or_compile(folder);
     }
     *log = read_file(join(folder, LOG).text);
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);

@@ -17,7 +17,6 @@ typedef struct {
 
 /* The first file is compiled and may include the others. `object` stays empty on failure. Needs no
  * lock. */
-void standin_compile(const source_file *files, int file_count, bool contracts, blob *object,
-                     blob *log);
+void standin_compile(const source_file *files, int file_count, blob *object, blob *log);
 
 #endif

@@ -146,9 +146,12 @@ int nvrtcCompileProgram(ga_nvrtc_program handle, int option_count, const char *c
             return standin_reject(INVALID_OPTION, "the stand-in lacks the option %s", options[i]);
         }
     }
+    if (wanted->contracts) {
+        return standin_reject(INVALID_OPTION, "without --fmad=false, a GPU's results would differ");
+    }
     standin_leave(NULL);
     blob *object = &wanted->object;
-    standin_compile(wanted->files, wanted->file_count, wanted->contracts, object, &wanted->log);
+    standin_compile(wanted->files, wanted->file_count, object, &wanted->log);
     wanted->header.bytes = object->bytes;
     wanted->header.checksum = standin_hash(STANDIN_HASH_SEED, object->data, object->bytes);
     standin_lock();
