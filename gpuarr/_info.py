@@ -3,6 +3,7 @@
 import functools
 import os
 import platform
+import re
 import textwrap
 import warnings
 from collections.abc import Callable
@@ -34,9 +35,18 @@ def _report(label: str, describe: Callable[[], str]) -> bool:
     return True
 
 
+def _loaded_path(name: str) -> str:
+    """The file of a loaded library. The driver is opened by name, so only the process knows."""
+    path = _libraries.find_path(name)
+    if os.path.isabs(path):
+        return path
+    mapped = re.search(rf"/.*/lib{name}\.so.*", Path("/proc/self/maps").read_text())
+    return mapped[0] if mapped else path
+
+
 def _library(name: str) -> str:
     major, minor = _core.cuda_version(name)
-    return f"{'for CUDA ' if name == 'cuda' else ''}{major}.{minor}, {_libraries.find_path(name)}"
+    return f"{'for CUDA ' if name == 'cuda' else ''}{major}.{minor}, {_loaded_path(name)}"
 
 
 def _gpu(index: int) -> str:

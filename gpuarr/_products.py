@@ -43,7 +43,8 @@ def dot(a: ArrayLike, b: ArrayLike, out: ndarray | None = None) -> ndarray:
     if out.shape != result.shape or out.dtype != result.dtype or not out._c_contiguous:
         raise ValueError(
             f"output array is not acceptable: dot needs a C-contiguous {result.dtype} array of"
-            f" shape {result.shape}, not {out.dtype} of shape {out.shape} with strides {out.strides}"
+            f" shape {result.shape}, not {out.dtype} of shape {out.shape}"
+            f" with strides {out.strides}"
         )
     out[...] = result
     return out
