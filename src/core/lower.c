@@ -202,6 +202,7 @@ static bool has_room(const ga_planner *planner, int accesses, int constant_words
 
 static void fill_access(const ga_planner *planner, int map, const ga_region *region,
                         ga_access *access) {
+    access->itemsize = region->itemsize;
     access->address = region->offset;
     for (int axis = 0; axis < ga_plan_dims(&planner->plan); axis++) {
         access->strides[axis] = 0;
@@ -232,6 +233,7 @@ static bool add_load(ga_planner *planner, const ga_node *node, int map, ga_step 
         region.offset += buffer->address;
     } else {
         region.offset = node->offset;
+        region.itemsize = 1;
     }
     step->item = (uint16_t)plan->load_count++;
     planner->load_buffers[step->item] = buffer;

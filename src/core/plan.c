@@ -13,11 +13,10 @@ static ga_access *access_at(ga_plan *plan, int index) {
 
 /* A reduction's outer accesses are too rare to count. */
 static int64_t distance_of(const ga_plan *plan, const ga_access *access, int axis) {
-    const ga_step *step = &plan->steps[access->step];
-    if (plan->inner_dims > 0 && step->level == GA_OUTER) {
+    if (plan->inner_dims > 0 && plan->steps[access->step].level == GA_OUTER) {
         return 0;
     }
-    return llabs(access->strides[axis]) >> __builtin_ctz((unsigned)ga_itemsize(step->dtype));
+    return llabs(access->strides[axis]) >> __builtin_ctz((unsigned)access->itemsize);
 }
 
 int64_t ga_plan_axis_distance(const ga_plan *plan, int axis) {

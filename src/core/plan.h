@@ -64,6 +64,7 @@ typedef struct {
  * and aligned to the dtype. Outer axes come first; a GA_OUTER access has zero inner strides. */
 typedef struct {
     int step;
+    int itemsize; /* 1 for a GA_INDEX, whose address and strides are plain numbers */
     int64_t address;
     int64_t strides[GA_PLAN_MAX_DIMS];
 } ga_access;

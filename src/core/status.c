@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MESSAGE_BYTES 8192
 
@@ -52,7 +53,8 @@ int ga_allocation_must_fail(void) {
 
 static void *checked(void *memory, size_t bytes) {
     if (memory == NULL) {
-        ga_set_error(GA_MEMORY_ERROR, "out of host memory: wanted %zu bytes", bytes);
+        ga_set_error(GA_MEMORY_ERROR, "out of host memory: wanted %zu bytes, with %ld bytes free",
+                     bytes, sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE));
     }
     return memory;
 }

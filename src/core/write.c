@@ -32,8 +32,7 @@ static ga_node *plan_write(const write_job *job) {
 }
 
 static ga_region access_region(const ga_plan *plan, const ga_access *access, int64_t base) {
-    int itemsize = ga_itemsize(plan->steps[access->step].dtype);
-    return (ga_region){ga_plan_dims(plan), itemsize, access->address - base, plan->extents,
+    return (ga_region){ga_plan_dims(plan), access->itemsize, access->address - base, plan->extents,
                        access->strides};
 }
 

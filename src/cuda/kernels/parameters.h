@@ -1,0 +1,25 @@
+/* The fixed part of a kernel's parameter, which the host writes and the device reads. */
+#ifndef GA_KERNELS_PARAMETERS_H
+#define GA_KERNELS_PARAMETERS_H
+
+#define GA_BLOCK_SHIFT 8
+#define GA_BLOCK_THREADS (1 << GA_BLOCK_SHIFT)
+
+/* A thread takes a *group* of neighbours at a time, along one axis: the vector axis. */
+typedef struct {
+    long long outer_groups;
+    long long inner_groups;
+    long long length;     /* of the vector axis, in elements */
+    long long slot_shift; /* 2 to this power threads of a block share a group of results */
+    long long partials;   /* scratch memory, where several blocks share one too */
+    long long counters;
+} ga_geometry;
+
+/* The groups along an axis, and the means to divide a 31-bit number by their count. */
+typedef struct {
+    long long groups;
+    unsigned multiplier;
+    unsigned shift;
+} ga_extent;
+
+#endif
