@@ -57,7 +57,8 @@ static inline bool ga_py_given(const PyObject *value) {
 /* An integer or a sequence of them. Negative values pass. */
 int ga_py_parse_shape(PyObject *object, ga_shape *shape);
 
-/* Makes an axis non-negative, or raises NumPy's AxisError. */
+/* Both make an axis non-negative, or raise NumPy's AxisError. */
+int ga_py_normalize_axis(Py_ssize_t value, int ndim, int *axis);
 int ga_py_parse_axis(PyObject *object, int ndim, int *axis);
 
 PyObject *ga_py_integer_tuple(int count, const int64_t *values);
@@ -66,6 +67,8 @@ PyObject *ga_py_integer_tuple(int count, const int64_t *values);
 
 /* NumPy's dtype objects, borrowed. */
 extern PyArray_Descr *ga_py_descriptors[GA_DTYPE_COUNT];
+
+void ga_py_init_dtypes(void);
 
 /* Both ignore byte order, and raise TypeError for a dtype that we lack. The second takes whatever
  * numpy.dtype does. */
@@ -106,6 +109,65 @@ static inline ga_array *ga_py_unwrap(PyObject *object) {
 /* Both take over `array`, even on failure. The second makes a 0-d result a scalar. */
 PyObject *ga_py_wrap(ga_array *array);
 PyObject *ga_py_wrap_result(ga_array *array);
+
+/* A view of an array that shares its memory; of a scalar, a copy. */
+PyObject *ga_py_view(PyObject *self, ga_dtype dtype, const ga_region *region);
+
+/* Raises ValueError unless the array is on this device. */
+int ga_py_check_device(PyObject *self, const ga_device *device);
+
+int ga_py_init_array(void);
+
+/* ---- assign.c ---- */
+
+/* Whether the caller's reference is probably the last one to this array's memory. */
+bool ga_py_is_temporary(PyObject *self);
+
+/* Whether an object is one number on the host: a Python or NumPy scalar, or a 0-d NumPy array. */
+bool ga_py_is_host_scalar(PyObject *object);
+
+/* Writes any value into a view, as `view[...] = value` does. */
+int ga_py_assign(const ga_array *destination, PyObject *value);
+
+/* Raises ValueError for a read-only array, and TypeError for a scalar. */
+int ga_py_check_writeable(PyObject *self);
+
+/* Copies `result`, whose reference it takes over, into an `out=` array of its shape, on the device
+ * or the host, and returns `out`. Passes on a NULL result, and any result if `out` is not given. */
+PyObject *ga_py_deliver(PyObject *result, PyObject *out, NPY_CASTING rule);
+
+/* ---- indexing.c, shapes.c, copies.c, creation.c, control.c ---- */
+
+/* Reads "C", "F", "A" or "K" into `order`, which keeps its value if none is given. */
+int ga_py_parse_order(PyObject *object, NPY_ORDER *order);
+
+/* The dense strides that a copy of an array has in this order and dtype. */
+void ga_py_order_strides(const ga_array *array, NPY_ORDER order, ga_dtype dtype, int64_t *strides);
+
+/* Whether it has those strides already. */
+bool ga_py_is_in_order(const ga_array *array, NPY_ORDER order);
+
+/* A lazy copy. That of a scalar is a scalar. */
+PyObject *ga_py_copy(PyObject *self, ga_dtype dtype, NPY_ORDER order);
+
+extern PyType_Slot ga_py_indexing_slots[];
+extern PyMethodDef ga_py_indexing_functions[];
+extern PyMethodDef ga_py_shape_methods[];
+extern PyMethodDef ga_py_shape_functions[];
+extern PyGetSetDef ga_py_shape_properties[];
+extern PyMethodDef ga_py_copy_methods[];
+extern PyMethodDef ga_py_creation_functions[];
+extern PyMethodDef ga_py_control_functions[];
+
+/* ---- ufunc.c, elementwise.c, operators.c, products.c, reductions.c: see also ufunc.h ---- */
+
+extern PyMethodDef ga_py_ufunc_methods[];
+extern PyMethodDef ga_py_elementwise_functions[];
+extern PyType_Slot ga_py_operator_slots[];
+extern PyMethodDef ga_py_product_functions[];
+extern PyMethodDef ga_py_reduction_methods[];
+extern PyMethodDef ga_py_reduction_functions[];
+int ga_py_init_ufuncs(PyObject *module);
 
 /* ---- devices.c ---- */
 

@@ -1,0 +1,202 @@
+/* The ndarray type: its objects' lives, its plain attributes, and its assembly from the tables of
+ * the other files. */
+#include "python/binding.h"
+
+#include <structmember.h>
+
+/* This many large results in a row, dropped without being computed, look like a timing loop. */
+#define DROPPED_RESULTS_TO_WARN 20
+
+PyTypeObject *ga_py_array_type;
+
+PyObject *ga_py_wrap(ga_array *array) {
+    ga_py_array *self = PyObject_New(ga_py_array, ga_py_array_type);
+    if (self == NULL) {
+        ga_array_release(array);
+        return NULL;
+    }
+    self->array = array;
+    self->base = NULL;
+    self->weak_references = NULL;
+    self->mirror = NULL;
+    self->writeable = true;
+    self->is_scalar = false;
+    return (PyObject *)self;
+}
+
+static int warn_of_dropped_results(void) {
+    static bool warned;
+    if (warned || ga_stats.dropped_results < DROPPED_RESULTS_TO_WARN) {
+        return 0;
+    }
+    warned = true;
+    PyObject *outcome = ga_py_call_hook("warn_dropped", "()");
+    Py_XDECREF(outcome);
+    return outcome == NULL ? -1 : 0;
+}
+
+PyObject *ga_py_wrap_result(ga_array *array) {
+    ga_py_array *self = (ga_py_array *)ga_py_wrap(array);
+    if (self == NULL || warn_of_dropped_results() < 0) {
+        Py_XDECREF(self);
+        return NULL;
+    }
+    self->is_scalar = self->array->ndim == 0;
+    self->writeable = !self->is_scalar;
+    return (PyObject *)self;
+}
+
+PyObject *ga_py_view(PyObject *self, ga_dtype dtype, const ga_region *region) {
+    const ga_py_array *source = (const ga_py_array *)self;
+    ga_array *view = NULL;
+    if (GA_CALL(ga_view(source->array, dtype, region, &view)) < 0) {
+        return NULL;
+    }
+    if (source->is_scalar) {
+        ga_array *copy = NULL;
+        int status = GA_CALL(ga_copy(view, dtype, NULL, &copy));
+        ga_array_release(view);
+        return status < 0 ? NULL : ga_py_wrap_result(copy);
+    }
+    ga_py_array *result = (ga_py_array *)ga_py_wrap(view);
+    if (result != NULL) {
+        result->base = Py_NewRef(source->base != NULL ? source->base : self);
+        result->writeable = source->writeable;
+    }
+    return (PyObject *)result;
+}
+
+int ga_py_check_device(PyObject *self, const ga_device *device) {
+    const ga_device *own = ga_py_unwrap(self)->device;
+    if (own == device) {
+        return 0;
+    }
+    PyErr_Format(PyExc_ValueError,
+                 "operands are on different devices, %s and %s; move one with to_device()",
+                 device->label, own->label);
+    return -1;
+}
+
+static void deallocate(PyObject *object) {
+    ga_py_array *self = (ga_py_array *)object;
+    PyTypeObject *type = Py_TYPE(object);
+    if (self->weak_references != NULL) {
+        PyObject_ClearWeakRefs(object);
+    }
+    ga_py_free_mirror(self->mirror);
+    ga_array_release(self->array);
+    Py_XDECREF(self->base);
+    PyObject_Free(object);
+    Py_DECREF(type);
+}
+
+#define GETTER(name, expression)                                                                   \
+    static PyObject *get_##name(PyObject *self, void *Py_UNUSED(closure)) {                        \
+        const ga_array *array = ga_py_unwrap(self);                                                \
+        return (expression);                                                                       \
+    }
+
+static bool is_contiguous(const ga_array *array, bool (*test)(const ga_region *)) {
+    ga_region region = ga_array_region(array);
+    return test(&region);
+}
+
+GETTER(shape, ga_py_integer_tuple(array->ndim, array->shape))
+GETTER(strides, ga_py_integer_tuple(array->ndim, array->strides))
+GETTER(dtype, Py_NewRef(ga_py_descriptors[array->dtype]))
+GETTER(ndim, PyLong_FromLong(array->ndim))
+GETTER(size, PyLong_FromLongLong(ga_array_size(array)))
+GETTER(itemsize, PyLong_FromLong(ga_itemsize(array->dtype)))
+GETTER(nbytes, PyLong_FromLongLong(ga_array_size(array) * ga_itemsize(array->dtype)))
+GETTER(device, ga_py_device_object(array->device))
+GETTER(is_pending, PyBool_FromLong(ga_is_pending(array)))
+GETTER(c_contiguous, PyBool_FromLong(is_contiguous(array, ga_is_c_contiguous)))
+GETTER(f_contiguous, PyBool_FromLong(is_contiguous(array, ga_is_fortran_contiguous)))
+
+static PyGetSetDef own_properties[] = {
+    {"shape", get_shape, NULL, "The extent of each axis.", NULL},
+    {"strides", get_strides, NULL, "The bytes between neighbours along each axis.", NULL},
+    {"dtype", get_dtype, NULL, "The type of the elements, a numpy.dtype.", NULL},
+    {"ndim", get_ndim, NULL, "The number of axes.", NULL},
+    {"size", get_size, NULL, "The number of elements.", NULL},
+    {"itemsize", get_itemsize, NULL, "The bytes of one element.", NULL},
+    {"nbytes", get_nbytes, NULL, "The bytes of all elements.", NULL},
+    {"device", get_device, NULL, "The Device that holds the array.", NULL},
+    {"_is_pending", get_is_pending, NULL, NULL, NULL},
+    {"_c_contiguous", get_c_contiguous, NULL, NULL, NULL},
+    {"_f_contiguous", get_f_contiguous, NULL, NULL, NULL},
+    {0},
+};
+
+static PyMemberDef members[] = {
+    {"base", T_OBJECT, offsetof(ga_py_array, base), READONLY,
+     "The array that this is a view of, or None."},
+    {"_is_scalar", T_BOOL, offsetof(ga_py_array, is_scalar), READONLY, NULL},
+    {"_writeable", T_BOOL, offsetof(ga_py_array, writeable), READONLY, NULL},
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(ga_py_array, weak_references), READONLY, NULL},
+    {0},
+};
+
+static PyType_Slot own_slots[] = {
+    {Py_tp_doc, "An array on a device, which behaves like numpy.ndarray.\n\n"
+                "Make one with asarray, array, zeros or their like."},
+    {Py_tp_dealloc, deallocate},
+    {Py_tp_members, members},
+    {Py_tp_getset, own_properties},
+    {0},
+};
+
+static PyObject *make_type(void) {
+    const PyType_Slot *tables[] = {own_slots, ga_py_indexing_slots, ga_py_operator_slots,
+                                   ga_py_download_slots, ga_py_buffer_slots};
+    /* Slots have numbers below this, and each appears once. */
+    PyType_Slot slots[128] = {0};
+    int count = 0;
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(tables); i++) {
+        for (const PyType_Slot *slot = tables[i]; slot->slot != 0; slot++) {
+            slots[count++] = *slot;
+        }
+    }
+    PyType_Spec specification = {"gpuarr.ndarray", sizeof(ga_py_array), 0,
+                                 Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+    return PyType_FromSpec(&specification);
+}
+
+/* Takes over `descriptor`, which may be NULL after a failure. */
+static int add_attribute(const char *name, PyObject *descriptor) {
+    if (descriptor == NULL) {
+        return -1;
+    }
+    int status = PyObject_SetAttrString((PyObject *)ga_py_array_type, name, descriptor);
+    Py_DECREF(descriptor);
+    return status;
+}
+
+static int add_methods(PyMethodDef *table) {
+    for (PyMethodDef *method = table; method->ml_name != NULL; method++) {
+        if (add_attribute(method->ml_name, PyDescr_NewMethod(ga_py_array_type, method)) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+int ga_py_init_array(void) {
+    ga_py_array_type = (PyTypeObject *)make_type();
+    if (ga_py_array_type == NULL) {
+        return -1;
+    }
+    PyMethodDef *tables[] = {ga_py_shape_methods,     ga_py_copy_methods,   ga_py_ufunc_methods,
+                             ga_py_reduction_methods, ga_py_upload_methods, ga_py_download_methods};
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(tables); i++) {
+        if (add_methods(tables[i]) < 0) {
+            return -1;
+        }
+    }
+    for (PyGetSetDef *property = ga_py_shape_properties; property->name != NULL; property++) {
+        if (add_attribute(property->name, PyDescr_NewGetSet(ga_py_array_type, property)) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,168 @@
+/* Functions that steer and inspect the engine. */
+#include "python/binding.h"
+
+#include "cuda/runtime.h"
+
+static int check_array(PyObject *object) {
+    if (ga_py_is_array(object)) {
+        return 0;
+    }
+    PyErr_Format(PyExc_TypeError, "expected a gpuarr.ndarray, not %s", Py_TYPE(object)->tp_name);
+    return -1;
+}
+
+static int evaluate_all(PyObject *const *args, Py_ssize_t count) {
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (check_array(args[i]) < 0 || GA_CALL(ga_evaluate(ga_py_unwrap(args[i]))) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static PyObject *evaluate(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+    return evaluate_all(args, count) < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *wait_for(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+    if (evaluate_all(args, count) < 0) {
+        return NULL;
+    }
+    bool waited[GA_MAX_DEVICES] = {false};
+    for (Py_ssize_t i = 0; i < count; i++) {
+        ga_device *device = ga_py_unwrap(args[i])->device;
+        if (!waited[device->id] && GA_CALL(ga_wait(device)) < 0) {
+            return NULL;
+        }
+        waited[device->id] = true;
+    }
+    Py_RETURN_NONE;
+}
+
+static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    for (int id = 0; id < ga_device_count; id++) {
+        if (GA_CALL(ga_evaluate_held(ga_devices[id])) < 0) {
+            return NULL;
+        }
+    }
+    for (int id = 0; id < ga_device_count; id++) {
+        if (GA_CALL(ga_wait(ga_devices[id])) < 0) {
+            return NULL;
+        }
+    }
+    Py_RETURN_NONE;
+}
+
+/* Frees the text. */
+static PyObject *finish_text(ga_status status, ga_text *text) {
+    PyObject *result = NULL;
+    if (status == GA_OK && ga_text_status(text) == GA_OK) {
+        result = PyUnicode_FromStringAndSize(text->data, (Py_ssize_t)text->length);
+    } else {
+        ga_py_raise();
+    }
+    free(text->data);
+    return result;
+}
+
+static PyObject *explain(PyObject *Py_UNUSED(module), PyObject *object) {
+    ga_text text = {0};
+    return check_array(object) < 0 ? NULL
+                                   : finish_text(ga_explain(ga_py_unwrap(object), &text), &text);
+}
+
+static void append_source(ga_device *device, const ga_plan *plan, void *context) {
+    ga_text *text = context;
+    ga_append(text, "%s", text->length > 0 ? "\f" : "");
+    ga_cuda_describe(device, plan, text);
+}
+
+static PyObject *kernel_sources(PyObject *Py_UNUSED(module), PyObject *object) {
+    if (check_array(object) < 0) {
+        return NULL;
+    }
+    if (!ga_is_pending(ga_py_unwrap(object))) {
+        return PyList_New(0);
+    }
+    ga_text text = {0};
+    PyObject *joined = finish_text(ga_rehearse(ga_py_unwrap(object), append_source, &text), &text);
+    if (joined != NULL) {
+        Py_SETREF(joined, PyObject_CallMethod(joined, "split", "s", "\f"));
+    }
+    return joined;
+}
+
+static PyObject *share(PyObject *Py_UNUSED(module), PyObject *object) {
+    int64_t address = 0;
+    if (check_array(object) < 0 || GA_CALL(ga_share(ga_py_unwrap(object), &address)) < 0) {
+        return NULL;
+    }
+    return PyLong_FromLongLong(address);
+}
+
+static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+#define COUNTER(name) #name, (long long)ga_stats.name
+    return Py_BuildValue("{sLsLsLsLsLsLsLsL}", COUNTER(launches), COUNTER(compiles),
+                         COUNTER(kernels), COUNTER(bytes_in_use), COUNTER(peak_bytes),
+                         COUNTER(bytes_uploaded), COUNTER(bytes_downloaded),
+                         COUNTER(dropped_results));
+#undef COUNTER
+}
+
+static PyObject *reset_counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    int64_t in_use = ga_stats.bytes_in_use;
+    ga_stats = (ga_counters){.bytes_in_use = in_use, .peak_bytes = in_use};
+    Py_RETURN_NONE;
+}
+
+static PyObject *set_budgets(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
+    static char *names[] = {"fusion",          "cost",         "leaves", "constants",
+                            "reduction_depth", "orphan_bytes", NULL};
+    ga_budget_limits old = ga_budgets;
+    ga_budget_limits wanted = old;
+    int fusion = old.fusion;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|$piiiil", names, &fusion, &wanted.cost,
+                                     &wanted.leaves, &wanted.constants, &wanted.reduction_depth,
+                                     &wanted.orphan_bytes)) {
+        return NULL;
+    }
+    wanted.fusion = fusion;
+    ga_budgets = wanted;
+    return Py_BuildValue("{sOsisisisisl}", names[0], old.fusion ? Py_True : Py_False, names[1],
+                         old.cost, names[2], old.leaves, names[3], old.constants, names[4],
+                         old.reduction_depth, names[5], old.orphan_bytes);
+}
+
+static PyObject *fail_allocations(PyObject *Py_UNUSED(module), PyObject *args) {
+    long skip = 0;
+    long count = 0;
+    if (!PyArg_ParseTuple(args, "ll", &skip, &count)) {
+        return NULL;
+    }
+    ga_fail_allocations(skip, count);
+    Py_RETURN_NONE;
+}
+
+PyMethodDef ga_py_control_functions[] = {
+    {"evaluate", GA_METHOD(evaluate), METH_FASTCALL,
+     "evaluate($module, /, *arrays)\n--\n\nStarts computing the arrays."},
+    {"wait", GA_METHOD(wait_for), METH_FASTCALL,
+     "wait($module, /, *arrays)\n--\n\nComputes the arrays, and blocks until that is done."},
+    {"synchronize", synchronize, METH_NOARGS,
+     "synchronize($module, /)\n--\n\nComputes the pending arrays of every device, and blocks."},
+    {"explain", explain, METH_O,
+     "explain($module, x, /)\n--\n\nDescribes the launches that would compute x."},
+    {"kernel_sources", kernel_sources, METH_O,
+     "kernel_sources($module, x, /)\n--\n\nWhat a GPU would compile for x, on any device."},
+    {"share", share, METH_O,
+     "share($module, x, /)\n--\n\nThe address of x, whose memory is never read lazily again."},
+    {"counters", counters, METH_NOARGS, "counters($module, /)\n--\n\nThe engine's counts."},
+    {"reset_counters", reset_counters, METH_NOARGS,
+     "reset_counters($module, /)\n--\n\nStarts the counts again."},
+    {"set_budgets", GA_METHOD(set_budgets), METH_VARARGS | METH_KEYWORDS,
+     "set_budgets($module, /, **limits)\n--\n\nChanges limits on fusion; returns the old ones."},
+    {"fail_allocations", fail_allocations, METH_VARARGS,
+     "fail_allocations($module, skip, count, /)\n--\n\n"
+     "For tests: lets `skip` allocations succeed, and then makes `count` fail."},
+    {0},
+};

@@ -1,0 +1,92 @@
+/* Lazy copies of arrays, in another dtype or order. */
+#include "python/binding.h"
+
+void ga_py_order_strides(const ga_array *array, NPY_ORDER order, ga_dtype dtype, int64_t *strides) {
+    ga_region region = ga_array_region(array);
+    if (order == NPY_ANYORDER && !ga_is_c_contiguous(&region) &&
+        ga_is_fortran_contiguous(&region)) {
+        order = NPY_FORTRANORDER;
+    }
+    if (order == NPY_FORTRANORDER) {
+        ga_fortran_strides(array->ndim, array->shape, ga_itemsize(dtype), strides);
+    } else {
+        ga_strides_like(array->ndim, array->shape, ga_itemsize(dtype), order == NPY_KEEPORDER,
+                        &region, strides);
+    }
+}
+
+PyObject *ga_py_copy(PyObject *self, ga_dtype dtype, NPY_ORDER order) {
+    const ga_array *array = ga_py_unwrap(self);
+    if (GA_CALL(ga_check_shape(array->ndim, array->shape, ga_itemsize(dtype))) < 0) {
+        return NULL;
+    }
+    int64_t strides[GA_MAX_DIMS];
+    ga_py_order_strides(array, order, dtype, strides);
+    ga_array *copy = NULL;
+    if (GA_CALL(ga_copy(array, dtype, strides, &copy)) < 0) {
+        return NULL;
+    }
+    return ((ga_py_array *)self)->is_scalar ? ga_py_wrap_result(copy) : ga_py_wrap(copy);
+}
+
+static PyObject *copy(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+    static const char *const names[] = {"order", NULL};
+    static const ga_py_signature signature = {"copy", 0, 1, names};
+    PyObject *values[1];
+    NPY_ORDER order = NPY_CORDER;
+    if (ga_py_parse(&signature, args, count, keywords, values) < 0 ||
+        ga_py_parse_order(values[0], &order) < 0) {
+        return NULL;
+    }
+    return ga_py_copy(self, ga_py_unwrap(self)->dtype, order);
+}
+
+bool ga_py_is_in_order(const ga_array *array, NPY_ORDER order) {
+    int64_t strides[GA_MAX_DIMS];
+    ga_py_order_strides(array, order, array->dtype, strides);
+    ga_region region = ga_array_region(array);
+    return ga_has_strides(&region, strides);
+}
+
+static PyObject *astype(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                        PyObject *keywords) {
+    static const char *const names[] = {"dtype", "order", "casting", "subok", "copy", NULL};
+    static const ga_py_signature signature = {"astype", 1, 5, names};
+    const ga_array *array = ga_py_unwrap(self);
+    PyObject *values[5];
+    ga_dtype dtype = GA_FLOAT64;
+    NPY_ORDER order = NPY_KEEPORDER;
+    NPY_CASTING rule = NPY_UNSAFE_CASTING;
+    if (ga_py_parse(&signature, args, count, keywords, values) < 0 ||
+        ga_py_parse_dtype(values[0], &dtype) < 0 || ga_py_parse_order(values[1], &order) < 0 ||
+        (values[2] != NULL && !PyArray_CastingConverter(values[2], &rule)) ||
+        ga_py_check_cast(array->dtype, dtype, rule) < 0 ||
+        ga_py_warn_of_cast(array->dtype, dtype) < 0) {
+        return NULL;
+    }
+    int must_copy = values[4] == NULL ? 1 : PyObject_IsTrue(values[4]);
+    if (must_copy < 0) {
+        return NULL;
+    }
+    if (!must_copy && dtype == array->dtype &&
+        (order == NPY_KEEPORDER || ga_py_is_in_order(array, order))) {
+        return Py_NewRef(self);
+    }
+    return ga_py_copy(self, dtype, order);
+}
+
+static PyObject *cast_quietly(PyObject *self, PyObject *argument) {
+    ga_dtype dtype = GA_FLOAT64;
+    return ga_py_parse_dtype(argument, &dtype) < 0 ? NULL : ga_py_copy(self, dtype, NPY_KEEPORDER);
+}
+
+PyMethodDef ga_py_copy_methods[] = {
+    {"copy", GA_METHOD(copy), METH_FASTCALL | METH_KEYWORDS,
+     "copy($self, /, order='C')\n--\n\nA copy of the array."},
+    {"astype", GA_METHOD(astype), METH_FASTCALL | METH_KEYWORDS,
+     "astype($self, /, dtype, order='K', casting='unsafe', subok=True, copy=True)\n--\n\n"
+     "A copy of the array in another dtype."},
+    {"_cast", cast_quietly, METH_O,
+     "_cast($self, dtype, /)\n--\n\nastype, with no warning about imaginary parts."},
+    {0},
+};

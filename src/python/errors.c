@@ -1,0 +1,34 @@
+/* From the engine's statuses to Python's exceptions. */
+#include "python/binding.h"
+
+PyObject *ga_py_device_error;
+
+static PyObject *exception_type(ga_status status) {
+    switch (status) {
+    case GA_VALUE_ERROR:
+        return PyExc_ValueError;
+    case GA_MEMORY_ERROR:
+        return PyExc_MemoryError;
+    case GA_BUFFER_ERROR:
+        return PyExc_BufferError;
+    default:
+        return ga_py_device_error;
+    }
+}
+
+int ga_py_raise(void) {
+    ga_status status = ga_error_status();
+    if (status != GA_HOST_ERROR || !PyErr_Occurred()) {
+        /* Unlike PyErr_SetString, this survives a log that is not UTF-8. */
+        PyErr_Format(exception_type(status), "%s", ga_error_message());
+    }
+    return -1;
+}
+
+bool ga_py_recover(void) {
+    if (ga_error_status() != GA_MEMORY_ERROR) {
+        return false;
+    }
+    PyGC_Collect();
+    return true;
+}

@@ -1,0 +1,285 @@
+/* Basic indexing: integers, slices, None and the ellipsis. */
+#include "python/binding.h"
+
+/* The view that an index selects, as it is being built. */
+typedef struct {
+    const ga_array *source;
+    int next_axis; /* of the source */
+    int ndim;
+    int64_t offset;
+    bool has_ellipsis;
+    int64_t shape[GA_MAX_DIMS];
+    int64_t strides[GA_MAX_DIMS];
+} selection;
+
+static ga_region region_of(const selection *selected) {
+    return (ga_region){selected->ndim, ga_itemsize(selected->source->dtype), selected->offset,
+                       selected->shape, selected->strides};
+}
+
+static bool is_one_element(const selection *selected) {
+    return selected->ndim == 0 && !selected->has_ellipsis;
+}
+
+static int add_axis(selection *selected, int64_t extent, int64_t stride) {
+    if (selected->ndim == GA_MAX_DIMS) {
+        PyErr_Format(PyExc_IndexError, "number of dimensions must be within [0, %d]", GA_MAX_DIMS);
+        return -1;
+    }
+    selected->shape[selected->ndim] = extent;
+    selected->strides[selected->ndim++] = stride;
+    return 0;
+}
+
+static int keep_axes(selection *selected, int count) {
+    for (int i = 0; i < count; i++) {
+        int axis = selected->next_axis++;
+        if (add_axis(selected, selected->source->shape[axis], selected->source->strides[axis]) <
+            0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static int take_slice(selection *selected, PyObject *slice) {
+    int axis = selected->next_axis++;
+    Py_ssize_t start = 0;
+    Py_ssize_t stop = 0;
+    Py_ssize_t step = 0;
+    if (PySlice_Unpack(slice, &start, &stop, &step) < 0) {
+        return -1;
+    }
+    Py_ssize_t length = PySlice_AdjustIndices(selected->source->shape[axis], &start, &stop, step);
+    int64_t stride = selected->source->strides[axis];
+    int64_t stepped = 0;
+    /* Only a step that is never taken can overflow. */
+    if (length == 0 || __builtin_mul_overflow(stride, step, &stepped)) {
+        stepped = stride;
+    }
+    selected->offset += length == 0 ? 0 : start * stride;
+    return add_axis(selected, length, stepped);
+}
+
+static int take_position(selection *selected, Py_ssize_t index) {
+    int axis = selected->next_axis++;
+    Py_ssize_t extent = selected->source->shape[axis];
+    if (index < -extent || index >= extent) {
+        PyErr_Format(PyExc_IndexError, "index %zd is out of bounds for axis %d with size %zd",
+                     index, axis, extent);
+        return -1;
+    }
+    selected->offset += (index < 0 ? index + extent : index) * selected->source->strides[axis];
+    return 0;
+}
+
+/* The kind letter and rank of an index that is neither a slice, None nor the ellipsis. */
+static char index_kind(PyObject *item, bool *is_single) {
+    *is_single = true;
+    if (ga_py_is_array(item)) {
+        *is_single = ga_py_unwrap(item)->ndim == 0;
+        return ga_dtypes[ga_py_unwrap(item)->dtype].kind;
+    }
+    if (PyArray_Check(item)) {
+        *is_single = PyArray_NDIM((PyArrayObject *)item) == 0;
+        return PyArray_DESCR((PyArrayObject *)item)->kind;
+    }
+    if (PyBool_Check(item) || PyArray_IsScalar(item, Bool)) {
+        return 'b';
+    }
+    *is_single = !PyList_Check(item) && !PyTuple_Check(item) && !PyRange_Check(item);
+    return !*is_single || PyIndex_Check(item) ? 'i' : 'O';
+}
+
+static int check_integer_index(PyObject *item) {
+    bool is_single = true;
+    char kind = index_kind(item, &is_single);
+    if (kind != 'i' && kind != 'u' && kind != 'b') {
+        PyErr_Format(PyExc_IndexError,
+                     "only integers, slices (`:`), ellipsis (`...`) and None are valid indices, "
+                     "not %s",
+                     Py_TYPE(item)->tp_name);
+        return -1;
+    }
+    if (kind == 'b' || !is_single) {
+        PyErr_SetString(PyExc_NotImplementedError,
+                        "gpuarr does not support indexing with integer arrays or masks");
+        return -1;
+    }
+    return 0;
+}
+
+static int take_integer(selection *selected, PyObject *item) {
+    if (!PyLong_CheckExact(item) && check_integer_index(item) < 0) {
+        return -1;
+    }
+    Py_ssize_t index = PyNumber_AsSsize_t(item, PyExc_IndexError);
+    return index == -1 && PyErr_Occurred() ? -1 : take_position(selected, index);
+}
+
+static int take_item(selection *selected, PyObject *item, int unindexed_axes) {
+    if (PySlice_Check(item)) {
+        return take_slice(selected, item);
+    }
+    if (item == Py_None) {
+        return add_axis(selected, 1, 0);
+    }
+    if (item != Py_Ellipsis) {
+        return take_integer(selected, item);
+    }
+    if (selected->has_ellipsis) {
+        PyErr_SetString(PyExc_IndexError, "an index can only have a single ellipsis ('...')");
+        return -1;
+    }
+    selected->has_ellipsis = true;
+    return keep_axes(selected, unindexed_axes);
+}
+
+static void start_selection(selection *selected, const ga_array *source) {
+    selected->source = source;
+    selected->next_axis = 0;
+    selected->ndim = 0;
+    selected->offset = source->offset;
+    selected->has_ellipsis = false;
+}
+
+static int select_by_key(const ga_array *source, PyObject *key, selection *selected) {
+    Py_ssize_t count = PyTuple_Check(key) ? PyTuple_GET_SIZE(key) : 1;
+    PyObject **items = PyTuple_Check(key) ? ((PyTupleObject *)key)->ob_item : &key;
+    Py_ssize_t indexed = 0;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        indexed += items[i] != Py_None && items[i] != Py_Ellipsis;
+    }
+    if (indexed > source->ndim) {
+        PyErr_Format(PyExc_IndexError,
+                     "too many indices for array: array is %d-dimensional, but %zd were indexed",
+                     source->ndim, indexed);
+        return -1;
+    }
+    start_selection(selected, source);
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (take_item(selected, items[i], source->ndim - (int)indexed) < 0) {
+            return -1;
+        }
+    }
+    return keep_axes(selected, source->ndim - selected->next_axis);
+}
+
+/* An element is a copy, so later writes to the array leave it alone. So is any view of a scalar. */
+static PyObject *read_selection(PyObject *self, const selection *selected) {
+    ga_region region = region_of(selected);
+    ga_dtype dtype = selected->source->dtype;
+    if (!is_one_element(selected) && !((ga_py_array *)self)->is_scalar) {
+        return ga_py_view(self, dtype, &region);
+    }
+    ga_array *view = NULL;
+    ga_array *copy = NULL;
+    if (GA_CALL(ga_view(selected->source, dtype, &region, &view)) < 0) {
+        return NULL;
+    }
+    int status = GA_CALL(ga_copy(view, dtype, NULL, &copy));
+    ga_array_release(view);
+    if (status < 0) {
+        return NULL;
+    }
+    return is_one_element(selected) ? ga_py_wrap_result(copy) : ga_py_wrap(copy);
+}
+
+static PyObject *get_item(PyObject *self, PyObject *key) {
+    selection selected;
+    if (select_by_key(ga_py_unwrap(self), key, &selected) < 0) {
+        return NULL;
+    }
+    return read_selection(self, &selected);
+}
+
+static bool has_axes(PyObject *value) {
+    if (ga_py_is_array(value)) {
+        return ga_py_unwrap(value)->ndim > 0;
+    }
+    if (PyArray_Check(value)) {
+        return PyArray_NDIM((PyArrayObject *)value) > 0;
+    }
+    return PyList_Check(value) || PyTuple_Check(value);
+}
+
+static int set_item(PyObject *self, PyObject *key, PyObject *value) {
+    if (value == NULL) {
+        PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
+        return -1;
+    }
+    const ga_array *array = ga_py_unwrap(self);
+    selection selected;
+    if (ga_py_check_writeable(self) < 0 || select_by_key(array, key, &selected) < 0) {
+        return -1;
+    }
+    if (is_one_element(&selected) && has_axes(value)) {
+        PyErr_SetString(PyExc_ValueError, "setting an array element with a sequence.");
+        return -1;
+    }
+    ga_region region = region_of(&selected);
+    ga_array *destination = NULL;
+    if (GA_CALL(ga_view(array, array->dtype, &region, &destination)) < 0) {
+        return -1;
+    }
+    int status = ga_py_assign(destination, value);
+    ga_array_release(destination);
+    return status;
+}
+
+static Py_ssize_t get_length(PyObject *self) {
+    const ga_array *array = ga_py_unwrap(self);
+    if (array->ndim == 0) {
+        PyErr_SetString(PyExc_TypeError, "len() of unsized object");
+        return -1;
+    }
+    return array->shape[0];
+}
+
+static PyObject *get_row(PyObject *self, Py_ssize_t index) {
+    const ga_array *array = ga_py_unwrap(self);
+    selection selected;
+    start_selection(&selected, array);
+    if (get_length(self) < 0 || take_position(&selected, index) < 0 ||
+        keep_axes(&selected, array->ndim - 1) < 0) {
+        return NULL;
+    }
+    return read_selection(self, &selected);
+}
+
+static PyObject *iterate(PyObject *self) {
+    if (ga_py_unwrap(self)->ndim == 0) {
+        PyErr_SetString(PyExc_TypeError, "iteration over a 0-d array");
+        return NULL;
+    }
+    return PySeqIter_New(self);
+}
+
+static int contains(PyObject *self, PyObject *value) {
+    PyObject *equal = PyObject_RichCompare(self, value, Py_EQ);
+    if (equal != NULL && ga_py_is_array(equal)) {
+        Py_SETREF(equal, PyObject_CallMethod(equal, "any", NULL));
+    }
+    int found = equal == NULL ? -1 : PyObject_IsTrue(equal);
+    Py_XDECREF(equal);
+    return found;
+}
+
+PyType_Slot ga_py_indexing_slots[] = {
+    {Py_mp_subscript, get_item}, {Py_mp_ass_subscript, set_item},
+    {Py_mp_length, get_length},  {Py_sq_length, get_length},
+    {Py_sq_item, get_row},       {Py_sq_contains, contains},
+    {Py_tp_iter, iterate},       {0},
+};
+
+static PyObject *as_scalar(PyObject *Py_UNUSED(module), PyObject *object) {
+    PyObject *nothing = PyTuple_New(0);
+    PyObject *result = nothing == NULL ? NULL : PyObject_GetItem(object, nothing);
+    Py_XDECREF(nothing);
+    return result;
+}
+
+PyMethodDef ga_py_indexing_functions[] = {
+    {"as_scalar", as_scalar, METH_O, "as_scalar($module, x, /)\n--\n\nx[()]."},
+    {0},
+};

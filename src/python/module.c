@@ -1,0 +1,51 @@
+/* The extension module, gpuarr._core. */
+#define GA_IMPORTS_NUMPY
+#include "python/binding.h"
+
+static struct PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "gpuarr._core",
+    .m_doc = "The engine and the types of gpuarr. Use it through the package.",
+    .m_size = -1,
+};
+
+static int add_functions(PyObject *module) {
+    PyMethodDef *tables[] = {
+        ga_py_control_functions,     ga_py_creation_functions,  ga_py_device_functions,
+        ga_py_download_functions,    ga_py_indexing_functions,  ga_py_product_functions,
+        ga_py_elementwise_functions, ga_py_reduction_functions, ga_py_shape_functions,
+        ga_py_upload_functions,
+    };
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(tables); i++) {
+        if (PyModule_AddFunctions(module, tables[i]) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static int fill_module(PyObject *module) {
+    ga_py_init_dtypes();
+    ga_py_device_error = PyErr_NewExceptionWithDoc(
+        "gpuarr.DeviceError", "A GPU, its driver or one of its libraries is missing or has failed.",
+        PyExc_RuntimeError, NULL);
+    if (PyModule_AddObjectRef(module, "DeviceError", ga_py_device_error) < 0 ||
+        ga_py_init_devices() < 0 || ga_py_init_array() < 0 ||
+        PyModule_AddObjectRef(module, "ndarray", (PyObject *)ga_py_array_type) < 0 ||
+        ga_py_init_ufuncs(module) < 0) {
+        return -1;
+    }
+    return add_functions(module);
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): Python's name. */
+PyMODINIT_FUNC PyInit__core(void) {
+    if (PyArray_ImportNumPyAPI() < 0 || PyUFunc_ImportUFuncAPI() < 0) {
+        return NULL;
+    }
+    PyObject *module = PyModule_Create(&definition);
+    if (module != NULL && fill_module(module) < 0) {
+        Py_CLEAR(module);
+    }
+    return module;
+}

@@ -1,0 +1,126 @@
+/* The number slots and comparisons. */
+#include "python/ufunc.h"
+
+static PyObject *call(int index, PyObject *left, PyObject *right, PyObject *out) {
+    PyObject *inputs[] = {left, right};
+    ga_py_options options = {.out = {out}};
+    return index == GA_UFUNC_MATMUL ? ga_py_matmul(inputs, &options)
+                                    : ga_py_call_ufunc(ga_py_ufuncs[index], inputs, &options);
+}
+
+static bool is_scalar(PyObject *object) {
+    return ga_py_is_array(object) && ((ga_py_array *)object)->is_scalar;
+}
+
+/* `[0] * n` repeats the list when n is an integer scalar. */
+static bool repeats(PyObject *sequence, PyObject *count) {
+    return is_scalar(count) && !ga_is_inexact(ga_py_unwrap(count)->dtype) &&
+           (PyList_Check(sequence) || PyTuple_Check(sequence));
+}
+
+/* The ufunc that NumPy's `**` turns into for some Python numbers, dtype rules and all. */
+static int power_ufunc(PyObject *base, PyObject *exponent) {
+    if (!ga_py_is_array(base) || is_scalar(base)) {
+        return GA_OP_POWER;
+    }
+    bool inexact = ga_is_inexact(ga_py_unwrap(base)->dtype);
+    if (PyFloat_CheckExact(exponent)) {
+        return inexact && PyFloat_AS_DOUBLE(exponent) == 0.5 ? GA_OP_SQRT : GA_OP_POWER;
+    }
+    int overflow = 0;
+    long value = PyLong_CheckExact(exponent) ? PyLong_AsLongAndOverflow(exponent, &overflow) : 0;
+    if (value == 2) {
+        return GA_OP_SQUARE;
+    }
+    return inexact && value == -1 && overflow == 0 ? GA_OP_RECIPROCAL : GA_OP_POWER;
+}
+
+static PyObject *binary(int index, PyObject *left, PyObject *right, bool in_place) {
+    if (!ga_py_is_operand(left) || !ga_py_is_operand(right) ||
+        (index == GA_OP_MULTIPLY && (repeats(left, right) || repeats(right, left)))) {
+        Py_RETURN_NOTIMPLEMENTED;
+    }
+    index = index == GA_OP_POWER ? power_ufunc(left, right) : index;
+    /* A scalar is immutable, so `s += 1` binds a new one. */
+    return call(index, left, right, in_place && !is_scalar(left) ? left : NULL);
+}
+
+/* X(name of the slot, ufunc) */
+#define BINARY_OPERATORS(X)                                                                        \
+    X(add, GA_OP_ADD)                                                                              \
+    X(subtract, GA_OP_SUBTRACT)                                                                    \
+    X(multiply, GA_OP_MULTIPLY)                                                                    \
+    X(true_divide, GA_OP_DIVIDE)                                                                   \
+    X(floor_divide, GA_OP_FLOOR_DIVIDE)                                                            \
+    X(remainder, GA_OP_REMAINDER)                                                                  \
+    X(lshift, GA_OP_LEFT_SHIFT)                                                                    \
+    X(rshift, GA_OP_RIGHT_SHIFT)                                                                   \
+    X(and, GA_OP_BITWISE_AND)                                                                      \
+    X(or, GA_OP_BITWISE_OR)                                                                        \
+    X(xor, GA_OP_BITWISE_XOR)                                                                      \
+    X(matrix_multiply, GA_UFUNC_MATMUL)
+
+#define UNARY_OPERATORS(X)                                                                         \
+    X(negative, GA_OP_NEGATIVE)                                                                    \
+    X(positive, GA_OP_POSITIVE)                                                                    \
+    X(absolute, GA_OP_ABSOLUTE)                                                                    \
+    X(invert, GA_OP_INVERT)
+
+#define DEFINE_BINARY(name, index)                                                                 \
+    static PyObject *operator_##name(PyObject *left, PyObject *right) {                            \
+        return binary(index, left, right, false);                                                  \
+    }                                                                                              \
+    static PyObject *in_place_##name(PyObject *left, PyObject *right) {                            \
+        return binary(index, left, right, true);                                                   \
+    }
+
+#define DEFINE_UNARY(name, index)                                                                  \
+    static PyObject *operator_##name(PyObject *self) {                                             \
+        return call(index, self, NULL, NULL);                                                      \
+    }
+
+BINARY_OPERATORS(DEFINE_BINARY)
+UNARY_OPERATORS(DEFINE_UNARY)
+
+static PyObject *operator_divmod(PyObject *left, PyObject *right) {
+    return binary(GA_UFUNC_DIVMOD, left, right, false);
+}
+
+static PyObject *operator_power(PyObject *base, PyObject *exponent, PyObject *modulus) {
+    return modulus == Py_None ? binary(GA_OP_POWER, base, exponent, false)
+                              : Py_NewRef(Py_NotImplemented);
+}
+
+static PyObject *in_place_power(PyObject *base, PyObject *exponent, PyObject *Py_UNUSED(modulus)) {
+    return binary(GA_OP_POWER, base, exponent, true);
+}
+
+static PyObject *compare(PyObject *self, PyObject *other, int comparison) {
+    static const ga_op ops[] = {
+        [Py_LT] = GA_OP_LESS,      [Py_LE] = GA_OP_LESS_EQUAL, [Py_EQ] = GA_OP_EQUAL,
+        [Py_NE] = GA_OP_NOT_EQUAL, [Py_GT] = GA_OP_GREATER,    [Py_GE] = GA_OP_GREATER_EQUAL,
+    };
+    bool never_equal = other == Py_None || PyUnicode_Check(other);
+    if (!never_equal || (comparison != Py_EQ && comparison != Py_NE)) {
+        return binary((int)ops[comparison], self, other, false);
+    }
+    const ga_array *array = ga_py_unwrap(self);
+    ga_blueprint blueprint = {array->device, GA_BOOL, array->ndim, array->shape, NULL};
+    ga_array *result = NULL;
+    if (GA_CALL(ga_full(&blueprint, (ga_scalar){.integer = comparison == Py_NE}, &result)) < 0) {
+        return NULL;
+    }
+    return ga_py_wrap_result(result);
+}
+
+#define BINARY_SLOTS(name, index)                                                                  \
+    {Py_nb_##name, operator_##name}, {Py_nb_inplace_##name, in_place_##name},
+#define UNARY_SLOT(name, index) {Py_nb_##name, operator_##name},
+
+PyType_Slot ga_py_operator_slots[] = {
+    {Py_nb_divmod, operator_divmod},
+    {Py_nb_power, operator_power},
+    {Py_nb_inplace_power, in_place_power},
+    {Py_tp_richcompare, compare},
+    BINARY_OPERATORS(BINARY_SLOTS) UNARY_OPERATORS(UNARY_SLOT){0},
+};
