@@ -12,8 +12,6 @@ from gpuarr import _core, _hardware
 from gpuarr._core import DeviceError
 from gpuarr._warnings import warn
 
-DeviceLike: TypeAlias = "Device | str | SupportsIndex"
-
 
 class NoGpuError(DeviceError, ValueError):
     """No GPU is in sight: "cuda" is both an unknown device and one that cannot be used."""
@@ -83,6 +81,9 @@ class Device:
 
     def __reduce__(self) -> tuple[type[Device], tuple[str]]:
         return Device, (str(self),)
+
+
+DeviceLike: TypeAlias = Device | str | SupportsIndex
 
 
 class _ThreadState(threading.local):
