@@ -41,9 +41,9 @@ def clip_method(
     if kwargs.get("dtype") is None:
         kwargs["dtype"] = result_type(a, low, high)  # promoting in two steps could give another
     inner = {name: value for name, value in kwargs.items() if name != "where"}
-    # Between zeros of opposite sign, maximum and minimum pick their second operand. NumPy's clip
-    # keeps the element if both bounds are scalars, and else takes the bound.
-    if ndim(low) == ndim(high) == 0:
+    # Between zeros of opposite sign, maximum and minimum pick their second operand, or in float16
+    # their first. NumPy's clip keeps the element in float16, or if both bounds are scalars.
+    if ndim(low) == ndim(high) == 0 and kwargs["dtype"] != np.float16:
         return _ufuncs.minimum(high, _ufuncs.maximum(low, a, **inner), out=out, **kwargs)
     return _ufuncs.minimum(_ufuncs.maximum(a, low, **inner), high, out=out, **kwargs)
 

@@ -44,8 +44,12 @@ class ndarray:
     def mT(self) -> ndarray: ...
     @property
     def real(self) -> ndarray: ...
+    @real.setter
+    def real(self, value: ArrayLike) -> None: ...
     @property
     def imag(self) -> ndarray: ...
+    @imag.setter
+    def imag(self, value: ArrayLike) -> None: ...
     @property
     def base(self) -> ndarray | None: ...
     @property
@@ -93,7 +97,7 @@ class ndarray:
         dtype: DTypeLike | None = None,
         out: ndarray | None = None,
         keepdims: bool = False,
-        initial: ArrayLike = ...,
+        initial: ArrayLike | None = None,
         where: ArrayLike = True,
     ) -> ndarray: ...
     def prod(
@@ -102,7 +106,7 @@ class ndarray:
         dtype: DTypeLike | None = None,
         out: ndarray | None = None,
         keepdims: bool = False,
-        initial: ArrayLike = ...,
+        initial: ArrayLike | None = None,
         where: ArrayLike = True,
     ) -> ndarray: ...
     def min(
@@ -110,7 +114,7 @@ class ndarray:
         axis: Axes = None,
         out: ndarray | None = None,
         keepdims: bool = False,
-        initial: ArrayLike = ...,
+        initial: ArrayLike | None = None,
         where: ArrayLike = True,
     ) -> ndarray: ...
     def max(
@@ -118,7 +122,7 @@ class ndarray:
         axis: Axes = None,
         out: ndarray | None = None,
         keepdims: bool = False,
-        initial: ArrayLike = ...,
+        initial: ArrayLike | None = None,
         where: ArrayLike = True,
     ) -> ndarray: ...
     def any(
@@ -297,6 +301,10 @@ class ufunc:
     def nin(self) -> int: ...
     @property
     def nout(self) -> int: ...
+    @property
+    def nargs(self) -> int: ...
+    @property
+    def identity(self) -> Any: ...
     def __call__(
         self,
         *operands: ArrayLike,
@@ -339,13 +347,14 @@ def as_scalar(x: ndarray, /) -> ndarray: ...
 # Computation
 def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> ndarray: ...
 def matmul(
-    a: ArrayLike,
-    b: ArrayLike,
+    x1: ArrayLike,
+    x2: ArrayLike,
     /,
     out: ndarray | None = None,
     *,
-    dtype: DTypeLike | None = None,
     casting: Casting = "same_kind",
+    order: Order = "K",
+    dtype: DTypeLike | None = None,
 ) -> ndarray: ...
 def sum(
     a: ArrayLike,
@@ -353,7 +362,7 @@ def sum(
     dtype: DTypeLike | None = None,
     out: ndarray | None = None,
     keepdims: bool = False,
-    initial: ArrayLike = ...,
+    initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> ndarray: ...
 def prod(
@@ -362,7 +371,7 @@ def prod(
     dtype: DTypeLike | None = None,
     out: ndarray | None = None,
     keepdims: bool = False,
-    initial: ArrayLike = ...,
+    initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> ndarray: ...
 def min(
@@ -370,7 +379,7 @@ def min(
     axis: Axes = None,
     out: ndarray | None = None,
     keepdims: bool = False,
-    initial: ArrayLike = ...,
+    initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> ndarray: ...
 def max(
@@ -378,7 +387,7 @@ def max(
     axis: Axes = None,
     out: ndarray | None = None,
     keepdims: bool = False,
-    initial: ArrayLike = ...,
+    initial: ArrayLike | None = None,
     where: ArrayLike = True,
 ) -> ndarray: ...
 def any(
@@ -417,6 +426,7 @@ def evaluate(*arrays: ndarray) -> None: ...
 def wait(*arrays: ndarray) -> None: ...
 def synchronize() -> None: ...
 def explain(x: ndarray, /) -> str: ...
+def kernel_sources(x: ndarray, /) -> list[str]: ...
 def share(x: ndarray, /) -> int: ...
 def counters() -> dict[str, int]: ...
 def reset_counters() -> None: ...

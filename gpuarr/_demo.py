@@ -11,7 +11,7 @@ import gpuarr as ga
 from gpuarr._timing import format_seconds
 
 _TOLERANCE = 1e-11  # relative to the largest element; all examples are float64
-_ROW = "{:<22}{:<15}{:>10}{:>10}{:>10}  {}"
+_ROW = "{:<24}{:<15}{:>10}{:>10}{:>10}  {}"
 
 
 class Example(NamedTuple):

@@ -119,7 +119,7 @@ def _discover(label: str) -> Device:
             raise _unknown(label)
         index = int(label.removeprefix("cuda:"))
         try:
-            count = count_gpus()
+            count = _count_gpus()
         except NoGpuError as error:
             raise NoGpuError(f"{_unknown(label)}. {error}") from None
         if index >= count:
@@ -138,7 +138,7 @@ def _unknown(label: str) -> ValueError:
     return ValueError(f"unknown device {label!r}; the known ones are: {known}")
 
 
-def count_gpus() -> int:
+def _count_gpus() -> int:
     """The number of usable GPUs, at least 1. Raises NoGpuError only if none is in sight."""
     try:
         count = _core.cuda_count()
@@ -169,7 +169,7 @@ def count_gpus() -> int:
 def devices() -> tuple[Device, ...]:
     """Return the visible GPUs, then the CPU. A GPU that is there but unusable is a DeviceError."""
     try:
-        count = count_gpus()
+        count = _count_gpus()
     except NoGpuError:
         count = 0
     return (*map(Device, range(count)), Device("cpu"))

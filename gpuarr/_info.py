@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import gpuarr as ga
-from gpuarr import _core, _devices, _libraries
+from gpuarr import _core, _hardware, _libraries
 
 _LABEL_WIDTH = 16
 _VARIABLES = ("GPUARR_DEVICE", "GPUARR_FUSION", "GPUARR_CACHE_DIR", "CUDA_VISIBLE_DEVICES")
@@ -47,6 +47,12 @@ def _loaded_path(name: str) -> str:
 def _library(name: str) -> str:
     major, minor = _core.cuda_version(name)
     return f"{'for CUDA ' if name == 'cuda' else ''}{major}.{minor}, {_loaded_path(name)}"
+
+
+def _gpu_count() -> str:
+    if count := len(ga.devices()) - 1:
+        return str(count)
+    return "hidden by CUDA_VISIBLE_DEVICES" if _hardware.gpus_are_hidden() else "none in sight"
 
 
 def _gpu(index: int) -> str:
@@ -87,8 +93,8 @@ def main() -> int:
     for label, name in (("driver", "cuda"), ("NVRTC", "nvrtc"), ("cuBLAS", "cublas")):
         _report(label, functools.partial(_library, name))
     _report("kernel cache", _cache)
-    if _report("GPUs", lambda: str(_devices.count_gpus())):
-        for index in range(_devices.count_gpus()):
+    if _report("GPUs", _gpu_count):
+        for index in range(len(ga.devices()) - 1):
             _report(f"cuda:{index}", functools.partial(_gpu, index))
     _show("cpu", ga.Device("cpu").name)
     works = _report("default device", _default_device) and _report("self-test", _self_test)

@@ -83,11 +83,12 @@ def arange(
             return empty(0, dtype, device=device)
         if dtype.kind == "b" and length > 2:
             raise TypeError(f"arange of booleans has at most 2 elements, not {length}")
-        head = np.empty(2, dtype)
-        head[0] = start
-        head[1] = start + step if length > 1 else start
-        continue_from = _inexact_range if dtype.kind in "fc" else _integer_range
-        return continue_from(head, length, device)
+        head = [start, start + step if length > 1 else start]
+        if dtype.kind in "fc":
+            return _inexact_range(np.array(head, dtype), length, device)
+        if dtype.kind != "b":
+            head = [int(x) for x in head]  # so that one out of range raises, rather than wraps
+        return _integer_range(np.array(head, dtype), length, device)
 
 
 def _common_ends(start: ArrayLike, stop: ArrayLike, device: DeviceLike | None) -> list[Any]:

@@ -33,7 +33,7 @@ def _round(array: ndarray, decimals: int) -> ndarray:
         raise TypeError(f"cannot round booleans to {decimals} decimals")
     if kind == "c":
         # Complex products would mix the parts where one is infinite, and lose the sign of a zero.
-        result = _core.empty(array.shape, array.dtype, "C", array.device)
+        result = _core.empty(array.shape, array.dtype, array, array.device)
         result.real[...] = _round_real(array.real, decimals)
         result.imag[...] = _round_real(array.imag, decimals)
         return result
