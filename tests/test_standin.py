@@ -60,6 +60,17 @@ KERNEL peek_shared(int *x, int index) {
 KERNEL take_tickets(unsigned *counter, int *tickets) {
     tickets[blockIdx.x * blockDim.x + threadIdx.x] = atomicAdd(counter, 1u);
 }
+KERNEL add_parts(unsigned *counter, int *parts, int omitted) {
+    if (threadIdx.x == 32) {
+        parts[blockIdx.x] = 1;
+        if (omitted != 1) __threadfence();
+    }
+    if (omitted != 2) __syncthreads();
+    if (threadIdx.x == 0 && atomicAdd(counter, 1u) == 3) {
+        *counter = parts[0] + parts[1] + parts[2] + parts[3];
+    }
+}
+KERNEL shift_in_place(int *x) { x[threadIdx.x] = x[(threadIdx.x + 1) % blockDim.x]; }
 KERNEL shuffle_after_exit(int *x) {
     if (threadIdx.x < 20) x[threadIdx.x] = __shfl_down_sync(0xffffffff, threadIdx.x, 1);
 }
@@ -154,6 +165,19 @@ class TestKernels:
         assert standin.violations() == []
         run("rotate_twice", address, 1, threads=32)
         assert "race: it writes" in standin.take_violations()[0]
+
+    @pytest.mark.parametrize("omitted", [0, 1, 2], ids=["nothing", "fence", "barrier"])
+    def test_parts_must_be_published_before_the_ticket(self, gpu, run, omitted):
+        counter = gpu.upload(np.zeros(1, np.uint32))
+        run("add_parts", counter, gpu.allocate(16), omitted, grid=(4, 1))
+        if omitted:
+            assert "race: it reads" in standin.take_violations()[0]
+        else:
+            assert gpu.download(counter, 1)[0] == 4
+
+    def test_overlapping_write_is_a_race_even_if_the_values_hide_it(self, gpu, run):
+        run("shift_in_place", gpu.upload(np.zeros(256, np.int32)))
+        assert "its block wrote with no barrier" in standin.take_violations()[0]
 
     def test_shared_memory_is_poisoned_for_each_block(self, gpu, run):
         address = gpu.upload(np.zeros(3, np.int32))

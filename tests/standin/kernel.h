@@ -28,6 +28,7 @@ typedef struct {
 
 void standin_sync_block(const char *file, int line);
 void standin_sync_warp(unsigned mask);
+void standin_fence(void);
 
 /* Meets the lanes of `mask`, and returns the value that the lane `source` brought. */
 unsigned long long standin_shuffle(unsigned mask, unsigned long long value, unsigned source);

@@ -74,6 +74,8 @@ void standin_wait_while_held(void);
 
 /* Zeroed memory. The equipment gives up if there is none. */
 void *standin_allocate(size_t bytes);
+
+/* Makes room in an array that has just gained one item, and now has `count`. */
 void *standin_grow(void *array, size_t count, size_t item_bytes);
 
 /* violations.c */

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "execution.h"
@@ -23,7 +24,7 @@ static struct sigaction previous_actions[NSIG];
 static pthread_t kernel_thread;
 
 static range shared, constants;
-static range *permitted; /* The regions that this launch has reached. */
+static watched_region *permitted; /* The regions that this launch has reached. */
 static size_t permitted_count;
 
 static bool holds(range area, const char *address, size_t bytes) {
@@ -31,8 +32,21 @@ static bool holds(range area, const char *address, size_t bytes) {
     return offset < area.bytes && bytes <= area.bytes - offset;
 }
 
-/* Remembers the region of an access that the launch may make. Any other ends the block. */
-static void permit(const char *address, size_t bytes, bool is_write) {
+static watched_region *find_permitted(const char *address, size_t bytes) {
+    for (size_t i = 0; i < permitted_count; i++) {
+        if (holds((range){permitted[i].start, permitted[i].bytes}, address, bytes)) {
+            return &permitted[i];
+        }
+    }
+    return NULL;
+}
+
+/* The region of an access to global memory. One that the launch may not make ends the block. */
+static watched_region *permit(const char *address, size_t bytes, bool is_write) {
+    watched_region *known = find_permitted(address, bytes);
+    if (known != NULL) {
+        return known;
+    }
     char what[256];
     snprintf(what, sizeof what, "%s: its %s", standin_describe_thread(),
              is_write ? "write" : "read");
@@ -41,23 +55,27 @@ static void permit(const char *address, size_t bytes, bool is_write) {
         standin_abandon_block();
     }
     permitted = standin_grow(permitted, permitted_count + 1, sizeof *permitted);
-    permitted[permitted_count++] = (range){memory->start, memory->bytes};
+    permitted[permitted_count] = (watched_region){memory->start, memory->bytes, NULL};
+    return &permitted[permitted_count++];
 }
 
-static void check_access(const char *address, size_t bytes, bool is_write) {
-    if (bytes == 0 || holds((range){standin_stack, STACK_BYTES}, address, bytes)) {
-        return;
-    }
-    for (size_t i = 0; i < permitted_count; i++) {
-        if (holds(permitted[i], address, bytes)) {
-            return;
-        }
-    }
+static void check_distant_access(const char *address, size_t bytes, bool is_write) {
     range position = {(const char *)&standin_here, sizeof standin_here};
     if (holds(shared, address, bytes)) {
         standin_note_shared_access((size_t)(address - shared.start), bytes, is_write);
-    } else if (is_write || !(holds(constants, address, bytes) || holds(position, address, bytes))) {
-        permit(address, bytes, is_write);
+    } else if (is_write) {
+        watched_region *memory = permit(address, bytes, true);
+        standin_note_global_write(memory, (size_t)(address - memory->start), bytes);
+    } else if (!holds(constants, address, bytes) && !holds(position, address, bytes)) {
+        const watched_region *memory = permit(address, bytes, false);
+        standin_note_global_read(memory, (size_t)(address - memory->start), bytes);
+    }
+}
+
+/* Most accesses are to the thread's own stack. */
+static inline void check_access(const char *address, size_t bytes, bool is_write) {
+    if (bytes > 0 && !holds((range){standin_stack, STACK_BYTES}, address, bytes)) {
+        check_distant_access(address, bytes, is_write);
     }
 }
 
@@ -66,7 +84,8 @@ void standin_check_atomic(void *address, unsigned bytes) {
         standin_kill_thread(GA_CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned atomic at %p", address);
     }
     if (!holds(shared, address, bytes)) {
-        check_access(address, bytes, true);
+        permit(address, bytes, true);
+        standin_note_global_atomic();
     }
 }
 
@@ -139,7 +158,7 @@ static void on_crash(int number) {
 void standin_watch_kernel(const standin_kernel *kernel) {
     shared = (range){kernel->shared, (size_t)(kernel->shared_end - kernel->shared)};
     constants = (range){kernel->image, (size_t)(kernel->shared - kernel->image)};
-    permitted_count = 0;
+    standin_forget_writes();
     standin_forget_races();
     kernel_thread = pthread_self();
     /* The handler never returns from a kernel's crash, so it must not leave the signal blocked. */
@@ -150,6 +169,9 @@ void standin_watch_kernel(const standin_kernel *kernel) {
 }
 
 void standin_stop_watching(void) {
+    for (; permitted_count > 0; permitted_count--) {
+        free(permitted[permitted_count - 1].writes);
+    }
     for (size_t i = 0; i < COUNT_OF(crash_signals); i++) {
         sigaction(crash_signals[i], &previous_actions[crash_signals[i]], NULL);
     }

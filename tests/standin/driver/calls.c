@@ -146,7 +146,8 @@ void *standin_allocate(size_t bytes) {
 }
 
 void *standin_grow(void *array, size_t count, size_t item_bytes) {
-    return or_give_up(realloc(array, round_up(count, 256) * item_bytes));
+    bool is_power_of_two = (count & (count - 1)) == 0;
+    return is_power_of_two ? or_give_up(realloc(array, 2 * count * item_bytes)) : array;
 }
 
 /* The rest is for Python. */

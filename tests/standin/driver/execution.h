@@ -69,7 +69,19 @@ void standin_stop_watching(void);
 
 /* races.c */
 
+/* Barriers are numbered through the whole process. An epoch is the last that a thread passed. */
+typedef struct {
+    uint64_t epoch : 48;
+    uint64_t thread : 16;
+} touch;
+
+touch standin_touch_now(void);
+
+/* Whether a touch by this block is sure to come before what the running thread does now. */
+bool standin_is_ordered(touch earlier);
+
 /* Only a launch's first race is reported. */
+bool standin_is_first_race(void);
 void standin_forget_races(void);
 
 /* All accesses so far come before all later ones, as at __syncthreads. */
@@ -79,5 +91,19 @@ void standin_order_block(void);
 void standin_order_lanes(unsigned warp, unsigned mask);
 
 void standin_note_shared_access(size_t offset, size_t bytes, bool is_write);
+
+/* visibility.c */
+
+typedef struct {
+    const char *start;
+    size_t bytes;
+    uint32_t *writes; /* Which write each byte holds. NULL before the launch's first. */
+} watched_region;
+
+void standin_forget_writes(void);
+void standin_start_block_writes(void);
+void standin_note_global_write(watched_region *memory, size_t offset, size_t bytes);
+void standin_note_global_read(const watched_region *memory, size_t offset, size_t bytes);
+void standin_note_global_atomic(void);
 
 #endif

@@ -2,12 +2,6 @@
  * So a missing barrier shows even when the order of the threads happens to hide it. */
 #include "execution.h"
 
-/* Barriers are numbered through the whole process. An epoch is the last that a thread passed. */
-typedef struct {
-    uint64_t epoch : 48;
-    uint64_t thread : 16;
-} touch;
-
 typedef struct {
     touch write;
     touch reads[2]; /* By the last two threads, so that one of them differs from any writer. */
@@ -24,12 +18,19 @@ void standin_forget_races(void) {
     has_reported = false;
 }
 
+bool standin_is_first_race(void) {
+    bool is_first = !has_reported;
+    has_reported = true;
+    return is_first;
+}
+
 void standin_order_block(void) {
     block_epoch = ++latest_epoch;
 }
 
-static uint64_t epoch_of(unsigned thread) {
-    return epochs[thread] > block_epoch ? epochs[thread] : block_epoch;
+touch standin_touch_now(void) {
+    uint64_t own = epochs[standin_thread];
+    return (touch){own > block_epoch ? own : block_epoch, standin_thread};
 }
 
 void standin_order_lanes(unsigned warp, unsigned mask) {
@@ -43,7 +44,7 @@ void standin_order_lanes(unsigned warp, unsigned mask) {
     }
 }
 
-static bool is_ordered(touch earlier) {
+bool standin_is_ordered(touch earlier) {
     if (earlier.epoch < block_epoch || earlier.thread == standin_thread) {
         return true;
     }
@@ -52,8 +53,7 @@ static bool is_ordered(touch earlier) {
 }
 
 static void check(touch earlier, const char *earlier_verb, const char *verb, size_t offset) {
-    if (!is_ordered(earlier) && !has_reported) {
-        has_reported = true;
+    if (!standin_is_ordered(earlier) && standin_is_first_race()) {
         standin_fault(0,
                       "%s: race: it %s byte %zu of shared memory, which thread %u %s with no "
                       "barrier between",
@@ -63,7 +63,7 @@ static void check(touch earlier, const char *earlier_verb, const char *verb, siz
 }
 
 void standin_note_shared_access(size_t offset, size_t bytes, bool is_write) {
-    touch now = {epoch_of(standin_thread), standin_thread};
+    touch now = standin_touch_now();
     for (size_t at = offset; at < offset + bytes; at++) {
         history *byte = &histories[at];
         check(byte->write, "wrote", is_write ? "writes" : "reads", at);

@@ -237,6 +237,7 @@ void standin_run_block(const function *code, void **parameters, uint64_t seed) {
     }
     const standin_kernel *kernel = code->kernel;
     memset(kernel->shared, POISON, (size_t)(kernel->shared_end - kernel->shared));
+    standin_start_block_writes();
     start_round();
     run_next(&block.driver);
 }

@@ -43,9 +43,8 @@ STANDIN_BUILTIN void __syncwarp(unsigned mask = ~0U) {
     standin_sync_warp(mask);
 }
 
-/* Blocks run one after another, so only the compiler could reorder accesses. */
 STANDIN_BUILTIN void __threadfence() {
-    asm volatile("" ::: "memory");
+    standin_fence();
 }
 
 namespace standin {
