@@ -1,0 +1,37 @@
+"""Runs each of cases.py on gpuarr and on NumPy."""
+
+import cases
+import numpy as np
+import pytest
+from oracle import on_standin, public_type
+
+import gpuarr as ga
+
+ON_STANDIN = {
+    "case_inplace_with_own_transpose",
+    "case_fusion_with_many_inputs",
+    "case_lazy_result_ignores_later_write",
+    "case_host_buffer_reused_after_upload",
+}
+NAMES = [name for name in vars(cases) if name.startswith("case_")]
+
+
+def results(case, xp):
+    values = case(xp)
+    return [ga.asnumpy(value) for value in (values if isinstance(values, tuple) else (values,))]
+
+
+@pytest.mark.parametrize("name", [on_standin(n) if n in ON_STANDIN else n for n in NAMES])
+def test_case(name):
+    case = getattr(cases, name)
+    try:
+        wanted = results(case, np)
+    except (TypeError, ValueError, IndexError) as error:
+        with pytest.raises(public_type(error)):
+            case(ga)
+        return
+    for got, want in zip(results(case, ga), wanted, strict=True):
+        if want.dtype.kind in "fc":
+            np.testing.assert_allclose(got, want, rtol=8 * np.finfo(want.dtype).eps, strict=True)
+        else:
+            np.testing.assert_array_equal(got, want, strict=True)
