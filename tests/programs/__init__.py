@@ -1,0 +1,1 @@
+"""Random array programs: `generator` writes them, and `interpreter` holds them against NumPy."""

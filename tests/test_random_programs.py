@@ -1,0 +1,70 @@
+"""Random programs of ops, views and overlapping writes give NumPy's results however they are fused.
+
+GPUARR_TEST_PROGRAMS sets how many run in all, and GPUARR_TEST_SEED draws other ones.
+"""
+
+import os
+from random import Random
+
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from programs.generator import generate
+from programs.interpreter import check
+from support import ON_STANDIN
+
+import gpuarr as ga
+
+SHARDS = 32
+
+
+def on_cpu():
+    return ga.default_device().kind == "cpu"
+
+
+def programs_in(shard):
+    default = 1280 if on_cpu() else 4 if ON_STANDIN else 64
+    return len(range(shard, int(os.environ.get("GPUARR_TEST_PROGRAMS", default)), SHARDS))
+
+
+def draw_program(seed):
+    random = Random(seed)
+    if on_cpu():
+        return generate(random, large=random.random() < 0.04, rounds=random.choice([1, 2, 3, 5]))
+    # Most launches are new kernels, so programs are shorter; and large arrays have their own.
+    return generate(random, large=random.random() < 0.25, rounds=random.choice([1, 1, 2]))
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_random_programs_agree_with_numpy(shard):
+    count = programs_in(shard)
+    if count == 0:
+        pytest.skip("there are fewer programs than shards")
+
+    # The interpreter shrinks by dropping lines, which takes far fewer runs than shrinking a seed.
+    @settings(
+        max_examples=count,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(st.integers(0, 2**64))
+    def agrees(seed):
+        check(draw_program(f"{os.environ.get('GPUARR_TEST_SEED', '')}/{shard}/{seed}"))
+
+    agrees()
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    ["v0 + {}", "rounded(xp.exp(v0) * (1 + 1e-12 * {}))", "summed(xp.sum, v0 + 1e-9 * {})"],
+)
+def test_a_wrong_result_is_reported_as_a_shrunk_program(wrong):
+    needed = "v0 = xp.array(sample((5,), 'float64', 0))\n"
+    needed += "v1 = " + wrong.format("(xp.__name__ == 'gpuarr')")
+    with pytest.raises(AssertionError, match="fused, v1") as caught:
+        check(f"{needed}\nv2 = v0 * 2")
+    assert f'check("""\n{needed}\n""")' in str(caught.value)
