@@ -1,0 +1,149 @@
+"""The real NVRTC compiles every op, cast and schedule without a warning. No GPU is needed.
+
+The libraries are the one that cuda-pathfinder finds and all those under the folders listed in
+GPUARR_TEST_NVRTC.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import DTYPES
+from ufunc_loops import SOURCE, UFUNC_NAMES, loops
+
+import gpuarr as ga
+from gpuarr import _core
+
+pytestmark = pytest.mark.toolkit
+
+CALLS_PER_KERNEL = 24
+
+
+def find_libraries():
+    from cuda import pathfinder
+
+    found = []
+    for folder in filter(None, os.environ.get("GPUARR_TEST_NVRTC", "").split(os.pathsep)):
+        inside = sorted(Path(folder).rglob("libnvrtc.so.*"))
+        assert inside, f"GPUARR_TEST_NVRTC lists {folder}, which holds no NVRTC"
+        found += inside
+    try:
+        found.append(Path(pathfinder.load_nvidia_dynamic_lib("nvrtc").abs_path))
+    except pathfinder.DynamicLibNotFoundError:
+        if not found:
+            pytest.skip("needs NVRTC")
+    return list(dict.fromkeys(path.resolve() for path in found))
+
+
+def assert_compiles(sources, architecture):
+    driver = Path(__file__).with_name("nvrtc_driver.py")
+    reports = []
+    for library in find_libraries():
+        command = [sys.executable, driver, library, architecture, SOURCE / "cuda" / "kernels"]
+        done = subprocess.run(
+            command, input=json.dumps(sources), capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 0, f"{library}: {done.stderr}"
+        reports += [f"{library}, {name}:\n{log}" for name, log in json.loads(done.stdout).items()]
+    assert not reports, "\n\n".join(reports)
+
+
+def scalar_calls():
+    """(function, operand dtypes, result dtype) for each call that the generator can emit."""
+    calls = [(f"op::{name}", *ins, *outs) for name in UFUNC_NAMES for ins, outs in loops(name)]
+    names = [dtype.name for dtype in DTYPES]
+    calls += [("op::where", "bool", name, name, name) for name in names]
+    calls += [(f"cast<{target}>", name, target) for name in names for target in names]
+    for name in ["float16", "float32", "float64"]:
+        calls += [("op::modf_fraction", name, name), ("op::frexp_mantissa", name, name)]
+        calls += [("op::frexp_exponent", name, "int32")]
+    return [(function, operands, result) for function, *operands, result in calls]
+
+
+def statement(position, function, operands, result):
+    arguments = ", ".join(f"(({dtype} *)in)[{index}]" for index, dtype in enumerate(operands))
+    call = f"{function}({arguments})"
+    return (
+        f"static_assert(is_same<decltype({call}), {result}>);\n"
+        f"*({result} *)(out + {position}) = {call};\n"
+    )
+
+
+def program(header, calls):
+    """The results are stored, so that the code of each call reaches the assembler."""
+    text = f'#include "{header}"\nusing namespace ga;\n'
+    for start in range(0, len(calls), CALLS_PER_KERNEL):
+        batch = enumerate(calls[start : start + CALLS_PER_KERNEL])
+        text += f"__global__ void calls_{start}(complex128 *__restrict__ out, const void *in) {{\n"
+        text += "".join(statement(position, *call) for position, call in batch) + "}\n"
+    return text
+
+
+def scalar_sources():
+    calls = sorted(scalar_calls(), key=lambda call: call[1])
+    real = [call for call in calls if "complex" not in str(call)]
+    return {
+        "real ops": program("ops.cuh", real),
+        "complex ops": program("ops_complex.cuh", [call for call in calls if call not in real]),
+    }
+
+
+def on_cpu(shape, dtype=np.float32):
+    return ga.asarray(np.ones(shape, dtype), device="cpu")
+
+
+def schedule_sources():
+    """The kernels that a GPU would compile for one expression of each kind."""
+    small, matrix, cube = on_cpu(5), on_cpu((1024, 2048)), on_cpu((64, 128, 64), np.float64)
+    long = on_cpu(2**17, np.int8)
+    centred = matrix - 1
+    side_store = ga.exp(matrix)
+    siblings = [centred.sum(axis=1), (centred * centred).max(axis=1)]
+    del centred
+    expressions = {
+        "small map": small + 1,
+        "vectorised map": matrix * 2 + matrix,
+        "strided map": matrix[::2, ::3].T + 1,
+        "map with 64-bit indices": long[:, None] + long,
+        "reduction with 64-bit indices": (long[:, None] * long).sum(),
+        "sum of all": matrix.sum(),
+        "sum of rows": matrix.sum(axis=1),
+        "sum of columns": matrix.sum(axis=0),
+        "product along the middle axis": cube.prod(axis=1),
+        "argmax": matrix.argmax(axis=1),
+        "any": (matrix > 0).any(axis=0),
+        "complex sum": on_cpu((512, 512), np.complex128).sum(axis=1),
+        "complex argmin": on_cpu((512, 512), np.complex64).argmin(),
+        "float16 sum": on_cpu((512, 512), np.float16).sum(axis=0),
+        "sibling reductions": siblings[0],
+        "side store": side_store.sum(),
+    }
+    names = {}
+    for name, expression in expressions.items():
+        sources = _core.kernel_sources(expression)
+        assert sources, name
+        names.update({source: f"{name}, kernel {i}" for i, source in enumerate(sources)})
+    return {name: source for source, name in names.items()}
+
+
+each_architecture = pytest.mark.parametrize("architecture", ["75", "90", "newest"])
+
+
+@each_architecture
+def test_every_op_and_cast_compiles(architecture):
+    assert_compiles(scalar_sources(), architecture)
+
+
+@each_architecture
+def test_every_schedule_compiles(architecture):
+    assert_compiles(schedule_sources(), architecture)
+
+
+def test_errors_and_warnings_are_reported():
+    sources = {"error": "int x = ;", "warning": "__global__ void kernel() { int unused; }"}
+    with pytest.raises(AssertionError, match=r"(?s), error:.*status.*, warning:.*unused"):
+        assert_compiles(sources, "90")
