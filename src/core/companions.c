@@ -138,10 +138,7 @@ ga_node *ga_add_companions(ga_planner *planner, const ga_request *request) {
             offer(planner, request, node)) {
             return node;
         }
-        /* What is built on a stored value needs nothing beneath it any more. */
-        if (!is_output(planner, node)) {
-            ga_walk_add_users(&walk, node);
-        }
+        ga_walk_add_users(&walk, node);
     }
     if (planner->reduction != NULL) {
         store_shared_reductions(planner, request);

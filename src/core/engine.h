@@ -85,6 +85,10 @@ ga_status ga_apply_into(const ga_call *call, const ga_array *destination);
 /* Writes `source`, broadcast and cast, into `destination`. */
 ga_status ga_assign(const ga_array *destination, const ga_operand *source);
 
+/* Two such writes, to destinations of one shape, of which neither happens without the other. The
+ * sources must share no memory with the destinations, though they may be computed from them. */
+ga_status ga_assign_both(const ga_array *const *destinations, const ga_array *const *sources);
+
 typedef struct {
     ga_op op;       /* add, multiply, minimum, maximum, logical_and, logical_or, argmin or argmax */
     ga_dtype dtype; /* the operand is cast to it; the result has it too, unless it is a position */

@@ -34,9 +34,11 @@ const char *ga_error_message(void) {
     return last_message;
 }
 
-void ga_fail_allocations(long skip, long count) {
+long ga_fail_allocations(long skip, long count) {
+    long unspent = allocations_to_fail;
     allocations_to_skip = skip;
     allocations_to_fail = count;
+    return unspent;
 }
 
 int ga_allocation_must_fail(void) {

@@ -32,8 +32,9 @@ const char *ga_error_message(void);
 void *ga_allocate(size_t bytes);
 void *ga_reallocate(void *memory, size_t bytes);
 
-/* For tests: of the host and device allocations to come, `skip` succeed and then `count` fail. */
-void ga_fail_allocations(long skip, long count);
+/* For tests: of the host and device allocations to come, `skip` succeed and then `count` fail.
+ * Returns the failures left over from the last such request. */
+long ga_fail_allocations(long skip, long count);
 
 /* Whether the allocation about to be made is one of those. */
 int ga_allocation_must_fail(void);

@@ -175,15 +175,19 @@ static bool is_same_view(const ga_array *first, const ga_array *second) {
            ga_same_values(first->ndim, first->strides, second->strides);
 }
 
+static ga_status check_fits(const ga_array *source, const ga_array *destination) {
+    if (source == NULL ||
+        ga_broadcasts_to(source->ndim, source->shape, destination->ndim, destination->shape)) {
+        return GA_OK;
+    }
+    return GA_FAIL(GA_VALUE_ERROR, "could not broadcast input array from shape %s into shape %s",
+                   ga_format_shape(source->ndim, source->shape).text,
+                   ga_format_shape(destination->ndim, destination->shape).text);
+}
+
 static ga_status assign(const ga_array *destination, const ga_operand *source) {
     const ga_array *array = source->array;
-    if (array != NULL &&
-        !ga_broadcasts_to(array->ndim, array->shape, destination->ndim, destination->shape)) {
-        return GA_FAIL(GA_VALUE_ERROR,
-                       "could not broadcast input array from shape %s into shape %s",
-                       ga_format_shape(array->ndim, array->shape).text,
-                       ga_format_shape(destination->ndim, destination->shape).text);
-    }
+    GA_TRY(check_fits(array, destination));
     GA_TRY(begin_write(destination));
     /* `a[i] += b` ends by assigning a view to itself. */
     if (ga_array_size(destination) == 0 || (array != NULL && is_same_view(array, destination))) {
@@ -196,6 +200,54 @@ static ga_status assign(const ga_array *destination, const ga_operand *source) {
 
 ga_status ga_assign(const ga_array *destination, const ga_operand *source) {
     GA_RETURN_ENTERED(destination->device, assign(destination, source));
+}
+
+/* Stores everything first, so that the writes themselves are one plain launch. */
+static ga_status write_both(const ga_array *const *destinations, const ga_array *const *sources,
+                            ga_node **values) {
+    ga_device *device = destinations[0]->device;
+    for (int i = 0; i < 2; i++) {
+        GA_TRY(ga_store(sources[i]));
+        GA_TRY(ga_store(destinations[i]));
+    }
+    for (int i = 0; i < 2; i++) {
+        GA_TRY(ga_detach_readers(destinations[i]));
+        GA_TRY(ga_read(sources[i], destinations[i]->dtype, &values[i]));
+    }
+    ga_planner *planner = device->graph->planner;
+    ga_start_plan(planner, destinations[0]->ndim, destinations[0]->shape);
+    for (int i = 0; i < 2; i++) {
+        ga_region region = ga_array_region(destinations[i]);
+        region.offset += destinations[i]->storage->buffer->address;
+        /* Two loads and two stores always fit. */
+        (void)ga_add_store(planner, ga_lower(planner, values[i], 0), 0, &region, NULL);
+    }
+    ga_plan_simplify(&planner->plan);
+    return ga_launch(device);
+}
+
+static ga_status assign_both(const ga_array *const *destinations, const ga_array *const *sources) {
+    const ga_array *first = destinations[0];
+    const ga_array *second = destinations[1];
+    if (first->ndim != second->ndim || !ga_same_values(first->ndim, first->shape, second->shape)) {
+        return GA_FAIL(GA_VALUE_ERROR, "the outputs differ in shape: %s and %s",
+                       ga_format_shape(first->ndim, first->shape).text,
+                       ga_format_shape(second->ndim, second->shape).text);
+    }
+    for (int i = 0; i < 2; i++) {
+        GA_TRY(check_fits(sources[i], destinations[i]));
+        GA_TRY(begin_write(destinations[i]));
+    }
+    ga_node *values[2] = {NULL, NULL};
+    ga_status status =
+        ga_array_size(first) == 0 ? GA_OK : write_both(destinations, sources, values);
+    ga_node_release(values[0]);
+    ga_node_release(values[1]);
+    return status;
+}
+
+ga_status ga_assign_both(const ga_array *const *destinations, const ga_array *const *sources) {
+    GA_RETURN_ENTERED(destinations[0]->device, assign_both(destinations, sources));
 }
 
 static ga_status apply_into(const ga_call *call, const ga_array *destination) {

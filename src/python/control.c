@@ -139,8 +139,7 @@ static PyObject *fail_allocations(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "ll", &skip, &count)) {
         return NULL;
     }
-    ga_fail_allocations(skip, count);
-    Py_RETURN_NONE;
+    return PyLong_FromLong(ga_fail_allocations(skip, count));
 }
 
 PyMethodDef ga_py_control_functions[] = {
@@ -163,6 +162,7 @@ PyMethodDef ga_py_control_functions[] = {
      "set_budgets($module, /, **limits)\n--\n\nChanges limits on fusion; returns the old ones."},
     {"fail_allocations", fail_allocations, METH_VARARGS,
      "fail_allocations($module, skip, count, /)\n--\n\n"
-     "For tests: lets `skip` allocations succeed, and then makes `count` fail."},
+     "For tests: lets `skip` allocations succeed, and then makes `count` fail.\n"
+     "Returns the failures left over from the last call."},
     {0},
 };

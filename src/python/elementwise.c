@@ -88,57 +88,72 @@ static int build_call(const invocation *job, int output, ga_call *call) {
     return ga_py_build_call(job->ufunc, output, job->inputs, &job->loop, mask_of(job), call);
 }
 
-/* Records a call's result as a new target, or writes it into the one that there is. */
-static int finish_call(invocation *job, int output, const ga_call *call) {
-    if (job->targets[output] != NULL) {
-        return GA_CALL(ga_apply_into(call, ga_py_unwrap(job->targets[output])));
-    }
-    ga_array *result = NULL;
-    if (GA_CALL(ga_apply(call, &result)) < 0) {
-        return -1;
-    }
-    job->targets[output] = ga_py_wrap_result(result);
-    return job->targets[output] == NULL ? -1 : 0;
+static const ga_array *target_of(const invocation *job, int output) {
+    return job->targets[output] == NULL ? NULL : ga_py_unwrap(job->targets[output]);
 }
 
-/* Where the mask is false, an output keeps its value; a new one is zero there. */
-static int finish_value(invocation *job, int output, const ga_array *value) {
-    const ga_array *target = job->targets[output] ? ga_py_unwrap(job->targets[output]) : NULL;
-    ga_dtype dtype = target != NULL ? target->dtype : value->dtype;
-    ga_operand computed = {.array = value, .dtype = dtype, .temporary = true};
-    ga_call call = {job->device, GA_OP_CAST, dtype, {computed}};
-    if (job->mask != NULL) {
-        call.op = GA_OP_WHERE;
-        call.operands[0] = (ga_operand){.array = mask_of(job), .dtype = GA_BOOL};
-        call.operands[1] = computed;
-        call.operands[2] = (ga_operand){.array = target, .dtype = dtype};
+/* Records an output's whole value. Where the mask is false that is the old one, or else zero. */
+static PyObject *record_value(const invocation *job, int output) {
+    ga_call call;
+    ga_array *value = NULL;
+    if (build_call(job, output, &call) < 0 || GA_CALL(ga_apply(&call, &value)) < 0) {
+        return NULL;
     }
-    return finish_call(job, output, &call);
+    if (job->mask == NULL) {
+        return ga_py_wrap_result(value);
+    }
+    const ga_array *target = target_of(job, output);
+    ga_dtype dtype = target != NULL ? target->dtype : value->dtype;
+    ga_call choice = {job->device,
+                      GA_OP_WHERE,
+                      dtype,
+                      {{.array = mask_of(job), .dtype = GA_BOOL},
+                       {.array = value, .dtype = dtype},
+                       {.array = target, .dtype = dtype}}};
+    ga_array *chosen = NULL;
+    int status = GA_CALL(ga_apply(&choice, &chosen));
+    ga_array_release(value);
+    return status < 0 ? NULL : ga_py_wrap_result(chosen);
+}
+
+static int write_values(const invocation *job, PyObject *const *values) {
+    const ga_array *targets[] = {target_of(job, 0), target_of(job, 1)};
+    if (targets[0] != NULL && targets[1] != NULL) {
+        const ga_array *sources[] = {ga_py_unwrap(values[0]), ga_py_unwrap(values[1])};
+        return GA_CALL(ga_assign_both(targets, sources));
+    }
+    int output = targets[0] == NULL;
+    if (targets[output] == NULL) {
+        return 0;
+    }
+    ga_operand source = {ga_py_unwrap(values[output]), targets[output]->dtype, .temporary = true};
+    return GA_CALL(ga_assign(targets[output], &source));
 }
 
 /* Records every output before it writes any, since an output may be an input too. */
-static int run_in_two_steps(invocation *job) {
+static int record_then_write(invocation *job) {
     int count = job->ufunc->output_count;
-    ga_array *values[GA_MAX_OUTPUTS] = {NULL};
-    int status = 0;
-    for (int output = 0; status == 0 && output < count; output++) {
-        ga_call call;
-        status =
-            build_call(job, output, &call) < 0 ? -1 : GA_CALL(ga_apply(&call, &values[output]));
+    PyObject *values[GA_MAX_OUTPUTS] = {record_value(job, 0), NULL};
+    if (values[0] != NULL && count > 1) {
+        values[1] = record_value(job, 1);
     }
-    for (int output = 0; output < count; output++) {
-        status = status < 0 ? -1 : finish_value(job, output, values[output]);
-        ga_array_release(values[output]);
+    int status = values[count > 1] == NULL ? -1 : write_values(job, values);
+    for (int output = 0; output < GA_MAX_OUTPUTS; output++) {
+        if (job->targets[output] == NULL) {
+            job->targets[output] = values[output];
+        } else {
+            Py_XDECREF(values[output]);
+        }
     }
     return status;
 }
 
 static int run(invocation *job) {
-    if (job->mask != NULL || job->ufunc->output_count > 1) {
-        return run_in_two_steps(job);
+    if (job->mask != NULL || job->ufunc->output_count > 1 || job->targets[0] == NULL) {
+        return record_then_write(job);
     }
     ga_call call;
-    return build_call(job, 0, &call) < 0 ? -1 : finish_call(job, 0, &call);
+    return build_call(job, 0, &call) < 0 ? -1 : GA_CALL(ga_apply_into(&call, target_of(job, 0)));
 }
 
 /* "A" is Fortran order only if every input has it. */

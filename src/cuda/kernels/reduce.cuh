@@ -67,17 +67,19 @@ struct Reduction {
 
     /* Lanes beyond the results are neighbours in the inner loop, and fold into them as a tree. */
     template <int W>
-    GA_INLINE void accumulate(Lanes<State, W> parts) {
-        GA_UNROLL
-        for (int half = W / 2; half >= RESULTS; half /= 2) {
+    GA_INLINE void accumulate(const Lanes<State, W> &parts) {
+        if constexpr (W > RESULTS) {
+            Lanes<State, W / 2> halved;
             GA_UNROLL
-            for (int lane = 0; lane < half; lane++) {
-                parts.lane[lane] = Kernel::combine(parts.lane[lane], parts.lane[lane + half]);
+            for (int lane = 0; lane < W / 2; lane++) {
+                halved.lane[lane] = Kernel::combine(parts.lane[lane], parts.lane[lane + W / 2]);
             }
-        }
-        GA_UNROLL
-        for (int lane = 0; lane < RESULTS; lane++) {
-            Kernel::accumulate(totals.lane[lane], excesses.lane[lane], parts.lane[lane]);
+            accumulate(halved);
+        } else {
+            GA_UNROLL
+            for (int lane = 0; lane < W; lane++) {
+                Kernel::accumulate(totals.lane[lane], excesses.lane[lane], parts.lane[lane]);
+            }
         }
     }
 
