@@ -5,7 +5,7 @@ static bool is_reduced(const ga_reduction *reduction, int axis) {
     return (reduction->axes >> axis & 1) != 0;
 }
 
-/* The result's shape, and strides that keep the order of the remaining axes. */
+/* The result's shape and strides. As in NumPy, all but positions keep the order of the axes. */
 static void reduced_layout(const ga_region *operand, const ga_reduction *reduction, ga_dtype dtype,
                            ga_shape *shape, int64_t *strides) {
     int64_t kept_strides[GA_MAX_DIMS];
@@ -17,7 +17,8 @@ static void reduced_layout(const ga_region *operand, const ga_reduction *reducti
         }
     }
     ga_region model = {shape->ndim, operand->itemsize, 0, shape->extents, kept_strides};
-    ga_strides_like(shape->ndim, shape->extents, ga_itemsize(dtype), 1, &model, strides);
+    int models = ga_op_finds_position(reduction->op) ? 0 : 1;
+    ga_strides_like(shape->ndim, shape->extents, ga_itemsize(dtype), models, &model, strides);
 }
 
 static ga_dtype result_dtype(const ga_reduction *reduction) {

@@ -146,7 +146,11 @@ static PyObject *resolve_keywords(const ga_py_ufunc *ufunc, const ga_py_options 
     }
     int status = options->casting ? PyDict_SetItemString(keywords, "casting", options->casting) : 0;
     if (status == 0 && options->dtype != NULL) {
-        PyObject *signature = type_tuple(ufunc, NULL, false, options->dtype);
+        ga_dtype dtype = GA_BOOL;
+        PyObject *signature =
+            ga_py_parse_dtype(options->dtype, &dtype) < 0
+                ? NULL
+                : type_tuple(ufunc, NULL, false, (PyObject *)ga_py_descriptors[dtype]);
         status = signature == NULL ? -1 : PyDict_SetItemString(keywords, "signature", signature);
         Py_XDECREF(signature);
     }

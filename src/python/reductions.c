@@ -77,9 +77,15 @@ static int parse_axes(PyObject *axis, int ndim, ga_reduction *reduction) {
     return 0;
 }
 
-static int promote_with_out(PyObject *out, ga_dtype *dtype) {
-    PyArray_Descr *own = ga_py_is_array(out) ? ga_py_descriptors[ga_py_unwrap(out)->dtype]
-                                             : PyArray_DESCR((PyArrayObject *)out);
+/* Borrowed. NULL if `out` is not given, or is no array. */
+static PyArray_Descr *descriptor_of(PyObject *out) {
+    if (out != NULL && ga_py_is_array(out)) {
+        return ga_py_descriptors[ga_py_unwrap(out)->dtype];
+    }
+    return out != NULL && PyArray_Check(out) ? PyArray_DESCR((PyArrayObject *)out) : NULL;
+}
+
+static int promote_with(PyArray_Descr *own, ga_dtype *dtype) {
     PyArray_Descr *promoted = PyArray_PromoteTypes(own, ga_py_descriptors[*dtype]);
     int status = promoted == NULL ? -1 : ga_py_dtype_of(promoted, dtype);
     Py_XDECREF(promoted);
@@ -89,6 +95,13 @@ static int promote_with_out(PyObject *out, ga_dtype *dtype) {
 static int choose_dtype(const arguments *given, ga_dtype own, ga_reduction *reduction) {
     ga_op op = reduction->op;
     reduction->dtype = op == GA_OP_LOGICAL_OR || op == GA_OP_LOGICAL_AND ? GA_BOOL : own;
+    PyArray_Descr *out = descriptor_of(given->out);
+    if (out != NULL && ga_op_finds_position(op)) {
+        ga_dtype stored = GA_INT64;
+        return ga_py_dtype_of(out, &stored) < 0
+                   ? -1
+                   : ga_py_check_cast(stored, GA_INT64, NPY_SAFE_CASTING);
+    }
     if (op != GA_OP_ADD && op != GA_OP_MULTIPLY) {
         return 0;
     }
@@ -97,8 +110,8 @@ static int choose_dtype(const arguments *given, ga_dtype own, ga_reduction *redu
                    ? -1
                    : ga_py_warn_of_cast(own, reduction->dtype);
     }
-    if (given->out != NULL && (ga_py_is_array(given->out) || PyArray_Check(given->out))) {
-        return promote_with_out(given->out, &reduction->dtype);
+    if (out != NULL) {
+        return promote_with(out, &reduction->dtype);
     }
     if (!ga_is_inexact(own)) {
         reduction->dtype = ga_dtypes[own].kind == 'u' ? GA_UINT64 : GA_INT64;
@@ -200,8 +213,7 @@ static PyObject *reduce(const arguments *given, ga_op op) {
     }
     PyObject *result = reduce_array(given, ga_py_unwrap(array), op);
     Py_DECREF(array);
-    return ga_py_deliver(result, given->out,
-                         ga_op_finds_position(op) ? NPY_SAME_KIND_CASTING : NPY_UNSAFE_CASTING);
+    return ga_py_deliver(result, given->out, NPY_UNSAFE_CASTING);
 }
 
 /* `self` is the array, or else the module, and then the array is the first argument. */
