@@ -25,7 +25,7 @@ typedef struct {
 } ga_cpu_block;
 
 static inline char *ga_cpu_pointer(int64_t address) {
-    return (char *)(intptr_t)address; // NOLINT(performance-no-int-to-ptr)
+    return (char *)(intptr_t)address;
 }
 
 /* Whether a plan's blocks will lie by rows. */

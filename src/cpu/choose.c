@@ -4,8 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Loops of a fixed length are vectorised at any optimisation level. */
-#define LANES 16
+#include "cpu/elements.h"
 
 /* Masks rather than branches, as conditions are often unpredictable. */
 #define DEFINE_WHERE(bits)                                                                         \
@@ -21,8 +20,8 @@
                             const uint##bits##_t *if_false, uint##bits##_t *result,                \
                             int64_t count) {                                                       \
         int64_t i = 0;                                                                             \
-        for (; i + LANES <= count; i += LANES) {                                                   \
-            where_some##bits(condition + i, if_true + i, if_false + i, result + i, LANES);         \
+        for (; i + GA_CPU_LANES <= count; i += GA_CPU_LANES) {                                     \
+            where_some##bits(condition + i, if_true + i, if_false + i, result + i, GA_CPU_LANES);  \
         }                                                                                          \
         where_some##bits(condition + i, if_true + i, if_false + i, result + i, count - i);         \
     }
@@ -80,8 +79,8 @@ void ga_cpu_where(const char *condition, const char *if_true, const char *if_fal
         const type *y = (const type *)arguments[1];                                                \
         type *result = (type *)arguments[2];                                                       \
         intptr_t i = 0;                                                                            \
-        for (; i + LANES <= counts[0]; i += LANES) {                                               \
-            name##_some(x + i, y + i, result + i, LANES);                                          \
+        for (; i + GA_CPU_LANES <= counts[0]; i += GA_CPU_LANES) {                                 \
+            name##_some(x + i, y + i, result + i, GA_CPU_LANES);                                   \
         }                                                                                          \
         name##_some(x + i, y + i, result + i, counts[0] - i);                                      \
     }
@@ -103,27 +102,13 @@ const ga_cpu_loop *ga_cpu_own_loop(ga_op op, ga_dtype dtype) {
     return &loops[op == GA_OP_FMIN][dtype == GA_FLOAT64];
 }
 
-typedef struct {
-    float real;
-    float imag;
-} complex64;
-
-typedef struct {
-    double real;
-    double imag;
-} complex128;
-
-#define HALF_SIGN 0x8000
-#define HALF_MAGNITUDE 0x7fff
-#define HALF_INFINITY 0x7c00
-
 /* An integer that is ordered as the float16 is. */
 static int half_rank(uint16_t bits) {
-    return bits & HALF_SIGN ? -(bits & HALF_MAGNITUDE) : bits;
+    return bits & GA_HALF_SIGN ? -(bits & GA_HALF_MAGNITUDE) : bits;
 }
 
 #define NEVER_NAN(x) false
-#define HALF_IS_NAN(x) (((x)&HALF_MAGNITUDE) > HALF_INFINITY)
+#define HALF_IS_NAN(x) (((x)&GA_HALF_MAGNITUDE) > GA_HALF_INFINITY)
 #define COMPLEX_IS_NAN(x) (isnan((x).real) || isnan((x).imag))
 
 #define REAL_LESS(x, y) ((x) < (y))
@@ -145,8 +130,8 @@ static int half_rank(uint16_t bits) {
     X(FLOAT16, uint16_t, HALF_IS_NAN, HALF_LESS)                                                   \
     X(FLOAT32, float, isnan, REAL_LESS)                                                            \
     X(FLOAT64, double, isnan, REAL_LESS)                                                           \
-    X(COMPLEX64, complex64, COMPLEX_IS_NAN, COMPLEX_LESS)                                          \
-    X(COMPLEX128, complex128, COMPLEX_IS_NAN, COMPLEX_LESS)
+    X(COMPLEX64, ga_complex64, COMPLEX_IS_NAN, COMPLEX_LESS)                                       \
+    X(COMPLEX128, ga_complex128, COMPLEX_IS_NAN, COMPLEX_LESS)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type
 #define X(identifier, type, is_nan, less)                                                          \

@@ -11,9 +11,7 @@ typedef struct {
     ga_dtype result;
 } ga_cpu_loop;
 
-/* Both work on contiguous elements, and take NULL for the parameters called `unused`. A search
- * finds the first extreme value or NaN. */
-typedef void ga_cpu_cast(void *from, void *to, intptr_t count, void *unused, void *also_unused);
+/* Finds the first extreme value or NaN among contiguous elements. */
 typedef int ga_cpu_search(void *values, intptr_t count, intptr_t *index, void *unused);
 
 /* None of these needs the host's lock. */
@@ -22,7 +20,6 @@ typedef struct ga_cpu_loops {
      * are one output of modf or frexp have the loop that writes both. */
     ga_cpu_loop ops[GA_OP_COUNT][GA_DTYPE_COUNT][GA_DTYPE_COUNT];
     ga_cpu_loop matmul[GA_DTYPE_COUNT];
-    ga_cpu_cast *casts[GA_DTYPE_COUNT][GA_DTYPE_COUNT]; /* from, to; where the two differ */
     ga_cpu_search *argmin[GA_DTYPE_COUNT];
     ga_cpu_search *argmax[GA_DTYPE_COUNT];
 } ga_cpu_loops;

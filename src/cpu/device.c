@@ -91,7 +91,7 @@ static ga_status free_bytes(ga_device *device, int64_t *bytes) {
             break;
         }
     }
-    (void)fclose(file);
+    fclose(file);
     return GA_OK;
 }
 

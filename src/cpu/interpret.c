@@ -1,8 +1,7 @@
 /* The interpreter: runs each step of a prepared plan on one block after another. */
 #include "cpu/program.h"
 
-#include <string.h>
-
+#include "cpu/cast.h"
 #include "cpu/choose.h"
 
 /* Where a step is to write its block. */
@@ -53,16 +52,6 @@ static ga_cpu_values clamp_exponents(const ga_cpu_program *program, ga_dtype dty
     return clamped;
 }
 
-static void cast(const ga_cpu_program *program, ga_dtype from, char *values, ga_dtype to,
-                 char *result) {
-    int64_t count = program->block.count;
-    if (from == to) {
-        memcpy(result, values, (size_t)(count * ga_itemsize(to)));
-    } else {
-        program->loops->casts[from][to](values, result, count, NULL, NULL);
-    }
-}
-
 static void apply(const ga_cpu_program *program, const ga_step *step, const ga_cpu_loop *loop,
                   ga_cpu_values result) {
     int64_t count = program->block.count;
@@ -72,8 +61,8 @@ static void apply(const ga_cpu_program *program, const ga_step *step, const ga_c
     char *spare = ga_cpu_slot(program, 0);
     switch (step->op) {
     case GA_OP_CAST:
-        cast(program, program->plan->steps[step->operands[0]].dtype, first.data, step->dtype,
-             result.data);
+        ga_cpu_cast(program->plan->steps[step->operands[0]].dtype, first.data, step->dtype,
+                    result.data, count);
         break;
     case GA_OP_WHERE:
         ga_cpu_where(first.data, second.data, program->tasks[step->operands[2]].values.data,

@@ -100,12 +100,12 @@ static ga_status add_reducer(ga_cpu_program *program, int index) {
         return find_loop(program, step, &reducer->loop);
     }
     reducer->rising_positions = find_rising_positions(program, step);
-    if (reducer->rising_positions == NULL) {
+    if (reducer->rising_positions != NULL) {
+        reducer->search = step->op == GA_OP_ARGMIN ? program->loops->argmin[reducer->dtype]
+                                                   : program->loops->argmax[reducer->dtype];
+    }
+    if (reducer->search == NULL) {
         note_use(&program->tasks[step->operands[1]], AT_END, true);
-    } else if (step->op == GA_OP_ARGMIN) {
-        reducer->search = program->loops->argmin[reducer->dtype];
-    } else {
-        reducer->search = program->loops->argmax[reducer->dtype];
     }
     return GA_OK;
 }
@@ -154,7 +154,8 @@ static span span_of(const ga_plan *plan, const ga_access *access) {
 static void place_stores(ga_cpu_program *program) {
     const ga_plan *plan = program->plan;
     span loads[GA_PLAN_MAX_LOADS];
-    for (int i = 0; i < plan->load_count; i++) {
+    int load_count = plan->load_count;
+    for (int i = 0; i < load_count; i++) {
         bool is_memory = plan->steps[plan->loads[i].step].kind == GA_LOAD;
         loads[i] = is_memory ? span_of(plan, &plan->loads[i]) : (span){INT64_MAX, INT64_MIN};
     }
@@ -162,7 +163,7 @@ static void place_stores(ga_cpu_program *program) {
         const ga_access *store = &plan->stores[s];
         span written = span_of(plan, store);
         bool meets_load = false;
-        for (int i = 0; i < plan->load_count; i++) {
+        for (int i = 0; i < load_count; i++) {
             if (loads[i].low <= written.high && written.low <= loads[i].high) {
                 ga_cpu_task *load = &program->tasks[plan->loads[i].step];
                 load->needs_copy = load->last_use == AT_END;

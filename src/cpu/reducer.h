@@ -17,7 +17,8 @@ typedef struct {
     ga_dtype dtype; /* of the values */
     const ga_scalar *identity;
     const ga_cpu_loop *loop;
-    /* Only where positions rise along each row, by this access: then they need not be listed. */
+    /* Only where positions rise along each row, by this access: then they need not be listed, if
+     * there is a search for the dtype. */
     ga_cpu_search *search;
     const ga_access *rising_positions;
 

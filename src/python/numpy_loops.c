@@ -1,4 +1,4 @@
-/* Collects NumPy's inner loops, casts and searches, and opens the CPU device with them. */
+/* Collects NumPy's inner loops and searches, and opens the CPU device with them. */
 #include "python/binding.h"
 
 #include "cpu/cpu.h"
@@ -70,39 +70,6 @@ static int collect_ufuncs(PyObject *numpy) {
     return 0;
 }
 
-/* Casts to float16, a late addition to NumPy, are kept in a dictionary of capsules. */
-static ga_cpu_cast *find_cast(const PyArray_ArrFuncs *functions, int type_number) {
-    if (type_number < NPY_NTYPES_ABI_COMPATIBLE) {
-        return functions->cast[type_number];
-    }
-    if (functions->castdict == NULL) {
-        return NULL;
-    }
-    PyObject *key = PyLong_FromLong(type_number);
-    PyObject *capsule = key == NULL ? NULL : PyDict_GetItemWithError(functions->castdict, key);
-    Py_XDECREF(key);
-    return capsule == NULL ? NULL : (ga_cpu_cast *)PyCapsule_GetPointer(capsule, NULL);
-}
-
-static int collect_dtype_functions(ga_dtype from) {
-    const PyArray_ArrFuncs *functions = PyDataType_GetArrFuncs(ga_py_descriptors[from]);
-    loops.argmin[from] = functions->argmin;
-    loops.argmax[from] = functions->argmax;
-    for (ga_dtype to = 0; to < GA_DTYPE_COUNT; to++) {
-        if (to == from) {
-            continue;
-        }
-        loops.casts[from][to] = find_cast(functions, ga_py_descriptors[to]->type_num);
-        if (loops.casts[from][to] == NULL) {
-            PyErr_Format(ga_py_device_error,
-                         "this NumPy lends the CPU device no cast from %s to %s",
-                         ga_dtypes[from].name, ga_dtypes[to].name);
-            return -1;
-        }
-    }
-    return 0;
-}
-
 static int collect_loops(void) {
     /* Users and profilers sometimes replace the functions of the numpy module itself. */
     PyObject *numpy = PyImport_ImportModule("numpy._core._multiarray_umath");
@@ -111,8 +78,10 @@ static int collect_loops(void) {
     }
     int result = collect_ufuncs(numpy);
     Py_DECREF(numpy);
-    for (ga_dtype dtype = 0; result == 0 && dtype < GA_DTYPE_COUNT; dtype++) {
-        result = collect_dtype_functions(dtype);
+    for (int dtype = 0; dtype < GA_DTYPE_COUNT; dtype++) {
+        const PyArray_ArrFuncs *functions = PyDataType_GetArrFuncs(ga_py_descriptors[dtype]);
+        loops.argmin[dtype] = functions->argmin;
+        loops.argmax[dtype] = functions->argmax;
     }
     return result;
 }
