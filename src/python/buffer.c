@@ -105,7 +105,6 @@ static int write_piece(const ga_array *array, const ga_region *piece, const char
 }
 
 /* Cuts along the copy's slowest axis, so that both halves are dense on the host. */
-// NOLINTNEXTLINE(misc-no-recursion): each call halves the piece
 static int write_in_pieces(const ga_array *array, ga_region piece, const char *host,
                            const int64_t *host_strides) {
     if (write_piece(array, &piece, host, host_strides) == 0) {

@@ -171,7 +171,6 @@ typedef struct {
 } devices_found;
 
 /* Looks through the input for device arrays, and for masks that would be lost. */
-// NOLINTNEXTLINE(misc-no-recursion): at most GA_MAX_DIMS deep
 static int survey(PyObject *object, int depth, devices_found *found) {
     if (PyFloat_CheckExact(object) || PyLong_CheckExact(object)) {
         return 0;
@@ -280,7 +279,6 @@ static PyObject *stack_parts(PyObject *parts, const request *wanted) {
 }
 
 /* Joins a sequence that holds device arrays, which do not pass through the host. */
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the survey allowed
 static PyObject *stack(PyObject *sequence, const request *wanted) {
     PyObject *parts = PySequence_List(sequence);
     request for_part = {wanted->dtype, NPY_KEEPORDER, wanted->device};
@@ -313,7 +311,6 @@ static ga_device *choose_device(const devices_found *found) {
 }
 
 /* Always makes a new array. With no device wanted, it goes where the input's device arrays are. */
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the survey allowed
 static PyObject *convert(PyObject *object, const request *wanted) {
     devices_found found = {NULL, NULL};
     if (survey(object, 0, &found) < 0) {

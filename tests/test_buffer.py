@@ -1,0 +1,263 @@
+"""The buffer protocol: snapshots for readers, and a mirror that is written back for writers."""
+
+import contextlib
+import ctypes
+import gc
+import hashlib
+import io
+import sys
+import tracemalloc
+import weakref
+
+import numpy as np
+import pytest
+from support import DTYPES, assert_same, counted, sample
+
+import gpuarr as ga
+from gpuarr import _core
+
+SIMPLE, WRITABLE, FORMAT, ND, STRIDES = 0, 0x1, 0x4, 0x8, 0x18
+C_CONTIGUOUS, F_CONTIGUOUS, ANY_CONTIGUOUS = 0x38, 0x58, 0x98
+
+
+class Buffer(ctypes.Structure):
+    _fields_ = (
+        ("buf", ctypes.c_void_p),
+        ("obj", ctypes.c_void_p),
+        ("len", ctypes.c_ssize_t),
+        ("itemsize", ctypes.c_ssize_t),
+        ("readonly", ctypes.c_int),
+        ("ndim", ctypes.c_int),
+        ("format", ctypes.c_char_p),
+        ("shape", ctypes.POINTER(ctypes.c_ssize_t)),
+        ("strides", ctypes.POINTER(ctypes.c_ssize_t)),
+        ("suboffsets", ctypes.c_void_p),
+        ("internal", ctypes.c_void_p),
+    )
+
+    def memory(self, dtype):
+        return np.frombuffer((ctypes.c_char * self.len).from_address(self.buf), dtype)
+
+
+@contextlib.contextmanager
+def request(x, flags):
+    view = Buffer()
+    ctypes.pythonapi.PyObject_GetBuffer(ctypes.py_object(x), ctypes.byref(view), flags)
+    try:
+        yield view
+    finally:
+        ctypes.pythonapi.PyBuffer_Release(ctypes.byref(view))
+
+
+@contextlib.contextmanager
+def failing_allocations(skip=0):
+    _core.fail_allocations(skip, 10**6)
+    try:
+        yield
+    finally:
+        _core.fail_allocations(0, 0)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("shape", [(), (0, 2), (2, 3)])
+def test_a_memoryview_describes_the_array(dtype, shape):
+    host = sample(shape, dtype).T
+    got, want = memoryview(ga.asarray(host)), memoryview(host)
+    for name in ["format", "itemsize", "shape", "strides", "nbytes"]:
+        assert getattr(got, name) == getattr(want, name)
+    assert got.readonly
+    assert got.tobytes() == want.tobytes()
+
+
+@pytest.mark.parametrize("writable", [0, WRITABLE])
+@pytest.mark.parametrize(
+    ("flags", "axes"),
+    [
+        (SIMPLE, (0, 1, 2)),
+        (ND | FORMAT, (0, 1, 2)),
+        (C_CONTIGUOUS, (0, 1, 2)),
+        (ANY_CONTIGUOUS, (0, 1, 2)),
+        (F_CONTIGUOUS | FORMAT, (2, 1, 0)),
+        (STRIDES, (2, 0, 1)),
+    ],
+)
+def test_request_flags(flags, axes, writable):
+    host = sample((2, 3, 4), "i4").transpose(1, 2, 0)
+    x = ga.asarray(host)
+    with request(x, flags | writable) as view:
+        assert (view.readonly, view.len, view.itemsize) == (not writable, 96, 4)
+        assert view.format == (b"i" if flags & FORMAT else None)
+        assert bool(view.shape) == bool(flags & ND)
+        assert bool(view.strides) == (flags & STRIDES == STRIDES)
+        assert view.memory("i4").tolist() == host.transpose(axes).ravel().tolist()
+        if view.strides:
+            described = np.ndarray(view.shape[:3], "i4", view.memory("i4"), 0, view.strides[:3])
+            assert_same(described, host)
+        if writable:
+            view.memory("i4")[:] *= 2
+    assert_same(x, host * 2 if writable else host)
+
+
+def test_a_snapshot_is_read_only_and_does_not_change():
+    x = ga.asarray([1.0, 2.0])
+    snapshots = [np.asarray(x), np.frombuffer(x)]
+    x += 1
+    for snapshot in snapshots:
+        assert snapshot.tolist() == [1, 2]
+        with pytest.raises(ValueError, match="read-only"):
+            snapshot[0] = 0
+    assert np.asarray(x).tolist() == [2, 3]
+
+
+def test_readers_of_bytes_get_c_order():
+    host = sample((3, 4), "f4").T
+    x = ga.asarray(host)
+    assert hashlib.sha256(x).digest() == hashlib.sha256(host.tobytes()).digest()
+    assert bytes(x) == host.tobytes()
+
+
+def test_a_snapshot_is_freed_on_release():
+    x = ga.asarray(np.ones(100_000))
+    tracemalloc.start()
+    try:
+        with memoryview(x):
+            during = tracemalloc.get_traced_memory()[0]
+        after = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert during >= x.nbytes > 10 * after
+
+
+@pytest.mark.standin
+def test_readinto_writes_through_a_view_and_spares_earlier_readers():
+    host = np.arange(12, dtype="i2").reshape(3, 4)
+    x = ga.asarray(host)
+    earlier, want_earlier = x + 1, host + 1
+    assert io.BytesIO(np.array([-1, -2, -3, -4], "i2").tobytes()).readinto(x[:, ::-2]) == 8
+    host[:2, ::-2] = [[-1, -2], [-3, -4]]
+    assert_same(x, host)
+    assert_same(earlier, want_earlier)
+
+
+def test_the_storage_is_out_of_use_until_the_last_release():
+    x = ga.asarray(np.zeros(4))
+    other = x[1:]
+    uses = [x.get, other.get, lambda: x + 1, lambda: np.asarray(x), lambda: x.__setitem__(0, 1)]
+    with request(x, WRITABLE) as outer:
+        with request(x, WRITABLE | FORMAT | STRIDES) as inner:
+            assert inner.buf == outer.buf
+            inner.memory("f8")[0] = 1
+        for use in uses:
+            with pytest.raises(BufferError):
+                use()
+        with pytest.raises(BufferError), request(other, WRITABLE):
+            pass
+        outer.memory("f8")[1] = 2
+    assert x.tolist() == [1, 2, 0, 0]
+
+
+def test_open_writable_requests_must_agree_on_the_order():
+    x = ga.asarray(np.zeros((2, 3)))
+    with request(x, WRITABLE | F_CONTIGUOUS) as first:
+        address = first.buf
+        with pytest.raises(BufferError, match="order"), request(x, WRITABLE):
+            pass
+    x += 1
+    with request(x, WRITABLE) as second:
+        assert second.buf == address
+        assert second.memory("f8").tolist() == [1] * 6
+
+
+def unwritable_arrays():
+    x = ga.asarray(np.full(1000, 7.0))
+    return [ga.broadcast_to(x, (2, 1000)), x[0]]
+
+
+def test_read_only_arrays_and_scalars_refuse_writers():
+    for x in unwritable_arrays():
+        with pytest.raises(BufferError, match=r"read-only|scalar"), request(x, WRITABLE):
+            pass
+
+
+def test_memory_outlives_the_release_where_numpy_keeps_the_pointer():
+    sources = [*unwritable_arrays(), ga.asarray(np.full(1000, 7.0))]
+    kept = [
+        np.ndarray(x.shape, buffer=wrap(x)) for x in sources for wrap in [memoryview, lambda x: x]
+    ]
+    kept += [np.ndarray(x.shape, buffer=x) for x in sources]
+    del sources
+    gc.collect()
+    reusers = [np.zeros(array.shape) for array in kept * 4]
+    assert all((array == 7).all() for array in kept)
+    assert not any(array.any() for array in reusers)
+
+
+def test_a_lasting_snapshot_is_reused_only_once_it_is_released():
+    x = ga.asarray([1.0])
+    with request(x, ANY_CONTIGUOUS) as first:
+        address = first.buf
+        x += 1
+        with request(x, ANY_CONTIGUOUS) as second:
+            assert (first.memory("f8")[0], second.memory("f8")[0]) == (1, 2)
+    with request(x, ANY_CONTIGUOUS) as third:
+        assert (third.buf, third.memory("f8")[0]) == (address, 2)
+
+
+def test_numpy_does_not_hide_a_failed_request():
+    x = ga.asarray(np.ones(3)) + 1
+    with pytest.raises(MemoryError), failing_allocations():
+        np.asarray(x)
+    assert np.asarray(x).tolist() == [2, 2, 2]
+
+
+def test_a_write_back_needs_no_room_for_a_second_array():
+    host = sample((3, 200, 100), "f8").T
+    x = ga.asarray(np.zeros_like(host))
+    gc.collect()
+    ga.set_memory_limit(ga.stats()["bytes_in_use"] + host.nbytes // 10)
+    try:
+        with request(x, WRITABLE | STRIDES) as view:
+            view.memory("f8")[:] = host.T.ravel()
+    finally:
+        ga.set_memory_limit(None)
+    assert_same(x, host)
+
+
+def test_a_failed_write_back_is_reported_and_keeps_the_data(monkeypatch):
+    reports = []
+    monkeypatch.setattr(sys, "unraisablehook", lambda report: reports.append(str(report.exc_value)))
+    whole = ga.asarray(np.zeros(4))
+    first, second = whole[:2], whole[2:]
+
+    def write_and_fail(x, value):
+        with contextlib.ExitStack() as afterwards, request(x, WRITABLE) as view:
+            view.memory("f8")[:] = value
+            afterwards.enter_context(failing_allocations())
+        assert "MemoryError" in reports.pop()
+        with pytest.raises(BufferError):
+            whole.get()
+
+    write_and_fail(first, 1)
+    assert memoryview(first).tolist() == [1, 1]
+    write_and_fail(second, 2)
+    del second
+    assert whole.tolist() == [1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("flags", [SIMPLE, ANY_CONTIGUOUS, WRITABLE])
+def test_nothing_leaks_even_if_allocations_fail(flags):
+    host = sample((2, 3), "f4")
+    gc.collect()
+    references = sys.getrefcount(host.dtype)
+    with counted() as growth:
+        for skip in range(12):
+            x = ga.asarray(host).T
+            with contextlib.suppress(MemoryError), failing_allocations(skip), request(x, flags):
+                _core.fail_allocations(0, 0)
+            assert x.tolist() == host.T.tolist()
+            alive = weakref.ref(x)
+            del x
+            assert alive() is None
+    assert growth["bytes_in_use"] == 0
+    references -= sys.getrefcount(host.dtype)
+    assert references == 0
