@@ -76,7 +76,7 @@ static char *buffer_of(const worker *self, int side) {
 
 static bool queue_copy(worker *self, chunk piece, char *host) {
     const ga_transfer *transfer = self->job->transfer;
-    ga_cu_address address = (ga_cu_address)(transfer->address + piece.offset);
+    ga_cu_address address = (ga_cu_address)transfer->address + (ga_cu_address)piece.offset;
     ga_cu_stream stream = self->lane->stream;
     if (transfer->is_upload) {
         return WORKER_CALL(self, cuMemcpyHtoDAsync_v2, address, host, piece.bytes, stream);

@@ -104,7 +104,23 @@ static ga_status host_error(void) {
     return GA_FAIL(GA_HOST_ERROR, "Python raised an exception");
 }
 
+/* Once shutdown has begun, a daemon thread that had entered a device will never leave it. */
+static ga_status refuse_abandoned_devices(void) {
+    for (int id = 0; id < ga_device_count; id++) {
+        if (ga_devices[id]->owner != NULL) {
+            return GA_FAIL(GA_DEVICE_ERROR,
+                           "Python is shutting down, and stopped a daemon thread that was using %s",
+                           ga_devices[id]->label);
+        }
+    }
+    return GA_OK;
+}
+
+/* The engine also calls this while it waits for its turn on a device. */
 static ga_status check_signals(void) {
+    if (!Py_IsInitialized()) {
+        GA_TRY(refuse_abandoned_devices());
+    }
     return PyErr_CheckSignals() == 0 ? GA_OK : host_error();
 }
 
@@ -209,10 +225,6 @@ static PyObject *cuda_version(PyObject *Py_UNUSED(module), PyObject *args) {
     return Py_BuildValue("(ii)", version.major, version.minor);
 }
 
-static long long smaller(int64_t left, int64_t right) {
-    return left < right ? left : right;
-}
-
 static PyObject *memory_info(PyObject *Py_UNUSED(module), PyObject *id) {
     ga_device *device = device_with_id(id);
     int64_t free_bytes = 0;
@@ -220,9 +232,8 @@ static PyObject *memory_info(PyObject *Py_UNUSED(module), PyObject *id) {
         return NULL;
     }
     int64_t limit = device->memory_limit;
-    int64_t allowance = limit - smaller(device->bytes_in_use, limit);
-    return Py_BuildValue("(LL)", smaller(free_bytes, allowance),
-                         smaller(device->total_bytes, limit));
+    int64_t total_bytes = device->total_bytes < limit ? device->total_bytes : limit;
+    return Py_BuildValue("(LL)", (long long)free_bytes, (long long)total_bytes);
 }
 
 static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *id) {
