@@ -31,7 +31,7 @@ core = Extension(
     define_macros=[("_GNU_SOURCE", None)],
     extra_compile_args=[
         "-std=c11",
-        "-O3",  # even if CFLAGS is set, which replaces Python's own flags
+        "-O2",  # even if CFLAGS is set, which replaces Python's own flags
         "-Wall",
         "-Wextra",
         "-ffp-contract=off",  # each op rounds, as in NumPy

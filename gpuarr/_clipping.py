@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from gpuarr import _ufuncs
 from gpuarr._core import ndarray
-from gpuarr._manipulation import ndim
 from gpuarr._operands import is_python_number, on_device, result_type
 
 _NOT_GIVEN: Any = object()
@@ -38,12 +37,13 @@ def clip_method(
         x if is_python_number(x) or isinstance(x, np.generic) else on_device(x, a)
         for x in (min, max)
     )
-    if kwargs.get("dtype") is None:
-        kwargs["dtype"] = result_type(a, low, high)  # promoting in two steps could give another
+    dtype = result_type(a, low, high)
+    if dtype != a.dtype and kwargs.get("dtype") is None:
+        kwargs["dtype"] = dtype  # promoting in two steps could give another
     inner = {name: value for name, value in kwargs.items() if name != "where"}
     # Between zeros of opposite sign, maximum and minimum pick their second operand, or in float16
     # their first. NumPy's clip keeps the element in float16, or if both bounds are scalars.
-    if ndim(low) == ndim(high) == 0 and kwargs["dtype"] != np.float16:
+    if getattr(low, "ndim", 0) == getattr(high, "ndim", 0) == 0 and dtype != np.float16:
         return _ufuncs.minimum(high, _ufuncs.maximum(low, a, **inner), out=out, **kwargs)
     return _ufuncs.minimum(_ufuncs.maximum(a, low, **inner), high, out=out, **kwargs)
 

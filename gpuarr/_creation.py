@@ -78,7 +78,7 @@ def _filled(
     layout: _Layout,
     device: DeviceLike | None,
 ) -> ndarray:
-    if isinstance(fill_value, ndarray) or np.ndim(fill_value) > 0:
+    if isinstance(fill_value, ndarray) or np.asarray(fill_value).ndim > 0:
         source = _core.asarray(fill_value, device=device)
         result = _core.empty(shape, source.dtype if dtype is None else dtype, layout, source.device)
         result[...] = source

@@ -56,7 +56,6 @@ def test_shapes(shape):
         {"formatter": {"float": "<{:.1f}>".format}},
         {"legacy": "1.25"},
     ],
-    ids=str,
 )
 def test_print_options(options):
     with np.printoptions(**options):
