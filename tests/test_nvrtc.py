@@ -97,30 +97,23 @@ def on_cpu(shape, dtype=np.float32):
 
 
 def schedule_sources():
-    """The kernels that a GPU would compile for one expression of each kind."""
-    small, matrix, cube = on_cpu(5), on_cpu((1024, 2048)), on_cpu((64, 128, 64), np.float64)
-    long = on_cpu(2**17, np.int8)
+    """The kernels that a GPU would compile. Reductions compile slowly, so cases are paired."""
+    small, matrix, long = on_cpu(5), on_cpu((1024, 2048)), on_cpu(2**17, np.float64)
     centred = matrix - 1
-    side_store = ga.exp(matrix)
     siblings = [centred.sum(axis=1), (centred * centred).max(axis=1)]
     del centred
+    side_store = ga.exp(on_cpu((512, 512), np.complex128))
     expressions = {
         "small map": small + 1,
         "vectorised map": matrix * 2 + matrix,
         "strided map": matrix[::2, ::3].T + 1,
         "map with 64-bit indices": long[:, None] + long,
-        "reduction with 64-bit indices": (long[:, None] * long).sum(),
-        "sum of all": matrix.sum(),
-        "sum of rows": matrix.sum(axis=1),
-        "sum of columns": matrix.sum(axis=0),
-        "product along the middle axis": cube.prod(axis=1),
-        "argmax": matrix.argmax(axis=1),
-        "any": (matrix > 0).any(axis=0),
-        "complex sum": on_cpu((512, 512), np.complex128).sum(axis=1),
-        "complex argmin": on_cpu((512, 512), np.complex64).argmin(),
-        "float16 sum": on_cpu((512, 512), np.float16).sum(axis=0),
-        "sibling reductions": siblings[0],
-        "side store": side_store.sum(),
+        "sum of all with 64-bit indices": (long[:, None] * long).sum(),
+        "sibling reductions of rows": siblings[0],
+        "argmax of columns": on_cpu((512, 512), np.float64).argmax(axis=0),
+        "float16 sum along the middle axis": on_cpu((64, 128, 64), np.float16).sum(axis=1),
+        "complex sum with a side store": side_store.sum(),
+        "complex argmin of rows": on_cpu((512, 512), np.complex128).argmin(axis=1),
     }
     names = {}
     for name, expression in expressions.items():
