@@ -226,7 +226,7 @@ def _ulp_errors(name, operands, got):
     return errors.max(axis=0)
 
 
-def _is_arbitrary(name, operands, got):
+def _is_arbitrary(name, operands, got, want):
     """Where NumPy's own result depends on the platform."""
     first, last = operands[0], operands[-1]
     if name in _ZEROS_TIE and first.dtype.kind == "f":
@@ -234,9 +234,10 @@ def _is_arbitrary(name, operands, got):
     if name == "reciprocal" and first.dtype.kind in "iu":
         return first == 0
     if name in ("power", "float_power") and first.dtype.kind == "c":
-        # The angle is so large that rounding decides the quadrant.
+        # The signs of a zero come from a NaN angle, or rounding decides a huge angle's quadrant.
         size = abs(last * np.log(first.astype(np.clongdouble)))
-        return np.isfinite(size) & (size * np.finfo(first.dtype).eps > 1e-3)
+        is_huge = size * np.finfo(first.dtype).eps > 1e-3
+        return np.where(np.isfinite(size), is_huge, (got == 0) & (want == 0))
     return np.zeros(len(first), bool)
 
 
@@ -267,7 +268,7 @@ def judge(name, operands, results):
     reports = []
     for got, want in zip(results, wanted if isinstance(wanted, tuple) else [wanted], strict=True):
         assert (got.dtype, got.shape) == (want.dtype, want.shape), label
-        failed = ~_same_bits(got, want) & ~_is_arbitrary(name, operands, got)
+        failed = ~_same_bits(got, want) & ~_is_arbitrary(name, operands, got, want)
         errors = None
         if bound and failed.any():
             errors = _ulp_errors(name, operands, got)
