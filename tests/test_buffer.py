@@ -1,16 +1,20 @@
 """The buffer protocol: snapshots for readers, and a mirror that is written back for writers."""
 
+import _thread
 import contextlib
 import ctypes
+import functools
 import gc
 import hashlib
 import io
+import operator
 import sys
 import tracemalloc
 import weakref
 
 import numpy as np
 import pytest
+import standin
 from support import DTYPES, assert_same, counted, sample
 
 import gpuarr as ga
@@ -208,6 +212,35 @@ def test_numpy_does_not_hide_a_failed_request():
     with pytest.raises(MemoryError), failing_allocations():
         np.asarray(x)
     assert np.asarray(x).tolist() == [2, 2, 2]
+
+
+def interrupted(function, *arguments):
+    """Calls a function with the device busy and Ctrl-C pending, which no Python code sees first."""
+    with standin.held(0.5):
+        list(map(operator.call, [_thread.interrupt_main, functools.partial(function, *arguments)]))
+
+
+@pytest.mark.standin_only
+def test_numpy_does_not_swallow_ctrl_c():
+    x = ga.asarray(np.ones(2**20))
+    with counted() as growth, pytest.raises(KeyboardInterrupt):
+        interrupted(np.asarray, x)
+    assert growth["bytes_downloaded"] == 0
+    assert np.asarray(x).all()
+    with pytest.raises(KeyboardInterrupt):
+        interrupted(memoryview, x)
+    assert x.__array__().all()
+
+
+@pytest.mark.standin_only
+def test_ctrl_c_waits_for_a_write_back():
+    x = ga.asarray(np.zeros(2**20))
+    view = Buffer()
+    ctypes.pythonapi.PyObject_GetBuffer(ctypes.py_object(x), ctypes.byref(view), WRITABLE)
+    view.memory("f8")[:] = 1
+    with pytest.raises(KeyboardInterrupt):
+        interrupted(ctypes.pythonapi.PyBuffer_Release, ctypes.byref(view))
+    assert x.get().all()
 
 
 def test_a_write_back_needs_no_room_for_a_second_array():

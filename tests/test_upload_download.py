@@ -116,7 +116,6 @@ def test_the_host_array_is_copied_at_the_call():
         *([], [[], []], [1, 2.5], ((1, 2), [3, 4]), range(4), [np.ones(2, "f4"), np.ones(2, "i1")]),
         *(bytearray(b"abc"), array.array("h", [1, -2]), memoryview(b"abcd").cast("H")),
     ],
-    ids=repr,
 )
 def test_other_host_input(value):
     assert_same(ga.asarray(value), np.asarray(value))
