@@ -29,10 +29,10 @@ def programs_in(shard):
 
 def draw_program(seed):
     random = Random(seed)
-    if on_cpu():
-        return generate(random, large=random.random() < 0.04, rounds=random.choice([1, 2, 3, 5]))
-    # Most launches are new kernels, so programs are shorter; and large arrays have their own.
-    return generate(random, large=random.random() < 0.25, rounds=random.choice([1, 1, 2]))
+    # Large arrays have kernels of their own on a GPU, but mostly cost time on the CPU.
+    large = random.random() < (0.04 if on_cpu() else 0.25)
+    # Each round costs about two new kernels.
+    return generate(random, large, rounds=1 if ON_STANDIN else random.randint(1, 4))
 
 
 @pytest.mark.standin

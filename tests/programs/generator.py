@@ -13,7 +13,8 @@ from support import DTYPES
 from programs.expressions import Expressions, subscript
 from programs.interpreter import NumPyHelpers, namespace
 
-SMALL_SIDES = [2, 3, 4, 5, 6, 7, 8, 9, 33]
+# A race shows only between blocks, so some small arrays still span a few of the CPU's.
+SMALL_SIDES = [2, 3, 4, 5, 7, 8, 33, 70, 72]
 LARGE_SIDES = [131, 132, 160, 257]  # squared, they span many blocks and reach the vector kernels
 LARGEST_SIZE = 300_000
 
@@ -231,6 +232,13 @@ class Program(Expressions):
         mask = f", where={self.operand(shape, name)}.real > 0" if self.chance(0.5) else ""
         self.emit(f"xp.{function}({left}, {right}, out={destination}{mask})")
 
+    def write_two(self):
+        name, first, shape = self.destination()
+        second = self.view(self.target(), shape)
+        outputs = [self.value(first), self.value(second)]
+        require(shape and outputs[1].shape == shape and not np.shares_memory(*outputs))
+        self.emit(f"xp.divmod({self.operand(shape, name)}, 3, out=({first}, {second}))")
+
     def race(self):
         """The writes that race once their right-hand side is fused into them."""
         name = self.target()
@@ -240,8 +248,12 @@ class Program(Expressions):
         races = [
             f"{name}[1:-1] = {name}[:-2] {plus} {name}[2:]",
             f"{name}[:] = {name}[::-1]",
+            f"{name}[::2] {plus}= {name}[:{(shape[0] + 1) // 2}]",
             f"{name}[0], {name}[-1] = {name}[-1], {name}[0]",
         ]
+        if len(shape) == 2:
+            square = f"{name}[:{min(shape) - 1}, :{min(shape) - 1}]"
+            races += [f"{square} {plus}= {square}.T"] * 2
         if shape == shape[::-1] and len(shape) > 1:
             races += [f"{name}[...] = ({name} {plus} True).T"] * 2
         if len(shape) < 3 and shape[0] < 300 and self.kind(name) != "c":
@@ -256,10 +268,13 @@ class Program(Expressions):
         self.emit(f"read_into({destination}, {len(self.lines)})")
 
     def write_shared(self):
-        """Outside code gets the memory, a reader is made, and then the outside code writes."""
-        _, destination, _ = self.destination()
+        """Outside code gets the memory and writes to it, perhaps after the program has used it."""
+        name, destination, shape = self.destination()
         outside = self.define(f"share({destination})", "h")
-        self.step({Program.compute: 1})
+        if self.chance(0.6):
+            reader = self.define(self.expression(shape, self.depth(), name))
+            if self.chance(0.6):
+                self.store(name if self.variables[name].shape == shape else destination, reader)
         self.emit(f"{outside}[...] = 1")
 
     # Statements that change no value.
@@ -268,7 +283,7 @@ class Program(Expressions):
         self.define(f"export({self.part(self.some_array()[0])})", "h")
 
     def evaluate(self):
-        self.emit(f"evaluate({self.variable()})")
+        self.emit(f"evaluate({self.variable()})" if self.chance(0.8) else "synchronize()")
 
     def drop(self):
         names = self.names()
@@ -291,12 +306,13 @@ READS = {
 WRITES = {
     Program.assign: 6,
     Program.update: 5,
-    Program.race: 4,
+    Program.race: 5,
     Program.assign_held: 3,
     Program.write_out: 3,
     Program.assign_reduction: 1,
     Program.write_buffer: 2,
-    Program.write_shared: 1,
+    Program.write_shared: 2,
+    Program.write_two: 3,
 }
 OTHERS = {Program.drop: 6, Program.create: 3, Program.evaluate: 2, Program.export: 2}
 

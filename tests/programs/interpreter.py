@@ -71,6 +71,9 @@ class NumPyHelpers:
     def evaluate(self, *arrays):
         pass
 
+    def synchronize(self):
+        pass
+
     def export(self, array):
         """A read-only buffer, which later writes must not change."""
         return np.array(array)
@@ -99,6 +102,9 @@ class GpuarrHelpers(NumPyHelpers):
     def evaluate(self, *arrays):
         ga.evaluate(*arrays)
 
+    def synchronize(self):
+        ga.synchronize()
+
     def export(self, array):
         return np.asarray(memoryview(array))
 
@@ -114,7 +120,7 @@ class GpuarrHelpers(NumPyHelpers):
 
 def namespace(helpers):
     """The globals that a program runs in."""
-    names = ["xp", "rounded", "summed", "evaluate", "export", "read_into", "share"]
+    names = ["xp", "rounded", "summed", "evaluate", "synchronize", "export", "read_into", "share"]
     return {"sample": sample, **{name: getattr(helpers, name) for name in names}}
 
 
