@@ -6,12 +6,18 @@ import os
 
 from gpuarr import _core
 
-_TITLES = {"nvrtc": "NVRTC", "cublas": "cuBLAS"}
+TITLES = {
+    "nvrtc": "NVRTC",
+    "cublas": "cuBLAS",
+    "cusolver": "cuSOLVER",
+    "cufft": "cuFFT",
+    "curand": "cuRAND",
+}
 _NEWEST_CUDA = 13
 
 
 def find_path(name: str) -> str:
-    """Return what to open for "cuda" (the driver), "nvrtc" or "cublas", or the "cache" folder.
+    """Return what to open for "cuda" (the driver) or one of TITLES, or the "cache" folder.
 
     The folder is "" if there is to be no cache. A missing library is a DeviceError.
     """
@@ -48,7 +54,7 @@ def _find_library(name: str) -> str:
 
 def _missing(name: str, cause: str) -> Exception:
     return _core.DeviceError(
-        f"{_TITLES[name]} could not be loaded ({cause}). In gpuarr's source folder, run:"
+        f"{TITLES[name]} could not be loaded ({cause}). In gpuarr's source folder, run:"
         f" pip install '.[cuda{_suitable_cuda()}]' (or set CUDA_HOME to an installed toolkit)"
     )
 

@@ -17,7 +17,7 @@ CHECK = r"""
 #include <cuda.h>
 #include <nvrtc.h>
 #include <cublas_v2.h>
-#include "api.h"
+#include "cuda/api.h"
 
 template <class Ours, class Theirs> struct agree : std::is_same<Ours, Theirs> {};
 template <class Theirs> struct agree<int, Theirs>
@@ -69,16 +69,36 @@ def include_options():
     return [f"-isystem{folder}" for folder in [*folders.values(), *extras] if folder]
 
 
-def complaints(declarations, include_options, folder):
-    (folder / "api.h").write_text(declarations)
-    (folder / "check.cpp").write_text(CHECK)
-    command = ["c++", "-std=c++17", "-fsyntax-only", *include_options, folder / "check.cpp"]
+def complaints(declarations, include_options, folder, more_checks=""):
+    (folder / "cuda").mkdir()
+    (folder / "cuda/api.h").write_text(declarations)
+    (folder / "check.cpp").write_text(CHECK + more_checks)
+    options = [f"-I{folder}", f"-I{BACK_END.parent}", *include_options]
+    command = ["c++", "-std=c++17", "-fsyntax-only", *options, folder / "check.cpp"]
     return subprocess.run(command, capture_output=True, text=True, check=False).stderr
 
 
 @pytest.mark.toolkit
 def test_declarations_match_nvidias_headers(include_options, tmp_path):
     assert complaints((BACK_END / "api.h").read_text(), include_options, tmp_path) == ""
+
+
+@pytest.mark.toolkit
+@pytest.mark.parametrize(
+    ("library", "header"),
+    [("cusolver", "cusolverDn.h"), ("cufft", "cufftXt.h"), ("curand", "curand.h")],
+)
+def test_each_librarys_declarations_match_its_header(library, header, include_options, tmp_path):
+    folders = [find_nvidia_header_directory(name) for name in (library, "cusparse")]
+    if folders[0] is None:
+        pytest.skip(f"no headers for {library}")
+    ours = (BACK_END / f"api_{library}.h").read_text()
+    checks = [f"#include <{header}>", f'#include "cuda/api_{library}.h"']
+    for name, kind in re.findall(r"#define (GA_\w+_(CONSTANT|FUNCTION)S)\(X\)", ours):
+        checks.append(f"{name}({kind})")
+    assert len(checks) > 3
+    options = [*include_options, *(f"-isystem{folder}" for folder in folders if folder)]
+    assert complaints((BACK_END / "api.h").read_text(), options, tmp_path, "\n".join(checks)) == ""
 
 
 @pytest.mark.toolkit

@@ -111,6 +111,7 @@ def test_a_slice_of_a_pending_value_stores_it_once():
 @pytest.mark.standin
 def test_an_expanded_value_is_never_stored_beside_its_reduction():
     (X, x), (Y, y) = pair((60, 50)), pair((70, 50), seed=1)
+    ga.synchronize()  # whatever other tests have left pending
     differences = x[:, None, :] - y[None, :, :]
     with counted() as used:
         distances = ga.wait(abs(differences).max(axis=2))

@@ -99,8 +99,9 @@ typedef struct {
     void (*lock)(void *token);
     /* Runs signal handlers; GA_HOST_ERROR if one raised. */
     ga_status (*check_signals)(void);
-    /* The path of "cuda" (the driver), "nvrtc" or "cublas", or of the kernel cache's folder for
-     * "cache" (empty if there is none). Needs the host's lock; other threads may run meanwhile. */
+    /* The path of "cuda" (the driver) or of a library, such as "nvrtc", or of the kernel cache's
+     * folder for "cache" (empty if there is none). Needs the host's lock; other threads may run
+     * meanwhile. */
     ga_status (*find_path)(const char *name, char *path, size_t capacity);
 } ga_host_hooks;
 

@@ -104,7 +104,7 @@
     X(ARGMIN, "argmin", 2, 3)                                                                      \
     X(ARGMAX, "argmax", 2, 3)
 
-#define GA_MAX_OPERANDS 3
+#define GA_MAX_OPERANDS 4
 
 typedef enum {
 #define X(identifier, name, operands, cost) GA_OP_##identifier,

@@ -72,10 +72,13 @@ typedef struct {
     X(CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION, 16) \
     X(CUBLAS_COMPUTE_32F, 68) \
     X(CUBLAS_COMPUTE_64F, 70) \
+    X(CUBLAS_COMPUTE_32I, 72) \
     X(CUBLAS_GEMM_DEFAULT, -1) \
     X(CUDA_R_32F, 0) \
     X(CUDA_R_64F, 1) \
     X(CUDA_R_16F, 2) \
+    X(CUDA_R_8I, 3) \
+    X(CUDA_R_32I, 10) \
     X(CUDA_C_32F, 4) \
     X(CUDA_C_64F, 5) \
     X(MAJOR_VERSION, 0) \
@@ -181,7 +184,6 @@ typedef struct {
 enum {
     GA_CUDA_CONSTANTS(GA_DEFINE_CONSTANT)
 };
-#undef GA_DEFINE_CONSTANT
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declarator. */
 #define GA_DECLARE_POINTER(result, symbol, parameters) result(*symbol) parameters;
@@ -197,7 +199,5 @@ typedef struct {
 typedef struct {
     GA_CUBLAS_FUNCTIONS(GA_DECLARE_POINTER)
 } ga_cublas_api;
-
-#undef GA_DECLARE_POINTER
 
 #endif

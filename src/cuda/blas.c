@@ -29,7 +29,7 @@ static const blas_type blas_types[GA_DTYPE_COUNT] = {
 
 typedef int(*gemv_function) GA_GEMV_PARAMETERS;
 
-static ga_status check(ga_gpu *gpu, int result, const char *call) {
+ga_status ga_check_cublas(ga_gpu *gpu, int result, const char *call) {
     if (result == GA_CUBLAS_STATUS_SUCCESS) {
         return GA_OK;
     }
@@ -43,7 +43,8 @@ static ga_status check(ga_gpu *gpu, int result, const char *call) {
                    ga_cublas.cublasGetStatusName(result));
 }
 
-#define CUBLAS(gpu, function, ...) check((gpu), ga_cublas.function(__VA_ARGS__), #function)
+#define CUBLAS(gpu, function, ...)                                                                 \
+    ga_check_cublas((gpu), ga_cublas.function(__VA_ARGS__), #function)
 
 static void *device_pointer(int64_t address) {
     return (void *)(uintptr_t)address;
@@ -64,13 +65,16 @@ static ga_status configure_handle(ga_gpu *gpu, ga_cublas_handle handle) {
                   GA_CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
 }
 
-static ga_status create_handle(ga_gpu *gpu) {
+ga_status ga_gpu_ensure_blas(ga_gpu *gpu) {
+    if (gpu->blas != NULL) {
+        return GA_OK;
+    }
     ga_cublas_handle handle = NULL;
     void *token = ga_host.unlock();
     int result = ga_cublas.cublasCreate_v2(&handle);
     ga_host.lock(token);
     if (result != GA_CUBLAS_STATUS_SUCCESS) {
-        return check(gpu, result, "cublasCreate_v2");
+        return ga_check_cublas(gpu, result, "cublasCreate_v2");
     }
     ga_status status = configure_handle(gpu, handle);
     if (status != GA_OK) {
@@ -145,22 +149,20 @@ static int multiply_matrices(ga_cublas_handle handle, const ga_product *product)
 }
 
 static ga_status multiply(ga_gpu *gpu, const ga_product *product) {
-    if (gpu->blas == NULL) {
-        GA_TRY(create_handle(gpu));
-    }
+    GA_TRY(ga_gpu_ensure_blas(gpu));
     gemv_function gemv = choose_gemv(product);
     /* Any call may be the one for which cuBLAS has to load a kernel. */
     void *token = ga_host.unlock();
     int result = gemv != NULL ? multiply_vector(gpu->blas, gemv, product)
                               : multiply_matrices(gpu->blas, product);
     ga_host.lock(token);
-    return check(gpu, result, gemv != NULL ? "cuBLAS's gemv" : "cuBLAS's gemm");
+    return ga_check_cublas(gpu, result, gemv != NULL ? "cuBLAS's gemv" : "cuBLAS's gemm");
 }
 
 ga_status ga_cuda_multiply(ga_device *device, const ga_product *product) {
     ga_gpu *gpu = ga_gpu_of(device);
     if (gpu->blas == NULL) {
-        GA_TRY(ga_load_cublas(NULL));
+        GA_TRY(ga_load_library(&ga_cublas_library, NULL));
     }
     ga_status status;
     GA_ON_GPU(gpu, status, multiply(gpu, product));

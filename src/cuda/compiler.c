@@ -75,7 +75,7 @@ ga_status ga_compiler_prepare(ga_compiler *compiler, const ga_cuda_properties *g
         return GA_OK;
     }
     ga_library_identity nvrtc;
-    GA_TRY(ga_load_nvrtc(&nvrtc));
+    GA_TRY(ga_load_library(&ga_nvrtc_library, &nvrtc));
     ga_version version = nvrtc.version;
     int own = 10 * gpu->capability.major + gpu->capability.minor;
     int target = 0;

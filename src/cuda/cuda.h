@@ -16,7 +16,7 @@ typedef struct {
     int multiprocessors;
 } ga_cuda_properties;
 
-/* Loads "cuda" (the driver), "nvrtc" or "cublas", and checks that we can use it. */
+/* Loads "cuda" (the driver) or a library, such as "nvrtc", and checks that we can use it. */
 ga_status ga_cuda_library_version(const char *name, ga_version *version);
 
 /* Starts the driver. It is no error if that sees no GPU. */

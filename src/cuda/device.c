@@ -39,7 +39,7 @@ static void shut_off_child(void) {
 }
 
 static ga_status start_driver(void) {
-    GA_TRY(ga_load_driver(NULL));
+    GA_TRY(ga_load_library(&ga_driver_library, NULL));
     void *token = ga_host.unlock();
     int result = ga_driver.cuInit(0);
     ga_host.lock(token);

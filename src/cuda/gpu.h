@@ -127,6 +127,13 @@ ga_status ga_gpu_allocate_unpooled(ga_gpu *gpu, int64_t bytes, int64_t *address)
 /* Waits for the GPU, without yielding, and returns the pool's spare memory to the driver. */
 ga_status ga_gpu_reclaim(ga_gpu *gpu);
 
+/* ---- blas.c ---- */
+
+/* Creates gpu->blas, unless it exists. cuBLAS must be loaded. */
+ga_status ga_gpu_ensure_blas(ga_gpu *gpu);
+
+ga_status ga_check_cublas(ga_gpu *gpu, int result, const char *call);
+
 /* ---- wait.c ---- */
 
 /* Blocks until the work queued so far is done. May yield. */

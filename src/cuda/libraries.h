@@ -19,10 +19,28 @@ typedef struct {
     int64_t file_bytes; /* differs between patch releases, which `version` does not show */
 } ga_library_identity;
 
-/* Each fills in its table. They need the host's lock and may run the host's code, so call them
+#define GA_MAX_SYMBOLS 128
+
+/* Turns a row of a list of functions into an item of `symbols`. */
+#define GA_SYMBOL_NAME(result, symbol, parameters) #symbol,
+
+typedef struct {
+    const char *name; /* for ga_host.find_path */
+    const char *title;
+    const char *const *symbols; /* in the order of the table's pointers, then NULL */
+    void *table;
+    /* Finds the CUDA release that the library is for, and returns its own error code. */
+    int (*read_version)(const void *table, ga_version *version);
+    bool loaded;
+    ga_library_identity identity;
+} ga_library;
+
+extern ga_library ga_driver_library;
+extern ga_library ga_nvrtc_library;
+extern ga_library ga_cublas_library;
+
+/* Fills in a library's table. It needs the host's lock and may run the host's code, so call it
  * with no GPU activated. `identity` may be NULL. */
-ga_status ga_load_driver(ga_library_identity *identity);
-ga_status ga_load_nvrtc(ga_library_identity *identity);
-ga_status ga_load_cublas(ga_library_identity *identity);
+ga_status ga_load_library(ga_library *self, ga_library_identity *identity);
 
 #endif

@@ -1,6 +1,6 @@
 /* Device memory, from a stream-ordered pool that keeps what is freed until it is trimmed. Sizes go
  * to the driver unrounded, so that compute-sanitizer sees every overrun. */
-#include "cuda/gpu.h"
+#include "cuda/routines.h"
 
 ga_status ga_gpu_create_pool(ga_gpu *gpu, int handle) {
     int supported = 0;
@@ -96,6 +96,7 @@ static void drop_scratch(ga_gpu *gpu) {
 
 static ga_status trim(ga_gpu *gpu) {
     drop_scratch(gpu);
+    ga_gpu_trim_routines(gpu);
     return ga_gpu_reclaim(gpu);
 }
 

@@ -71,20 +71,25 @@ static int state_bytes(const ga_plan *plan) {
     return count * largest;
 }
 
-/* The widest element that the busiest loop reads or writes side by side; 0 if there is none. */
+/* The widest element that the busiest loop reads or writes side by side; 0 if there is none. An
+ * index takes no memory, but its lanes can share work, so it counts as the narrowest float. */
 static int widest_adjacent(const ga_plan *plan, int axis) {
     ga_level busiest = plan->inner_dims > 0 ? GA_INNER : GA_OUTER;
     int widest = 0;
+    bool has_index = false;
     for (int i = 0; i < access_count(plan); i++) {
         const ga_access *access = access_at(plan, i);
         const ga_step *step = &plan->steps[access->step];
-        bool in_memory = i >= plan->load_count || step->kind == GA_LOAD;
-        if (in_memory && step->level == busiest && access->strides[axis] == access->itemsize &&
-            access->itemsize > widest) {
+        if (step->level != busiest || access->strides[axis] != access->itemsize) {
+            continue;
+        }
+        if (i < plan->load_count && step->kind == GA_INDEX) {
+            has_index = true;
+        } else if (access->itemsize > widest) {
             widest = access->itemsize;
         }
     }
-    return widest;
+    return widest == 0 && has_index ? (int)sizeof(float) : widest;
 }
 
 static bool width_suits(const ga_plan *plan, const ga_variant *variant, int width) {

@@ -136,7 +136,7 @@ int ga_py_check_writeable(PyObject *self);
  * or the host, and returns `out`. Passes on a NULL result, and any result if `out` is not given. */
 PyObject *ga_py_deliver(PyObject *result, PyObject *out, NPY_CASTING rule);
 
-/* ---- indexing.c, shapes.c, copies.c, creation.c, control.c ---- */
+/* ---- indexing.c, shapes.c, copies.c, creation.c, control.c, primitives.c ---- */
 
 /* Reads "C", "F", "A" or "K" into `order`, which keeps its value if none is given. */
 int ga_py_parse_order(PyObject *object, NPY_ORDER *order);
@@ -158,6 +158,7 @@ extern PyGetSetDef ga_py_shape_properties[];
 extern PyMethodDef ga_py_copy_methods[];
 extern PyMethodDef ga_py_creation_functions[];
 extern PyMethodDef ga_py_control_functions[];
+extern PyMethodDef ga_py_primitive_functions[];
 
 /* ---- ufunc.c, elementwise.c, operators.c, products.c, reductions.c: see also ufunc.h ---- */
 

@@ -27,6 +27,12 @@ LIBRARIES = {
     "cublas": Library("libcublas.so.13", "cublas/*.c"),
     # cuda-pathfinder loads cuBLASLt along with cuBLAS, so something must answer to that name.
     "cublasLt": Library("libcublasLt.so.13", "cublas/version.c"),
+    # Likewise these two, along with cuSOLVER.
+    "cusparse": Library("libcusparse.so.12", "cublas/version.c"),
+    "nvJitLink": Library("libnvJitLink.so.13", "cublas/version.c"),
+    "cusolver": Library("libcusolver.so.12", "cusolver/*.c"),
+    "cufft": Library("libcufft.so.12", "cufft/*.c"),
+    "curand": Library("libcurand.so.10", "curand/*.c"),
 }
 
 
@@ -63,7 +69,7 @@ def _find_compiler(name):
 def _digest(compilers):
     sources = [path for path in sorted(HERE.rglob("*")) if path.suffix in (".c", ".h", ".cuh")]
     digest = hashlib.sha256()
-    for path in [Path(__file__), PROJECT_SOURCE / "cuda/api.h", *sources]:
+    for path in [Path(__file__), *sorted(PROJECT_SOURCE.glob("cuda/api*.h")), *sources]:
         digest.update(path.read_bytes())
     for compiler in compilers:
         digest.update(f"{os.path.realpath(compiler)} {os.stat(compiler).st_mtime_ns}".encode())

@@ -110,10 +110,14 @@ struct Access {
 
     template <int W, class At>
     GA_INLINE Lanes<int64, W> index(const At &at) const {
+        const int64 first = address + offset(at);
         Lanes<int64, W> values;
         GA_UNROLL
         for (int lane = 0; lane < W; lane++) {
-            values.lane[lane] = address + (offset(at) + lane * stride<At>(At::VECTOR_AXIS));
+            /* Seeing that aligned lanes share their high bits, the compiler computes what depends
+             * on those alone, such as a block of random words, only once. */
+            values.lane[lane] = SPACING == ALIGNED ? (first & -(int64)W) | lane
+                                                   : first + lane * stride<At>(At::VECTOR_AXIS);
         }
         return values;
     }

@@ -1,0 +1,1 @@
+typedef int standin_cufft;
