@@ -1,0 +1,46 @@
+"""Reading and checking the arguments of draws."""
+
+import math
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+from gpuarr import _core
+from gpuarr._core import ndarray
+from gpuarr._devices import Device
+
+Shape: TypeAlias = tuple[int, ...]
+
+
+def as_shape(size: Any) -> Shape:
+    """The shape that a `size` names; no axes for None."""
+    if size is None:
+        return ()
+    is_sequence = isinstance(size, Iterable) and getattr(size, "ndim", 1) > 0
+    shape = tuple(map(operator.index, size if is_sequence else (size,)))
+    if any(extent < 0 for extent in shape):
+        raise ValueError(f"negative dimensions are not allowed, as in size={size}")
+    return shape
+
+
+def count_from(start: int, shape: Shape, device: Device) -> ndarray:
+    """Lazy consecutive int64 numbers, in C order."""
+    steps = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    return _core.positions(shape, start, steps, device)
+
+
+def state_field(fields: Mapping[str, Any], name: str, limit: int) -> int:
+    """One number of a bit generator's state, which must lie below `limit`."""
+    value = operator.index(fields[name])
+    if not 0 <= value < limit:
+        raise ValueError(f"a state's {name} must be from 0 to {limit - 1}, not {value}")
+    return value
+
+
+def check_version(owner: object, stored: Mapping[str, Any], newest: int) -> None:
+    """Refuse a pickle that a later release wrote in a format of its own."""
+    if stored["version"] > newest:
+        raise ValueError(
+            f"this {type(owner).__name__} was pickled in format {stored['version']}, and this"
+            f" release of gpuarr reads formats up to {newest}; upgrade gpuarr"
+        )
