@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from support import assert_close, assert_same, budgets, counted, run_python, sample
 
 import gpuarr as ga
 from gpuarr import _core
-from support import assert_close, assert_same, budgets, counted, run_python, sample
 
 N = 40_000
 
@@ -213,6 +213,23 @@ def test_an_expression_too_large_for_one_plan_is_cut():
     with budgets(cost=10**6, leaves=10**6, constants=10**6):
         total = sum([ga.asarray(row) * i for i, row in enumerate(rows)])
         assert_same(total, sum([row * i for i, row in enumerate(rows)]))
+
+
+def test_a_slice_of_an_expanded_value_too_large_for_one_plan():
+    def program(xp):
+        vectors = [xp.asarray(np.arange(4.0) + k) for k in range(8)]
+        cube = sum(a[:, None, None] * a[None, :, None] * a[None, None, :] for a in vectors)
+        return (cube + cube.transpose(1, 0, 2) + cube.transpose(2, 1, 0))[0, 1]
+
+    assert_same(program(ga), program(np))
+
+
+def test_an_expanded_matrix_times_a_vector_is_not_stored():
+    X, x = pair(700)
+    with counted() as used:
+        smoothed = ga.wait(ga.exp(-abs(x[:, None] - x)) @ x)
+    assert used["peak_bytes"] == X.nbytes
+    assert_close(smoothed, np.exp(-abs(X[:, None] - X)) @ X)
 
 
 def test_many_axes_that_cannot_merge_fit_the_parameter():

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from support import assert_close, counted, sample
 
 import gpuarr as ga
-from support import assert_close, counted, sample
 
 STEPS = 400
 
@@ -118,7 +118,29 @@ def history_in_another_dtype(xp, x, v):
         yield history
 
 
+def running_total(xp, x, _):
+    total = 0
+    while True:
+        x = x * 0.99 + 1
+        total = total + x.sum()
+        yield total
+
+
+def energy_logged_unread(xp, x, v):
+    log = []
+    while True:
+        v = v - 0.1 * x
+        x = x + 0.1 * v
+        log.append(0.5 * (v * v).sum() + 0.5 * (x * x).sum())
+        if len(log) == 50:
+            assert all(float(energy) > 0 for energy in log)
+            log.clear()
+        yield x
+
+
 LOOPS = [
+    pytest.param(running_total, marks=pytest.mark.standin),
+    pytest.param(energy_logged_unread, marks=pytest.mark.standin),
     pytest.param(coupled_updates, marks=pytest.mark.standin),
     pytest.param(sum_read_every_seventh_step, marks=pytest.mark.standin),
     pytest.param(runge_kutta, marks=pytest.mark.standin),

@@ -7,10 +7,10 @@ import re
 
 import numpy as np
 import pytest
+from support import assert_same, counted, run_python, sample
 
 import gpuarr as ga
 from gpuarr import _core
-from support import assert_same, counted, run_python, sample
 
 MEGABYTE = 1 << 20
 
@@ -171,6 +171,35 @@ def test_one_element_does_not_keep_its_large_array_for_long():
         firsts = [ga.wait(ga.full(MEGABYTE, float(i)))[0] for i in range(30)]
     assert used["peak_bytes"] <= 7 * 8 * MEGABYTE
     assert [float(first) for first in firsts] == list(range(30))
+
+
+ROW = np.ones(4)
+
+
+@pytest.mark.parametrize(
+    "note",
+    [lambda x: x[0], lambda x: x[:10].copy(), lambda x: x.max(), lambda x: x[:4, None] - ROW],
+    ids=["element", "slice", "reduction", "expanded"],
+)
+def test_a_log_of_small_values_does_not_keep_every_round(note):
+    def program(x):
+        log = []
+        for _ in range(60):
+            x = x * 0.5 + 1
+            log.append(note(x))
+        return log
+
+    host = sample(MEGABYTE // 8, "f8")
+    with room_for(5 * MEGABYTE):
+        for got, want in zip(program(ga.asarray(host)), program(host), strict=True):
+            assert_same(got, want)
+
+
+def test_what_only_pending_values_hold_is_given_up_before_memory_runs_out():
+    with room_for(100 * MEGABYTE):
+        first = ga.wait(ga.ones(10 * MEGABYTE, "u1"))[0]
+        assert ga.empty(95 * MEGABYTE, "u1").nbytes == 95 * MEGABYTE
+    assert int(first) == 1
 
 
 LEAK_CHECK = """

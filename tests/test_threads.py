@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from support import assert_same, sample
 
 import gpuarr as ga
-from support import assert_same, sample
 
 THREADS = 8
 ROUNDS = 12

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from support import assert_same, counted, sample
 
 import gpuarr as ga
 from gpuarr import _core
-from support import assert_same, counted, sample
 
 # Large enough to span many blocks, and for bytes to outweigh launches in the barrier's prices.
 SIDE = 300

@@ -130,14 +130,23 @@ ga_status ga_detach_readers(const ga_array *array) {
     }
 }
 
-ga_status ga_evaluate_readers(ga_buffer *buffer) {
+static ga_status dismiss_readers(ga_buffer *buffer) {
     ga_survey survey;
-    ga_status status = GA_OK;
-    buffer->references++;
-    do {
+    for (;;) {
         survey_buffer(buffer, NULL, true, &survey);
-        status = apply_remedy(buffer->device, &survey.evaluate, true);
-    } while (status == GA_OK && survey.evaluate.count > 0);
+        if (survey.evaluate.count > 0) {
+            GA_TRY(apply_remedy(buffer->device, &survey.evaluate, true));
+        } else if (survey.snapshot.count > 0 && survey.snapshot.price < buffer->bytes) {
+            GA_TRY(apply_remedy(buffer->device, &survey.snapshot, false));
+        } else {
+            return GA_OK;
+        }
+    }
+}
+
+ga_status ga_dismiss_readers(ga_buffer *buffer) {
+    buffer->references++;
+    ga_status status = dismiss_readers(buffer);
     ga_buffer_release(buffer);
     return status;
 }

@@ -36,7 +36,8 @@ ga_status ga_save_readers(const ga_array *array, const ga_survey *survey);
 /* Leaves no pending value that reads an array's buffer. */
 ga_status ga_detach_readers(const ga_array *array);
 
-/* Computes the held, unexpanded values that read a buffer. */
-ga_status ga_evaluate_readers(ga_buffer *buffer);
+/* Computes the held, unexpanded values that read an orphan. For expanded ones it snapshots the
+ * parts that they read, if those are smaller. */
+ga_status ga_dismiss_readers(ga_buffer *buffer);
 
 #endif

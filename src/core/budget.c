@@ -116,7 +116,7 @@ ga_status ga_admit(ga_device *device, ga_node *node) {
 
 /* Two large orphans pass, so that an expression of a few fresh uploads or products still fuses. */
 static int64_t orphan_allowance(const ga_device *device) {
-    if (ga_budgets.orphan_bytes == 0) {
+    if (ga_budgets.orphan_bytes == 0 || device->graph->is_starved) {
         return 0;
     }
     int64_t allowance = ga_larger(ga_budgets.orphan_bytes, 2 * device->graph->largest_orphan);
@@ -127,12 +127,14 @@ ga_status ga_limit_orphans(ga_device *device) {
     ga_graph *graph = device->graph;
     while (graph->orphan_bytes > 0 && graph->orphan_bytes > orphan_allowance(device)) {
         ga_buffer *oldest = GA_MEMBER(graph->orphans.next, ga_buffer, orphan);
-        /* One try each: what only an expanded value reads is smaller than that value. */
+        /* One try each: it may have to stay, for an expanded value that reads all of it. */
         ga_buffer_unlist(oldest);
-        ga_status status = ga_evaluate_readers(oldest);
+        ga_status status = ga_dismiss_readers(oldest);
         if (status != GA_OK && status != GA_MEMORY_ERROR) {
             return status;
         }
     }
+    graph->has_launched = false;
+    graph->is_starved = false;
     return GA_OK;
 }

@@ -16,6 +16,7 @@ static ga_status free_bytes(ga_device *device, int64_t *bytes) {
 
 ga_status ga_out_of_memory(ga_device *device, int64_t bytes) {
     int64_t available = 0;
+    device->graph->is_starved = true;
     GA_TRY(free_bytes(device, &available));
     return GA_FAIL(GA_MEMORY_ERROR,
                    "out of memory on %s: wanted %" PRId64 " bytes, with %" PRId64

@@ -4,8 +4,9 @@
  * variables of a loop would drag ever longer histories along, and each round would compile. */
 #include "core/planner.h"
 
-/* How many nodes the search looks at, and how far it may grow a plan past the cost budget. */
-#define SEARCH_LIMIT 2048
+/* How many edges the search follows beyond the plan's own, and how far it may grow a plan past the
+ * cost budget. */
+#define SEARCH_LIMIT 512
 #define COST_FACTOR 3
 
 static bool is_output(const ga_planner *planner, const ga_node *node) {
@@ -93,7 +94,8 @@ static bool offer(ga_planner *planner, const ga_request *request, ga_node *node)
         (void)try_to_add(planner, node, map);
         return false;
     }
-    return node->reduction_depth == 0 && node->size < planner->level_sizes[GA_INNER];
+    return !request->is_prerequisite && node->reduction_depth == 0 &&
+           node->size < planner->level_sizes[GA_INNER];
 }
 
 static bool has_user_outside(const ga_planner *planner, const ga_node *node) {
@@ -124,10 +126,13 @@ ga_node *ga_add_companions(ga_planner *planner, const ga_request *request) {
     planner->may_open_loop = false;
     ga_walk walk = ga_walk_start(planner->graph);
     int next_visit = 0;
-    for (int searched = 0; searched < SEARCH_LIMIT; searched++) {
+    walk.allowance = SEARCH_LIMIT;
+    while (planner->plan.store_count < GA_PLAN_MAX_STORES) {
         for (; next_visit < planner->progress.visit_count; next_visit++) {
-            if (ga_needs_computing(planner, planner->visits[next_visit].node)) {
-                ga_walk_add(&walk, planner->visits[next_visit].node);
+            ga_node *visited = planner->visits[next_visit].node;
+            if (ga_needs_computing(planner, visited)) {
+                walk.allowance += visited->operand_count;
+                ga_walk_add(&walk, visited);
             }
         }
         ga_node *node = ga_walk_next(&walk);

@@ -39,7 +39,9 @@ static ga_status record_leaf(const ga_blueprint *blueprint, ga_scalar value, con
     if (bytes_of(&whole) == 0) {
         return ga_allocate_array(&whole, result);
     }
-    if (bytes_of(&whole) > ga_capacity(whole.device)) {
+    /* Positions are often cast to something narrower, and never stored themselves. */
+    int64_t least_bytes = bytes_of(&whole) / (steps == NULL ? 1 : ga_itemsize(GA_INT64));
+    if (least_bytes > ga_capacity(whole.device)) {
         return ga_out_of_memory(whole.device, bytes_of(&whole));
     }
     ga_kind kind = steps == NULL ? GA_CONSTANT : GA_INDEX;

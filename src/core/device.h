@@ -57,6 +57,9 @@ typedef struct {
     ga_status (*wait)(ga_device *device);
     /* Whether `multiply` beats a fused reduction on the product of two long vectors. */
     bool prefers_library_dot;
+    /* Whether `multiply` takes GA_INT8, with an int32 result: `right` alone is then transposed, and
+     * every extent, address and stride is a multiple of 16. */
+    bool multiplies_bytes;
 } ga_backend;
 
 /* Lives until the process ends. A back end embeds it as the first member of its own struct, zeroes

@@ -44,6 +44,7 @@ ga_status ga_launch(ga_device *device) {
     }
     ga_stats.launches++;
     ga_reset_tally(device->graph);
+    device->graph->has_launched = true;
     /* Committing one output may drop the last reference to another. */
     for (int store = 0; store < count; store++) {
         if (buffers[store] != NULL) {
@@ -90,9 +91,15 @@ ga_status ga_store(const ga_array *array) {
     return node == NULL ? GA_OK : ga_evaluate_node(array->device, node);
 }
 
-static ga_status evaluate(const ga_array *array) {
+ga_status ga_begin_demand(const ga_array *array) {
     GA_TRY(ga_storage_check(array->storage));
     ga_stats.dropped_results = 0;
+    /* Otherwise orphans can wait, since computing the array may well free them. */
+    return array->device->graph->is_starved ? ga_limit_orphans(array->device) : GA_OK;
+}
+
+static ga_status evaluate(const ga_array *array) {
+    GA_TRY(ga_begin_demand(array));
     GA_TRY(ga_store(array));
     return ga_limit_orphans(array->device);
 }

@@ -55,6 +55,7 @@ struct ga_node {
     int reduction_depth;
     bool has_slice;
 
+    bool is_reduced;     /* a reduction has been recorded over it */
     bool settled;        /* the launch being prepared will replace it */
     ga_storage *storage; /* the pending array that it is the value of: then it is "held" */
     ga_link users;
@@ -112,6 +113,8 @@ typedef struct ga_graph {
     ga_link orphans; /* buffers, oldest first */
     int64_t orphan_bytes;
     int64_t largest_orphan;
+    bool has_launched;  /* since the orphans were last limited */
+    bool is_starved;    /* an allocation has failed since then */
     ga_array *released; /* by other threads, while the device was entered */
     uint64_t last_mark;
     uint64_t tally_mark;
@@ -207,6 +210,7 @@ void ga_node_layout(const ga_node *node, int64_t *strides);
 /* A breadth-first walk that meets each node once. Only one may be in progress. */
 typedef struct {
     uint64_t mark;
+    int64_t allowance; /* of edges that ga_walk_add_users may still follow */
     ga_node *first;
     ga_node *last;
 } ga_walk;
@@ -274,10 +278,14 @@ ga_status ga_record_copy(const ga_array *array, ga_dtype dtype, const int64_t *s
 /* ---- reduce.c ---- */
 
 /* Computes an array that is about to be reduced, if too many reductions feed it already. */
-ga_status ga_limit_reduction_depth(const ga_array *array);
+ga_status ga_prepare_to_reduce(const ga_array *array);
 
 /* Replaces `*node` with its reduction. On failure it is released and set to NULL. */
 ga_status ga_reduce_node(ga_device *device, ga_node **node, const ga_reduction *reduction);
+
+/* ga_publish for a new reduction, or a cast of one. */
+ga_status ga_publish_reduction(ga_device *device, ga_node *node, const int64_t *strides,
+                               int input_count, const ga_array *const *inputs, ga_array **result);
 
 /* ---- budget.c ---- */
 
@@ -290,10 +298,19 @@ void ga_reset_tally(ga_graph *graph);
 /* Computes pending arrays until few orphans are left. Call it before memory grows. */
 ga_status ga_limit_orphans(ga_device *device);
 
+/* The same before recording an op, which takes memory only through the launches that cut it. */
+static inline ga_status ga_limit_new_orphans(ga_device *device) {
+    const ga_graph *graph = device->graph;
+    return graph->has_launched || graph->is_starved ? ga_limit_orphans(device) : GA_OK;
+}
+
 /* ---- evaluate.c ---- */
 
 /* Launches what it takes to turn a node into a load of a buffer of its own. */
 ga_status ga_evaluate_node(ga_device *device, ga_node *node);
+
+/* The first step when the user asks for an array's value. */
+ga_status ga_begin_demand(const ga_array *array);
 
 /* Gives an array's storage a buffer, if it is pending. */
 ga_status ga_store(const ga_array *array);

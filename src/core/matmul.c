@@ -1,4 +1,6 @@
 /* Matrix products: by the device's library, or as a fused multiply and sum. */
+#include "core/matmul.h"
+
 #include "core/graph.h"
 
 /* Up to this many products, a product with a vector is quicker fused than as a library call. */
@@ -8,6 +10,7 @@ typedef struct {
     const ga_array *left;
     const ga_array *right;
     ga_dtype dtype;
+    ga_dtype result_dtype;
     int batch_ndim;
     ga_shape shape; /* of the result: the batch axes, then rows and columns but for vectors */
     int64_t rows;
@@ -49,11 +52,12 @@ static ga_status measure(product *job) {
     if (right->ndim > 1) {
         job->shape.extents[job->shape.ndim++] = job->columns;
     }
-    return ga_check_shape(job->shape.ndim, job->shape.extents, ga_itemsize(job->dtype));
+    return ga_check_shape(job->shape.ndim, job->shape.extents, ga_itemsize(job->result_dtype));
 }
 
 static ga_blueprint result_blueprint(const product *job) {
-    return (ga_blueprint){job->left->device, job->dtype, job->shape.ndim, job->shape.extents, NULL};
+    return (ga_blueprint){job->left->device, job->result_dtype, job->shape.ndim, job->shape.extents,
+                          NULL};
 }
 
 /* An operand's strides over the result's batch axes, then its own rows and columns. */
@@ -118,7 +122,7 @@ static ga_status publish_sum(const product *job, ga_node *node, ga_array **resul
     int64_t strides[GA_MAX_DIMS];
     ga_c_strides(node->ndim, node->shape, itemsize, strides);
     ga_array *sum = NULL;
-    GA_TRY(ga_publish(job->left->device, node, strides, 2, inputs, &sum));
+    GA_TRY(ga_publish_reduction(job->left->device, node, strides, 2, inputs, &sum));
     ga_c_strides(job->shape.ndim, job->shape.extents, itemsize, strides);
     ga_region region = {job->shape.ndim, itemsize, 0, job->shape.extents, strides};
     ga_status status = ga_view(sum, job->dtype, &region, result);
@@ -130,8 +134,8 @@ static ga_status record_fused(const product *job, ga_array **result) {
     ga_array *left = NULL;
     ga_array *right = NULL;
     ga_node *node = NULL;
-    GA_TRY(ga_limit_reduction_depth(job->left));
-    GA_TRY(ga_limit_reduction_depth(job->right));
+    GA_TRY(ga_prepare_to_reduce(job->left));
+    GA_TRY(ga_prepare_to_reduce(job->right));
     ga_status status = spread(job, job->left, true, &left);
     if (status == GA_OK) {
         status = spread(job, job->right, false, &right);
@@ -176,7 +180,8 @@ static bool describe(const product *job, const ga_array *array, bool is_left, ga
     return false;
 }
 
-/* A C-ordered copy in the product's dtype. A batch that is partly broadcast is written out. */
+/* A copy in the product's dtype, in C order but for the right factor of bytes. A batch that is
+ * partly broadcast is written out. */
 static ga_status copy_for_library(const product *job, const ga_array *array, bool is_left,
                                   ga_array **copy) {
     int64_t shape[GA_MAX_DIMS];
@@ -195,6 +200,10 @@ static ga_status copy_for_library(const product *job, const ga_array *array, boo
     GA_TRY(ga_check_shape(region.ndim, shape, ga_itemsize(job->dtype)));
     GA_TRY(ga_view(array, array->dtype, &region, &view));
     ga_c_strides(region.ndim, shape, ga_itemsize(job->dtype), strides);
+    if (job->dtype == GA_INT8 && !is_left) {
+        strides[batch] = 1;
+        strides[batch + 1] = job->depth;
+    }
     ga_status status = ga_record_copy(view, job->dtype, strides, copy);
     ga_array_destroy(view);
     return status;
@@ -257,6 +266,18 @@ static ga_status run_library(const product *job, ga_array **result) {
     return GA_OK;
 }
 
+ga_status ga_multiply_bytes(const ga_array *left, const ga_array *right, ga_array **result) {
+    product job = {.left = left, .right = right, .dtype = GA_INT8, .result_dtype = GA_INT32};
+    GA_TRY(measure(&job));
+    GA_RETURN_ENTERED(left->device, run_library(&job, result));
+}
+
+/* A matrix such as exp(-(x[:, None] - y) ** 2) is stored only once it proves to be used again. */
+static bool is_new_and_expanded(const ga_array *array) {
+    const ga_storage *storage = array->storage;
+    return storage->node != NULL && !storage->used && ga_node_is_expanded(storage->node);
+}
+
 static bool is_better_fused(const product *job, int64_t size) {
     if (!ga_is_inexact(job->dtype)) {
         return true;
@@ -264,17 +285,22 @@ static bool is_better_fused(const product *job, int64_t size) {
     if (job->rows == 1 && job->columns == 1 && !job->left->device->backend->prefers_library_dot) {
         return true;
     }
-    return (job->rows == 1 || job->columns == 1) && size <= SMALL_PRODUCT / job->depth;
+    return (job->rows == 1 || job->columns == 1) &&
+           (size <= SMALL_PRODUCT / job->depth || is_new_and_expanded(job->left) ||
+            is_new_and_expanded(job->right));
 }
 
 ga_status ga_matmul(const ga_array *left, const ga_array *right, ga_dtype dtype,
                     ga_array **result) {
-    product job = {.left = left, .right = right, .dtype = dtype};
+    product job = {.left = left, .right = right, .dtype = dtype, .result_dtype = dtype};
     GA_TRY(measure(&job));
     int64_t size = ga_shape_size(job.shape.ndim, job.shape.extents);
     if (size == 0 || job.depth == 0) {
         ga_blueprint blueprint = result_blueprint(&job);
         return ga_full(&blueprint, ga_scalar_zero(), result);
+    }
+    if (ga_suits_byte_product(left, right, dtype)) {
+        return ga_byte_product(left, right, dtype, result);
     }
     GA_RETURN_ENTERED(left->device, is_better_fused(&job, size) ? record_fused(&job, result)
                                                                 : run_library(&job, result));

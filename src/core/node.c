@@ -125,7 +125,7 @@ void ga_node_layout(const ga_node *node, int64_t *strides) {
 }
 
 ga_walk ga_walk_start(ga_graph *graph) {
-    return (ga_walk){.mark = ga_new_mark(graph)};
+    return (ga_walk){.mark = ga_new_mark(graph), .allowance = INT64_MAX};
 }
 
 void ga_walk_add(ga_walk *walk, ga_node *node) {
@@ -139,7 +139,9 @@ void ga_walk_add(ga_walk *walk, ga_node *node) {
 }
 
 void ga_walk_add_users(ga_walk *walk, const ga_node *node) {
-    for (const ga_link *link = node->users.next; link != &node->users; link = link->next) {
+    const ga_link *link = node->users.next;
+    for (; link != &node->users && walk->allowance > 0; link = link->next) {
+        walk->allowance--;
         ga_walk_add(walk, GA_MEMBER(link, ga_operand_edge, link)->user);
     }
 }

@@ -39,7 +39,9 @@ ga_node *ga_plan_launch(ga_planner *planner, const ga_request *request) {
 }
 
 void ga_plan_toward(ga_planner *planner, ga_node *node, bool alone) {
-    while (node != NULL) {
-        node = ga_plan_launch(planner, &(ga_request){.root = node, .alone = alone});
+    ga_request request = {.root = node, .alone = alone};
+    while (request.root != NULL) {
+        request.root = ga_plan_launch(planner, &request);
+        request.is_prerequisite = true;
     }
 }

@@ -14,7 +14,8 @@ typedef struct {
     /* Held values that the launch need not store, as they are about to be replaced or dropped. */
     const ga_node *passed_over[GA_MAX_OPERANDS + 2];
     int passed_over_count;
-    bool alone; /* store nothing but the root */
+    bool alone;           /* store nothing but the root */
+    bool is_prerequisite; /* of another launch: then only what lies beneath may come first */
 } ga_request;
 
 /* Where a node is read, for each position of the loops. It is indexed from the last axis, so

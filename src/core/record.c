@@ -96,6 +96,7 @@ ga_status ga_publish(ga_device *device, ga_node *node, const int64_t *strides, i
 static ga_status record_call(const ga_call *call, ga_array **result) {
     ga_shape shape;
     GA_TRY(ga_call_shape(call, &shape));
+    GA_TRY(ga_limit_new_orphans(call->device));
     if (ga_shape_size(shape.ndim, shape.extents) == 0) {
         ga_blueprint blueprint = {call->device, call->dtype, shape.ndim, shape.extents, NULL};
         return ga_allocate_array(&blueprint, result);
@@ -118,6 +119,7 @@ ga_status ga_record_copy(const ga_array *array, ga_dtype dtype, const int64_t *s
                          ga_array **result) {
     int64_t own_strides[GA_MAX_DIMS];
     GA_TRY(ga_check_shape(array->ndim, array->shape, ga_itemsize(dtype)));
+    GA_TRY(ga_limit_new_orphans(array->device));
     if (strides == NULL) {
         ga_region model = ga_array_region(array);
         ga_strides_like(array->ndim, array->shape, ga_itemsize(dtype), 1, &model, own_strides);

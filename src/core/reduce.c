@@ -76,13 +76,52 @@ ga_status ga_reduce_node(ga_device *device, ga_node **node, const ga_reduction *
 }
 
 /* In a loop such as `x = x / x.sum()`, each sum would otherwise recompute all earlier steps. */
-ga_status ga_limit_reduction_depth(const ga_array *array) {
+ga_status ga_prepare_to_reduce(const ga_array *array) {
+    GA_TRY(ga_limit_new_orphans(array->device));
     const ga_node *node = array->storage->node;
     if (node == NULL || node->reduction_depth < ga_budgets.reduction_depth ||
         ga_node_is_expanded(node)) {
         return GA_OK;
     }
     return ga_store(array);
+}
+
+/* Marks what a new reduction reads. True if an earlier one reads some of it too, and the user has
+ * let go of that since, as of last round's `x` in a loop that logs `x.sum()`. */
+static bool rereads_dropped_value(ga_graph *graph, const ga_node *reduction) {
+    bool rereads = false;
+    ga_walk walk = ga_walk_start(graph);
+    ga_walk_add(&walk, reduction->operands[0].node);
+    for (ga_node *node = ga_walk_next(&walk); node != NULL; node = ga_walk_next(&walk)) {
+        if (ga_node_is_leaf(node) || node->kind == GA_REDUCE) {
+            continue;
+        }
+        if (node->is_reduced) {
+            rereads = rereads || (node->storage == NULL && !ga_node_is_expanded(node));
+            continue;
+        }
+        node->is_reduced = true;
+        for (int i = 0; i < node->operand_count; i++) {
+            ga_walk_add(&walk, node->operands[i].node);
+        }
+    }
+    return rereads;
+}
+
+ga_status ga_publish_reduction(ga_device *device, ga_node *node, const int64_t *strides,
+                               int input_count, const ga_array *const *inputs, ga_array **result) {
+    /* Launching now stores the loop's variables, while they are held. Later, each reduction would
+     * replay a history of another length, in a kernel of its own. */
+    const ga_node *reduction = node->kind == GA_APPLY ? node->operands[0].node : node;
+    bool is_due = reduction->kind == GA_REDUCE && rereads_dropped_value(device->graph, reduction) &&
+                  !ga_node_is_expanded(node);
+    GA_TRY(ga_publish(device, node, strides, input_count, inputs, result));
+    ga_status status = is_due ? ga_store(*result) : GA_OK;
+    if (status != GA_OK) {
+        ga_array_destroy(*result);
+        *result = NULL;
+    }
+    return status;
 }
 
 static ga_status record_empty_reduction(const ga_array *array, const ga_reduction *reduction,
@@ -104,7 +143,7 @@ static ga_status record_reduction(const ga_array *array, const ga_reduction *red
         wide.dtype = GA_FLOAT32;
     }
     ga_node *node = NULL;
-    GA_TRY(ga_limit_reduction_depth(array));
+    GA_TRY(ga_prepare_to_reduce(array));
     GA_TRY(ga_read(array, reduction->dtype, &node));
     if (wide.dtype != reduction->dtype) {
         GA_TRY(ga_cast_node(&node, wide.dtype));
@@ -117,7 +156,7 @@ static ga_status record_reduction(const ga_array *array, const ga_reduction *red
     ga_shape shape;
     int64_t strides[GA_MAX_DIMS];
     reduced_layout(&region, reduction, node->dtype, &shape, strides);
-    return ga_publish(array->device, node, strides, 1, &array, result);
+    return ga_publish_reduction(array->device, node, strides, 1, &array, result);
 }
 
 ga_status ga_reduce(const ga_array *array, const ga_reduction *reduction, ga_array **result) {

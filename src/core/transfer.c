@@ -44,8 +44,7 @@ static ga_status download_dense(const ga_array *array, void *host) {
 }
 
 static ga_status download(const ga_array *array, void *host, const int64_t *strides) {
-    GA_TRY(ga_storage_check(array->storage));
-    ga_stats.dropped_results = 0;
+    GA_TRY(ga_begin_demand(array));
     if (ga_array_size(array) == 0) {
         return GA_OK;
     }

@@ -172,6 +172,7 @@ static const ga_backend backend = {
     .download = download,
     .run = run,
     .multiply = multiply,
+    .prefers_library_dot = true,
     .wait = wait_for_work,
 };
 

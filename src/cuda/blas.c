@@ -12,19 +12,22 @@
 static const _Alignas(16) float single_one[2] = {1, 0};
 static const _Alignas(16) double double_one[2] = {1, 0};
 static const _Alignas(16) double zero[2] = {0, 0};
+static const int32_t integer_one = 1;
 
 typedef struct {
     int element;
+    int result;
     int compute;
     const void *one;
 } blas_type;
 
 static const blas_type blas_types[GA_DTYPE_COUNT] = {
-    [GA_FLOAT16] = {GA_CUDA_R_16F, GA_CUBLAS_COMPUTE_32F, single_one},
-    [GA_FLOAT32] = {GA_CUDA_R_32F, GA_CUBLAS_COMPUTE_32F, single_one},
-    [GA_FLOAT64] = {GA_CUDA_R_64F, GA_CUBLAS_COMPUTE_64F, double_one},
-    [GA_COMPLEX64] = {GA_CUDA_C_32F, GA_CUBLAS_COMPUTE_32F, single_one},
-    [GA_COMPLEX128] = {GA_CUDA_C_64F, GA_CUBLAS_COMPUTE_64F, double_one},
+    [GA_INT8] = {GA_CUDA_R_8I, GA_CUDA_R_32I, GA_CUBLAS_COMPUTE_32I, &integer_one},
+    [GA_FLOAT16] = {GA_CUDA_R_16F, GA_CUDA_R_16F, GA_CUBLAS_COMPUTE_32F, single_one},
+    [GA_FLOAT32] = {GA_CUDA_R_32F, GA_CUDA_R_32F, GA_CUBLAS_COMPUTE_32F, single_one},
+    [GA_FLOAT64] = {GA_CUDA_R_64F, GA_CUDA_R_64F, GA_CUBLAS_COMPUTE_64F, double_one},
+    [GA_COMPLEX64] = {GA_CUDA_C_32F, GA_CUDA_C_32F, GA_CUBLAS_COMPUTE_32F, single_one},
+    [GA_COMPLEX128] = {GA_CUDA_C_64F, GA_CUDA_C_64F, GA_CUBLAS_COMPUTE_64F, double_one},
 };
 
 typedef int(*gemv_function) GA_GEMV_PARAMETERS;
@@ -137,14 +140,14 @@ static int multiply_matrices(ga_cublas_handle handle, const ga_product *product)
         return ga_cublas.cublasGemmEx_64(
             handle, operation_of(a), operation_of(b), m, n, product->depth, type->one,
             device_pointer(a->address), type->element, a->leading, device_pointer(b->address),
-            type->element, b->leading, zero, device_pointer(product->result), type->element, m,
+            type->element, b->leading, zero, device_pointer(product->result), type->result, m,
             type->compute, GA_CUBLAS_GEMM_DEFAULT);
     }
     return ga_cublas.cublasGemmStridedBatchedEx_64(
         handle, operation_of(a), operation_of(b), m, n, product->depth, type->one,
         device_pointer(a->address), type->element, a->leading, a->batch_stride,
         device_pointer(b->address), type->element, b->leading, b->batch_stride, zero,
-        device_pointer(product->result), type->element, m, m * n, product->batch, type->compute,
+        device_pointer(product->result), type->result, m, m * n, product->batch, type->compute,
         GA_CUBLAS_GEMM_DEFAULT);
 }
 

@@ -22,6 +22,7 @@ static const ga_backend backend = {
     .multiply = ga_cuda_multiply,
     .describe = ga_cuda_describe,
     .wait = ga_cuda_wait,
+    .multiplies_bytes = true,
 };
 
 static ga_gpu *gpus[MAX_GPUS];

@@ -141,8 +141,8 @@ PyObject *ga_py_deliver(PyObject *result, PyObject *out, NPY_CASTING rule);
 /* Reads "C", "F", "A" or "K" into `order`, which keeps its value if none is given. */
 int ga_py_parse_order(PyObject *object, NPY_ORDER *order);
 
-/* The dense strides that a copy of an array has in this order and dtype. */
-void ga_py_order_strides(const ga_array *array, NPY_ORDER order, ga_dtype dtype, int64_t *strides);
+/* The strides of a dense copy of `model` with this item size, in one of NumPy's four orders. */
+void ga_py_copy_strides(const ga_region *model, NPY_ORDER order, int itemsize, int64_t *strides);
 
 /* Whether it has those strides already. */
 bool ga_py_is_in_order(const ga_array *array, NPY_ORDER order);
@@ -208,9 +208,6 @@ static inline ga_region ga_py_host_region(PyArrayObject *host) {
     return (ga_region){PyArray_NDIM(host), (int)PyArray_ITEMSIZE(host), 0, PyArray_DIMS(host),
                        PyArray_STRIDES(host)};
 }
-
-/* The strides of a dense copy of `model` with this item size, in one of NumPy's four orders. */
-void ga_py_copy_strides(const ga_region *model, NPY_ORDER order, int itemsize, int64_t *strides);
 
 extern PyMethodDef ga_py_upload_functions[];
 extern PyMethodDef ga_py_upload_methods[];

@@ -1,17 +1,15 @@
 /* Lazy copies of arrays, in another dtype or order. */
 #include "python/binding.h"
 
-void ga_py_order_strides(const ga_array *array, NPY_ORDER order, ga_dtype dtype, int64_t *strides) {
-    ga_region region = ga_array_region(array);
-    if (order == NPY_ANYORDER && !ga_is_c_contiguous(&region) &&
-        ga_is_fortran_contiguous(&region)) {
-        order = NPY_FORTRANORDER;
-    }
-    if (order == NPY_FORTRANORDER) {
-        ga_fortran_strides(array->ndim, array->shape, ga_itemsize(dtype), strides);
+void ga_py_copy_strides(const ga_region *model, NPY_ORDER order, int itemsize, int64_t *strides) {
+    if (order == NPY_KEEPORDER) {
+        ga_strides_like(model->ndim, model->shape, itemsize, 1, model, strides);
+    } else if (order == NPY_FORTRANORDER ||
+               (order == NPY_ANYORDER && ga_is_fortran_contiguous(model) &&
+                !ga_is_c_contiguous(model))) {
+        ga_fortran_strides(model->ndim, model->shape, itemsize, strides);
     } else {
-        ga_strides_like(array->ndim, array->shape, ga_itemsize(dtype), order == NPY_KEEPORDER,
-                        &region, strides);
+        ga_c_strides(model->ndim, model->shape, itemsize, strides);
     }
 }
 
@@ -21,7 +19,8 @@ PyObject *ga_py_copy(PyObject *self, ga_dtype dtype, NPY_ORDER order) {
         return NULL;
     }
     int64_t strides[GA_MAX_DIMS];
-    ga_py_order_strides(array, order, dtype, strides);
+    ga_region region = ga_array_region(array);
+    ga_py_copy_strides(&region, order, ga_itemsize(dtype), strides);
     ga_array *copy = NULL;
     if (GA_CALL(ga_copy(array, dtype, strides, &copy)) < 0) {
         return NULL;
@@ -43,8 +42,8 @@ static PyObject *copy(PyObject *self, PyObject *const *args, Py_ssize_t count, P
 
 bool ga_py_is_in_order(const ga_array *array, NPY_ORDER order) {
     int64_t strides[GA_MAX_DIMS];
-    ga_py_order_strides(array, order, array->dtype, strides);
     ga_region region = ga_array_region(array);
+    ga_py_copy_strides(&region, order, region.itemsize, strides);
     return ga_has_strides(&region, strides);
 }
 

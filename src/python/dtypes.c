@@ -19,7 +19,7 @@ int ga_py_dtype_of(PyArray_Descr *descriptor, ga_dtype *dtype) {
         }
     }
     PyErr_Format(PyExc_TypeError,
-                 "gpuarr does not support %R: it has bool, (u)int8 to (u)int64, float16 to "
+                 "gpuarr does not support dtype %S: it has bool, (u)int8 to (u)int64, float16 to "
                  "float64, complex64 and complex128",
                  descriptor);
     return -1;

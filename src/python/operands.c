@@ -182,7 +182,8 @@ static int resolve_afresh(const ga_py_ufunc *ufunc, const ga_py_operand *inputs,
                           const ga_py_options *options, ga_py_loop *loop) {
     PyObject *resolved = ask_numpy(ufunc, inputs, options);
     int status = resolved == NULL ? -1 : 0;
-    for (int i = 0; status == 0 && i < ufunc->input_count + ufunc->output_count; i++) {
+    int count = Py_MIN(ufunc->input_count + ufunc->output_count, (int)sizeof loop->dtypes);
+    for (int i = 0; status == 0 && i < count; i++) {
         ga_dtype dtype = GA_BOOL;
         status = ga_py_dtype_of((PyArray_Descr *)PyTuple_GET_ITEM(resolved, i), &dtype);
         loop->dtypes[i] = (uint8_t)dtype;

@@ -240,7 +240,10 @@ static PyObject *get_imag(PyObject *self, void *Py_UNUSED(closure)) {
     if (ga_is_complex(array->dtype)) {
         return complex_part(self, 1);
     }
-    ga_blueprint blueprint = {array->device, array->dtype, array->ndim, array->shape, NULL};
+    int64_t strides[GA_MAX_DIMS];
+    ga_region region = ga_array_region(array);
+    ga_py_copy_strides(&region, NPY_ANYORDER, region.itemsize, strides);
+    ga_blueprint blueprint = {array->device, array->dtype, array->ndim, array->shape, strides};
     ga_array *zeros = NULL;
     if (GA_CALL(ga_full(&blueprint, ga_scalar_zero(), &zeros)) < 0) {
         return NULL;

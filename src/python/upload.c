@@ -10,24 +10,8 @@ typedef struct {
 
 static PyObject *convert(PyObject *object, const request *wanted);
 
-void ga_py_copy_strides(const ga_region *model, NPY_ORDER order, int itemsize, int64_t *strides) {
-    if (order == NPY_KEEPORDER) {
-        ga_strides_like(model->ndim, model->shape, itemsize, 1, model, strides);
-    } else if (order == NPY_FORTRANORDER ||
-               (order == NPY_ANYORDER && ga_is_fortran_contiguous(model) &&
-                !ga_is_c_contiguous(model))) {
-        ga_fortran_strides(model->ndim, model->shape, itemsize, strides);
-    } else {
-        ga_c_strides(model->ndim, model->shape, itemsize, strides);
-    }
-}
-
 static bool has_order(const ga_array *array, NPY_ORDER order) {
-    ga_region region = ga_array_region(array);
-    if (order == NPY_CORDER) {
-        return ga_is_c_contiguous(&region);
-    }
-    return order != NPY_FORTRANORDER || ga_is_fortran_contiguous(&region);
+    return (order != NPY_CORDER && order != NPY_FORTRANORDER) || ga_py_is_in_order(array, order);
 }
 
 int ga_py_refuse_mask(PyObject *object) {

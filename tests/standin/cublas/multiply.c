@@ -7,8 +7,8 @@
 
 size_t standin_element_bytes(int type) {
     static const size_t sizes[] = {
-        [GA_CUDA_R_16F] = 2, [GA_CUDA_R_32F] = 4,  [GA_CUDA_R_64F] = 8,
-        [GA_CUDA_C_32F] = 8, [GA_CUDA_C_64F] = 16,
+        [GA_CUDA_R_16F] = 2,  [GA_CUDA_R_32F] = 4, [GA_CUDA_R_64F] = 8, [GA_CUDA_C_32F] = 8,
+        [GA_CUDA_C_64F] = 16, [GA_CUDA_R_8I] = 1,  [GA_CUDA_R_32I] = 4,
     };
     return (size_t)type < COUNT_OF(sizes) ? sizes[type] : 0;
 }
@@ -36,6 +36,10 @@ static uint16_t to_half(double value) {
 
 double complex standin_load_element(int type, const void *address) {
     switch (type) {
+    case GA_CUDA_R_8I:
+        return *(const int8_t *)address;
+    case GA_CUDA_R_32I:
+        return *(const int32_t *)address;
     case GA_CUDA_R_16F:
         return from_half(*(const uint16_t *)address);
     case GA_CUDA_R_32F:
@@ -51,6 +55,10 @@ double complex standin_load_element(int type, const void *address) {
 
 static void store_element(int type, void *address, double complex value) {
     switch (type) {
+    case GA_CUDA_R_32I:
+        /* Nothing promises that tensor cores wrap, so this saturates. */
+        *(int32_t *)address = (int32_t)fmax(INT32_MIN, fmin(INT32_MAX, creal(value)));
+        break;
     case GA_CUDA_R_16F:
         *(uint16_t *)address = to_half(creal(value));
         break;
@@ -71,7 +79,7 @@ static void store_element(int type, void *address, double complex value) {
 extent standin_extent_of(const product *wanted, const matrices *operand) {
     const int64_t counts[] = {operand->rows, operand->columns, wanted->batch};
     const int64_t steps[] = {operand->row_step, operand->column_step, operand->batch_step};
-    int64_t size = (int64_t)standin_element_bytes(wanted->type);
+    int64_t size = (int64_t)standin_element_bytes(standin_type_of(wanted, operand));
     extent used = {operand->first, (size_t)size};
     for (size_t axis = 0; axis < COUNT_OF(counts); axis++) {
         if (counts[axis] == 0) {
@@ -88,7 +96,8 @@ static char *element_at(const product *wanted, const matrices *operand, int64_t 
                         int64_t column) {
     int64_t offset =
         index * operand->batch_step + row * operand->row_step + column * operand->column_step;
-    return operand->first + offset * (int64_t)standin_element_bytes(wanted->type);
+    return operand->first +
+           offset * (int64_t)standin_element_bytes(standin_type_of(wanted, operand));
 }
 
 /* One matrix of the batch, by rows. */
@@ -97,8 +106,8 @@ static double complex *unpack(const product *wanted, const matrices *operand, in
     double complex *values = standin_allocate(count * sizeof *values);
     for (int64_t row = 0; row < operand->rows; row++) {
         for (int64_t column = 0; column < operand->columns; column++) {
-            double complex value =
-                standin_load_element(wanted->type, element_at(wanted, operand, index, row, column));
+            double complex value = standin_load_element(
+                standin_type_of(wanted, operand), element_at(wanted, operand, index, row, column));
             values[row * operand->columns + column] = operand->is_conjugated ? conj(value) : value;
         }
     }
@@ -116,6 +125,7 @@ static inline double complex times(bool is_complex, double complex x, double com
 
 static void multiply(const product *wanted, int64_t index) {
     bool is_complex = wanted->type == GA_CUDA_C_32F || wanted->type == GA_CUDA_C_64F;
+    int result_type = standin_type_of(wanted, &wanted->c);
     int64_t depth = wanted->a.columns;
     int64_t columns = wanted->c.columns;
     double complex *a = unpack(wanted, &wanted->a, index);
@@ -133,10 +143,9 @@ static void multiply(const product *wanted, int64_t index) {
             char *target = element_at(wanted, &wanted->c, index, row, column);
             double complex value = times(is_complex, wanted->alpha, sums[column]);
             if (wanted->beta != 0) {
-                value +=
-                    times(is_complex, wanted->beta, standin_load_element(wanted->type, target));
+                value += times(is_complex, wanted->beta, standin_load_element(result_type, target));
             }
-            store_element(wanted->type, target, value);
+            store_element(result_type, target, value);
         }
     }
     free(a);
@@ -150,7 +159,7 @@ static void poison_result(const product *wanted) {
         for (int64_t column = 0; column < wanted->c.columns; column++) {
             for (int64_t row = 0; row < wanted->c.rows; row++) {
                 memset(element_at(wanted, &wanted->c, index, row, column), POISON,
-                       standin_element_bytes(wanted->type));
+                       standin_element_bytes(standin_type_of(wanted, &wanted->c)));
             }
         }
     }

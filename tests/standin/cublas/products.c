@@ -55,7 +55,8 @@ static bool describe_vector(const char *name, const void *address, int64_t lengt
 
 static bool check_memory(const product *wanted, const matrices *operand) {
     extent used = standin_extent_of(wanted, operand);
-    if (used.bytes > 0 && (uintptr_t)used.start % standin_element_bytes(wanted->type) != 0) {
+    size_t alignment = wanted->type == GA_CUDA_R_8I ? 4 : standin_element_bytes(wanted->type);
+    if (used.bytes > 0 && (uintptr_t)used.start % alignment != 0) {
         return standin_reject(false, "%s is misaligned, at %p", operand->name, (void *)used.start);
     }
     return used.bytes == 0 ||
@@ -86,8 +87,9 @@ static int submit(ga_cublas_handle handle, product *wanted, const void *alpha, c
         !check_memory(wanted, &wanted->c)) {
         return STATUS_INVALID_VALUE;
     }
-    wanted->alpha = standin_load_element(is_half ? GA_CUDA_R_32F : wanted->type, alpha);
-    wanted->beta = standin_load_element(is_half ? GA_CUDA_R_32F : wanted->type, beta);
+    int scalar_type = is_half ? GA_CUDA_R_32F : standin_type_of(wanted, &wanted->c);
+    wanted->alpha = standin_load_element(scalar_type, alpha);
+    wanted->beta = standin_load_element(scalar_type, beta);
     wanted->workspace = found->workspace;
     wanted->workspace_bytes = found->workspace_bytes;
     standin_enqueue(queue, standin_run_product, wanted, sizeof *wanted);
@@ -115,8 +117,11 @@ DEFINE_GEMV(cublasZgemv_v2_64, GA_CUDA_C_64F)
 
 static int check_types(int a_type, int b_type, int c_type, int compute_type, int algorithm) {
     bool is_double = a_type == GA_CUDA_R_64F || a_type == GA_CUDA_C_64F;
-    if (standin_element_bytes(a_type) == 0 || b_type != a_type || c_type != a_type ||
-        compute_type != (is_double ? GA_CUBLAS_COMPUTE_64F : GA_CUBLAS_COMPUTE_32F) ||
+    bool is_bytes = a_type == GA_CUDA_R_8I;
+    int float_compute = is_double ? GA_CUBLAS_COMPUTE_64F : GA_CUBLAS_COMPUTE_32F;
+    if (standin_element_bytes(a_type) == 0 || a_type == GA_CUDA_R_32I || b_type != a_type ||
+        c_type != (is_bytes ? GA_CUDA_R_32I : a_type) ||
+        compute_type != (is_bytes ? GA_CUBLAS_COMPUTE_32I : float_compute) ||
         algorithm != GA_CUBLAS_GEMM_DEFAULT) {
         return standin_reject(STATUS_NOT_SUPPORTED,
                               "unsupported types %d, %d, %d with compute type %d and algorithm %d",
@@ -133,6 +138,11 @@ static bool describe_gemm(product *wanted, int64_t m, int64_t n, int64_t k, argu
     if (!describe_matrix("A", a, m, k, &wanted->a) || !describe_matrix("B", b, k, n, &wanted->b) ||
         !describe_matrix("C", c, m, n, &wanted->c)) {
         return false;
+    }
+    int64_t sizes = m | k | a.leading | b.leading | c.leading | a.batch_step | b.batch_step;
+    if (wanted->type == GA_CUDA_R_8I &&
+        (a.operation != GA_CUBLAS_OP_T || b.operation != GA_CUBLAS_OP_N || sizes % 4 != 0)) {
+        return standin_reject(false, "tensor cores need a TN product of bytes, in multiples of 4");
     }
     int64_t step = llabs(c.batch_step);
     bool are_stacked = step >= (n - 1) * c.leading + m;

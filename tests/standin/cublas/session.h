@@ -44,6 +44,11 @@ typedef struct {
     size_t workspace_bytes;
 } product;
 
+/* A product of bytes has an int32 result. */
+static inline int standin_type_of(const product *wanted, const matrices *operand) {
+    return wanted->type == GA_CUDA_R_8I && operand == &wanted->c ? GA_CUDA_R_32I : wanted->type;
+}
+
 typedef struct {
     char *start;
     size_t bytes;
