@@ -1,6 +1,7 @@
 """Matrix products. Inputs are small whole numbers, so any order of adding gives NumPy's values."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
@@ -126,8 +127,8 @@ def test_small_vector_products_fuse_with_their_neighbours():
     host = whole((20, 20))
     a = ga.asarray(host)
     with counted() as growth:
-        result = (a[0] - a @ (a[1, :] * 1)).get(), (a[2] @ a[3] * 2).get()
-    assert growth["launches"] <= 3
+        result = (a[0] - a @ a[1]).get(), (a[2] @ a[3] * 2).get()
+    assert growth["launches"] == 2
     assert_equal(result[0], host[0] - host @ host[1])
     assert_equal(result[1], np.asarray(host[2] @ host[3] * 2))
 
@@ -148,7 +149,8 @@ def test_bool_is_any_of_ands():
 @pytest.mark.parametrize("dtype", [on_standin("f4"), "f8", "c8"])
 def test_floats_keep_their_full_precision(dtype):
     a, b = np.random.default_rng(4).random((2, 128, 128)).astype(dtype)
-    agree("a @ b", assert_close, a=a, b=b)
+    # Adding 128 terms in another order moves a sum by up to 8 ulps; TF32 would by hundreds.
+    agree("a @ b", partial(assert_close, ulps=32), a=a, b=b)
     agree("a @ xp.eye(128, dtype=a.dtype)", assert_equal, a=a)
 
 

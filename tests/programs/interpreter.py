@@ -65,7 +65,9 @@ class NumPyHelpers:
         wide = [widen(np.asarray(operand).astype(value.dtype)) for operand in operands]
         exact = function(*wide)
         size = function(*map(abs, wide))
-        tolerance = 2 * abs(value - exact) + 16 * info.eps * size + info.smallest_normal
+        # A library may add a few hundred products in a row, in float32 or better.
+        share = 16 * float(info.eps) + 128 * float(min(info.eps, np.finfo(np.float32).eps))
+        tolerance = 2 * abs(value - exact) + share * size + info.smallest_normal
         return Inexact(exact, tolerance, ~(size < info.max / 4), value.dtype, repeatable=False)
 
     def evaluate(self, *arrays):
