@@ -46,7 +46,7 @@ def _loaded_path(name: str) -> str:
 
 def _library(name: str) -> str:
     major, minor = _core.cuda_version(name)
-    return f"{'for CUDA ' if name == 'cuda' else ''}{major}.{minor}, {_loaded_path(name)}"
+    return f"for CUDA {major}.{minor}, {_loaded_path(name)}"
 
 
 def _gpu_count() -> str:
@@ -90,7 +90,7 @@ def main() -> int:
     _show("Python", f"{platform.python_version()}, with NumPy {np.__version__}")
     if settings := [f"{name}={os.environ[name]}" for name in _VARIABLES if name in os.environ]:
         _show("environment", " ".join(settings))
-    for label, name in (("driver", "cuda"), ("NVRTC", "nvrtc"), ("cuBLAS", "cublas")):
+    for name, label in {"cuda": "driver", **_libraries.TITLES}.items():
         _report(label, functools.partial(_library, name))
     _report("kernel cache", _cache)
     if _report("GPUs", _gpu_count):
