@@ -6,6 +6,7 @@
 """
 
 from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
 
 try:
     _import_module("gpuarr._core")
@@ -56,7 +57,9 @@ from numpy import (
 )
 
 from gpuarr import _startup
+from gpuarr._axes import expand_dims, matrix_transpose, moveaxis
 from gpuarr._clipping import clip
+from gpuarr._contractions import inner, kron, outer, tensordot, vdot, vecdot
 from gpuarr._control import evaluate, free_memory, reset_stats, set_memory_limit, stats, wait
 from gpuarr._core import (
     DeviceError,
@@ -90,7 +93,9 @@ from gpuarr._creation import (
     zeros_like,
 )
 from gpuarr._devices import Device, default_device, devices, set_default_device
+from gpuarr._einsum import einsum
 from gpuarr._ipython import load_ipython_extension as load_ipython_extension
+from gpuarr._joining import concatenate, roll, stack
 from gpuarr._manipulation import (
     astype,
     broadcast_to,
@@ -111,13 +116,32 @@ from gpuarr._ranges import arange, eye, linspace
 from gpuarr._rounding import round
 from gpuarr._statistics import mean, std, var
 from gpuarr._timing import timeit
+from gpuarr._triangles import diagonal, trace, tril, triu
 from gpuarr._ufuncs import *
+
+_LOADED_ON_USE = ("blas", "fft", "linalg", "random")
+
+if TYPE_CHECKING:
+    from gpuarr import blas, fft, linalg, random
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in _LOADED_ON_USE:
+            return _import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LOADED_ON_USE})
+
+
+del TYPE_CHECKING
 
 __version__ = "0.1.0"
 
 amax = max
 amin = min
 around = round
+concat = concatenate
 
 _startup.connect()
 
@@ -126,15 +150,19 @@ __all__ = [
     "ndarray", "ufunc", "Device", "DeviceError", "devices", "default_device", "set_default_device",
     "evaluate", "wait", "synchronize", "explain", "timeit", "stats", "reset_stats", "free_memory",
     "set_memory_limit",
+    # modules
+    "blas", "fft", "linalg", "random",
     # creation
     "asarray", "asnumpy", "arange", "eye", "linspace", "array", "copy", "empty", "empty_like",
     "full", "full_like", "ones", "ones_like", "zeros", "zeros_like",
     # shapes and parts
     "astype", "broadcast_to", "imag", "ndim", "ravel", "real", "reshape", "shape", "size",
-    "squeeze", "swapaxes", "transpose",
+    "squeeze", "swapaxes", "transpose", "expand_dims", "matrix_transpose", "moveaxis", "diagonal",
+    "tril", "triu", "concat", "concatenate", "roll", "stack",
     # reductions and products
     "all", "any", "amax", "amin", "argmax", "argmin", "max", "min", "mean", "prod", "std", "sum",
-    "var", "dot", "matmul",
+    "var", "dot", "matmul", "inner", "kron", "outer", "tensordot", "trace", "vdot", "vecdot",
+    "einsum",
     # elementwise
     "around", "clip", "round", "where", "absolute", "add", "arccos", "arccosh", "arcsin", "arcsinh",
     "arctan", "arctan2", "arctanh", "bitwise_and", "bitwise_count", "bitwise_or", "bitwise_xor",

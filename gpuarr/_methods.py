@@ -5,7 +5,16 @@ from typing import Any, NoReturn, SupportsIndex
 
 from numpy.typing import ArrayLike
 
-from gpuarr import _clipping, _manipulation, _printing, _products, _rounding, _statistics, _ufuncs
+from gpuarr import (
+    _clipping,
+    _manipulation,
+    _printing,
+    _products,
+    _rounding,
+    _statistics,
+    _triangles,
+    _ufuncs,
+)
 from gpuarr._core import ndarray
 from gpuarr._typing import Order
 
@@ -54,6 +63,7 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "clip": _clipping.clip_method,
     "conj": _conjugate,
     "conjugate": _conjugate,
+    "diagonal": _triangles.diagonal,
     "dot": _products.dot,
     "fill": _fill,
     "flatten": _flatten,
@@ -62,6 +72,7 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "squeeze": _manipulation.squeeze,
     "std": _statistics.std,
     "swapaxes": _manipulation.swapaxes,
+    "trace": _triangles.trace,
     "var": _statistics.var,
 }
 

@@ -1,0 +1,78 @@
+"""Views that move or add axes, and the order of axes in a result's memory."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, SupportsIndex
+
+from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import ArrayLike
+
+from gpuarr._core import ndarray
+from gpuarr._operands import on_device
+from gpuarr._typing import ShapeLike
+
+
+def distinct_axes(axes: Any, ndim: int, name: str | None = None) -> tuple[int, ...]:
+    """One axis or several, none negative. `name` is the argument's, for messages."""
+    return normalize_axis_tuple(axes, ndim, name)
+
+
+def inverse_order(order: Sequence[int]) -> list[int]:
+    """The transposition that undoes another."""
+    return sorted(range(len(order)), key=order.__getitem__)
+
+
+def agreed_order(axes: Iterable[int], rankings: Sequence[Mapping[int, int]]) -> list[int]:
+    """Axes by falling rank, as NumPy lays out a result from the strides of several arrays.
+
+    An axis overtakes another only if some rankings have both, and all of those agree.
+    """
+    order: list[int] = []
+    for axis in axes:
+        place = len(order)
+        for earlier, rival in reversed(list(enumerate(order))):
+            votes = [
+                rank[axis] > rank[rival] for rank in rankings if axis in rank and rival in rank
+            ]
+            if not all(votes):
+                break
+            if votes:
+                place = earlier
+        order.insert(place, axis)
+    return order
+
+
+def with_new_axes(array: ndarray, places: Sequence[int]) -> ndarray:
+    """A view with axes of length 1 at these places of the result."""
+    if not places:
+        return array
+    ndim = array.ndim + len(places)
+    return array[tuple(None if axis in places else slice(None) for axis in range(ndim))]
+
+
+def moveaxis(a: ArrayLike, source: ShapeLike, destination: ShapeLike) -> ndarray:
+    """Return a view with some axes moved to new places. The others keep their order."""
+    array = on_device(a)
+    moved = distinct_axes(source, array.ndim, "source")
+    places = distinct_axes(destination, array.ndim, "destination")
+    if len(moved) != len(places):
+        raise ValueError(
+            "`source` and `destination` arguments must have the same number of elements,"
+            f" not {len(moved)} and {len(places)}"
+        )
+    arrivals = dict(zip(places, moved, strict=True))
+    staying = (axis for axis in range(array.ndim) if axis not in moved)
+    return array.transpose(
+        [arrivals[place] if place in arrivals else next(staying) for place in range(array.ndim)]
+    )
+
+
+def matrix_transpose(x: ArrayLike, /) -> ndarray:
+    """Return a view with the last two axes exchanged."""
+    return on_device(x).mT
+
+
+def expand_dims(a: ArrayLike, axis: SupportsIndex | Sequence[SupportsIndex]) -> ndarray:
+    """Return a view with new axes of length 1, at these places of the result."""
+    array = on_device(a)
+    count = len(axis) if isinstance(axis, Sequence) else 1
+    return with_new_axes(array, distinct_axes(axis, array.ndim + count))[...]

@@ -1,0 +1,64 @@
+"""The triangles and diagonals of matrices."""
+
+import operator
+from typing import SupportsIndex
+
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import ArrayLike, DTypeLike
+
+from gpuarr import _core
+from gpuarr._axes import moveaxis
+from gpuarr._core import ndarray
+from gpuarr._operands import on_device
+
+
+def _diagonal_numbers(array: ndarray) -> ndarray:
+    """How far above the main diagonal each element lies. A vector stands for a square's rows."""
+    if array.ndim == 0:
+        raise TypeError("a triangle needs an array with at least one axis, not a scalar")
+    return _core.positions((array.shape[-2:][0], array.shape[-1]), 0, (-1, 1), array.device)
+
+
+def triu(m: ArrayLike, k: SupportsIndex = 0) -> ndarray:
+    """Return a copy with zeros below the diagonal `k` places above the main one."""
+    array = on_device(m)
+    return _core.where(_diagonal_numbers(array) >= operator.index(k), array, array.dtype.type(0))
+
+
+def tril(m: ArrayLike, k: SupportsIndex = 0) -> ndarray:
+    """Return a copy with zeros above the diagonal `k` places above the main one."""
+    array = on_device(m)
+    return _core.where(_diagonal_numbers(array) <= operator.index(k), array, array.dtype.type(0))
+
+
+def diagonal(
+    a: ArrayLike, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1
+) -> ndarray:
+    """Return a read-only view of the diagonal `offset` places above the main one.
+
+    The matrices lie along `axis1` and `axis2`. Their diagonals become the last axis.
+    """
+    array = on_device(a)
+    above = operator.index(offset)
+    if array.ndim < 2:
+        raise ValueError(f"a diagonal requires at least two dimensions, not shape {array.shape}")
+    rows = normalize_axis_index(operator.index(axis1), array.ndim, "axis1")
+    columns = normalize_axis_index(operator.index(axis2), array.ndim, "axis2")
+    if rows == columns:
+        raise ValueError(f"axis1 and axis2 cannot be the same: both are {rows}")
+    corner = moveaxis(array, (rows, columns), (-2, -1))[..., max(-above, 0) :, max(above, 0) :]
+    shape = (*corner.shape[:-2], min(corner.shape[-2:]))
+    strides = (*corner.strides[:-2], sum(corner.strides[-2:]))
+    return _core.strided(corner, shape, strides, False)
+
+
+def trace(
+    a: ArrayLike,
+    offset: SupportsIndex = 0,
+    axis1: SupportsIndex = 0,
+    axis2: SupportsIndex = 1,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+) -> ndarray:
+    """Return the sum along a diagonal, which is chosen as for `diagonal`."""
+    return diagonal(on_device(a, out), offset, axis1, axis2).sum(-1, dtype, out)
