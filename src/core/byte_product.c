@@ -221,7 +221,10 @@ static ga_status add_part(const splitting *job, const ga_array *left, const ga_a
     if (status == GA_OK) {
         status = split(job, right, true, &packed[1]);
     }
-    for (int weight = 0; status == GA_OK && weight < job->limbs; weight++) {
+    if (status == GA_OK) {
+        status = add_weight(job, packed, 0, total);
+    }
+    for (int weight = 1; status == GA_OK && weight < job->limbs; weight++) {
         status = add_weight(job, packed, weight, total);
     }
     ga_array_release(packed[0]);
@@ -235,10 +238,11 @@ static ga_status sum_parts(const ga_array *left, const ga_array *right, ga_dtype
                      .limbs = ga_itemsize(dtype)};
     int64_t depth = left->shape[left->ndim - 1];
     int64_t longest = (int64_t)MAX_TERMS / job.limbs / ALIGNMENT * ALIGNMENT;
-    for (; job.start < depth; job.start += job.depth) {
+    do {
         job.depth = depth - job.start < longest ? depth - job.start : longest;
         GA_TRY(add_part(&job, left, right, total));
-    }
+        job.start += job.depth;
+    } while (job.start < depth);
     draft view;
     start_draft(*total, &view);
     narrow(&view, 2, 0, left->shape[left->ndim - 2]);

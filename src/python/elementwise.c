@@ -117,17 +117,20 @@ static PyObject *record_value(const invocation *job, int output) {
 }
 
 static int write_values(const invocation *job, PyObject *const *values) {
-    const ga_array *targets[] = {target_of(job, 0), target_of(job, 1)};
-    if (targets[0] != NULL && targets[1] != NULL) {
-        const ga_array *sources[] = {ga_py_unwrap(values[0]), ga_py_unwrap(values[1])};
-        return GA_CALL(ga_assign_both(targets, sources));
+    const ga_array *targets[GA_MAX_OUTPUTS];
+    const ga_array *sources[GA_MAX_OUTPUTS];
+    int count = 0;
+    for (int output = 0; output < GA_MAX_OUTPUTS; output++) {
+        if (job->targets[output] != NULL && values[output] != NULL) {
+            targets[count] = target_of(job, output);
+            sources[count++] = ga_py_unwrap(values[output]);
+        }
     }
-    int output = targets[0] == NULL;
-    if (targets[output] == NULL) {
-        return 0;
+    if (count != 1) {
+        return count == 0 ? 0 : GA_CALL(ga_assign_both(targets, sources));
     }
-    ga_operand source = {ga_py_unwrap(values[output]), targets[output]->dtype, .temporary = true};
-    return GA_CALL(ga_assign(targets[output], &source));
+    ga_operand source = {sources[0], targets[0]->dtype, .temporary = true};
+    return GA_CALL(ga_assign(targets[0], &source));
 }
 
 /* Records every output before it writes any, since an output may be an input too. */
