@@ -56,6 +56,6 @@ def check_draws(got, want):
     """The streams differ, so compare how many draws lie under each of NumPy's deciles."""
     assert (got.shape, got.dtype) == (want.shape, want.dtype)
     step = max(1, want.size // 1_000_000)
-    got, want = got[::step], want[::step]
+    got, want = got[::step].copy(), want[::step].copy()
     for decile in np.quantile(want, np.arange(1, 10) / 10):
         assert abs(np.mean(got <= decile) - np.mean(want <= decile)) < 4 / want.size**0.5

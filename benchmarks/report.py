@@ -21,6 +21,22 @@ def number(value):
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def aligned(table):
+    """The lines of a table in plain text: labels to the left, and the rest to the right."""
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return [
+        "  ".join([label.ljust(widths[0]), *map(str.rjust, values, widths[1:])]).rstrip()
+        for label, *values in table
+    ]
+
+
+def in_markdown(table):
+    """The lines of a table whose first row is its heading."""
+    heading, *rows = table
+    rule = ["---"] + ["---:"] * (len(heading) - 1)
+    return [f"| {' | '.join(cells)} |" for cells in [heading, rule, *rows]]
+
+
 class Report:
     def __init__(self, device, scale):
         self.device = device
@@ -72,16 +88,8 @@ class Report:
         return lines + self.notes
 
     def text(self):
-        table = self.cells()
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = [
-            "  ".join([label.ljust(widths[0]), *map(str.rjust, values, widths[1:])]).rstrip()
-            for label, *values in table
-        ]
-        return "\n".join([*lines, "", *self.caption()])
+        return "\n".join([*aligned(self.cells()), "", *self.caption()])
 
     def markdown(self):
-        heading, *rows = self.cells()
-        rule = ["---"] + ["---:"] * (len(heading) - 1)
-        lines = [f"| {' | '.join(cells)} |" for cells in [heading, rule, *rows]]
-        return "\n".join([*lines, "", *(f"- {line}" for line in self.caption()), ""])
+        notes = [f"- {line}" for line in self.caption()]
+        return "\n".join([*in_markdown(self.cells()), "", *notes, ""])

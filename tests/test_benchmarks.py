@@ -73,6 +73,25 @@ def test_a_wrong_result_fails_the_run_and_a_broken_peer_does_not():
     assert "cupy was left out" in done.stdout
 
 
+def run_speedups(*arguments, before=""):
+    arguments = ["speedups", "--max-length=1e3", "--max-side=30", "--seconds=0", *arguments]
+    return run_python(
+        f"import sys\n{before}\nsys.path.insert(0, {BENCHMARKS[0]!r})\nsys.argv = {arguments}\n"
+        "import speedups\nsys.exit(speedups.main())"
+    )
+
+
+def test_the_speedups_have_every_size_and_catch_a_wrong_result(tmp_path):
+    table = tmp_path / "table.md"
+    done = run_speedups(f"--markdown={table}", before="import gpuarr; gpuarr.exp = gpuarr.expm1")
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert re.findall(r"^WRONG: (.*?):", done.stdout, re.MULTILINE) == ["exp at 1000"], done.stderr
+    text = table.read_text()
+    for row, sizes in {"iamin": 1, "matmul int32": 2, "inverse": 2, "poisson": 1}.items():
+        cells = r" [\d.]+ / [\d.]+ \|" * sizes
+        assert re.search(rf"^\| {row} \|{cells} \w+ / \w+ \| \S+ \|$", text, re.MULTILINE)
+
+
 def readme_recipe():
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     (recipe,) = [block for block in blocks if "def test_my_code(benchmark)" in block]
