@@ -1,7 +1,7 @@
 """Compiles sources with one NVRTC library, in a process of its own since libraries share names.
 
-Run as `nvrtc_driver.py LIBRARY ARCHITECTURE HEADER_FOLDER`, where the architecture is a number or
-"newest". It reads a JSON object of named sources and prints one with the log of each source that
+Run as `nvrtc_driver.py LIBRARY ARCHITECTURE HEADER_FOLDER...`, where the architecture is a number
+or "newest". It reads a JSON object of named sources and prints one with the log of each source that
 failed or drew a warning.
 """
 
@@ -34,7 +34,7 @@ def list_options(nvrtc, architecture, headers):
     nvrtc.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
     if (major.value, minor.value) >= (12, 9):
         options.append("--no-cache")
-    return [*options, f"--include-path={headers}"]
+    return [*options, *(f"--include-path={folder}" for folder in headers)]
 
 
 def complaints(nvrtc, options, source):
@@ -50,7 +50,7 @@ def complaints(nvrtc, options, source):
     return log.value.decode().strip() + (f"\nNVRTC's status: {status}" if status else "")
 
 
-def main(library, architecture, headers):
+def main(library, architecture, *headers):
     nvrtc = load(Path(library))
     options = list_options(nvrtc, architecture, headers)
     logs = {name: complaints(nvrtc, options, text) for name, text in json.load(sys.stdin).items()}

@@ -6,6 +6,7 @@ GPUARR_TEST_NVRTC.
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +22,21 @@ from gpuarr import _core
 pytestmark = pytest.mark.toolkit
 
 CALLS_PER_KERNEL = 24
+HEADER_FOLDERS = [SOURCE / "cuda" / "kernels", SOURCE / "core"]
+
+# The dtypes of each random op's parameters, and then of its result.
+RANDOM_OPS = {
+    "word": ["uint32"],
+    "uniform32": ["float32"],
+    "uniform64": ["float64"],
+    "normal32": ["float32"],
+    "normal64": ["float64"],
+    "integer": ["uint64", "uint64"],
+    "poisson": ["float64", "int64"],
+    "binomial": ["int64", "float64", "int64"],
+    "gamma": ["float64", "float64"],
+    "beta": ["float64", "float64", "float64"],
+}
 
 
 def find_libraries():
@@ -43,7 +59,7 @@ def assert_compiles(sources, architecture):
     driver = Path(__file__).with_name("nvrtc_driver.py")
     reports = []
     for library in find_libraries():
-        command = [sys.executable, driver, library, architecture, SOURCE / "cuda" / "kernels"]
+        command = [sys.executable, driver, library, architecture, *HEADER_FOLDERS]
         done = subprocess.run(
             command, input=json.dumps(sources), capture_output=True, text=True, check=False
         )
@@ -62,6 +78,14 @@ def scalar_calls():
         calls += [("op::modf_fraction", name, name), ("op::frexp_mantissa", name, name)]
         calls += [("op::frexp_exponent", name, "int32")]
     return [(function, operands, result) for function, *operands, result in calls]
+
+
+def random_calls():
+    assert re.findall(r'"random_(\w+)"', (SOURCE / "core" / "ops.h").read_text()) == [*RANDOM_OPS]
+    return [
+        (f"op::random_{name}", ["uint64", "int64", *parameters], result)
+        for name, (*parameters, result) in RANDOM_OPS.items()
+    ]
 
 
 def statement(position, function, operands, result):
@@ -89,6 +113,7 @@ def scalar_sources():
     return {
         "real ops": program("ops.cuh", real),
         "complex ops": program("ops_complex.cuh", [call for call in calls if call not in real]),
+        "random ops": program("ops_random.cuh", random_calls()),
     }
 
 
@@ -103,6 +128,7 @@ def schedule_sources():
     siblings = [centred.sum(axis=1), (centred * centred).max(axis=1)]
     del centred
     side_store = ga.exp(on_cpu((512, 512), np.complex128))
+    rng = ga.random.default_rng(0, device="cpu")
     expressions = {
         "small map": small + 1,
         "vectorised map": matrix * 2 + matrix,
@@ -114,6 +140,8 @@ def schedule_sources():
         "float16 sum along the middle axis": on_cpu((64, 128, 64), np.float16).sum(axis=1),
         "complex sum with a side store": side_store.sum(),
         "complex argmin of rows": on_cpu((512, 512), np.complex128).argmin(axis=1),
+        "map of complex draws": rng.standard_normal(2**17) * 1j,
+        "sum of draws": rng.random(2**17).sum(),
     }
     names = {}
     for name, expression in expressions.items():

@@ -16,11 +16,20 @@ def as_shape(size: Any) -> Shape:
     """The shape that a `size` names; no axes for None."""
     if size is None:
         return ()
+    if type(size) is int and size >= 0:
+        return (size,)
     is_sequence = isinstance(size, Iterable) and getattr(size, "ndim", 1) > 0
     shape = tuple(map(operator.index, size if is_sequence else (size,)))
     if any(extent < 0 for extent in shape):
         raise ValueError(f"negative dimensions are not allowed, as in size={size}")
     return shape
+
+
+def shaped_result(values: ndarray, size: object) -> ndarray:
+    """Values with no axes are a scalar only if no size was given, as in NumPy."""
+    if values.ndim > 0 or values._is_scalar == (size is None):
+        return values
+    return _core.as_scalar(values) if size is None else values[...]
 
 
 def count_from(start: int, shape: Shape, device: Device) -> ndarray:

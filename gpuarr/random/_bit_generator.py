@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device, DeviceLike, default_device
-from gpuarr._operands import as_result
 from gpuarr._typing import ShapeLike
-from gpuarr.random._arguments import Shape, as_shape, check_version, count_from
+from gpuarr.random._arguments import Shape, as_shape, check_version, count_from, shaped_result
 
 Seed: TypeAlias = SupportsIndex | Sequence[int] | NDArray[np.integer[Any]] | SeedSequence | None
 Key: TypeAlias = np.uint64 | ndarray
@@ -66,7 +65,7 @@ class BitGenerator(ABC):
     ) -> ndarray:
         """Return the next raw words, as uint32."""
         chosen = default_device() if device is None else Device(device)
-        return as_result(self._words(as_shape(size), chosen), np.dtype(np.uint32))
+        return shaped_result(self._words(as_shape(size), chosen), size)
 
     def spawn(self, n_children: int) -> list[Self]:
         """Return bit generators whose streams are independent of this one and of each other."""

@@ -102,7 +102,22 @@
     X(FREXP_MANTISSA, "frexp_mantissa", 1, 4)                                                      \
     X(FREXP_EXPONENT, "frexp_exponent", 1, 4)                                                      \
     X(ARGMIN, "argmin", 2, 3)                                                                      \
-    X(ARGMAX, "argmax", 2, 3)
+    X(ARGMAX, "argmax", 2, 3)                                                                      \
+    GA_RANDOM_OPS(X)
+
+/* Draws, whose code is in random_*.h. The operands are a uint64 key, an int64 position in that
+ * key's stream, and the distribution's parameters. */
+#define GA_RANDOM_OPS(X)                                                                           \
+    X(RANDOM_WORD, "random_word", 2, 16)                                                           \
+    X(RANDOM_UNIFORM32, "random_uniform32", 2, 16)                                                 \
+    X(RANDOM_UNIFORM64, "random_uniform64", 2, 24)                                                 \
+    X(RANDOM_NORMAL32, "random_normal32", 2, 30)                                                   \
+    X(RANDOM_NORMAL64, "random_normal64", 2, 50)                                                   \
+    X(RANDOM_INTEGER, "random_integer", 3, 30)                                                     \
+    X(RANDOM_POISSON, "random_poisson", 3, 100)                                                    \
+    X(RANDOM_BINOMIAL, "random_binomial", 4, 150)                                                  \
+    X(RANDOM_GAMMA, "random_gamma", 3, 130)                                                        \
+    X(RANDOM_BETA, "random_beta", 4, 200)
 
 #define GA_MAX_OPERANDS 4
 
@@ -131,6 +146,10 @@ ga_scalar ga_op_identity(ga_op op, ga_dtype dtype);
 
 static inline bool ga_op_finds_position(ga_op op) {
     return op == GA_OP_ARGMIN || op == GA_OP_ARGMAX;
+}
+
+static inline bool ga_op_is_random(ga_op op) {
+    return op >= GA_OP_RANDOM_WORD && op <= GA_OP_RANDOM_BETA;
 }
 
 #endif

@@ -52,6 +52,17 @@ static ga_cpu_values clamp_exponents(const ga_cpu_program *program, ga_dtype dty
     return clamped;
 }
 
+static void draw(const ga_cpu_program *program, const ga_step *step, const ga_cpu_loop *loop,
+                 ga_cpu_values result) {
+    char *arguments[GA_MAX_OPERANDS + 1];
+    for (int i = 0; i < step->operand_count; i++) {
+        arguments[i] = program->tasks[step->operands[i]].values.data;
+    }
+    arguments[step->operand_count] = result.data;
+    intptr_t count = program->block.count;
+    loop->function(arguments, &count, NULL, NULL);
+}
+
 static void apply(const ga_cpu_program *program, const ga_step *step, const ga_cpu_loop *loop,
                   ga_cpu_values result) {
     int64_t count = program->block.count;
@@ -93,11 +104,13 @@ static void run_step(ga_cpu_program *program, int index) {
     } else if (step->kind == GA_INDEX || step->kind == GA_APPLY) {
         int itemsize = ga_itemsize(step->dtype);
         task->values = (ga_cpu_values){destination(program, task, itemsize), itemsize};
-        if (step->kind == GA_APPLY) {
-            apply(program, step, task->loop, task->values);
-        } else {
+        if (step->kind == GA_INDEX) {
             ga_cpu_enumerate(&program->block, &program->plan->loads[step->item],
                              (int64_t *)task->values.data);
+        } else if (ga_op_is_random(step->op)) {
+            draw(program, step, task->loop, task->values);
+        } else {
+            apply(program, step, task->loop, task->values);
         }
     }
 }

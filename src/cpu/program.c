@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cpu/choose.h"
+#include "cpu/random.h"
 
 /* The size of a block of the plan's widest dtype. A few must fit in the first-level cache. With at
  * most one temporary, longer runs through memory are worth more. */
@@ -50,7 +51,8 @@ static ga_status find_loop(const ga_cpu_program *program, const ga_step *step,
                            const ga_cpu_loop **loop) {
     ga_dtype first = operand_dtype(program->plan, step, 0);
     ga_dtype last = operand_dtype(program->plan, step, step->operand_count - 1);
-    *loop = ga_cpu_own_loop(step->op, first);
+    *loop =
+        ga_op_is_random(step->op) ? ga_cpu_random_loop(step->op) : ga_cpu_own_loop(step->op, first);
     if (*loop == NULL) {
         *loop = &program->loops->ops[step->op][first][last];
     }

@@ -14,12 +14,17 @@ static bool has_constant(const ga_step *step) {
 
 static void write_includes(const ga_plan *plan, ga_text *text) {
     bool has_complex = false;
+    bool has_random = false;
     for (int step = 0; step < plan->step_count; step++) {
         has_complex = has_complex || ga_is_complex(plan->steps[step].dtype);
+        has_random = has_random || ga_op_is_random(plan->steps[step].op);
     }
     ga_append(text, "#include \"cast.cuh\"\n#include \"ops.cuh\"\n");
     if (has_complex) {
         ga_append(text, "#include \"ops_complex.cuh\"\n");
+    }
+    if (has_random) {
+        ga_append(text, "#include \"ops_random.cuh\"\n");
     }
     ga_append(text, "#include \"%s.cuh\"\n\n", plan->inner_dims > 0 ? "reduce" : "map");
 }

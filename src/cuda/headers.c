@@ -16,6 +16,7 @@
     X(ops_complex_trigonometric, cuh)                                                              \
     X(ops_float, cuh)                                                                              \
     X(ops_logic, cuh)                                                                              \
+    X(ops_random, cuh)                                                                             \
     X(ops_support, cuh)                                                                            \
     X(ops_transcendental, cuh)                                                                     \
     X(access, cuh)                                                                                 \
@@ -23,20 +24,28 @@
     X(reduce, cuh)                                                                                 \
     X(reducers, cuh)
 
-#define EMBED(stem, suffix)                                                                        \
+/* The stems of the headers in src/core that kernels share with the CPU device. */
+#define CORE_HEADERS(X) X(random_math) X(random_stream) X(random_counts) X(random_gamma)
+
+#define EMBED_FILE(stem, path)                                                                     \
     __asm__(".pushsection .rodata\n"                                                               \
             ".global ga_header_" #stem "\n"                                                        \
             ".hidden ga_header_" #stem "\n"                                                        \
             "ga_header_" #stem ":\n"                                                               \
-            ".incbin \"src/cuda/kernels/" #stem "." #suffix "\"\n"                                 \
+            ".incbin \"" path "\"\n"                                                               \
             ".byte 0\n"                                                                            \
             ".popsection");                                                                        \
     extern const char ga_header_##stem[] __attribute__((visibility("hidden")));
+#define EMBED(stem, suffix) EMBED_FILE(stem, "src/cuda/kernels/" #stem "." #suffix)
 #define NAME(stem, suffix) #stem "." #suffix,
 #define TEXT(stem, suffix) ga_header_##stem,
+#define EMBED_CORE(stem) EMBED_FILE(stem, "src/core/" #stem ".h")
+#define NAME_CORE(stem) NAME(stem, h)
+#define TEXT_CORE(stem) TEXT(stem, h)
 
 HEADERS(EMBED)
+CORE_HEADERS(EMBED_CORE)
 
-const char *const ga_header_names[] = {HEADERS(NAME)};
-const char *const ga_header_texts[] = {HEADERS(TEXT)};
+const char *const ga_header_names[] = {HEADERS(NAME) CORE_HEADERS(NAME_CORE)};
+const char *const ga_header_texts[] = {HEADERS(TEXT) CORE_HEADERS(TEXT_CORE)};
 const int ga_header_count = sizeof ga_header_names / sizeof *ga_header_names;

@@ -1,0 +1,48 @@
+"""Drawing with one of NumPy's bit generators and uploading, number for number."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from gpuarr import _core
+from gpuarr._core import ndarray
+from gpuarr._operands import is_fortran
+from gpuarr.random._draw import check_out, choose_device
+
+_Method = TypeVar("_Method", bound=Callable[..., ndarray])
+
+
+def or_with_numpy(method: _Method) -> _Method:
+    """Hands a Generator's method to NumPy's of the same name, if the bit generator is NumPy's."""
+
+    @functools.wraps(method)
+    def dispatch(generator: Any, /, *args: Any, **kwargs: Any) -> ndarray:
+        if generator._numpy is None:
+            return method(generator, *args, **kwargs)
+        arguments = inspect.signature(method).bind(generator, *args, **kwargs).arguments
+        del arguments["self"]
+        return _draw_on_host(generator, method.__name__, arguments)
+
+    return cast(_Method, dispatch)
+
+
+def _draw_on_host(generator: Any, name: str, arguments: dict[str, Any]) -> ndarray:
+    device = choose_device(name, generator._device, *arguments.values())
+    out: ndarray | None = arguments.pop("out", None)
+    on_host = {
+        keyword: _core.asnumpy(value) if isinstance(value, ndarray) else value
+        for keyword, value in arguments.items()
+    }
+    draw = getattr(generator._numpy, name)
+    if out is not None:
+        check_out(name, out)
+        # NumPy fills it in the order of memory.
+        mirror = np.empty(out.shape, out.dtype, order="F" if is_fortran(out) else "C")
+        out[...] = draw(**on_host, out=mirror)
+        return out
+    values = draw(**on_host)
+    uploaded = _core.asarray(values, device=device)
+    return uploaded if isinstance(values, np.ndarray) else _core.as_scalar(uploaded)

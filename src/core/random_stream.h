@@ -1,0 +1,127 @@
+/* The Philox stream, and the draws that take a fixed part of it.
+ *
+ * A draw is a function of a key and a position. Positions count words for 32-bit draws and pairs
+ * of words for all others, so four or two neighbours share a block. Seeds must keep their numbers
+ * from release to release: tests pin them. */
+#ifndef GA_CORE_RANDOM_STREAM_H
+#define GA_CORE_RANDOM_STREAM_H
+
+#include "random_math.h"
+
+/* Rejection samplers give up after this many tries, so that no parameter can hang a kernel. With
+ * valid ones, the chance of that is below 2^-128. */
+#define GA_MAX_ATTEMPTS 128
+
+typedef struct {
+    uint64_t low;  /* words 0 and 1 */
+    uint64_t high; /* words 2 and 3 */
+} ga_random_block;
+
+/* Philox4x32-10, from Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3".
+ * The index fills three words of the counter, in the order that gives cuRAND's stream. The fourth
+ * is 0 throughout that stream. */
+GA_DRAW_INLINE ga_random_block ga_philox(uint64_t key, uint64_t index, uint32_t fourth) {
+    uint32_t first = (uint32_t)(index >> 16);
+    uint32_t second = (uint32_t)(index >> 48);
+    uint32_t third = (uint32_t)index & 0xffff;
+    GA_DRAW_UNROLL
+    for (uint32_t step = 0; step < 10; step++) {
+        uint64_t left = (uint64_t)first * 0xd2511f53U;
+        uint64_t right = (uint64_t)third * 0xcd9e8d57U;
+        first = (uint32_t)(right >> 32) ^ second ^ ((uint32_t)key + step * 0x9e3779b9U);
+        second = (uint32_t)right;
+        third = (uint32_t)(left >> 32) ^ fourth ^ ((uint32_t)(key >> 32) + step * 0xbb67ae85U);
+        fourth = (uint32_t)left;
+    }
+    ga_random_block block = {first | (uint64_t)second << 32, third | (uint64_t)fourth << 32};
+    return block;
+}
+
+/* One of the blocks outside the stream that belong to a single position, for rejection samplers. */
+GA_DRAW_CALLED ga_random_block ga_spare_block(uint64_t key, uint64_t position, int number) {
+    return ga_philox(key, position, (uint32_t)number + 1);
+}
+
+GA_DRAW_INLINE uint64_t ga_half_of(ga_random_block block, bool high) {
+    return high ? block.high : block.low;
+}
+
+GA_DRAW_INLINE uint64_t ga_random_bits(uint64_t key, uint64_t position) {
+    return ga_half_of(ga_philox(key, position >> 1, 0), position & 1);
+}
+
+GA_DRAW_INLINE uint32_t ga_random_word(uint64_t key, uint64_t position) {
+    uint64_t bits = ga_half_of(ga_philox(key, position >> 2, 0), position & 2);
+    return (uint32_t)(position & 1 ? bits >> 32 : bits);
+}
+
+/* In [0, 1). */
+GA_DRAW_INLINE double ga_to_uniform(uint64_t bits) {
+    return (double)(int64_t)(bits >> 11) * 0x1p-53;
+}
+
+/* In (0, 1], and finer near 0, so that its logarithm has a long tail. */
+GA_DRAW_INLINE double ga_to_positive(uint64_t bits) {
+    return (double)(int64_t)(bits >> 1 | 1) * 0x1p-63;
+}
+
+/* In (-1/2, 1/2), and symmetric. It leaves the low 12 bits unused. */
+GA_DRAW_INLINE double ga_to_centred(uint64_t bits) {
+    return (double)((int64_t)bits >> 11 | 1) * 0x1p-53;
+}
+
+GA_DRAW_INLINE double ga_random_uniform64(uint64_t key, uint64_t position) {
+    return ga_to_uniform(ga_random_bits(key, position));
+}
+
+GA_DRAW_INLINE float ga_random_uniform32(uint64_t key, uint64_t position) {
+    return (float)(int32_t)(ga_random_word(key, position) >> 8) * 0x1p-24F;
+}
+
+/* One of Box and Muller's two normals. The angle covers a quarter of the circle, and two more bits
+ * mirror it into the others. */
+GA_DRAW_INLINE double ga_to_normal(ga_random_block block, bool second) {
+    double radius = sqrt(-2 * ga_log64(ga_to_positive(block.low)));
+    double angle = 0.5 * ga_to_centred(block.high);
+    double sine = ga_sinpi64(angle);
+    double cosine = ga_cospi64(angle);
+    return (block.high & 2 ? -radius : radius) * (second != (block.high & 1) ? sine : cosine);
+}
+
+GA_DRAW_INLINE double ga_random_normal64(uint64_t key, uint64_t position) {
+    return ga_to_normal(ga_philox(key, position >> 1, 0), position & 1);
+}
+
+/* The same, with a word each for the radius and the angle. */
+GA_DRAW_INLINE float ga_random_normal32(uint64_t key, uint64_t position) {
+    uint64_t bits = ga_half_of(ga_philox(key, position >> 2, 0), position & 2);
+    float radius = sqrtf(-2 * ga_log32(((float)(uint32_t)bits + 0.5F) * 0x1p-32F));
+    int32_t turn = (int32_t)(bits >> 32);
+    float angle = (float)(turn >> 7 | 1) * 0x1p-26F;
+    float sine = ga_sinpi32(angle);
+    float cosine = ga_cospi32(angle);
+    return (turn & 2 ? -radius : radius) * ((position ^ (uint64_t)turn) & 1 ? sine : cosine);
+}
+
+/* Draws again while the bits are among the 2^64 mod `count` that would favour some results. */
+GA_DRAW_CALLED uint64_t ga_unbiased_bits(uint64_t key, uint64_t position, uint64_t count,
+                                         uint64_t bits) {
+    uint64_t surplus = (0 - count) % count;
+    GA_DRAW_ROLLED
+    for (int attempt = 0; attempt < GA_MAX_ATTEMPTS && bits * count < surplus; attempt++) {
+        bits = ga_spare_block(key, position, attempt).low;
+    }
+    return bits;
+}
+
+/* From 0 to `highest`, both included, by Lemire's multiplication. */
+GA_DRAW_INLINE uint64_t ga_random_integer(uint64_t key, uint64_t position, uint64_t highest) {
+    uint64_t bits = ga_random_bits(key, position);
+    uint64_t count = highest + 1;
+    if (bits * count < count) {
+        bits = ga_unbiased_bits(key, position, count, bits);
+    }
+    return count == 0 ? bits : GA_HIGH_PRODUCT(bits, count);
+}
+
+#endif
