@@ -1,0 +1,26 @@
+"""NumPy's linear algebra, on cuSOLVER and cuBLAS. On the CPU device, NumPy's LAPACK serves."""
+
+from numpy.linalg import LinAlgError
+
+from gpuarr._axes import matrix_transpose
+from gpuarr.linalg._factors import cholesky, eig, eigh, eigvals, eigvalsh, qr, svd, svdvals
+from gpuarr.linalg._norms import cond, matrix_norm, norm, vector_norm
+from gpuarr.linalg._products import (
+    cross,
+    diagonal,
+    matmul,
+    matrix_power,
+    outer,
+    tensordot,
+    trace,
+    vecdot,
+)
+from gpuarr.linalg._rank import lstsq, matrix_rank, pinv
+from gpuarr.linalg._systems import det, inv, slogdet, solve
+
+__all__ = [
+    "LinAlgError", "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals",
+    "eigvalsh", "inv", "lstsq", "matmul", "matrix_norm", "matrix_power", "matrix_rank",
+    "matrix_transpose", "norm", "outer", "pinv", "qr", "slogdet", "solve", "svd", "svdvals",
+    "tensordot", "trace", "vecdot", "vector_norm",
+]  # fmt: skip

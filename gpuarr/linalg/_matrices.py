@@ -1,0 +1,94 @@
+"""NumPy's rules for the shapes and dtypes of matrices, and small expressions over stacks."""
+
+from typing import Any
+
+import numpy as np
+from numpy.linalg import LinAlgError
+from numpy.typing import ArrayLike
+
+from gpuarr import _core, _ufuncs
+from gpuarr._core import ndarray
+from gpuarr._operands import on_device
+from gpuarr._ranges import eye
+
+
+def as_matrices(value: ArrayLike, *others: object) -> ndarray:
+    """A matrix or a stack of them, on the device of the other operands."""
+    array = on_device(value, *others)
+    if array.ndim < 2:
+        raise LinAlgError(
+            f"{array.ndim}-dimensional array given. Array must be at least two-dimensional"
+        )
+    return array
+
+
+def as_square(value: ArrayLike, *others: object) -> ndarray:
+    """The same, for square matrices."""
+    array = as_matrices(value, *others)
+    if array.shape[-2] != array.shape[-1]:
+        raise LinAlgError(f"Last 2 dimensions of the array must be square, not {array.shape[-2:]}")
+    return array
+
+
+def common_dtype(*arrays: ndarray) -> np.dtype[Any]:
+    """The dtype of the results. Integers of every width count as float64."""
+    if any(array.dtype == np.float16 for array in arrays):
+        raise TypeError("array type float16 is unsupported in linalg")
+    return np.result_type(*(x.dtype if x.dtype.kind in "fc" else np.float64 for x in arrays))
+
+
+def real_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The dtype of an inexact dtype's real part."""
+    return np.finfo(dtype).dtype
+
+
+def complex_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The complex dtype of the same precision."""
+    return np.promote_types(dtype, np.complex64)
+
+
+def double_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """float64 or complex128."""
+    return np.promote_types(dtype, np.float64)
+
+
+def cast(array: ndarray, dtype: np.dtype[Any]) -> ndarray:
+    """The array in this dtype, which is the array itself if it has it."""
+    return array if array.dtype == dtype else array._cast(dtype)
+
+
+def inexact(array: ndarray) -> ndarray:
+    """The array in the dtype of its results."""
+    return cast(array, common_dtype(array))
+
+
+def conjugate(array: ndarray) -> ndarray:
+    """The complex conjugate, which is the array itself if it is real."""
+    return _ufuncs.conjugate(array) if array.dtype.kind == "c" else array
+
+
+def squared_magnitudes(array: ndarray) -> ndarray:
+    """abs(array) ** 2, with no square root."""
+    # A cast stays fused, where the view `.real` would store the products.
+    return cast(array * conjugate(array), real_dtype(array.dtype))
+
+
+def identities(like: ndarray) -> ndarray:
+    """Identity matrices of a square stack's shape, dtype and device, as a read-only view."""
+    identity = eye(like.shape[-1], dtype=like.dtype, device=like.device)
+    return _core.broadcast_to(identity, like.shape)
+
+
+def from_lower_triangle(a: ndarray) -> ndarray:
+    """The Hermitian matrices that the lower triangles stand for. Diagonals are taken as real."""
+    offset = _core.positions(a.shape[-2:], 0, (-1, 1), a.device)
+    lower = a
+    if a.dtype.kind == "c":
+        lower = _core.where(offset == 0, a._cast(real_dtype(a.dtype)), a)
+    return _core.where(offset <= 0, lower, conjugate(a.mT))
+
+
+def require_finite(a: ndarray, message: str) -> None:
+    """Keeps NaN and infinity from the iterative routines, some of which would never finish."""
+    if not _ufuncs.isfinite(a).all():
+        raise LinAlgError(message)
