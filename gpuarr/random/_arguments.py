@@ -34,6 +34,8 @@ def shaped_result(values: ndarray, size: object) -> ndarray:
 
 def count_from(start: int, shape: Shape, device: Device) -> ndarray:
     """Lazy consecutive int64 numbers, in C order."""
+    if len(shape) == 1:
+        return _core.positions(shape, start, (1,), device)
     steps = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
     return _core.positions(shape, start, steps, device)
 

@@ -82,7 +82,9 @@ class Draw:
             size = out.shape
         self._out = out
         self._size = size
-        self.shape = self._broadcast([value.shape for value in parameters if value.ndim])
+        self.shape = self._broadcast(
+            [value.shape for value in parameters if getattr(value, "ndim", 0)]
+        )
 
     def _check_out(self, out: ndarray, size: Any, dtype: np.dtype[Any]) -> None:
         check_out(self.name, out)

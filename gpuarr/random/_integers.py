@@ -1,5 +1,6 @@
 """Uniform integers of any dtype, between bounds that need not fit it."""
 
+import functools
 import math
 from typing import Any
 
@@ -43,6 +44,7 @@ def draw_integers(
     return draw.finish((offsets + _wrapped_difference(low, 0)).astype(dtype, copy=False))
 
 
+@functools.cache
 def _limits(dtype: np.dtype[Any]) -> tuple[int, int]:
     if dtype.kind not in "biu":
         raise TypeError(f"integers: unsupported dtype {dtype}")
@@ -52,7 +54,9 @@ def _limits(dtype: np.dtype[Any]) -> tuple[int, int]:
 
 
 def _read_bound(value: Any) -> Any:
-    """An array of integers, which on the host may be Python's. Floats are cut, as in NumPy."""
+    """An int, or an array of integers that may be Python's. Floats are cut, as in NumPy."""
+    if isinstance(value, int | np.integer):
+        return int(value)
     if not isinstance(value, ndarray | np.ndarray):
         value = np.array(value, dtype=object)
     if value.dtype.kind in "iu":
@@ -70,6 +74,8 @@ def _read_bound(value: Any) -> Any:
 
 def _wrapped_difference(bound: Any, origin: int) -> Any:
     """bound - origin, modulo 2**64, as uint64."""
+    if isinstance(bound, int):
+        return np.uint64((bound - origin) % _MODULUS)
     if bound.dtype == object:
         return np.asarray((bound - origin) % _MODULUS, dtype=np.uint64)[()]
     return np.subtract(bound.astype(np.uint64), np.uint64(origin % _MODULUS))

@@ -20,7 +20,7 @@ GA_DRAW_CALLED ga_gamma_parts ga_draw_gamma(uint64_t key, uint64_t position, int
     GA_DRAW_ROLLED
     for (int attempt = 0; attempt < GA_MAX_ATTEMPTS; attempt++) {
         int block = first_block + 2 * attempt;
-        double normal = ga_to_normal(ga_spare_block(key, position, block), false);
+        double normal = ga_normal64_in(ga_spare_block(key, position, block), 0);
         double step = spread * normal;
         if (step <= -1) {
             continue;

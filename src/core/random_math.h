@@ -63,10 +63,10 @@ GA_DRAW_INLINE double ga_atanh_excess(double x) {
 /* The logarithm of a positive, normal number: x is 2^exponent times a mantissa within a factor of
  * sqrt(2) of 1, and log(m) = 2 atanh((m - 1) / (m + 1)). */
 GA_DRAW_INLINE double ga_log64(double x) {
-    int64_t bits = 0;
+    uint64_t bits = 0;
     memcpy(&bits, &x, sizeof bits);
-    int32_t exponent = (int32_t)((int64_t)((uint64_t)bits - 0x3fe6a09e00000000) >> 52);
-    uint64_t mantissa_bits = (uint64_t)bits - ((uint64_t)exponent << 52);
+    int32_t exponent = (int32_t)((uint32_t)(bits >> 32) - 0x3fe6a09e) >> 20;
+    uint64_t mantissa_bits = bits - ((uint64_t)exponent << 52);
     double mantissa = 0;
     memcpy(&mantissa, &mantissa_bits, sizeof mantissa);
     double ratio = (mantissa - 1) / (mantissa + 1);
@@ -74,10 +74,10 @@ GA_DRAW_INLINE double ga_log64(double x) {
 }
 
 GA_DRAW_INLINE float ga_log32(float x) {
-    int32_t bits = 0;
+    uint32_t bits = 0;
     memcpy(&bits, &x, sizeof bits);
-    int32_t exponent = (int32_t)((uint32_t)bits - 0x3f3504f3) >> 23;
-    uint32_t mantissa_bits = (uint32_t)bits - ((uint32_t)exponent << 23);
+    int32_t exponent = (int32_t)(bits - 0x3f3504f3) >> 23;
+    uint32_t mantissa_bits = bits - ((uint32_t)exponent << 23);
     float mantissa = 0;
     memcpy(&mantissa, &mantissa_bits, sizeof mantissa);
     float ratio = (mantissa - 1) / (mantissa + 1);

@@ -17,6 +17,8 @@ typedef struct {
     uint64_t high; /* words 2 and 3 */
 } ga_random_block;
 
+#define GA_LANES_OF(type) ((uint32_t)(sizeof(ga_random_block) / sizeof(type)))
+
 /* Philox4x32-10, from Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3".
  * The index fills three words of the counter, in the order that gives cuRAND's stream. The fourth
  * is 0 throughout that stream. */
@@ -42,19 +44,6 @@ GA_DRAW_CALLED ga_random_block ga_spare_block(uint64_t key, uint64_t position, i
     return ga_philox(key, position, (uint32_t)number + 1);
 }
 
-GA_DRAW_INLINE uint64_t ga_half_of(ga_random_block block, bool high) {
-    return high ? block.high : block.low;
-}
-
-GA_DRAW_INLINE uint64_t ga_random_bits(uint64_t key, uint64_t position) {
-    return ga_half_of(ga_philox(key, position >> 1, 0), position & 1);
-}
-
-GA_DRAW_INLINE uint32_t ga_random_word(uint64_t key, uint64_t position) {
-    uint64_t bits = ga_half_of(ga_philox(key, position >> 2, 0), position & 2);
-    return (uint32_t)(position & 1 ? bits >> 32 : bits);
-}
-
 /* In [0, 1). */
 GA_DRAW_INLINE double ga_to_uniform(uint64_t bits) {
     return (double)(int64_t)(bits >> 11) * 0x1p-53;
@@ -70,38 +59,60 @@ GA_DRAW_INLINE double ga_to_centred(uint64_t bits) {
     return (double)((int64_t)bits >> 11 | 1) * 0x1p-53;
 }
 
-GA_DRAW_INLINE double ga_random_uniform64(uint64_t key, uint64_t position) {
-    return ga_to_uniform(ga_random_bits(key, position));
+/* Each of these takes one of a block's two or four values. */
+
+GA_DRAW_INLINE uint64_t ga_bits_in(ga_random_block block, uint32_t lane) {
+    return lane ? block.high : block.low;
 }
 
-GA_DRAW_INLINE float ga_random_uniform32(uint64_t key, uint64_t position) {
-    return (float)(int32_t)(ga_random_word(key, position) >> 8) * 0x1p-24F;
+GA_DRAW_INLINE uint32_t ga_word_in(ga_random_block block, uint32_t lane) {
+    uint64_t bits = ga_bits_in(block, lane >> 1);
+    return (uint32_t)(lane & 1 ? bits >> 32 : bits);
 }
 
-/* One of Box and Muller's two normals. The angle covers a quarter of the circle, and two more bits
+GA_DRAW_INLINE double ga_uniform64_in(ga_random_block block, uint32_t lane) {
+    return ga_to_uniform(ga_bits_in(block, lane));
+}
+
+GA_DRAW_INLINE float ga_uniform32_in(ga_random_block block, uint32_t lane) {
+    return (float)(int32_t)(ga_word_in(block, lane) >> 8) * 0x1p-24F;
+}
+
+/* Box and Muller's pair of normals. The angle covers a quarter of the circle, and two more bits
  * mirror it into the others. */
-GA_DRAW_INLINE double ga_to_normal(ga_random_block block, bool second) {
+GA_DRAW_INLINE double ga_normal64_in(ga_random_block block, uint32_t lane) {
     double radius = sqrt(-2 * ga_log64(ga_to_positive(block.low)));
     double angle = 0.5 * ga_to_centred(block.high);
     double sine = ga_sinpi64(angle);
     double cosine = ga_cospi64(angle);
-    return (block.high & 2 ? -radius : radius) * (second != (block.high & 1) ? sine : cosine);
-}
-
-GA_DRAW_INLINE double ga_random_normal64(uint64_t key, uint64_t position) {
-    return ga_to_normal(ga_philox(key, position >> 1, 0), position & 1);
+    uint32_t turn = (uint32_t)block.high;
+    return (turn & 2 ? -radius : radius) * ((turn ^ lane) & 1 ? sine : cosine);
 }
 
 /* The same, with a word each for the radius and the angle. */
-GA_DRAW_INLINE float ga_random_normal32(uint64_t key, uint64_t position) {
-    uint64_t bits = ga_half_of(ga_philox(key, position >> 2, 0), position & 2);
+GA_DRAW_INLINE float ga_normal32_in(ga_random_block block, uint32_t lane) {
+    uint64_t bits = ga_bits_in(block, lane >> 1);
     float radius = sqrtf(-2 * ga_log32(((float)(uint32_t)bits + 0.5F) * 0x1p-32F));
-    int32_t turn = (int32_t)(bits >> 32);
-    float angle = (float)(turn >> 7 | 1) * 0x1p-26F;
+    uint32_t turn = (uint32_t)(bits >> 32);
+    float angle = (float)((int32_t)turn >> 7 | 1) * 0x1p-26F;
     float sine = ga_sinpi32(angle);
     float cosine = ga_cospi32(angle);
-    return (turn & 2 ? -radius : radius) * ((position ^ (uint64_t)turn) & 1 ? sine : cosine);
+    return (turn & 2 ? -radius : radius) * ((turn ^ lane) & 1 ? sine : cosine);
 }
+
+/* Defines ga_random_<name>, the value at a position of the stream. */
+#define GA_DEFINE_DRAW(name, type)                                                                 \
+    GA_DRAW_INLINE type ga_random_##name(uint64_t key, uint64_t position) {                        \
+        return ga_##name##_in(ga_philox(key, position / GA_LANES_OF(type), 0),                     \
+                              (uint32_t)position % GA_LANES_OF(type));                             \
+    }
+
+GA_DEFINE_DRAW(bits, uint64_t)
+GA_DEFINE_DRAW(word, uint32_t)
+GA_DEFINE_DRAW(uniform32, float)
+GA_DEFINE_DRAW(uniform64, double)
+GA_DEFINE_DRAW(normal32, float)
+GA_DEFINE_DRAW(normal64, double)
 
 /* Draws again while the bits are among the 2^64 mod `count` that would favour some results. */
 GA_DRAW_CALLED uint64_t ga_unbiased_bits(uint64_t key, uint64_t position, uint64_t count,

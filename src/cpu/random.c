@@ -4,12 +4,10 @@
 #include "core/random_counts.h"
 #include "core/random_gamma.h"
 
-#define GROUP 4
-
-/* Whether these draws are neighbours that fill whole blocks of one stream. */
-static bool is_group(const uint64_t *keys, const uint64_t *positions) {
-    uint64_t differences = positions[0] % GROUP;
-    for (int lane = 1; lane < GROUP; lane++) {
+/* Whether the next draws are the lanes of one block, in order. */
+static inline bool fill_a_block(const uint64_t *keys, const uint64_t *positions, uint32_t lanes) {
+    uint64_t differences = positions[0] % lanes;
+    for (uint32_t lane = 1; lane < lanes; lane++) {
         differences |= (keys[lane] ^ keys[0]) | (positions[lane] ^ (positions[0] + lane));
     }
     return differences == 0;
@@ -19,7 +17,7 @@ static bool is_group(const uint64_t *keys, const uint64_t *positions) {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type
 
-/* A draw with no parameter. As in a kernel, the compiler computes a group's shared work once. */
+/* A draw with no parameter. As in a kernel, the compiler does the lanes' shared work once. */
 #define DEFINE_GROUPED(name, type)                                                                 \
     static void name##_loop(char **arguments, const intptr_t *counts, const intptr_t *strides,     \
                             void *data) {                                                          \
@@ -28,16 +26,17 @@ static bool is_group(const uint64_t *keys, const uint64_t *positions) {
         const uint64_t *keys = (const uint64_t *)arguments[0];                                     \
         const uint64_t *positions = (const uint64_t *)arguments[1];                                \
         type *results = (type *)arguments[2];                                                      \
+        const uint32_t lanes = GA_LANES_OF(type);                                                  \
         for (intptr_t i = 0, count = counts[0]; i < count;) {                                      \
-            uint64_t key = keys[i];                                                                \
-            uint64_t position = positions[i];                                                      \
-            if (i + GROUP <= count && is_group(keys + i, positions + i)) {                         \
+            if (i + lanes <= count && fill_a_block(keys + i, positions + i, lanes)) {              \
+                ga_random_block block = ga_philox(keys[i], positions[i] / lanes, 0);               \
                 GA_DRAW_UNROLL                                                                     \
-                for (uint64_t lane = 0; lane < GROUP; lane++) {                                    \
-                    results[i++] = ga_random_##name(key, (position & -(uint64_t)GROUP) | lane);    \
+                for (uint32_t lane = 0; lane < lanes; lane++) {                                    \
+                    results[i++] = ga_##name##_in(block, lane);                                    \
                 }                                                                                  \
             } else {                                                                               \
-                results[i++] = ga_random_##name(key, position);                                    \
+                results[i] = ga_random_##name(keys[i], positions[i]);                              \
+                i++;                                                                               \
             }                                                                                      \
         }                                                                                          \
     }
