@@ -14,9 +14,12 @@ from matrices import (
     each_shape,
     regular,
 )
-from support import counted, sample
+from support import ON_STANDIN, counted, run_python, sample
 
 import gpuarr as ga
+
+if ON_STANDIN:
+    import standin
 
 
 def check_factorisations(a):
@@ -52,14 +55,54 @@ def test_the_last_info_of_a_stack_is_read(shape):
             call(name, a)
 
 
-@pytest.mark.gpu
-@pytest.mark.standin
-def test_only_the_outcome_leaves_the_gpu():
+@pytest.mark.standin_only  # The real workspace would outweigh so small a matrix.
+def test_an_inverse_stays_on_the_gpu_and_frees_its_factors():
     a = ga.wait(ga.asarray(regular((33, 33), "f8")))
     with counted() as growth:
         ga.wait(ga.linalg.inv(a))
     assert (growth["bytes_uploaded"], growth["bytes_downloaded"]) == (0, 4)
     assert growth["bytes_in_use"] == 0
+    assert growth["peak_bytes"] < 3 * a.nbytes
+
+
+@pytest.mark.standin_only
+def test_small_stacks_take_one_call():
+    names = ["cublasCgetrfBatched", "cublasCgetrsBatched", "cusolverDnXgetrf"]
+    before = np.array([standin.calls(name) for name in names])
+    assert_like_numpy("inv", definite((3, 4, 4), "c8"))
+    assert ([standin.calls(name) for name in names] - before).tolist() == [1, 1, 0]
+
+
+@pytest.mark.standin_only
+@pytest.mark.parametrize(("error", "message"), [(2, "out of memory"), (7, "status 7")])
+def test_a_failure_within_a_stack_is_not_retried_on_its_factors(error, message):
+    a = definite((2, 33, 33), "f8")
+    failing = standin.failing("cusolverDnXgetrf", nth=2, error=error)
+    with failing, pytest.raises(ga.DeviceError, match=f"getrf.*{message}"):
+        ga.linalg.inv(a)
+    assert_like_numpy("inv", a)
+
+
+@pytest.mark.gpu
+@pytest.mark.standin
+def test_a_library_without_geev_loses_only_eig():
+    result = run_python("""
+        import gpuarr as ga
+        from gpuarr import _core, _libraries
+
+        ga.linalg.cholesky([[4.0]])
+        without_geev = _libraries.find_path("cublas")
+        _core.set_hook(
+            "find_path", lambda x: without_geev if x == "cusolver" else _libraries.find_path(x)
+        )
+        try:
+            ga.linalg.eig([[4.0]])
+        except ga.DeviceError as error:
+            print(error)
+        print(ga.linalg.cholesky([[4.0]]).item())
+    """)
+    assert "eig and eigvals need CUDA 12.6.2 or later" in result.stdout, result.stderr
+    assert result.stdout.endswith("2.0\n")
 
 
 @pytest.mark.real_gpu

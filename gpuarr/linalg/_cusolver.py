@@ -5,7 +5,6 @@ from numpy.linalg import LinAlgError
 
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
-from gpuarr._ranges import eye
 from gpuarr._triangles import diagonal, tril, triu
 from gpuarr.linalg._matrices import cast, complex_dtype, conjugate, double_dtype, real_dtype
 from gpuarr.linalg._stacks import Stack, any_failed
@@ -32,14 +31,10 @@ class _LU:
             self.stack.run(f"getrs{self.suffix}", columns, inputs=(self.factors, self.pivots))
 
 
-def solve(a: ndarray, b: ndarray) -> ndarray:
-    shape = (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), *b.shape[-2:])
-    b = _core.broadcast_to(b, shape)
-    stack = Stack(b)
+def _substitute(a: ndarray, columns: ndarray) -> ndarray:
+    """Replaces right-hand sides by solutions, and returns getrf's infos. `a` broadcasts to them."""
+    stack = Stack(columns)
     side = a.shape[-1]
-    if stack.count == 0:
-        return stack.empty(a.dtype, *shape[-2:])
-    columns = stack.columns(b)
     if a.size == side * side:
         lu = _LU(a.reshape(side, side), is_batched=False)
         lu.solve(columns.reshape(columns.size // side, side))
@@ -47,12 +42,27 @@ def solve(a: ndarray, b: ndarray) -> ndarray:
         a = _core.broadcast_to(a, (*stack.shape, side, side))
         lu = _LU(a, stack.suits_batching(_TRIANGULAR_SIDE))
         lu.solve(columns)
+    return lu.infos
+
+
+def _solve_columns(a: ndarray, columns: ndarray) -> ndarray:
+    infos = _substitute(a, columns)
     solution = columns.mT.copy()
     # Queued first, so that the GPU does not idle while the host looks at the outcome.
     _core.evaluate(solution)
-    if any_failed(lu.infos):
+    if any_failed(infos):
         raise LinAlgError("Singular matrix")
     return solution
+
+
+def solve(a: ndarray, b: ndarray) -> ndarray:
+    b = _core.broadcast_to(b, (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), *b.shape[-2:]))
+    stack = Stack(b)
+    return _solve_columns(a, stack.columns(b)) if stack.count > 0 else b.copy()
+
+
+def inv(a: ndarray) -> ndarray:
+    return _solve_columns(a, Stack(a).identities(a.dtype, *a.shape[-2:]))
 
 
 def slogdet(a: ndarray) -> tuple[ndarray, ndarray]:
@@ -82,11 +92,9 @@ def householder(a: ndarray) -> tuple[ndarray, ndarray]:
     return packed, tau
 
 
-def _reflect_identity(columns: ndarray, packed: ndarray, tau: ndarray) -> None:
-    """orgqr for a whole stack at once, which no library offers: one reflection at a time."""
-    width, height = columns.shape[-2:]
-    columns[...] = eye(width, height, dtype=columns.dtype, device=columns.device)
-    row = _core.positions(height, 0, (1,), columns.device)
+def _reflect(columns: ndarray, packed: ndarray, tau: ndarray) -> None:
+    """Multiplies by Q, one reflection at a time, since no library has a batched orgqr."""
+    row = _core.positions(columns.shape[-1], 0, (1,), columns.device)
     for step in reversed(range(tau.shape[-1])):
         normal = _core.where(row > step, packed[..., step, None, :], row == step)
         weights = (columns * conjugate(normal)).sum(-1, keepdims=True) * tau[..., step, None, None]
@@ -98,12 +106,11 @@ def qr(a: ndarray, complete: bool) -> tuple[ndarray, ndarray]:
     packed, tau = householder(a)
     height, reflections = a.shape[-2], tau.shape[-1]
     width = height if complete else reflections
-    q = stack.empty(a.dtype, width, height)
+    q = stack.identities(a.dtype, width, height)
     if stack.suits_batching(_HOUSEHOLDER_SIDE):
-        _reflect_identity(q, packed, tau)
+        _reflect(q, packed, tau)
     else:
         q[..., :reflections, :] = packed[..., :reflections, :]
-        q[..., reflections:, :] = 0
         stack.run("orgqr", q, tau)
     return q.mT.copy(), triu(packed.mT[..., :width, :]).copy()
 

@@ -23,6 +23,11 @@ def solve(a: ndarray, b: ndarray) -> ndarray:
     return _beside(a, np.linalg.solve(a.get(), b.get()))
 
 
+def inv(a: ndarray) -> ndarray:
+    """The inverses."""
+    return _beside(a, np.linalg.inv(a.get()))
+
+
 def slogdet(a: ndarray) -> tuple[ndarray, ndarray]:
     """The determinants' signs and logarithms, in double precision."""
     sign, logarithm = np.linalg.slogdet(a.get().astype(double_dtype(a.dtype), copy=False))

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from gpuarr import _core
 from gpuarr._core import ndarray
+from gpuarr._ranges import eye
 
 # A batched routine gives a matrix one block of threads, so larger ones must come in numbers.
 _ROWS_PER_MATRIX = 16
@@ -33,6 +34,12 @@ class Stack:
     def empty(self, dtype: DTypeLike, *extents: int) -> ndarray:
         """Room for an array of these extents for each matrix."""
         return _core.empty(self.shape + extents, dtype, "C", self.device)
+
+    def identities(self, dtype: DTypeLike, width: int, height: int) -> ndarray:
+        """The first columns of an identity matrix, for each matrix."""
+        columns = self.empty(dtype, width, height)
+        columns[...] = eye(width, height, dtype=dtype, device=self.device)
+        return columns
 
     def columns(self, a: ndarray) -> ndarray:
         """A transposed copy, broadcast to this stack."""

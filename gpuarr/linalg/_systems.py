@@ -8,7 +8,7 @@ from gpuarr import _ufuncs
 from gpuarr._core import ndarray
 from gpuarr._operands import as_result, device_of, on_device
 from gpuarr.linalg._backends import backend
-from gpuarr.linalg._matrices import as_square, cast, common_dtype, identities, inexact, real_dtype
+from gpuarr.linalg._matrices import as_square, cast, common_dtype, inexact, real_dtype
 
 
 class SlogdetResult(NamedTuple):
@@ -40,7 +40,7 @@ def solve(a: ArrayLike, b: ArrayLike) -> ndarray:
 def inv(a: ArrayLike) -> ndarray:
     """Return the inverse of each matrix, or raise LinAlgError if one is singular."""
     matrices = inexact(as_square(a))
-    return backend(matrices).solve(matrices, identities(matrices))
+    return backend(matrices).inv(matrices)
 
 
 def slogdet(a: ArrayLike) -> SlogdetResult:
