@@ -292,6 +292,12 @@ def test_default_rng_takes_numpys_generators():
     assert_same(default_rng(np.random.RandomState(15)).random(3), want)
 
 
+def test_every_bit_generator_is_found_where_its_pickle_looks():
+    for name in ("Philox", "XORWOW", "MRG32k3a", "CurandPhilox", "Sobol"):
+        assert name in ga.random.__all__
+        assert getattr(ga.random, name).__module__ == "gpuarr.random"
+
+
 def test_the_modules_functions_share_one_seeded_generator():
     ga.random.seed(16)
     rng = default_rng(16)

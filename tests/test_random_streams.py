@@ -228,6 +228,12 @@ def test_samplers_end_whatever_their_parameters(value):
     assert apply("random_beta", np.float64, value, value).shape == (64,)
 
 
+def test_the_cpu_refuses_operands_that_its_loop_would_overrun():
+    narrow = ga.ones(9, np.int8, device="cpu")
+    with pytest.raises(ga.DeviceError, match="no loop"):
+        _core.apply("random_word", np.uint32, "cpu", (np.uint64(1), narrow)).get()
+
+
 def key_of(seed):
     return default_rng(seed).bit_generator.state["state"]["key"]
 

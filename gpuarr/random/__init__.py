@@ -1,13 +1,13 @@
 """Random numbers with NumPy's interface, drawn on the device.
 
 >>> rng = gpuarr.random.default_rng(1)
->>> x, y = rng.random(10**8), rng.random(10**8)
->>> pi = 4 * float((x * x + y * y < 1).mean())  # one kernel, which stores no samples
+>>> mean = float(gpuarr.exp(rng.standard_normal(10**8)).mean())  # stores no samples
 """
 
 from numpy.random import SeedSequence
 
 from gpuarr.random._bit_generator import BitGenerator
+from gpuarr.random._curand import XORWOW, CurandPhilox, MRG32k3a, Sobol
 from gpuarr.random._generator import Generator, default_rng
 from gpuarr.random._legacy import (
     beta,
@@ -34,10 +34,14 @@ from gpuarr.random._legacy import (
 from gpuarr.random._philox import Philox
 
 __all__ = [
+    "XORWOW",
     "BitGenerator",
+    "CurandPhilox",
     "Generator",
+    "MRG32k3a",
     "Philox",
     "SeedSequence",
+    "Sobol",
     "beta",
     "binomial",
     "chisquare",

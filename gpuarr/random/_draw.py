@@ -38,13 +38,17 @@ def read_parameter(name: str, value: Any, dtype: np.dtype[Any] = FLOAT64) -> Any
     if type(value) in (int, float):
         return dtype.type(value)
     array = value if isinstance(value, ndarray) else np.asarray(value)
-    if array.dtype == dtype:
-        return array if isinstance(array, ndarray) else array[()]
-    if array.dtype == object and all(type(item) in (int, float) for item in array.flat):  # type: ignore[union-attr]
-        return np.asarray(value, dtype)[()]
-    if array.size > 0 and not np.can_cast(array.dtype, dtype, "same_kind"):
+    if not (np.can_cast(array.dtype, dtype, "same_kind") or _holds_only_numbers(array)):
         raise TypeError(f"{name}: cannot cast a parameter from {array.dtype} to {dtype}")
-    return read_parameter(name, array.astype(dtype), dtype)
+    converted = array.astype(dtype, copy=False)
+    return converted if isinstance(converted, ndarray) else converted[()]
+
+
+def _holds_only_numbers(array: Any) -> bool:
+    """True of an empty list, and of one with integers too large for any dtype."""
+    if array.dtype != object:
+        return bool(array.size == 0 and array.dtype.kind == "f")
+    return all(type(item) in (int, float) for item in array.flat)
 
 
 def read_float_dtype(name: str, dtype: DTypeLike) -> np.dtype[Any]:

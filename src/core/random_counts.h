@@ -124,8 +124,10 @@ GA_DRAW_CALLED int64_t ga_large_poisson(uint64_t key, uint64_t position, double 
     hat.width = 0.931 + 2.53 * sqrt(hat.mean);
     hat.tails = -0.059 + 0.02483 * hat.width;
     hat.shift = 0.43;
-    hat.squeeze = 0.9277 - 3.6224 / (hat.width - 2);
-    hat.log_height = ga_log64(1.1239 + 1.1328 / (hat.width - 3.4));
+    /* With the published constants, the hat dips under the distribution by up to 0.6% for some
+     * means below 1000, and the squeeze rises over it. So both are moved a little further out. */
+    hat.squeeze = 0.9277 - 3.6224 / (hat.width - 2) - 0.02;
+    hat.log_height = ga_log64(1.01 * (1.1239 + 1.1328 / (hat.width - 3.4)));
     return ga_reject_counts(key, position, &hat);
 }
 

@@ -47,12 +47,24 @@ static bool is_exact(const ga_plan *plan, const ga_step *step) {
     }
 }
 
+/* A random op has one loop, which would read past the end of narrower operands. */
+static ga_status find_random_loop(const ga_plan *plan, const ga_step *step,
+                                  const ga_cpu_loop **loop) {
+    *loop = ga_cpu_random_loop(step->op);
+    bool fits = (*loop)->result == step->dtype;
+    for (int i = 0; i < step->operand_count; i++) {
+        fits = fits && ga_itemsize(operand_dtype(plan, step, i)) == sizeof(uint64_t);
+    }
+    return fits ? GA_OK
+                : GA_FAIL(GA_DEVICE_ERROR, "%s: there is no loop for these dtypes",
+                          ga_ops[step->op].name);
+}
+
 static ga_status find_loop(const ga_cpu_program *program, const ga_step *step,
                            const ga_cpu_loop **loop) {
     ga_dtype first = operand_dtype(program->plan, step, 0);
     ga_dtype last = operand_dtype(program->plan, step, step->operand_count - 1);
-    *loop =
-        ga_op_is_random(step->op) ? ga_cpu_random_loop(step->op) : ga_cpu_own_loop(step->op, first);
+    *loop = ga_cpu_own_loop(step->op, first);
     if (*loop == NULL) {
         *loop = &program->loops->ops[step->op][first][last];
     }
@@ -129,7 +141,9 @@ static ga_status trace_uses(ga_cpu_program *program) {
             for (int i = 0; i < step->operand_count; i++) {
                 note_use(&program->tasks[step->operands[i]], index, needs_contiguous);
             }
-            if (step->op != GA_OP_CAST && step->op != GA_OP_WHERE) {
+            if (ga_op_is_random(step->op)) {
+                GA_TRY(find_random_loop(plan, step, &program->tasks[index].loop));
+            } else if (step->op != GA_OP_CAST && step->op != GA_OP_WHERE) {
                 GA_TRY(find_loop(program, step, &program->tasks[index].loop));
             }
         }
