@@ -91,8 +91,14 @@ class CuPy(Library):
         return result
 
     def generator(self):
-        # Its Generator lacks lognormal. The module has all four draws, under the same names.
-        return self.xp.random
+        # Each draw by the faster of its two interfaces. Its Generator lacks lognormal.
+        module, generator = self.xp.random, self.xp.random.default_rng(0)
+        return SimpleNamespace(
+            random=generator.random,
+            standard_normal=generator.standard_normal,
+            lognormal=module.lognormal,
+            poisson=module.poisson,
+        )
 
     def free_memory(self):
         self.xp.get_default_memory_pool().free_all_blocks()

@@ -21,6 +21,9 @@ SIDES = [10, 30, 100, 300, 1000, 4000]
 LARGEST_NUMPY_INTEGER_SIDE = 1000  # it needs minutes for the next
 
 MIN_ROUNDS = 3
+# After a call, the threads of NumPy's BLAS spin on every core, in the way of gpuarr's copies.
+BLAS_ROWS = ("norm", "nrm2", "dot", "matvec", "matmul", "inverse")
+BLAS_SPIN_SECONDS = 0.15
 SLOW_SECONDS = 0.2  # a NumPy call that takes longer is timed once
 
 # Each takes the namespace, then as many arrays as the number says.
@@ -146,6 +149,8 @@ def time_gpuarr(function, inputs, budget):
 
 def measure(table, name, size, run, inputs, budget, on_numpy=True):
     numpy, want = time_numpy(lambda: run(np, *inputs), budget) if on_numpy else (None, None)
+    if name in BLAS_ROWS:
+        time.sleep(BLAS_SPIN_SECONDS)
     *times, got = time_gpuarr(lambda *arrays: run(ga, *arrays), inputs, budget)
     workload = Workload(name, "single", tuple, run, on_numpy=on_numpy)
     table.add(name, size, Cell(numpy, *times), lambda: check(workload, inputs, got, want))

@@ -49,6 +49,12 @@ def _round(self: ndarray, ndigits: SupportsIndex | None = None) -> ndarray | int
     return _rounding.round(self, ndigits)
 
 
+def _truncate(self: ndarray) -> int:
+    if not self._is_scalar:
+        raise TypeError("math.trunc takes a scalar; for an array use gpuarr.trunc")
+    return int(self)
+
+
 def _refuse_pickling(self: ndarray) -> NoReturn:
     raise TypeError("cannot pickle a gpuarr array; pickle gpuarr.asnumpy(x) instead")
 
@@ -60,6 +66,7 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "__repr__": _printing.array_repr,
     "__round__": _round,
     "__str__": _printing.array_str,
+    "__trunc__": _truncate,
     "clip": _clipping.clip_method,
     "conj": _conjugate,
     "conjugate": _conjugate,

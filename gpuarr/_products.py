@@ -1,10 +1,9 @@
 """Products that reduce to matmul."""
 
-import math
-
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
+from gpuarr._contractions import folded_product
 from gpuarr._core import ndarray
 from gpuarr._operands import on_device
 
@@ -23,11 +22,7 @@ def _dot(left: ndarray, right: ndarray) -> ndarray:
         return _core.matmul(left, right)
     # Every row meets every column, so the other axes fold into one matrix on each side.
     right = right.transpose((axis, *range(axis), *range(axis + 1, right.ndim)))
-    rows, columns = left.shape[:-1], right.shape[1:]
-    product = _core.matmul(
-        left.reshape(math.prod(rows), depth), right.reshape(depth, math.prod(columns))
-    )
-    return product.reshape(rows + columns)
+    return folded_product(left, right, 0, 1)
 
 
 def dot(a: ArrayLike, b: ArrayLike, out: ndarray | None = None) -> ndarray:

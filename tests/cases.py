@@ -212,3 +212,44 @@ def case_divide_by_constant_is_exact(xp):
     whole = xp.arange(1, 400)
     f64, f32 = whole.astype(np.float64), whole.astype(np.float32)
     return (f64 * 49) / 49 == f64, (f32 * 41) / 41 == f32
+
+
+def case_singular_inverse_raises(xp):
+    """Inverting a singular matrix returning inf or NaN instead of LinAlgError."""
+    return xp.linalg.inv(xp.asarray([[4.0, 0.0, 1.0], [2.0, 0.0, 5.0], [8.0, 0.0, 3.0]]))
+
+
+def case_normal_odd_sizes(xp):
+    """Normal draws failing, or leaving the last slot unset, for an odd count."""
+    rng = xp.random.default_rng(31)
+    small = [rng.standard_normal(shape) for shape in ((1,), (7,), (5, 3))]
+    big = rng.standard_normal(100_001)
+    return (
+        bool([x.shape for x in small] == [(1,), (7,), (5, 3)]),
+        all(0 < abs(float(x.ravel()[-1])) < 7 for x in small + [big]),
+        bool(abs(float(big.mean())) < 0.02),
+        bool(abs(float(big.std()) - 1) < 0.02),
+    )
+
+
+def case_poisson_large_lambda(xp):
+    """Poisson draws saturating or having the wrong spread for a huge rate."""
+    rng = xp.random.default_rng(32)
+    n, checks = 50_000, []
+    for lam in (2e4, 3e7, 6e10):
+        z = (rng.poisson(lam, size=n) - lam) / lam**0.5
+        checks += [bool(abs(float(z.mean())) < 0.03), bool(abs(float(z.var()) - 1) < 0.04)]
+    return tuple(checks)
+
+
+def case_integers_reach_both_ends(xp):
+    """Random integers never producing the top value of the range."""
+    rng = xp.random.default_rng(33)
+    half_open = rng.integers(-3, 4, size=5000)
+    closed = rng.integers(-3, 4, size=5000, endpoint=True)
+    return (
+        int(half_open.min()) == -3,
+        int(half_open.max()) == 3,
+        int(closed.min()) == -3,
+        int(closed.max()) == 4,
+    )

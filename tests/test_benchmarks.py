@@ -1,5 +1,6 @@
 """The benchmarks run and catch a wrong result, and the README's recipe for timing times work."""
 
+import os
 import re
 from pathlib import Path
 
@@ -40,7 +41,9 @@ def every_round_launches(monkeypatch):
 
 def run_pytest(*arguments, before=""):
     arguments = ["-q", "-p", "no:cacheprovider", *map(str, arguments)]
-    return run_python(f"{before}\nimport pytest\nraise SystemExit(pytest.main({arguments}))")
+    code = f"{before}\nimport pytest\nraise SystemExit(pytest.main({arguments}))"
+    # pytest-benchmark turns itself off in what it takes for a worker of xdist.
+    return run_python(code, env={name: None for name in os.environ if "XDIST" in name})
 
 
 def test_the_table_has_each_row_or_says_what_is_missing(tmp_path):

@@ -1,5 +1,7 @@
 """clip and round against NumPy, bit for bit."""
 
+import math
+
 import numpy as np
 import pytest
 from support import DTYPES, assert_same, counted, sample
@@ -132,3 +134,10 @@ def test_bad_input_gets_numpys_exception(error, call):
     for xp in (np, ga):
         with pytest.raises(error):
             call(xp)
+
+
+def test_math_trunc_takes_scalars_only():
+    x = ga.asarray([-2.75])
+    assert math.trunc(x[0]) == -2
+    with pytest.raises(TypeError, match="scalar"):
+        math.trunc(x)

@@ -15,6 +15,7 @@ def x():
 
 @pytest.fixture
 def shell(x, monkeypatch, tmp_path):
+    pytest.importorskip("IPython")
     from IPython.core.interactiveshell import InteractiveShell
     from traitlets.config import Config
 
