@@ -12,8 +12,7 @@ from scipy import stats
 from support import ON_STANDIN, assert_close, assert_same, run_python
 
 import gpuarr as ga
-from gpuarr.random import Generator
-from gpuarr.random._curand import XORWOW, CurandPhilox, MRG32k3a, Sobol
+from gpuarr.random import XORWOW, CurandPhilox, Generator, MRG32k3a, Sobol
 
 if ON_STANDIN:
     import standin
