@@ -2,13 +2,18 @@
 
 import inspect
 import warnings
+from types import FrameType
+
+
+def _is_ours(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__package__")).partition(".")[0] == "gpuarr"
 
 
 def warn(message: str) -> None:
     """Issue a RuntimeWarning from the nearest frame outside gpuarr."""
     frame = inspect.currentframe()
     level = 1
-    while frame is not None and frame.f_globals.get("__package__") == "gpuarr":
+    while frame is not None and _is_ours(frame):
         frame = frame.f_back
         level += 1
     warnings.warn(message, RuntimeWarning, stacklevel=level)

@@ -203,6 +203,17 @@ def test_a_monte_carlo_mean_stores_no_samples():
     assert used["peak_bytes"] < count // 4
 
 
+def test_a_held_draw_is_stored_only_on_its_second_use():
+    rng = default_rng(12)
+    x, y = rng.uniform(-1, 1, 1000), rng.lognormal(0, 1, 1000)
+    with counted() as used:
+        largest = float((x * y).max())
+    assert used["peak_bytes"] == 8
+    assert float((x * y).max()) == largest
+    assert not x._is_pending
+    assert (x.get() * y.get()).max() == largest
+
+
 @pytest.mark.gpu
 def test_a_loop_of_draws_repeats_one_kernel():
     rng = default_rng(13)

@@ -9,6 +9,8 @@
 #define SEARCH_LIMIT 512
 #define COST_FACTOR 3
 
+#define MAX_GENERATING_OPS 5
+
 static bool is_output(const ga_planner *planner, const ga_node *node) {
     for (int store = 0; store < planner->plan.store_count; store++) {
         if (planner->outputs[store] == node) {
@@ -18,11 +20,39 @@ static bool is_output(const ga_planner *planner, const ga_node *node) {
     return false;
 }
 
+/* Whether a node is a few ops on positions and scalars alone, as a random draw or a range is. */
+static bool is_generated(const ga_node *node) {
+    bool has_index = false;
+    for (int length = 0; node != NULL; length++) {
+        if (node->kind != GA_APPLY || length == MAX_GENERATING_OPS) {
+            return false;
+        }
+        const ga_node *next = NULL;
+        for (int i = 0; i < node->operand_count; i++) {
+            const ga_node *operand = node->operands[i].node;
+            has_index = has_index || operand->kind == GA_INDEX;
+            if (operand->kind == GA_INDEX || operand->kind == GA_CONSTANT) {
+                continue;
+            }
+            if (next != NULL) {
+                return false;
+            }
+            next = operand;
+        }
+        node = next;
+    }
+    return has_index;
+}
+
 static bool is_wanted(const ga_planner *planner, const ga_request *request, const ga_node *node) {
     for (int i = 0; i < request->passed_over_count; i++) {
         if (request->passed_over[i] == node) {
             return false;
         }
+    }
+    /* A generated value has no history to cut off, so it is stored only on its second use. */
+    if (!node->has_run && is_generated(node)) {
+        return false;
     }
     return ga_needs_computing(planner, node) && !ga_node_is_expanded(node) &&
            !is_output(planner, node);

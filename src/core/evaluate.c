@@ -45,6 +45,9 @@ ga_status ga_launch(ga_device *device) {
     ga_stats.launches++;
     ga_reset_tally(device->graph);
     device->graph->has_launched = true;
+    for (int visit = 0; visit < planner->progress.visit_count; visit++) {
+        planner->visits[visit].node->has_run = true;
+    }
     /* Committing one output may drop the last reference to another. */
     for (int store = 0; store < count; store++) {
         if (buffers[store] != NULL) {

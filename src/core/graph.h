@@ -56,6 +56,7 @@ struct ga_node {
     bool has_slice;
 
     bool is_reduced;     /* a reduction has been recorded over it */
+    bool has_run;        /* some launch has computed it */
     bool settled;        /* the launch being prepared will replace it */
     ga_storage *storage; /* the pending array that it is the value of: then it is "held" */
     ga_link users;
