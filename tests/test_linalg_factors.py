@@ -23,7 +23,7 @@ from support import sample
 
 import gpuarr as ga
 
-ROUTES = [(6, 6), (3, 6, 6), (2, 40, 40)]
+ROUTES = [(6, 6), (6, 6, 6), (2, 40, 40)]
 
 
 @each_dtype
@@ -65,7 +65,7 @@ def test_qr(shape, dtype):
 
 
 @each_dtype
-@each_shape([(6, 6), (3, 6, 6), *OBLONGS])
+@each_shape([*ROUTES[:2], *OBLONGS])
 def test_qr_has_lapacks_signs(shape, dtype):
     for mode in "reduced", "r", "raw":
         assert_like_numpy("qr", regular(shape, dtype), mode=mode)
@@ -98,7 +98,7 @@ def test_eig_of_real_and_repeated_values(dtype):
 
 
 @each_dtype
-@each_shape([*ROUTES, (3, 7, 4)])
+@each_shape([*ROUTES, (4, 7, 4)])
 @pytest.mark.parametrize("rank", [0, 2])
 def test_factors_of_deficient_matrices_are_orthonormal(shape, dtype, rank):
     a = of_rank(rank, shape, dtype)
@@ -117,6 +117,15 @@ def test_extreme_scales(shape, dtype, scale):
     check_eigh(a)
     check_eig(a)
     check_qr(a)
+
+
+@each_dtype
+@each_shape([(24, 24), (24, 24, 24)])
+def test_equal_columns_leave_ever_smaller_remainders(shape, dtype):
+    a = np.full(shape, 0.7, dtype)
+    check_qr(a)
+    check_svd(a)
+    check_eigh(a)
 
 
 def test_each_matrix_has_its_own_scale():

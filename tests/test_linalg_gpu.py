@@ -11,12 +11,14 @@ from matrices import (
     check_qr,
     check_svd,
     definite,
+    each_dtype,
     each_shape,
     regular,
 )
 from support import ON_STANDIN, counted, run_python, sample
 
 import gpuarr as ga
+from gpuarr.linalg import _cusolver
 
 if ON_STANDIN:
     import standin
@@ -33,7 +35,7 @@ def check_factorisations(a):
 
 @pytest.mark.gpu
 @pytest.mark.standin
-@pytest.mark.parametrize(("shape", "dtype"), [((2, 33, 33), "f8"), ((3, 4, 4), "c8")], ids=str)
+@pytest.mark.parametrize(("shape", "dtype"), [((2, 33, 33), "f8"), ((4, 4, 4), "c8")], ids=str)
 def test_looped_and_batched_routines(shape, dtype):
     check_factorisations(definite(shape, dtype))
 
@@ -46,7 +48,7 @@ def test_real_matrices_have_complex_eigenvectors():
 
 @pytest.mark.gpu
 @pytest.mark.standin
-@each_shape([(2, 33, 33), (3, 4, 4)])
+@each_shape([(2, 33, 33), (4, 4, 4)])
 def test_the_last_info_of_a_stack_is_read(shape):
     a = definite(shape, "f8")
     a[-1] = 0
@@ -65,11 +67,21 @@ def test_an_inverse_stays_on_the_gpu_and_frees_its_factors():
     assert growth["peak_bytes"] < 3 * a.nbytes
 
 
+@pytest.mark.gpu
+@pytest.mark.standin
+@pytest.mark.parametrize(("shape", "dtype"), [((33, 33), "f8"), ((1, 6, 6), "c8")], ids=str)
+def test_the_method_for_large_inverses(shape, dtype, monkeypatch):
+    monkeypatch.setattr(_cusolver, "_LARGE_INVERSE_SIDE", 1)
+    assert_like_numpy("inv", regular(shape, dtype))
+    with pytest.raises(np.linalg.LinAlgError, match="Singular"):
+        call("inv", np.zeros(shape, dtype))
+
+
 @pytest.mark.standin_only
 def test_small_stacks_take_one_call():
     names = ["cublasCgetrfBatched", "cublasCgetrsBatched", "cusolverDnXgetrf"]
     before = np.array([standin.calls(name) for name in names])
-    assert_like_numpy("inv", definite((3, 4, 4), "c8"))
+    assert_like_numpy("inv", definite((4, 4, 4), "c8"))
     assert ([standin.calls(name) for name in names] - before).tolist() == [1, 1, 0]
 
 
@@ -103,6 +115,16 @@ def test_a_library_without_geev_loses_only_eig():
     """)
     assert "eig and eigvals need CUDA 12.6.2 or later" in result.stdout, result.stderr
     assert result.stdout.endswith("2.0\n")
+
+
+@pytest.mark.real_gpu
+@each_dtype
+def test_large_inverses(dtype):
+    a = regular((555, 555), dtype)
+    assert_like_numpy("inv", a)
+    for value in np.inf, np.nan:
+        a[7:] = value
+        assert np.isnan(call("inv", a)).any()
 
 
 @pytest.mark.real_gpu

@@ -105,7 +105,7 @@ def test_iterative_routines_refuse_what_is_not_finite(shape, value):
 
 
 @each_dtype
-@each_shape([(1, 5, 5), (3, 5, 5), (5, 70, 70), (2, 140, 140)])
+@each_shape([(1, 5, 5), (5, 5, 5), (5, 70, 70), (2, 140, 140)])
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 @pytest.mark.filterwarnings("ignore:invalid value")
 def test_direct_routines_finish_and_spare_the_other_matrices(shape, dtype, value):

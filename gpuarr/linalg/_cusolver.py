@@ -6,13 +6,17 @@ from numpy.linalg import LinAlgError
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
 from gpuarr._triangles import diagonal, tril, triu
-from gpuarr.linalg._matrices import cast, complex_dtype, conjugate, double_dtype, real_dtype
+from gpuarr.linalg import _reflections
+from gpuarr.linalg._matrices import cast, complex_dtype, conjugate, double_dtype, real_dtype, scaled
 from gpuarr.linalg._stacks import Stack, any_failed
 
 # The largest matrices that go to each kind of batched routine. cuSOLVER sets the one for Jacobi.
 _TRIANGULAR_SIDE = 512
 _HOUSEHOLDER_SIDE = 128
 _JACOBI_SIDE = 32
+
+# From here on, getrs's row exchanges cost an inverse more than a trip to the host does.
+_LARGE_INVERSE_SIDE = 512
 
 
 class _LU:
@@ -29,6 +33,11 @@ class _LU:
         """Replaces right-hand sides by solutions."""
         if columns.size > 0:
             self.stack.run(f"getrs{self.suffix}", columns, inputs=(self.factors, self.pivots))
+
+
+def _require_regular(infos: ndarray) -> None:
+    if any_failed(infos):
+        raise LinAlgError("Singular matrix")
 
 
 def _substitute(a: ndarray, columns: ndarray) -> ndarray:
@@ -50,8 +59,7 @@ def _solve_columns(a: ndarray, columns: ndarray) -> ndarray:
     solution = columns.mT.copy()
     # Queued first, so that the GPU does not idle while the host looks at the outcome.
     _core.evaluate(solution)
-    if any_failed(infos):
-        raise LinAlgError("Singular matrix")
+    _require_regular(infos)
     return solution
 
 
@@ -61,7 +69,28 @@ def solve(a: ndarray, b: ndarray) -> ndarray:
     return _solve_columns(a, stack.columns(b)) if stack.count > 0 else b.copy()
 
 
+def _row_order(pivots: ndarray) -> ndarray:
+    """The rows of one matrix, in the order that getrf's exchanges leave them."""
+    order = list(range(pivots.size))
+    for row, other in enumerate((pivots.get().ravel() - 1).tolist()):
+        order[row], order[other] = order[other], order[row]
+    return _core.asarray(np.array(order, np.int32), device=pivots.device)
+
+
+def _large_inverse(a: ndarray) -> ndarray:
+    """Solves L U x = P. Read by columns that is x' (LU)' = P', so x comes out in rows."""
+    side = a.shape[-1]
+    lu = _LU(a, is_batched=False)
+    _require_regular(lu.infos)
+    inverse = lu.stack.empty(a.dtype, side, side)
+    inverse[...] = _row_order(lu.pivots)[:, None] == _core.positions(side, 0, (1,), a.device)
+    lu.stack.run("divide_by_lu", inverse, inputs=[lu.factors])
+    return inverse
+
+
 def inv(a: ndarray) -> ndarray:
+    if a.shape[-1] >= _LARGE_INVERSE_SIDE and Stack(a).count == 1:
+        return _large_inverse(a)
     return _solve_columns(a, Stack(a).identities(a.dtype, *a.shape[-2:]))
 
 
@@ -84,21 +113,21 @@ def cholesky(a: ndarray) -> ndarray:
     return tril(factor.mT).copy()
 
 
+def _suits_reflections(a: ndarray) -> bool:
+    """Whether a step for each column beats a call for each matrix."""
+    stack = Stack(a)
+    return stack.suits_batching(_HOUSEHOLDER_SIDE) and stack.count >= min(a.shape[-2:])
+
+
 def householder(a: ndarray) -> tuple[ndarray, ndarray]:
     stack = Stack(a)
     packed = stack.columns(a)
     tau = stack.empty(a.dtype, min(a.shape[-2:]))
-    stack.run("geqrf_batched" if stack.suits_batching(_HOUSEHOLDER_SIDE) else "geqrf", packed, tau)
+    if _suits_reflections(a):
+        _reflections.factorize(packed, tau)
+    else:
+        stack.run("geqrf", packed, tau)
     return packed, tau
-
-
-def _reflect(columns: ndarray, packed: ndarray, tau: ndarray) -> None:
-    """Multiplies by Q, one reflection at a time, since no library has a batched orgqr."""
-    row = _core.positions(columns.shape[-1], 0, (1,), columns.device)
-    for step in reversed(range(tau.shape[-1])):
-        normal = _core.where(row > step, packed[..., step, None, :], row == step)
-        weights = (columns * conjugate(normal)).sum(-1, keepdims=True) * tau[..., step, None, None]
-        columns -= weights * normal
 
 
 def qr(a: ndarray, complete: bool) -> tuple[ndarray, ndarray]:
@@ -107,8 +136,8 @@ def qr(a: ndarray, complete: bool) -> tuple[ndarray, ndarray]:
     height, reflections = a.shape[-2], tau.shape[-1]
     width = height if complete else reflections
     q = stack.identities(a.dtype, width, height)
-    if stack.suits_batching(_HOUSEHOLDER_SIDE):
-        _reflect(q, packed, tau)
+    if _suits_reflections(a):
+        _reflections.multiply_identity(q, packed, tau)
     else:
         q[..., :reflections, :] = packed[..., :reflections, :]
         stack.run("orgqr", q, tau)
@@ -116,15 +145,9 @@ def qr(a: ndarray, complete: bool) -> tuple[ndarray, ndarray]:
 
 
 def _scaled(a: ndarray) -> tuple[ndarray, ndarray]:
-    """Each matrix over a power of two near its largest element, and those, with an axis to spare.
-
-    The iterative routines sum squares, which could otherwise overflow or vanish.
-    """
-    tiny = np.finfo(a.dtype).tiny
-    largest = _ufuncs.minimum(abs(a).max((-2, -1), initial=tiny), 0.25 / tiny)[..., None]
-    scales = largest / _ufuncs.frexp(largest)[0]
-    _core.evaluate(scales)
-    return a * (1 / scales[..., None]), scales
+    """Matrices whose squares an iterative routine can sum, and the factors for its values."""
+    quotients, scales = scaled(a, (-2, -1))
+    return quotients, scales[..., 0]
 
 
 def _tall_svd(a: ndarray, width: int) -> tuple[ndarray, ndarray, ndarray]:
@@ -146,24 +169,26 @@ def _tall_svd(a: ndarray, width: int) -> tuple[ndarray, ndarray, ndarray]:
 
 def svd(a: ndarray, full: bool) -> tuple[ndarray, ndarray, ndarray]:
     m, n = a.shape[-2:]
-    scaled, scales = _scaled(a)
-    u, values, vh = _tall_svd(scaled.mT if m < n else scaled, max(m, n) if full else min(m, n))
+    quotients, scales = _scaled(a)
+    u, values, vh = _tall_svd(
+        quotients.mT if m < n else quotients, max(m, n) if full else min(m, n)
+    )
     if m < n:
         u, vh = vh.mT, u.mT
     return u.copy(), values * scales, vh.copy()
 
 
 def svdvals(a: ndarray) -> ndarray:
-    scaled, scales = _scaled(a.mT if a.shape[-2] < a.shape[-1] else a)
-    return _tall_svd(scaled, 0)[1] * scales
+    quotients, scales = _scaled(a.mT if a.shape[-2] < a.shape[-1] else a)
+    return _tall_svd(quotients, 0)[1] * scales
 
 
 def _diagonalize_hermitian(a: ndarray, wants_vectors: bool) -> tuple[ndarray, ndarray]:
     stack = Stack(a)
-    scaled, scales = _scaled(a)
+    quotients, scales = _scaled(a)
     values = stack.empty(real_dtype(a.dtype), a.shape[-1])
     for routine in ("syevj_batched", "syevd") if stack.suits_batching(_JACOBI_SIDE) else ("syevd",):
-        vectors = stack.columns(scaled)
+        vectors = stack.columns(quotients)
         if not any_failed(stack.run(routine, vectors, values, numbers=[wants_vectors])):
             return values * scales, vectors.mT
     raise LinAlgError("Eigenvalues did not converge")
@@ -194,11 +219,11 @@ def _unpack_pairs(values: ndarray, packed: ndarray) -> ndarray:
 def _diagonalize(a: ndarray, wants_vectors: bool) -> tuple[ndarray, ndarray]:
     stack = Stack(a)
     side = a.shape[-1]
-    scaled, scales = _scaled(a)
+    quotients, scales = _scaled(a)
     values = stack.empty(complex_dtype(a.dtype), side)
     vectors = stack.empty(a.dtype, *((side, side) if wants_vectors else (1, 1)))
     if any_failed(
-        stack.run("geev", stack.columns(scaled), values, vectors, numbers=[wants_vectors])
+        stack.run("geev", stack.columns(quotients), values, vectors, numbers=[wants_vectors])
     ):
         raise LinAlgError("Eigenvalues did not converge")
     if wants_vectors and a.dtype.kind == "f":

@@ -10,6 +10,7 @@ from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
 from gpuarr._operands import on_device
 from gpuarr._ranges import eye
+from gpuarr._typing import Axes
 
 
 def as_matrices(value: ArrayLike, *others: object) -> ndarray:
@@ -71,6 +72,18 @@ def squared_magnitudes(array: ndarray) -> ndarray:
     """abs(array) ** 2, with no square root."""
     # A cast stays fused, where the view `.real` would store the products.
     return cast(array * conjugate(array), real_dtype(array.dtype))
+
+
+def scaled(a: ndarray, axis: Axes) -> tuple[ndarray, ndarray]:
+    """An array over powers of two near its largest elements along some axes, and those powers.
+
+    The quotients are exact, and sums of their squares neither overflow nor vanish.
+    """
+    tiny = np.finfo(a.dtype).tiny
+    largest = _ufuncs.minimum(abs(a).max(axis, keepdims=True, initial=tiny), 0.25 / tiny)
+    scales = largest / _ufuncs.frexp(largest)[0]
+    _core.evaluate(scales)
+    return a * (1 / scales), scales
 
 
 def identities(like: ndarray) -> ndarray:

@@ -1,4 +1,4 @@
-/* The parts of cuSOLVER that we call, and cuBLAS's batched factorisations, in the manner of api.h.
+/* The parts of cuSOLVER that we call, and cuBLAS's batched LU and trsm, in the manner of api.h.
  * All but geev exist in CUDA 12.0. */
 #ifndef GA_CUDA_API_CUSOLVER_H
 #define GA_CUDA_API_CUSOLVER_H
@@ -12,7 +12,11 @@
     X(CUSOLVER_STATUS_ALLOC_FAILED, 2) \
     X(CUSOLVER_EIG_MODE_NOVECTOR, 0) \
     X(CUSOLVER_EIG_MODE_VECTOR, 1) \
-    X(CUBLAS_FILL_MODE_LOWER, 0)
+    X(CUBLAS_FILL_MODE_LOWER, 0) \
+    X(CUBLAS_FILL_MODE_UPPER, 1) \
+    X(CUBLAS_DIAG_NON_UNIT, 0) \
+    X(CUBLAS_DIAG_UNIT, 1) \
+    X(CUBLAS_SIDE_RIGHT, 1)
 
 /* The last parameters of a 64-bit routine's query for its workspaces, and of the routine. */
 #define GA_SOLVER_SIZES size_t *device_bytes, size_t *host_bytes
@@ -130,11 +134,16 @@
 #define GA_GETRS_BATCHED_PARAMETERS \
     (ga_cublas_handle handle, int operation, int n, int columns, const void *a, int lda, \
      const int *pivots, const void *b, int ldb, int *host_info, int batch)
-#define GA_GEQRF_BATCHED_PARAMETERS \
-    (ga_cublas_handle handle, int m, int n, const void *a, int lda, const void *tau, \
-     int *host_info, int batch)
 
-#define GA_BATCHED_FUNCTIONS(X) \
+#define GA_TRSM_PARAMETERS \
+    (ga_cublas_handle handle, int side, int triangle, int operation, int diagonal, int m, int n, \
+     const void *alpha, const void *a, int lda, void *b, int ldb)
+
+#define GA_LU_FUNCTIONS(X) \
+    X(int, cublasStrsm_v2, GA_TRSM_PARAMETERS) \
+    X(int, cublasDtrsm_v2, GA_TRSM_PARAMETERS) \
+    X(int, cublasCtrsm_v2, GA_TRSM_PARAMETERS) \
+    X(int, cublasZtrsm_v2, GA_TRSM_PARAMETERS) \
     X(int, cublasSgetrfBatched, GA_GETRF_BATCHED_PARAMETERS) \
     X(int, cublasDgetrfBatched, GA_GETRF_BATCHED_PARAMETERS) \
     X(int, cublasCgetrfBatched, GA_GETRF_BATCHED_PARAMETERS) \
@@ -142,11 +151,7 @@
     X(int, cublasSgetrsBatched, GA_GETRS_BATCHED_PARAMETERS) \
     X(int, cublasDgetrsBatched, GA_GETRS_BATCHED_PARAMETERS) \
     X(int, cublasCgetrsBatched, GA_GETRS_BATCHED_PARAMETERS) \
-    X(int, cublasZgetrsBatched, GA_GETRS_BATCHED_PARAMETERS) \
-    X(int, cublasSgeqrfBatched, GA_GEQRF_BATCHED_PARAMETERS) \
-    X(int, cublasDgeqrfBatched, GA_GEQRF_BATCHED_PARAMETERS) \
-    X(int, cublasCgeqrfBatched, GA_GEQRF_BATCHED_PARAMETERS) \
-    X(int, cublasZgeqrfBatched, GA_GEQRF_BATCHED_PARAMETERS)
+    X(int, cublasZgetrsBatched, GA_GETRS_BATCHED_PARAMETERS)
 
 /* clang-format on */
 
@@ -163,7 +168,7 @@ typedef struct {
 } ga_geev_api;
 
 typedef struct {
-    GA_BATCHED_FUNCTIONS(GA_DECLARE_POINTER)
-} ga_batched_api;
+    GA_LU_FUNCTIONS(GA_DECLARE_POINTER)
+} ga_lu_api;
 
 #endif

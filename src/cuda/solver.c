@@ -9,7 +9,7 @@
      : part->type == GA_CUDA_C_32F ? (table).prefix##C##complex_name                               \
                                    : (table).prefix##Z##complex_name)
 #define CUSOLVER(real_name, complex_name) TYPED(ga_cusolver, cusolverDn, real_name, complex_name)
-#define CUBLAS(name) TYPED(ga_batched, cublas, name, name)
+#define CUBLAS(name) TYPED(ga_lu, cublas, name, name)
 
 /* Arguments that the 64-bit routines share. All types are given, and no matrix is padded. */
 #define HANDLES part->solver.handle, part->solver.options
@@ -75,6 +75,28 @@ DEFINE_ROUTINE(getrs, .compute = compute_getrs)
 DEFINE_ROUTINE(getrs_batched, .compute = compute_getrs_batched, .is_batched = true,
                .is_cublas = true, .is_listed = {[0] = true, [2] = true})
 
+/* ---- divide_by_lu(factors, b), which solves x (LU)' = b, with no conjugation ---- */
+
+static int divide_by_triangle(const ga_solver_part *part, int triangle, int diagonal) {
+    /* Complex numbers, whose first halves serve the real types. */
+    static const _Alignas(16) float single_one[2] = {1, 0};
+    static const _Alignas(16) double double_one[2] = {1, 0};
+    bool is_single = part->type == GA_CUDA_R_32F || part->type == GA_CUDA_C_32F;
+    const void *one = is_single ? (const void *)single_one : double_one;
+    return CUBLAS(trsm_v2)(part->blas, GA_CUBLAS_SIDE_RIGHT, triangle, GA_CUBLAS_OP_T, diagonal,
+                           part->n, part->n, one, part->arrays[0], part->n, part->arrays[1],
+                           part->n);
+}
+
+static int compute_division(const ga_solver_part *part) {
+    int result = divide_by_triangle(part, GA_CUBLAS_FILL_MODE_LOWER, GA_CUBLAS_DIAG_UNIT);
+    return result != 0
+               ? result
+               : divide_by_triangle(part, GA_CUBLAS_FILL_MODE_UPPER, GA_CUBLAS_DIAG_NON_UNIT);
+}
+
+DEFINE_ROUTINE(divide_by_lu, .compute = compute_division, .is_cublas = true)
+
 /* ---- potrf(a), in the lower triangle ---- */
 
 static int measure_potrf(ga_solver_part *part) {
@@ -109,15 +131,7 @@ static int compute_geqrf(const ga_solver_part *part) {
                                         WORK);
 }
 
-static int compute_geqrf_batched(const ga_solver_part *part) {
-    int bad_argument = 0;
-    return CUBLAS(geqrfBatched)(part->blas, part->m, part->n, part->arrays[0], part->m,
-                                part->arrays[1], &bad_argument, part->count);
-}
-
 DEFINE_ROUTINE(geqrf, .measure = measure_geqrf, .compute = compute_geqrf)
-DEFINE_ROUTINE(geqrf_batched, .compute = compute_geqrf_batched, .is_batched = true,
-               .is_cublas = true, .is_listed = {[0] = true, [1] = true})
 
 /* ---- orgqr(reflectors, tau) ---- */
 
@@ -228,10 +242,10 @@ static const ga_cuda_routine routines[] = {
     {"getrf_batched", 0, 3, 0, getrf_batched},
     {"getrs", 2, 2, 0, getrs},
     {"getrs_batched", 2, 2, 0, getrs_batched},
+    {"divide_by_lu", 1, 2, 0, divide_by_lu},
     {"potrf", 0, 2, 0, potrf},
     {"potrf_batched", 0, 2, 0, potrf_batched},
     {"geqrf", 0, 3, 0, geqrf},
-    {"geqrf_batched", 0, 3, 0, geqrf_batched},
     {"orgqr", 0, 3, 0, orgqr},
     {"syevd", 0, 3, 1, syevd},
     {"syevj_batched", 0, 3, 1, syevj_batched},

@@ -11,7 +11,7 @@
 
 ga_cusolver_api ga_cusolver;
 ga_geev_api ga_geev;
-ga_batched_api ga_batched;
+ga_lu_api ga_lu;
 
 static ga_solver solvers[GA_MAX_DEVICES];
 
@@ -38,7 +38,7 @@ static int copy_cublas_version(const void *table, ga_version *version) {
 
 static const char *const cusolver_symbols[] = {GA_CUSOLVER_FUNCTIONS(GA_SYMBOL_NAME) NULL};
 static const char *const geev_symbols[] = {GA_GEEV_FUNCTIONS(GA_SYMBOL_NAME) NULL};
-static const char *const batched_symbols[] = {GA_BATCHED_FUNCTIONS(GA_SYMBOL_NAME) NULL};
+static const char *const lu_symbols[] = {GA_LU_FUNCTIONS(GA_SYMBOL_NAME) NULL};
 
 ga_library ga_cusolver_library = {
     .name = "cusolver",
@@ -57,11 +57,11 @@ static ga_library geev_library = {
     .read_version = copy_cusolver_version,
 };
 
-static ga_library batched_library = {
+static ga_library lu_library = {
     .name = "cublas",
     .title = "cuBLAS",
-    .symbols = batched_symbols,
-    .table = &ga_batched,
+    .symbols = lu_symbols,
+    .table = &ga_lu,
     .read_version = copy_cublas_version,
 };
 
@@ -119,7 +119,7 @@ static int create_solver(ga_solver *solver, ga_cu_stream stream) {
 static ga_status find_handles(ga_gpu *gpu, const ga_solver_method *method, ga_solver_part *part) {
     if (method->is_cublas) {
         GA_TRY(load(gpu, &ga_cublas_library));
-        GA_TRY(load(gpu, &batched_library));
+        GA_TRY(load(gpu, &lu_library));
         GA_TRY(ga_gpu_ensure_blas(gpu));
         part->blas = gpu->blas;
         return GA_OK;

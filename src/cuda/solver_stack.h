@@ -1,4 +1,4 @@
-/* Running a routine of cuSOLVER, or a batched one of cuBLAS, over a stack of matrices.
+/* Running a routine of cuSOLVER, or of cuBLAS, over a stack of matrices.
  *
  * Each array of a call is contiguous, and its first axis counts the matrices. The first array holds
  * them in column-major order, so its shape is (count, n, m). The last has an int32 `info` for each.
@@ -11,7 +11,7 @@
 
 extern ga_cusolver_api ga_cusolver;
 extern ga_geev_api ga_geev;
-extern ga_batched_api ga_batched;
+extern ga_lu_api ga_lu;
 
 extern ga_library ga_cusolver_library;
 
