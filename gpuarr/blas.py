@@ -16,6 +16,11 @@ from gpuarr._outputs import check_cast, check_output
 
 __all__ = ["asum", "axpy", "dot", "gemm", "gemv", "iamax", "iamin", "nrm2", "scal"]
 
+
+def __dir__() -> list[str]:
+    return __all__
+
+
 _Transposition: TypeAlias = Literal["N", "T", "C"]
 
 _FLOAT64 = np.dtype(np.float64)

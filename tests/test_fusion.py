@@ -99,6 +99,22 @@ def test_transposes_and_new_axes_of_pending_values_stay_fused():
     assert_same(result, ((A + 1).T * 2)[:, None] - A[:, None])
 
 
+@pytest.mark.parametrize("dtype", ["c8", pytest.param("c16", marks=pytest.mark.standin)])
+def test_the_parts_of_a_pending_complex_value_stay_fused(dtype):
+    def program(z):
+        table = z[:, None] - z
+        return (z + 1).imag - (z - 1).real + table.imag.T.max(axis=1) + table[3, ::-1].imag
+
+    Z, z = pair(50, dtype)
+    with counted() as used:
+        result = ga.wait(program(z))
+    assert (used["launches"], used["peak_bytes"]) == (1, result.nbytes)
+    assert_same(result, program(Z))
+    value = z + 1
+    value.real[...] = value.imag[::-1]
+    assert_same(value, Z.imag[::-1] + 1j * Z.imag)
+
+
 def test_a_slice_of_a_pending_value_stores_it_once():
     A, a = pair()
     value = a * 2

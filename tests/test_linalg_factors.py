@@ -119,6 +119,18 @@ def test_extreme_scales(shape, dtype, scale):
     check_qr(a)
 
 
+@pytest.mark.parametrize(("dtype", "scale"), [("f4", 1e20), ("f8", 1e200)])
+def test_eigenvalues_of_a_badly_scaled_matrix(dtype, scale):
+    a = ga.asarray([[1, scale], [1 / scale, 1]], dtype)
+    assert float(abs(ga.linalg.eigvals(a)).max()) == pytest.approx(2, rel=1e-5)
+
+
+def test_there_are_no_floating_point_warnings():
+    with np.errstate(all="raise"):
+        assert np.isnan(float(ga.linalg.det([[np.nan, 1], [1, 2]])))
+        assert np.isinf(float(ga.linalg.svdvals(np.full((2, 2), 3e38, "f4"))[0]))
+
+
 @each_dtype
 @each_shape([(24, 24), (24, 24, 24)])
 def test_equal_columns_leave_ever_smaller_remainders(shape, dtype):

@@ -74,6 +74,7 @@ def scalar_calls():
     names = [dtype.name for dtype in DTYPES]
     calls += [("op::where", "bool", name, name, name) for name in names]
     calls += [(f"cast<{target}>", name, target) for name in names for target in names]
+    calls += [("op::imaginary_part", f"complex{2 * bits}", f"float{bits}") for bits in (32, 64)]
     for name in ["float16", "float32", "float64"]:
         calls += [("op::modf_fraction", name, name), ("op::frexp_mantissa", name, name)]
         calls += [("op::frexp_exponent", name, "int32")]

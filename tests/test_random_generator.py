@@ -319,3 +319,19 @@ def test_the_modules_functions_share_one_seeded_generator():
     first = float(ga.random.rand())
     ga.random.seed()
     assert float(ga.random.rand()) != first
+
+
+def test_every_form_of_one_integer_is_the_same_seed():
+    first = ga.random.default_rng(42)
+    want = first.random(3).tolist()
+    for seed in [42], np.random.SeedSequence(42), first.bit_generator.seed_seq:
+        assert ga.random.default_rng(seed).random(3).tolist() == want
+    assert first.spawn(1)[0].random(3).tolist() != want
+
+
+def test_binomial_takes_counts_that_are_floats_but_no_array_of_them():
+    rng = ga.random.default_rng(0)
+    assert rng.binomial([10.0, 5.0], 1).tolist() == [10, 5]
+    assert int(rng.binomial(np.float64(10), 1)) == int(rng.binomial(ga.ones(10).sum(), 1)) == 10
+    with pytest.raises(TypeError, match="float64"):
+        rng.binomial(np.ones(2), 0.5)

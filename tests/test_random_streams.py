@@ -251,7 +251,7 @@ def key_of(seed):
 
 def test_a_small_seed_is_the_key_and_others_are_hashed():
     assert [key_of(seed) for seed in (0, np.uint8(5), 2**64 - 1)] == [0, 5, 2**64 - 1]
-    for seed in (2**64, 10**50, [1, 2, 3], np.array([1, 2]), [5]):
+    for seed in (2**64, 10**50, [1, 2, 3], np.array([1, 2]), [5, 0, 1]):
         assert key_of(seed) == SeedSequence(seed).generate_state(1, np.uint64)[0]
         assert key_of(SeedSequence(seed)) == key_of(seed)
     assert key_of(ga.asarray([1, 2])) == key_of([1, 2])

@@ -27,7 +27,9 @@ class _LU:
         self.suffix = "_batched" if is_batched else ""
         self.factors = self.stack.columns(a)
         self.pivots = self.stack.empty(np.int32 if is_batched else np.int64, a.shape[-1])
-        self.infos = self.stack.run(f"getrf{self.suffix}", self.factors, self.pivots)
+        self.stack.run(f"getrf{self.suffix}", self.factors, self.pivots)
+        # getrf's own verdict takes a column of NaN for one of zeros.
+        self.is_singular = (diagonal(self.factors, 0, -2, -1) == 0).any(-1)
 
     def solve(self, columns: ndarray) -> None:
         """Replaces right-hand sides by solutions."""
@@ -35,13 +37,13 @@ class _LU:
             self.stack.run(f"getrs{self.suffix}", columns, inputs=(self.factors, self.pivots))
 
 
-def _require_regular(infos: ndarray) -> None:
-    if any_failed(infos):
+def _require_regular(is_singular: ndarray) -> None:
+    if any_failed(is_singular):
         raise LinAlgError("Singular matrix")
 
 
 def _substitute(a: ndarray, columns: ndarray) -> ndarray:
-    """Replaces right-hand sides by solutions, and returns getrf's infos. `a` broadcasts to them."""
+    """Replaces right-hand sides by solutions, and says which `a` are singular. `a` broadcasts."""
     stack = Stack(columns)
     side = a.shape[-1]
     if a.size == side * side:
@@ -51,15 +53,16 @@ def _substitute(a: ndarray, columns: ndarray) -> ndarray:
         a = _core.broadcast_to(a, (*stack.shape, side, side))
         lu = _LU(a, stack.suits_batching(_TRIANGULAR_SIDE))
         lu.solve(columns)
-    return lu.infos
+    _core.evaluate(lu.is_singular)  # While pending, it would keep the factors alive.
+    return lu.is_singular
 
 
 def _solve_columns(a: ndarray, columns: ndarray) -> ndarray:
-    infos = _substitute(a, columns)
+    is_singular = _substitute(a, columns)
     solution = columns.mT.copy()
     # Queued first, so that the GPU does not idle while the host looks at the outcome.
     _core.evaluate(solution)
-    _require_regular(infos)
+    _require_regular(is_singular)
     return solution
 
 
@@ -81,7 +84,7 @@ def _large_inverse(a: ndarray) -> ndarray:
     """Solves L U x = P. Read by columns that is x' (LU)' = P', so x comes out in rows."""
     side = a.shape[-1]
     lu = _LU(a, is_batched=False)
-    _require_regular(lu.infos)
+    _require_regular(lu.is_singular)
     inverse = lu.stack.empty(a.dtype, side, side)
     inverse[...] = _row_order(lu.pivots)[:, None] == _core.positions(side, 0, (1,), a.device)
     lu.stack.run("divide_by_lu", inverse, inputs=[lu.factors])
@@ -100,8 +103,7 @@ def slogdet(a: ndarray) -> tuple[ndarray, ndarray]:
     is_exchanged = lu.pivots != _core.positions(a.shape[-1], 1, (1,), a.device)
     sign = _ufuncs.sign(_core.where(is_exchanged, -entries, entries)).prod(-1)
     logarithm = _ufuncs.log(abs(entries)).sum(-1)
-    is_singular = lu.infos != 0
-    return _core.where(is_singular, 0, sign), _core.where(is_singular, -np.inf, logarithm)
+    return _core.where(lu.is_singular, 0, sign), _core.where(lu.is_singular, -np.inf, logarithm)
 
 
 def cholesky(a: ndarray) -> ndarray:
@@ -219,7 +221,12 @@ def _unpack_pairs(values: ndarray, packed: ndarray) -> ndarray:
 def _diagonalize(a: ndarray, wants_vectors: bool) -> tuple[ndarray, ndarray]:
     stack = Stack(a)
     side = a.shape[-1]
-    quotients, scales = _scaled(a)
+    # Only as far as need be, as in LAPACK: balancing can make the smallest elements matter.
+    limits = np.finfo(a.dtype)
+    bound = 2.0 ** (limits.maxexp // 2 - limits.nmant)
+    scales = _scaled(a)[1]
+    scales = scales / scales.clip(1 / bound, bound)
+    quotients = a * (1 / scales[..., None])
     values = stack.empty(complex_dtype(a.dtype), side)
     vectors = stack.empty(a.dtype, *((side, side) if wants_vectors else (1, 1)))
     if any_failed(

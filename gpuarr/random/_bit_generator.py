@@ -25,8 +25,10 @@ class BitGenerator(ABC):
     """A seeded source of random words, for a `Generator`.
 
     A seed is None (fresh entropy), a non-negative integer, a sequence of them, or a
-    `numpy.random.SeedSequence`. An integer below 2**64 is the engine's seed as it stands. Any
-    other is hashed to 64 bits by SeedSequence.
+    `numpy.random.SeedSequence`. One integer below 2**64, in any of these forms, is the engine's
+    seed as it stands. Any other is hashed to 64 bits by SeedSequence.
+
+    This class is for `isinstance` and annotations. It cannot be subclassed outside gpuarr.
     """
 
     __module__ = "gpuarr.random"
@@ -137,7 +139,9 @@ def _read_seed(seed: Any) -> tuple[SeedSequence, int]:
         seed = int(seed)
         if seed < 0:
             raise ValueError(f"a seed must be non-negative, not {seed}")
-        if seed < 2**64:
-            return SeedSequence(seed), seed
     sequence = seed if isinstance(seed, SeedSequence) else SeedSequence(seed)
+    # As in NumPy, 42, [42] and SeedSequence(42) are one seed.
+    entropy = np.asarray(sequence.entropy, dtype=object)
+    if entropy.size == 1 and not sequence.spawn_key and int(entropy.item()) < 2**64:
+        return sequence, int(entropy.item())
     return sequence, int(sequence.generate_state(1, np.uint64)[0])

@@ -38,7 +38,10 @@ def read_parameter(name: str, value: Any, dtype: np.dtype[Any] = FLOAT64) -> Any
     if type(value) in (int, float):
         return dtype.type(value)
     array = value if isinstance(value, ndarray) else np.asarray(value)
-    if not (np.can_cast(array.dtype, dtype, "same_kind") or _holds_only_numbers(array)):
+    # NumPy takes floats for a count, unless they come as an array.
+    is_loose = not isinstance(value, np.ndarray | ndarray) or getattr(value, "_is_scalar", False)
+    target = FLOAT64 if is_loose else dtype
+    if not (np.can_cast(array.dtype, target, "same_kind") or _holds_only_numbers(array)):
         raise TypeError(f"{name}: cannot cast a parameter from {array.dtype} to {dtype}")
     converted = array.astype(dtype, copy=False)
     return converted if isinstance(converted, ndarray) else converted[()]

@@ -58,8 +58,9 @@ static bool is_over_budget(const ga_tally *counted) {
 /* The user's value beneath the casts and views that reading it has added. */
 static ga_node *operand_value(const ga_node *node, int index) {
     ga_node *value = node->operands[index].node;
-    while (value->storage == NULL && value->operand_count == 1 && value->kind != GA_REDUCE &&
-           (value->kind == GA_VIEW || value->op == GA_OP_CAST)) {
+    while (
+        value->storage == NULL && value->operand_count == 1 && value->kind != GA_REDUCE &&
+        (value->kind == GA_VIEW || value->op == GA_OP_CAST || value->op == GA_OP_IMAGINARY_PART)) {
         value = value->operands[0].node;
     }
     return value;

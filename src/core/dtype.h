@@ -49,6 +49,14 @@ static inline bool ga_is_complex(ga_dtype dtype) {
     return dtype >= GA_COMPLEX64;
 }
 
+/* The dtype of a complex number's two parts. Any other dtype is its own. */
+static inline ga_dtype ga_part_dtype(ga_dtype dtype) {
+    if (!ga_is_complex(dtype)) {
+        return dtype;
+    }
+    return dtype == GA_COMPLEX64 ? GA_FLOAT32 : GA_FLOAT64;
+}
+
 /* One element, as it lies in memory, at the start of the union. Little-endian. */
 typedef union {
     uint64_t words[2];

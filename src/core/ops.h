@@ -98,6 +98,7 @@
 #define GA_INTERNAL_OPS(X)                                                                         \
     X(CAST, "cast", 1, 1)                                                                          \
     X(WHERE, "where", 3, 1)                                                                        \
+    X(IMAGINARY_PART, "imaginary_part", 1, 1)                                                      \
     X(MODF_FRACTION, "modf_fraction", 1, 2)                                                        \
     X(FREXP_MANTISSA, "frexp_mantissa", 1, 4)                                                      \
     X(FREXP_EXPONENT, "frexp_exponent", 1, 4)                                                      \

@@ -36,7 +36,7 @@ static bool match_axis(const ga_array *array, int axis, ga_slice *slices) {
 /* Recovers the indexing that made a view of a pending value. A reshape may have none. */
 static bool find_slices(const ga_array *array, ga_slice *slices, bool *is_slice) {
     const ga_node *node = array->storage->node;
-    if (array->dtype != node->dtype) {
+    if (array->dtype != node->dtype && array->dtype != ga_part_dtype(node->dtype)) {
         return false;
     }
     for (int own = 0; own < node->ndim; own++) {
@@ -50,7 +50,8 @@ static bool find_slices(const ga_array *array, ga_slice *slices, bool *is_slice)
         }
     }
     ga_region region = ga_array_region(array);
-    *is_slice = array->offset != 0 || ga_distinct_size(&region) != node->size;
+    *is_slice =
+        array->offset >= ga_itemsize(node->dtype) || ga_distinct_size(&region) != node->size;
     return true;
 }
 
@@ -73,20 +74,40 @@ ga_status ga_prepare_read(const ga_array *array) {
     return ga_store(array);
 }
 
+/* Takes over the reference to `operand`, which may be NULL after a failure. */
+static ga_node *convert(ga_node *operand, ga_op op, ga_dtype dtype, const ga_region *region) {
+    ga_node *node = NULL;
+    if (operand != NULL) {
+        node = ga_node_new(GA_APPLY, dtype, region->ndim, region->shape, region->strides);
+    }
+    if (node == NULL) {
+        ga_node_release(operand);
+        return NULL;
+    }
+    node->op = op;
+    ga_node_add_operand(node, operand);
+    return node;
+}
+
 static ga_node *read_pending(const ga_array *array) {
     ga_node *value = array->storage->node;
     if (shows_pending_value(array)) {
         return ga_node_retain(value);
     }
     ga_region region = ga_array_region(array);
-    ga_node *view = ga_node_new_view(array->dtype, &region, value->ndim);
+    ga_node *view = ga_node_new_view(value->dtype, &region, value->ndim);
     if (view != NULL) {
         (void)find_slices(array, view->slices, &view->is_slice);
         view->has_slice = view->is_slice && !ga_node_is_leaf(value);
         ga_node_add_operand(view, ga_node_retain(value));
         view->source_size = ga_smaller(view->source_size, ga_distinct_size(&region));
     }
-    return view;
+    if (array->dtype == value->dtype) {
+        return view;
+    }
+    /* A cast keeps the real part. */
+    bool is_real = array->offset % ga_itemsize(value->dtype) == 0;
+    return convert(view, is_real ? GA_OP_CAST : GA_OP_IMAGINARY_PART, array->dtype, &region);
 }
 
 static ga_node *load(ga_buffer *buffer, ga_dtype dtype, const ga_region *region) {
@@ -106,21 +127,6 @@ static ga_node *load(ga_buffer *buffer, ga_dtype dtype, const ga_region *region)
     return node;
 }
 
-/* Takes over the reference to `operand`, which may be NULL after a failure. */
-static ga_node *convert(ga_node *operand, ga_dtype dtype, const ga_region *region) {
-    ga_node *node = NULL;
-    if (operand != NULL) {
-        node = ga_node_new(GA_APPLY, dtype, region->ndim, region->shape, region->strides);
-    }
-    if (node == NULL) {
-        ga_node_release(operand);
-        return NULL;
-    }
-    node->op = GA_OP_CAST;
-    ga_node_add_operand(node, operand);
-    return node;
-}
-
 /* A load covers each element once, so that its snapshot is no larger than what it reads. */
 static ga_node *read_stored(const ga_array *array) {
     ga_region region = ga_array_region(array);
@@ -133,12 +139,13 @@ static ga_node *read_stored(const ga_array *array) {
     }
     ga_region distinct = region;
     distinct.shape = shape;
-    return convert(load(array->storage->buffer, array->dtype, &distinct), array->dtype, &region);
+    return convert(load(array->storage->buffer, array->dtype, &distinct), GA_OP_CAST, array->dtype,
+                   &region);
 }
 
 ga_status ga_cast_node(ga_node **node, ga_dtype dtype) {
     ga_region region = ga_node_region(*node);
-    *node = convert(*node, dtype, &region);
+    *node = convert(*node, GA_OP_CAST, dtype, &region);
     return *node == NULL ? GA_MEMORY_ERROR : GA_OK;
 }
 

@@ -1,4 +1,4 @@
-/* where, fmax and fmin, and the comparisons of argmin and argmax. */
+/* where, fmax, fmin, imaginary parts, and the comparisons of argmin and argmax. */
 #include "cpu/choose.h"
 
 #include <math.h>
@@ -91,7 +91,25 @@ DEFINE_NAN_IGNORING(fmax64, double, >)
 DEFINE_NAN_IGNORING(fmin32, float, <)
 DEFINE_NAN_IGNORING(fmin64, double, <)
 
+#define DEFINE_IMAGINARY_PART(name, type)                                                          \
+    static void name(char **arguments, const intptr_t *counts, const intptr_t *strides,            \
+                     void *data) {                                                                 \
+        (void)data;                                                                                \
+        for (intptr_t i = 0; i < counts[0]; i++) {                                                 \
+            memcpy(arguments[1] + i * strides[1], arguments[0] + i * strides[0] + sizeof(type),    \
+                   sizeof(type));                                                                  \
+        }                                                                                          \
+    }
+
+DEFINE_IMAGINARY_PART(imaginary_part32, float)
+DEFINE_IMAGINARY_PART(imaginary_part64, double)
+
 const ga_cpu_loop *ga_cpu_own_loop(ga_op op, ga_dtype dtype) {
+    static const ga_cpu_loop parts[2] = {{imaginary_part32, NULL, GA_FLOAT32},
+                                         {imaginary_part64, NULL, GA_FLOAT64}};
+    if (op == GA_OP_IMAGINARY_PART) {
+        return &parts[dtype == GA_COMPLEX128];
+    }
     static const ga_cpu_loop loops[2][2] = {
         {{fmax32, NULL, GA_FLOAT32}, {fmax64, NULL, GA_FLOAT64}},
         {{fmin32, NULL, GA_FLOAT32}, {fmin64, NULL, GA_FLOAT64}},

@@ -186,7 +186,7 @@ static PyObject *output_of(const invocation *job, int output) {
 
 static PyObject *outputs_of(const invocation *job) {
     PyObject *first = output_of(job, 0);
-    if (first == NULL || job->ufunc->output_count == 1) {
+    if (first == NULL || job->targets[1] == NULL) {
         return first;
     }
     return Py_BuildValue("(NN)", first, output_of(job, 1));

@@ -217,7 +217,7 @@ static PyObject *get_matrix_transpose(PyObject *self, void *Py_UNUSED(closure)) 
 
 static PyObject *complex_part(PyObject *self, int part) {
     const ga_array *array = ga_py_unwrap(self);
-    ga_dtype dtype = array->dtype == GA_COMPLEX64 ? GA_FLOAT32 : GA_FLOAT64;
+    ga_dtype dtype = ga_part_dtype(array->dtype);
     ga_region region = ga_array_region(array);
     region.itemsize = ga_itemsize(dtype);
     region.offset += (int64_t)part * region.itemsize;

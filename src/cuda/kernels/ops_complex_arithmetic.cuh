@@ -27,6 +27,11 @@ __device__ __forceinline__ complex<Real> negative(complex<Real> z) {
 }
 
 template <class Real>
+__device__ __forceinline__ Real imaginary_part(complex<Real> z) {
+    return z.imag;
+}
+
+template <class Real>
 __device__ __forceinline__ complex<Real> conjugate(complex<Real> z) {
     return {z.real, -z.imag};
 }
