@@ -45,7 +45,7 @@ def wait(x: _T) -> _T:
     Nested tuples and lists are searched; other things are passed over. If x holds no array, as
     when a function only writes in place, this blocks on every device in use.
     """
-    arrays = arrays_in(x)
+    arrays = [x] if isinstance(x, ndarray) else arrays_in(x)
     if not arrays:
         arrays = [_core.empty(0, bool, "C", device) for device in list(_devices.opened.values())]
     _core.wait(*arrays)

@@ -136,7 +136,7 @@ def test_several_axes(name, shape, s, axes):
         "xp.fft.fft(x, np.int32(5), np.int8(0))",
         "xp.fft.fft(x, out=z) is z",
         "xp.fft.ifft(z, out=z) is z",
-        "xp.fft.ifft2(z, out=z) is z",
+        "xp.fft.ifftn(z, out=z) is z",
         "xp.fft.fft(x[:1], out=z) is z",
         "xp.fft.rfft(x, out=z[:, 3:]).shape",
         "xp.fft.ihfft(x, out=z[:, 3:]).shape",

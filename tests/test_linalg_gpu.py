@@ -62,7 +62,7 @@ def test_an_inverse_stays_on_the_gpu_and_frees_its_factors():
     a = ga.wait(ga.asarray(regular((33, 33), "f8")))
     with counted() as growth:
         ga.wait(ga.linalg.inv(a))
-    assert (growth["bytes_uploaded"], growth["bytes_downloaded"]) == (0, 1)
+    assert (growth["bytes_uploaded"], growth["bytes_downloaded"]) == (0, 4)
     assert growth["bytes_in_use"] == 0
     assert growth["peak_bytes"] < 3 * a.nbytes
 

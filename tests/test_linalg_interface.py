@@ -112,11 +112,21 @@ def test_direct_routines_finish_and_spare_the_other_matrices(shape, dtype, value
     a = (sample(shape, dtype) / shape[-1] + 9 * np.eye(shape[-1])).astype(dtype)
     a[0] = value
     for name, options in ("inv", {}), ("slogdet", {}), ("cholesky", {}), ("qr", {"mode": "r"}):
-        with contextlib.suppress(np.linalg.LinAlgError):
+        with contextlib.suppress(np.linalg.LinAlgError if name == "cholesky" else ()):
             got = parts(call(name, a, **options))[-1]
             assert not np.isfinite(got[0]).all()
+            assert name != "slogdet" or got[0] != -np.inf
             assert_near(got[1:], parts(getattr(np.linalg, name)(a[1:], **options))[-1], shape[-1])
     assert_like_numpy("inv", regular((3, 3), dtype))
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (40, 2, 2), (70, 70)], ids=str)
+def test_one_nan_is_never_lost(shape):
+    a = np.broadcast_to(1 + np.eye(shape[-1]), shape).copy()
+    a[..., 0, 0] = np.nan
+    assert np.isnan(call("det", a)).all()
+    assert np.isnan(call("inv", a)).any((-2, -1)).all()
+    assert np.isnan(call("solve", a, np.ones(shape[-1]))).any(-1).all()
 
 
 SQUARE, OBLONG, VECTOR = np.eye(3), np.ones((3, 2)), np.ones(3)

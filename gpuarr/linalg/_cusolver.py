@@ -27,9 +27,10 @@ class _LU:
         self.suffix = "_batched" if is_batched else ""
         self.factors = self.stack.columns(a)
         self.pivots = self.stack.empty(np.int32 if is_batched else np.int64, a.shape[-1])
-        self.stack.run(f"getrf{self.suffix}", self.factors, self.pivots)
-        # getrf's own verdict takes a column of NaN for one of zeros.
-        self.is_singular = (diagonal(self.factors, 0, -2, -1) == 0).any(-1)
+        infos = self.stack.run(f"getrf{self.suffix}", self.factors, self.pivots)
+        # getrf can take a NaN for a zero, and then gives finite factors or finds them singular.
+        # So an info is negative where the matrix is not finite, and positive where it is singular.
+        self.infos = _core.where(_ufuncs.isfinite(a).all((-2, -1)), infos, -1)
 
     def solve(self, columns: ndarray) -> None:
         """Replaces right-hand sides by solutions."""
@@ -37,13 +38,16 @@ class _LU:
             self.stack.run(f"getrs{self.suffix}", columns, inputs=(self.factors, self.pivots))
 
 
-def _require_regular(is_singular: ndarray) -> None:
-    if any_failed(is_singular):
+def _met_nan(infos: ndarray) -> bool:
+    """Waits for an _LU's infos. Raises if a matrix is singular, and says if one is not finite."""
+    outcomes = infos.get()
+    if (outcomes > 0).any():
         raise LinAlgError("Singular matrix")
+    return bool(outcomes.any())
 
 
 def _substitute(a: ndarray, columns: ndarray) -> ndarray:
-    """Replaces right-hand sides by solutions, and says which `a` are singular. `a` broadcasts."""
+    """Replaces right-hand sides by solutions, and returns the _LU's infos. `a` broadcasts to them."""
     stack = Stack(columns)
     side = a.shape[-1]
     if a.size == side * side:
@@ -53,16 +57,16 @@ def _substitute(a: ndarray, columns: ndarray) -> ndarray:
         a = _core.broadcast_to(a, (*stack.shape, side, side))
         lu = _LU(a, stack.suits_batching(_TRIANGULAR_SIDE))
         lu.solve(columns)
-    _core.evaluate(lu.is_singular)  # While pending, it would keep the factors alive.
-    return lu.is_singular
+    return lu.infos
 
 
 def _solve_columns(a: ndarray, columns: ndarray) -> ndarray:
-    is_singular = _substitute(a, columns)
+    infos = _substitute(a, columns)
     solution = columns.mT.copy()
     # Queued first, so that the GPU does not idle while the host looks at the outcome.
     _core.evaluate(solution)
-    _require_regular(is_singular)
+    if _met_nan(infos):
+        solution[...] = _core.where(infos[..., None, None] != 0, np.nan, solution)
     return solution
 
 
@@ -84,7 +88,8 @@ def _large_inverse(a: ndarray) -> ndarray:
     """Solves L U x = P. Read by columns that is x' (LU)' = P', so x comes out in rows."""
     side = a.shape[-1]
     lu = _LU(a, is_batched=False)
-    _require_regular(lu.is_singular)
+    if _met_nan(lu.infos):
+        return _core.full(a.shape, np.nan, a.dtype, "C", a.device)
     inverse = lu.stack.empty(a.dtype, side, side)
     inverse[...] = _row_order(lu.pivots)[:, None] == _core.positions(side, 0, (1,), a.device)
     lu.stack.run("divide_by_lu", inverse, inputs=[lu.factors])
@@ -100,10 +105,12 @@ def inv(a: ndarray) -> ndarray:
 def slogdet(a: ndarray) -> tuple[ndarray, ndarray]:
     lu = _LU(a, Stack(a).suits_batching(_TRIANGULAR_SIDE))
     entries = cast(diagonal(lu.factors, 0, -2, -1), double_dtype(a.dtype))
+    entries = _core.where(lu.infos[..., None] != 0, np.nan, entries)
     is_exchanged = lu.pivots != _core.positions(a.shape[-1], 1, (1,), a.device)
     sign = _ufuncs.sign(_core.where(is_exchanged, -entries, entries)).prod(-1)
     logarithm = _ufuncs.log(abs(entries)).sum(-1)
-    return _core.where(lu.is_singular, 0, sign), _core.where(lu.is_singular, -np.inf, logarithm)
+    is_singular = lu.infos > 0
+    return _core.where(is_singular, 0, sign), _core.where(is_singular, -np.inf, logarithm)
 
 
 def cholesky(a: ndarray) -> ndarray:

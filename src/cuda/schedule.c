@@ -24,7 +24,8 @@
 
 #define WARP_THREADS 32
 #define THREADS_PER_MULTIPROCESSOR 2048
-#define BLOCKS_PER_MULTIPROCESSOR 16
+/* Whole waves, whether a multiprocessor holds 4 or 6 blocks of a kernel at once. */
+#define BLOCKS_PER_MULTIPROCESSOR 12
 #define GROUPS_PER_THREAD 8
 #define GROUPS_PER_THREAD_TO_SPLIT 4
 
