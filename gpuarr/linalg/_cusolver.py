@@ -47,7 +47,7 @@ def _met_nan(infos: ndarray) -> bool:
 
 
 def _substitute(a: ndarray, columns: ndarray) -> ndarray:
-    """Replaces right-hand sides by solutions, and returns the _LU's infos. `a` broadcasts to them."""
+    """Replaces right-hand sides by solutions, and returns the infos. `a` broadcasts to them."""
     stack = Stack(columns)
     side = a.shape[-1]
     if a.size == side * side:
