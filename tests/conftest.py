@@ -2,6 +2,7 @@
 
 import functools
 import os
+import signal
 import warnings
 
 import pytest
@@ -14,6 +15,8 @@ if ON_STANDIN:
 
 
 def pytest_configure(config):
+    # A background job ignores Ctrl-C, and so would the subprocesses of the tests that send it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if ON_STANDIN:
         standin.install()
         ga.set_default_device("cuda:0")

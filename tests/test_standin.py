@@ -163,8 +163,13 @@ class TestKernels:
         run("rotate_twice", address, 2, threads=32)
         assert (gpu.download(address, 32) == np.roll(x, -2)).all()
         assert standin.violations() == []
-        run("rotate_twice", address, 1, threads=32)
-        assert "race: it writes" in standin.take_violations()[0]
+        # Which side of the race comes first changes from launch to launch.
+        races = []
+        for _ in range(16):
+            run("rotate_twice", address, 1, threads=32)
+            races.append(standin.take_violations()[0])
+        assert all("race: it" in race for race in races)
+        assert any("race: it writes" in race for race in races)
 
     @pytest.mark.parametrize("omitted", [0, 1, 2], ids=["nothing", "fence", "barrier"])
     def test_parts_must_be_published_before_the_ticket(self, gpu, run, omitted):
