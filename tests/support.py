@@ -1,6 +1,7 @@
 """What the tests share: sample data, comparisons with NumPy, counters and subprocesses."""
 
 import contextlib
+import gc
 import os
 import subprocess
 import sys
@@ -96,12 +97,15 @@ def counted():
     counters, these blocks do not nest.
     """
     growth = {}
+    # Collecting the arrays of earlier tests in mid-count would take their bytes off this one's.
+    gc.disable()
     _core.reset_counters()
     before = _core.counters()
     try:
         yield growth
     finally:
         after = _core.counters()
+        gc.enable()
         growth.update({name: after[name] - before[name] for name in after})
         growth["peak_bytes"] = after["peak_bytes"] - before["bytes_in_use"]
 

@@ -1,5 +1,7 @@
 """wait, evaluate, stats, timeit and %ga_timeit: timing must count the work."""
 
+import gc
+
 import numpy as np
 import pytest
 from support import counted, run_python
@@ -51,6 +53,7 @@ def test_wait_with_no_array_blocks_on_writes(x):
 
 def test_stats_count_from_the_last_reset(x):
     ga.reset_stats()
+    gc.collect()
     held = ga.stats()["bytes_in_use"]
     assert held >= x.nbytes
     assert ga.stats() == {
