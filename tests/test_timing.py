@@ -52,8 +52,8 @@ def test_wait_with_no_array_blocks_on_writes(x):
 
 
 def test_stats_count_from_the_last_reset(x):
-    ga.reset_stats()
     gc.collect()
+    ga.reset_stats()
     held = ga.stats()["bytes_in_use"]
     assert held >= x.nbytes
     assert ga.stats() == {
