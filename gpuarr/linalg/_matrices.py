@@ -70,7 +70,6 @@ def conjugate(array: ndarray) -> ndarray:
 
 def squared_magnitudes(array: ndarray) -> ndarray:
     """abs(array) ** 2, with no square root."""
-    # A cast stays fused, where the view `.real` would store the products.
     return cast(array * conjugate(array), real_dtype(array.dtype))
 
 

@@ -1,7 +1,7 @@
 /* Where pending expressions are cut, so that kernels stay small and memory stays flat.
  *
- * Cuts depend only on the program, never on free memory or timing: a loop then repeats the same
- * few kernels, and a run repeats the same bits. */
+ * Until an allocation fails, cuts depend only on the program, never on free memory or timing: a
+ * loop then repeats the same few kernels, and a run repeats the same bits. */
 #include "core/barrier.h"
 #include "core/graph.h"
 
