@@ -57,6 +57,7 @@ from numpy import (
 )
 
 from gpuarr import _startup
+from gpuarr._analysis import *
 from gpuarr._axes import expand_dims, matrix_transpose, moveaxis
 from gpuarr._clipping import clip
 from gpuarr._contractions import inner, kron, outer, tensordot, vdot, vecdot
@@ -94,6 +95,9 @@ from gpuarr._creation import (
 )
 from gpuarr._devices import Device, default_device, devices, set_default_device
 from gpuarr._einsum import einsum
+from gpuarr._everyday import *
+from gpuarr._exchange import *
+from gpuarr._indexing import *
 from gpuarr._ipython import load_ipython_extension as load_ipython_extension
 from gpuarr._joining import concatenate, roll, stack
 from gpuarr._manipulation import (
@@ -114,12 +118,14 @@ from gpuarr._operands import result_type
 from gpuarr._products import dot
 from gpuarr._ranges import arange, eye, linspace
 from gpuarr._rounding import round
+from gpuarr._scans import *
+from gpuarr._sorting import *
 from gpuarr._statistics import mean, std, var
 from gpuarr._timing import timeit
 from gpuarr._triangles import diagonal, trace, tril, triu
 from gpuarr._ufuncs import *
 
-_LOADED_ON_USE = ("blas", "fft", "linalg", "random")
+_LOADED_ON_USE = ("blas", "fft", "linalg", "random", "special")
 
 if TYPE_CHECKING:
     from gpuarr import blas, fft, linalg, random

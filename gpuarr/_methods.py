@@ -6,11 +6,17 @@ from typing import Any, NoReturn, SupportsIndex
 from numpy.typing import ArrayLike
 
 from gpuarr import (
+    _analysis,
     _clipping,
+    _everyday,
+    _exchange,
+    _indexing,
     _manipulation,
     _printing,
     _products,
     _rounding,
+    _scans,
+    _sorting,
     _statistics,
     _triangles,
     _ufuncs,
@@ -85,5 +91,7 @@ _METHODS: dict[str, Callable[..., Any]] = {
 
 
 def add_methods() -> None:
-    for name, function in _METHODS.items():
-        setattr(ndarray, name, function)
+    topics = (_analysis, _everyday, _exchange, _indexing, _scans, _sorting)
+    for methods in (_METHODS, *(topic.METHODS for topic in topics)):
+        for name, function in methods.items():
+            setattr(ndarray, name, function)

@@ -54,6 +54,20 @@ ga_status ga_positions(const ga_blueprint *blueprint, int64_t start, const int64
 /* Copies host memory that is laid out as the blueprint says. */
 ga_status ga_upload(const ga_blueprint *blueprint, const void *host, ga_array **result);
 
+/* Outside code's memory. `release` is called once, when nothing of ours refers to it any more,
+ * though queued work may still use it. The host's lock is held and the device may be entered, so it
+ * must not call the engine, nor run code that might. */
+typedef struct {
+    void (*release)(ga_device *device, void *context);
+    void *context;
+} ga_owner;
+
+/* A shared array on such memory. `address` is that of the first element; it and the blueprint's
+ * strides, which need not be dense, are multiples of the item size. The array must not be empty.
+ * On failure `release` is not called. */
+ga_status ga_adopt(const ga_blueprint *blueprint, int64_t address, ga_owner owner,
+                   ga_array **result);
+
 /* Copies to host memory of the array's shape and dtype, with these dense strides. */
 ga_status ga_download(const ga_array *array, void *host, const int64_t *strides);
 

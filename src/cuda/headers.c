@@ -22,7 +22,14 @@
     X(access, cuh)                                                                                 \
     X(map, cuh)                                                                                    \
     X(reduce, cuh)                                                                                 \
-    X(reducers, cuh)
+    X(reducers, cuh)                                                                               \
+    X(ops_special, cuh)                                                                            \
+    X(ops_indexing, cuh)                                                                           \
+    X(scan, cuh)                                                                                   \
+    X(scan_short, cuh)                                                                             \
+    X(sort_keys, cuh)                                                                              \
+    X(sort_block, cuh)                                                                             \
+    X(sort_radix, cuh)
 
 /* The stems of the headers in src/core that kernels share with the CPU device. */
 #define CORE_HEADERS(X) X(random_math) X(random_stream) X(random_counts) X(random_gamma)

@@ -24,6 +24,8 @@ typedef struct {
 extern const ga_routine_family ga_solver_family;
 extern const ga_routine_family ga_fft_family;
 extern const ga_routine_family ga_curand_family;
+extern const ga_routine_family ga_scan_family;
+extern const ga_routine_family ga_sort_family;
 
 ga_status ga_cuda_run_routine(const char *name, ga_routine_call *call);
 

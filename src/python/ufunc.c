@@ -124,8 +124,8 @@ static PyObject *make_type(void) {
     PyType_Slot slots[] = {{Py_tp_call, PyVectorcall_Call}, {Py_tp_repr, represent},
                            {Py_tp_getset, properties},      {Py_tp_members, members},
                            {Py_tp_methods, methods},        {0}};
-    unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE |
-                     Py_TPFLAGS_DISALLOW_INSTANTIATION;
+    unsigned flags =
+        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION;
     return PyType_FromSpec(&(PyType_Spec){"gpuarr.ufunc", sizeof(ga_py_ufunc), 0, flags, slots});
 }
 

@@ -1,0 +1,8 @@
+"""Shapes, grids, comparisons and dtype helpers."""
+
+from collections.abc import Callable
+from typing import Any
+
+METHODS: dict[str, Callable[..., Any] | property] = {}
+
+__all__: list[str] = []

@@ -1,0 +1,66 @@
+"""Reading and writing at positions that arrays hold.
+
+Nothing here checks a position or waits for the device: each must be an integer from 0 up to its
+axis's length, and the caller must make sure of it.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from gpuarr import _core
+from gpuarr._core import ndarray
+
+
+def positions_along(like: ndarray, axis: int) -> ndarray:
+    """0, 1, 2, ... along one axis of an array, in a shape that broadcasts against it."""
+    shape = [n if index == axis % like.ndim else 1 for index, n in enumerate(like.shape)]
+    return _core.positions(shape, 0, [1] * like.ndim, like.device)
+
+
+def _offsets(array: ndarray, indices: Sequence[ndarray]) -> ndarray:
+    """How many bytes each indexed element lies from the first."""
+    terms = [
+        index.astype(np.int64, copy=False) * stride
+        for index, stride in zip(indices, array.strides, strict=True)
+    ]
+    return sum(terms[1:], terms[0]) if terms else _core.positions((), 0, (), array.device)
+
+
+def gather(array: ndarray, indices: Sequence[ndarray]) -> ndarray:
+    """`array[indices]`, lazily and in C order. There is one index an axis, and they broadcast."""
+    return _core.gather(array, _offsets(array, indices))
+
+
+def gather_along(array: ndarray, index: ndarray, axis: int) -> ndarray:
+    """numpy.take_along_axis."""
+    return gather(array, _along(array, index, axis))
+
+
+def scatter(
+    array: ndarray,
+    indices: Sequence[ndarray],
+    values: ndarray,
+    where: ndarray | None = None,
+    combine: Literal["assign", "add", "maximum"] = "assign",
+) -> None:
+    """`array[indices] = values`, at once, wherever the bool array `where` is true.
+
+    The indices, values and `where` broadcast together, and may be computed from the array. An
+    index may be anything where `where` is false. "assign" takes any dtype, and keeps any one of
+    the values that meet at an element. The others are atomic, and take 32- and 64-bit integers.
+    """
+    _core.scatter(array, _offsets(array, indices), values, where, combine)
+
+
+def scatter_along(array: ndarray, index: ndarray, values: ndarray, axis: int) -> None:
+    """numpy.put_along_axis, for indices that do not repeat."""
+    scatter(array, _along(array, index, axis), values)
+
+
+def _along(array: ndarray, index: ndarray, axis: int) -> list[ndarray]:
+    return [
+        index if other == axis % array.ndim else positions_along(array, other)
+        for other in range(array.ndim)
+    ]

@@ -1,0 +1,5 @@
+#include "cuda/routines.h"
+
+static const ga_cuda_routine routines[] = {{0}};
+
+const ga_routine_family ga_sort_family = {.routines = routines};
