@@ -12,6 +12,8 @@ import numpy as np
 from gpuarr import _core
 from gpuarr._core import ndarray
 
+_NOWHERE = -(2**62)
+
 
 def positions_along(like: ndarray, axis: int) -> ndarray:
     """0, 1, 2, ... along one axis of an array, in a shape that broadcasts against it."""
@@ -51,7 +53,10 @@ def scatter(
     index may be anything where `where` is false. "assign" takes any dtype, and keeps any one of
     the values that meet at an element. The others are atomic, and take 32- and 64-bit integers.
     """
-    _core.scatter(array, _offsets(array, indices), values, where, combine)
+    offsets = _offsets(array, indices)
+    if where is not None:
+        offsets = _core.where(where, offsets, _NOWHERE)
+    _core.scatter(array, offsets, values, combine)
 
 
 def scatter_along(array: ndarray, index: ndarray, values: ndarray, axis: int) -> None:

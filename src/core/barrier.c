@@ -119,15 +119,19 @@ ga_status ga_save_readers(const ga_array *array, const ga_survey *survey) {
     return apply_remedy(array->device, &survey->snapshot, false);
 }
 
-ga_status ga_detach_readers(const ga_array *array) {
+ga_status ga_clear_readers(const ga_array *array, const ga_region *region) {
     ga_survey survey;
     for (;;) {
-        survey_buffer(array->storage->buffer, NULL, false, &survey);
+        survey_buffer(array->storage->buffer, region, false, &survey);
         if (ga_survey_is_clear(&survey)) {
             return GA_OK;
         }
         GA_TRY(ga_save_readers(array, &survey));
     }
+}
+
+ga_status ga_detach_readers(const ga_array *array) {
+    return ga_clear_readers(array, NULL);
 }
 
 static ga_status dismiss_readers(ga_buffer *buffer) {

@@ -33,7 +33,10 @@ bool ga_survey_favours_moving(const ga_survey *survey, int64_t price);
 /* Takes the cheapest step toward a clear survey of an array's buffer. Survey again afterwards. */
 ga_status ga_save_readers(const ga_array *array, const ga_survey *survey);
 
-/* Leaves no pending value that reads an array's buffer. */
+/* Leaves no pending value that reads this region of an array's buffer. */
+ga_status ga_clear_readers(const ga_array *array, const ga_region *region);
+
+/* The same for the whole buffer. */
 ga_status ga_detach_readers(const ga_array *array);
 
 /* Computes the held, unexpanded values that read an orphan. For expanded ones it snapshots the

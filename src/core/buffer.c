@@ -34,19 +34,33 @@ static ga_status allocate(ga_device *device, int64_t bytes, int64_t *address) {
     return status == GA_MEMORY_ERROR ? ga_out_of_memory(device, bytes) : status;
 }
 
-ga_status ga_buffer_new(ga_device *device, int64_t bytes, ga_buffer **result) {
+static void keep_memory(ga_device *device, void *context) {
+    (void)device;
+    (void)context;
+}
+
+ga_status ga_buffer_adopt(ga_device *device, int64_t address, int64_t bytes, ga_buffer **result) {
     ga_buffer *buffer = ga_allocate(sizeof *buffer);
     if (buffer == NULL) {
         return GA_MEMORY_ERROR;
     }
-    *buffer = (ga_buffer){.device = device, .bytes = bytes, .references = 1};
+    *buffer = (ga_buffer){.device = device, .address = address, .bytes = bytes, .references = 1};
+    buffer->owner.release = keep_memory;
+    ga_link_init(&buffer->readers);
+    ga_link_init(&buffer->orphan);
+    *result = buffer;
+    return GA_OK;
+}
+
+ga_status ga_buffer_new(ga_device *device, int64_t bytes, ga_buffer **result) {
+    ga_buffer *buffer = NULL;
+    GA_TRY(ga_buffer_adopt(device, 0, bytes, &buffer));
+    buffer->owner.release = NULL;
     ga_status status = bytes > 0 ? allocate(device, bytes, &buffer->address) : GA_OK;
     if (status != GA_OK) {
         free(buffer);
         return status;
     }
-    ga_link_init(&buffer->readers);
-    ga_link_init(&buffer->orphan);
     device->bytes_in_use += bytes;
     ga_stats.bytes_in_use += bytes;
     ga_stats.peak_bytes = ga_larger(ga_stats.peak_bytes, ga_stats.bytes_in_use);
@@ -70,11 +84,13 @@ void ga_buffer_release(ga_buffer *buffer) {
     }
     ga_device *device = buffer->device;
     ga_buffer_unlist(buffer);
-    if (buffer->bytes > 0) {
+    if (buffer->owner.release != NULL) {
+        buffer->owner.release(device, buffer->owner.context);
+    } else if (buffer->bytes > 0) {
         device->backend->release(device, buffer->address, buffer->bytes);
+        device->bytes_in_use -= buffer->bytes;
+        ga_stats.bytes_in_use -= buffer->bytes;
     }
-    device->bytes_in_use -= buffer->bytes;
-    ga_stats.bytes_in_use -= buffer->bytes;
     free(buffer);
 }
 

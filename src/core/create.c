@@ -30,6 +30,30 @@ ga_status ga_empty(const ga_blueprint *blueprint, ga_array **result) {
     GA_RETURN_ENTERED(blueprint->device, ga_allocate_array(blueprint, result));
 }
 
+static ga_status adopt(const ga_blueprint *blueprint, int64_t address, ga_owner owner,
+                       ga_array **result) {
+    int64_t strides[GA_MAX_DIMS];
+    ga_blueprint whole = *blueprint;
+    GA_TRY(complete(&whole, strides));
+    ga_region region = {whole.ndim, ga_itemsize(whole.dtype), address, whole.shape, whole.strides};
+    int64_t low = 0;
+    int64_t high = 0;
+    ga_region_bounds(&region, &low, &high);
+    ga_buffer *buffer = NULL;
+    GA_TRY(ga_buffer_adopt(whole.device, low, high - low, &buffer));
+    GA_TRY(ga_array_new(&whole, buffer, NULL, result));
+    buffer->owner = owner;
+    (*result)->offset = address - low;
+    (*result)->storage->bytes = buffer->bytes;
+    (*result)->storage->shared = true;
+    return GA_OK;
+}
+
+ga_status ga_adopt(const ga_blueprint *blueprint, int64_t address, ga_owner owner,
+                   ga_array **result) {
+    GA_RETURN_ENTERED(blueprint->device, adopt(blueprint, address, owner, result));
+}
+
 /* A constant if `steps` is NULL, else an index that starts from `value`. */
 static ga_status record_leaf(const ga_blueprint *blueprint, ga_scalar value, const int64_t *steps,
                              ga_array **result) {

@@ -104,7 +104,7 @@ ga_status ga_assign(const ga_array *destination, const ga_operand *source);
 ga_status ga_assign_both(const ga_array *const *destinations, const ga_array *const *sources);
 
 typedef struct {
-    ga_op op;       /* add, multiply, minimum, maximum, logical_and, logical_or, argmin or argmax */
+    ga_op op;       /* argmin, argmax, or one whose operands may be taken in any order */
     ga_dtype dtype; /* the operand is cast to it; the result has it too, unless it is a position */
     uint64_t axes;  /* bit n stands for axis n */
     bool keep_dims;
@@ -112,6 +112,18 @@ typedef struct {
 
 /* Records a reduction. Over no elements it gives the op's identity. */
 ga_status ga_reduce(const ga_array *array, const ga_reduction *reduction, ga_array **result);
+
+/* Records a read of the elements that lie `offsets` bytes from an array's first, in C order. An
+ * offset beyond the array's bytes reads some element of it. */
+ga_status ga_gather(const ga_array *array, const ga_array *offsets, ga_array **result);
+
+/* Writes `values` at such offsets, by one of the ops that write a table, and passes over those
+ * beyond the array's bytes. Of the values that store_at sends to one element, any may stay. */
+ga_status ga_scatter(ga_op op, const ga_array *destination, const ga_array *offsets,
+                     const ga_array *values);
+
+/* Records where each value belongs in a sorted 1-d array of its dtype. */
+ga_status ga_search(const ga_array *ordered, const ga_array *values, bool right, ga_array **result);
 
 /* NumPy's matmul, with both operands cast to `dtype`. */
 ga_status ga_matmul(const ga_array *left, const ga_array *right, ga_dtype dtype, ga_array **result);

@@ -22,6 +22,7 @@ typedef struct {
     int references;  /* its storage, its readers, and copies in progress */
     ga_link readers; /* GA_LOAD nodes, oldest first */
     ga_link orphan;
+    ga_owner owner; /* of outside code's memory; zeros for our own */
 } ga_buffer;
 
 /* An edge from a node to one of its operands, listed in the operand's `users`. */
@@ -153,6 +154,9 @@ int64_t ga_capacity(const ga_device *device);
 ga_status ga_out_of_memory(ga_device *device, int64_t bytes);
 
 ga_status ga_buffer_new(ga_device *device, int64_t bytes, ga_buffer **result);
+
+/* A buffer on outside code's memory, which counts toward nothing. Set its owner afterwards. */
+ga_status ga_buffer_adopt(ga_device *device, int64_t address, int64_t bytes, ga_buffer **result);
 void ga_buffer_release(ga_buffer *buffer);
 
 /* Releases a storage's reference. If readers remain, the buffer is an orphan. */

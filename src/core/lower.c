@@ -223,23 +223,42 @@ static bool add_load(ga_planner *planner, const ga_node *node, int map, ga_step 
     }
     int64_t layout[GA_MAX_DIMS];
     ga_region region = ga_node_region(node);
-    ga_buffer *buffer = NULL;
+    const ga_node *source = NULL;
     if (ga_is_rehearsed(planner, node)) {
         ga_node_layout(node, layout);
         region.strides = layout;
         region.offset = 0;
     } else if (node->kind == GA_LOAD) {
-        buffer = node->buffer;
-        region.offset += buffer->address;
+        source = node;
+        region.offset += node->buffer->address;
     } else {
         region.offset = node->offset;
         region.itemsize = 1;
     }
     step->item = (uint16_t)plan->load_count++;
-    planner->load_buffers[step->item] = buffer;
+    planner->sources[step->item] = source;
     plan->loads[step->item].step = plan->step_count;
     fill_access(planner, map, &region, &plan->loads[step->item]);
     return true;
+}
+
+/* A table's step is its address: an index that never moves. */
+static int add_table(ga_planner *planner, const ga_node *table, int map) {
+    ga_plan *plan = &planner->plan;
+    if (plan->step_count == GA_PLAN_MAX_STEPS || plan->load_count == GA_PLAN_MAX_LOADS ||
+        !has_room(planner, 1, 0)) {
+        return -1;
+    }
+    int load = plan->load_count++;
+    ga_region start = {.itemsize = 1, .offset = table->buffer->address + table->offset};
+    fill_access(planner, map, &start, &plan->loads[load]);
+    plan->loads[load].step = plan->step_count;
+    planner->sources[load] = table;
+    plan->steps[plan->step_count] = (ga_step){.kind = GA_INDEX,
+                                              .level = (uint8_t)planner->maps[map].level,
+                                              .dtype = GA_INT64,
+                                              .item = (uint16_t)load};
+    return plan->step_count++;
 }
 
 static bool add_constant(ga_planner *planner, ga_dtype dtype, ga_scalar value, ga_step *step) {
@@ -325,7 +344,16 @@ static bool push_frame(ga_planner *planner, int *depth, ga_node *node, int map) 
     frame->node = node;
     frame->map = map;
     frame->next_operand = 0;
-    frame->operand_map = ga_needs_computing(planner, node) ? operand_map(planner, node, map) : map;
+    frame->operand_map = map;
+    if (!ga_needs_computing(planner, node)) {
+        return true;
+    }
+    frame->operand_map = operand_map(planner, node, map);
+    if (frame->operand_map >= 0 && ga_op_uses_table(node->op)) {
+        frame->operand_steps[frame->next_operand++] =
+            add_table(planner, node->operands[0].node, map);
+        return frame->operand_steps[0] >= 0;
+    }
     return frame->operand_map >= 0;
 }
 

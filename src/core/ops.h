@@ -104,7 +104,28 @@
     X(FREXP_EXPONENT, "frexp_exponent", 1, 4)                                                      \
     X(ARGMIN, "argmin", 2, 3)                                                                      \
     X(ARGMAX, "argmax", 2, 3)                                                                      \
+    GA_SPECIAL_OPS(X)                                                                              \
+    GA_TABLE_OPS(X)                                                                                \
     GA_RANDOM_OPS(X)
+
+/* For float32 and float64. */
+#define GA_SPECIAL_OPS(X)                                                                          \
+    X(ERF, "erf", 1, 40)                                                                           \
+    X(ERFC, "erfc", 1, 60)                                                                         \
+    X(ERFINV, "erfinv", 1, 80)                                                                     \
+    X(GAMMALN, "gammaln", 1, 150)                                                                  \
+    X(EXPIT, "expit", 1, 30)                                                                       \
+    X(NDTR, "ndtr", 1, 70)
+
+/* The operands are a table, its int64 size in bytes, an int64 offset into it or a value to search
+ * for, and any value to write. The last three ops are there for their writes alone. */
+#define GA_TABLE_OPS(X)                                                                            \
+    X(GATHER, "gather", 3, 3)                                                                      \
+    X(SEARCH_LEFT, "search_left", 3, 20)                                                           \
+    X(SEARCH_RIGHT, "search_right", 3, 20)                                                         \
+    X(STORE_AT, "store_at", 4, 3)                                                                  \
+    X(ADD_AT, "add_at", 4, 3)                                                                      \
+    X(MAXIMUM_AT, "maximum_at", 4, 3)
 
 /* Draws, whose code is in random_*.h. The operands are a uint64 key, an int64 position in that
  * key's stream, and the distribution's parameters. */
@@ -147,6 +168,18 @@ ga_scalar ga_op_identity(ga_op op, ga_dtype dtype);
 
 static inline bool ga_op_finds_position(ga_op op) {
     return op == GA_OP_ARGMIN || op == GA_OP_ARGMAX;
+}
+
+static inline bool ga_op_is_special(ga_op op) {
+    return op >= GA_OP_ERF && op <= GA_OP_NDTR;
+}
+
+static inline bool ga_op_uses_table(ga_op op) {
+    return op >= GA_OP_GATHER && op <= GA_OP_MAXIMUM_AT;
+}
+
+static inline bool ga_op_writes_table(ga_op op) {
+    return op >= GA_OP_STORE_AT && op <= GA_OP_MAXIMUM_AT;
 }
 
 static inline bool ga_op_is_random(ga_op op) {

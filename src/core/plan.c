@@ -3,12 +3,8 @@
 
 #include <stdlib.h>
 
-static int access_count(const ga_plan *plan) {
-    return plan->load_count + plan->store_count;
-}
-
-static ga_access *access_at(ga_plan *plan, int index) {
-    return index < plan->load_count ? &plan->loads[index] : &plan->stores[index - plan->load_count];
+static int64_t *strides_at(ga_plan *plan, int index) {
+    return ((ga_access *)ga_plan_access(plan, index))->strides;
 }
 
 /* A reduction's outer accesses are too rare to count. */
@@ -52,21 +48,22 @@ static void swap(int64_t *values, int axis) {
 static void sort_axes(ga_plan *plan, int first, int end) {
     int64_t keys[GA_PLAN_MAX_DIMS];
     for (int axis = first; axis < end; axis++) {
-        keys[axis] = plan->inner_dims > 0 ? ga_plan_axis_distance(plan, axis)
-                                          : llabs(plan->stores[0].strides[axis]);
+        keys[axis] = plan->inner_dims > 0 || plan->store_count == 0
+                         ? ga_plan_axis_distance(plan, axis)
+                         : llabs(plan->stores[0].strides[axis]);
         for (int place = axis; place > first && keys[place] > keys[place - 1]; place--) {
             swap(keys, place);
             swap(plan->extents, place);
-            for (int i = 0; i < access_count(plan); i++) {
-                swap(access_at(plan, i)->strides, place);
+            for (int i = 0; i < ga_plan_access_count(plan); i++) {
+                swap(strides_at(plan, i), place);
             }
         }
     }
 }
 
 static bool continues(ga_plan *plan, int slow, int fast) {
-    for (int i = 0; i < access_count(plan); i++) {
-        const int64_t *strides = access_at(plan, i)->strides;
+    for (int i = 0; i < ga_plan_access_count(plan); i++) {
+        const int64_t *strides = strides_at(plan, i);
         if (strides[slow] != strides[fast] * plan->extents[fast]) {
             return false;
         }
@@ -85,8 +82,8 @@ static int merge_axes(ga_plan *plan, int first, int end, int target) {
             count++;
         }
         plan->extents[target + count - 1] = extent;
-        for (int i = 0; i < access_count(plan); i++) {
-            int64_t *strides = access_at(plan, i)->strides;
+        for (int i = 0; i < ga_plan_access_count(plan); i++) {
+            int64_t *strides = strides_at(plan, i);
             strides[target + count - 1] = strides[axis];
         }
     }

@@ -12,7 +12,7 @@
  *
  * Positions may run in any order, or at once. A store may write the very element that a load of
  * the same position reads, so a position's loads must come before its stores; nothing else
- * overlaps a store. */
+ * overlaps a store. A plan whose root writes a table reads none of it, and may have no store. */
 #ifndef GA_CORE_PLAN_H
 #define GA_CORE_PLAN_H
 
@@ -86,6 +86,15 @@ typedef struct {
 
 static inline int ga_plan_dims(const ga_plan *plan) {
     return plan->outer_dims + plan->inner_dims;
+}
+
+/* The loads, and then the stores. */
+static inline int ga_plan_access_count(const ga_plan *plan) {
+    return plan->load_count + plan->store_count;
+}
+
+static inline const ga_access *ga_plan_access(const ga_plan *plan, int index) {
+    return index < plan->load_count ? &plan->loads[index] : &plan->stores[index - plan->load_count];
 }
 
 static inline int64_t ga_plan_outer_size(const ga_plan *plan) {

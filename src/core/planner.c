@@ -20,8 +20,8 @@ static bool lower_root(ga_planner *planner, const ga_request *request) {
         request->destination ? ga_array_region(request->destination) : ga_node_region(root);
     ga_start_plan(planner, region.ndim, region.shape);
     int step = ga_lower(planner, root, 0);
-    if (step < 0) {
-        return false;
+    if (step < 0 || request->is_for_effect) {
+        return step >= 0;
     }
     return request->destination ? ga_add_store(planner, step, 0, &region, NULL)
                                 : ga_add_output(planner, root, step, 0);

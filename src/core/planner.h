@@ -14,6 +14,7 @@ typedef struct {
     /* Held values that the launch need not store, as they are about to be replaced or dropped. */
     const ga_node *passed_over[GA_MAX_OPERANDS + 2];
     int passed_over_count;
+    bool is_for_effect;   /* the root writes a table, and is not stored */
     bool alone;           /* store nothing but the root */
     bool is_prerequisite; /* of another launch: then only what lies beneath may come first */
 } ga_request;
@@ -54,8 +55,8 @@ typedef struct {
 typedef struct ga_planner {
     ga_graph *graph;
     ga_plan plan;
-    ga_buffer *load_buffers[GA_PLAN_MAX_LOADS]; /* NULL for an index */
-    ga_node *outputs[GA_PLAN_MAX_STORES];       /* NULL for the destination */
+    const ga_node *sources[GA_PLAN_MAX_LOADS]; /* the GA_LOAD behind each load or table, or NULL */
+    ga_node *outputs[GA_PLAN_MAX_STORES];      /* NULL for the destination */
 
     /* Nodes with this mark count as computed. */
     uint64_t rehearsal_mark;

@@ -31,25 +31,36 @@ static ga_node *plan_write(const write_job *job) {
     return ga_plan_launch(job->destination->device->graph->planner, &request);
 }
 
-static ga_region access_region(const ga_plan *plan, const ga_access *access, int64_t base) {
-    return (ga_region){ga_plan_dims(plan), access->itemsize, access->address - base, plan->extents,
+static ga_region access_region(const ga_plan *plan, const ga_access *access) {
+    return (ga_region){ga_plan_dims(plan), access->itemsize, access->address, plan->extents,
                        access->strides};
 }
 
-/* Whether some position would read an element that another one writes. */
-static bool races(const ga_planner *planner, const ga_buffer *buffer) {
+/* Whether some position would read, through this load, an element that another one writes. */
+static bool load_races(const ga_planner *planner, int load, const ga_region *written) {
     const ga_plan *plan = &planner->plan;
-    ga_region written = access_region(plan, &plan->stores[0], 0);
+    const ga_step *step = &plan->steps[plan->loads[load].step];
+    if (step->kind == GA_INDEX) {
+        ga_region table = ga_node_region(planner->sources[load]);
+        table.offset = plan->loads[load].address;
+        return ga_may_overlap(&table, written);
+    }
+    ga_region read = access_region(plan, &plan->loads[load]);
+    bool reads_own_element = step->level == GA_OUTER && read.offset == written->offset &&
+                             read.itemsize == written->itemsize &&
+                             ga_same_values(read.ndim, read.strides, written->strides);
+    return !reads_own_element && ga_may_overlap(&read, written);
+}
+
+/* It goes by address, since several buffers may stand for the same shared memory. */
+static bool races(const ga_planner *planner, const ga_storage *storage) {
+    const ga_plan *plan = &planner->plan;
+    ga_region written = access_region(plan, &plan->stores[0]);
+    written.offset += storage->buffer->address;
     for (int load = 0; load < plan->load_count; load++) {
-        if (planner->load_buffers[load] != buffer) {
-            continue;
-        }
-        ga_region read = access_region(plan, &plan->loads[load], buffer->address);
-        bool reads_own_element = plan->steps[plan->loads[load].step].level == GA_OUTER &&
-                                 read.offset == written.offset &&
-                                 read.itemsize == written.itemsize &&
-                                 ga_same_values(read.ndim, read.strides, written.strides);
-        if (!reads_own_element && ga_may_overlap(&read, &written)) {
+        const ga_node *source = planner->sources[load];
+        if (source != NULL && (storage->shared || source->buffer == storage->buffer) &&
+            load_races(planner, load, &written)) {
             return true;
         }
     }
@@ -107,7 +118,7 @@ static ga_status launch_or_make_way(write_job *job, bool *done) {
     if (storage->buffer == NULL) {
         return launch_into_new_buffer(job);
     }
-    bool race = races(destination->device->graph->planner, storage->buffer);
+    bool race = races(destination->device->graph->planner, storage);
     ga_survey survey;
     survey_survivors(job, &survey);
     if (!race && ga_survey_is_clear(&survey)) {

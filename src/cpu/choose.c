@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cpu/elements.h"
+#include "cpu/orders.h"
 
 /* Masks rather than branches, as conditions are often unpredictable. */
 #define DEFINE_WHERE(bits)                                                                         \
@@ -120,39 +120,8 @@ const ga_cpu_loop *ga_cpu_own_loop(ga_op op, ga_dtype dtype) {
     return &loops[op == GA_OP_FMIN][dtype == GA_FLOAT64];
 }
 
-/* An integer that is ordered as the float16 is. */
-static int half_rank(uint16_t bits) {
-    return bits & GA_HALF_SIGN ? -(bits & GA_HALF_MAGNITUDE) : bits;
-}
-
-#define NEVER_NAN(x) false
-#define HALF_IS_NAN(x) (((x)&GA_HALF_MAGNITUDE) > GA_HALF_INFINITY)
-#define COMPLEX_IS_NAN(x) (isnan((x).real) || isnan((x).imag))
-
-#define REAL_LESS(x, y) ((x) < (y))
-#define BOOL_LESS(x, y) (!(x) && (y))
-#define HALF_LESS(x, y) (half_rank(x) < half_rank(y))
-#define COMPLEX_LESS(x, y) ((x).real < (y).real || ((x).real == (y).real && (x).imag < (y).imag))
-
-/* X(identifier, type, test for NaN, order of the other values) */
-#define ORDERS(X)                                                                                  \
-    X(BOOL, uint8_t, NEVER_NAN, BOOL_LESS)                                                         \
-    X(INT8, int8_t, NEVER_NAN, REAL_LESS)                                                          \
-    X(INT16, int16_t, NEVER_NAN, REAL_LESS)                                                        \
-    X(INT32, int32_t, NEVER_NAN, REAL_LESS)                                                        \
-    X(INT64, int64_t, NEVER_NAN, REAL_LESS)                                                        \
-    X(UINT8, uint8_t, NEVER_NAN, REAL_LESS)                                                        \
-    X(UINT16, uint16_t, NEVER_NAN, REAL_LESS)                                                      \
-    X(UINT32, uint32_t, NEVER_NAN, REAL_LESS)                                                      \
-    X(UINT64, uint64_t, NEVER_NAN, REAL_LESS)                                                      \
-    X(FLOAT16, uint16_t, HALF_IS_NAN, HALF_LESS)                                                   \
-    X(FLOAT32, float, isnan, REAL_LESS)                                                            \
-    X(FLOAT64, double, isnan, REAL_LESS)                                                           \
-    X(COMPLEX64, ga_complex64, COMPLEX_IS_NAN, COMPLEX_LESS)                                       \
-    X(COMPLEX128, ga_complex128, COMPLEX_IS_NAN, COMPLEX_LESS)
-
 // NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type
-#define X(identifier, type, is_nan, less)                                                          \
+#define X(identifier, type, is_nan, less, sorts_before)                                            \
     static inline bool beats_##identifier(bool largest, type x, type y) {                          \
         return !is_nan(y) && (is_nan(x) || (largest ? less(y, x) : less(x, y)));                   \
     }                                                                                              \
@@ -169,7 +138,7 @@ static int half_rank(uint16_t bits) {
             }                                                                                      \
         }                                                                                          \
     }
-ORDERS(X)
+GA_CPU_ORDERS(X)
 #undef X
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -177,8 +146,8 @@ void ga_cpu_keep_best(ga_op op, ga_dtype dtype, ga_cpu_candidates best, int64_t 
                       ga_cpu_candidates challengers, int64_t count) {
     static void (*const loops[GA_DTYPE_COUNT])(bool, ga_cpu_candidates, int64_t, ga_cpu_candidates,
                                                int64_t) = {
-#define X(identifier, type, is_nan, less) [GA_##identifier] = keep_best_##identifier,
-        ORDERS(X)
+#define X(identifier, type, is_nan, less, sorts_before) [GA_##identifier] = keep_best_##identifier,
+        GA_CPU_ORDERS(X)
 #undef X
     };
     loops[dtype](op == GA_OP_ARGMAX, best, best_step, challengers, count);

@@ -3,6 +3,7 @@
 
 #include "cpu/cast.h"
 #include "cpu/choose.h"
+#include "cpu/tables.h"
 
 /* Where a step is to write its block. */
 static char *destination(const ga_cpu_program *program, const ga_cpu_task *task, int itemsize) {
@@ -63,6 +64,21 @@ static void draw(const ga_cpu_program *program, const ga_step *step, const ga_cp
     loop->function(arguments, &count, NULL, NULL);
 }
 
+static void use_table(const ga_cpu_program *program, const ga_step *step, ga_cpu_values result) {
+    const ga_cpu_task *tasks = program->tasks;
+    int last = step->operands[step->operand_count - 1];
+    ga_cpu_use_table(&(ga_cpu_table_call){
+        .op = step->op,
+        .dtype = step->op == GA_OP_GATHER ? step->dtype : program->plan->steps[last].dtype,
+        .table = ga_cpu_pointer(*(const int64_t *)tasks[step->operands[0]].values.data),
+        .bytes = *(const uint64_t *)tasks[step->operands[1]].values.data,
+        .count = program->block.count,
+        .keys = tasks[step->operands[2]].values.data,
+        .values = tasks[last].values.data,
+        .results = result.data,
+    });
+}
+
 static void apply(const ga_cpu_program *program, const ga_step *step, const ga_cpu_loop *loop,
                   ga_cpu_values result) {
     int64_t count = program->block.count;
@@ -107,6 +123,8 @@ static void run_step(ga_cpu_program *program, int index) {
         if (step->kind == GA_INDEX) {
             ga_cpu_enumerate(&program->block, &program->plan->loads[step->item],
                              (int64_t *)task->values.data);
+        } else if (ga_op_uses_table(step->op)) {
+            use_table(program, step, task->values);
         } else if (ga_op_is_random(step->op)) {
             draw(program, step, task->loop, task->values);
         } else {

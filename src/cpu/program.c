@@ -7,6 +7,7 @@
 
 #include "cpu/choose.h"
 #include "cpu/random.h"
+#include "cpu/special.h"
 
 /* The size of a block of the plan's widest dtype. A few must fit in the first-level cache. With at
  * most one temporary, longer runs through memory are worth more. */
@@ -64,7 +65,12 @@ static ga_status find_loop(const ga_cpu_program *program, const ga_step *step,
                            const ga_cpu_loop **loop) {
     ga_dtype first = operand_dtype(program->plan, step, 0);
     ga_dtype last = operand_dtype(program->plan, step, step->operand_count - 1);
-    *loop = ga_cpu_own_loop(step->op, first);
+    *loop = NULL;
+    if (ga_op_is_special(step->op)) {
+        *loop = ga_cpu_special_loop(step->op, first);
+    } else if (step->kind == GA_APPLY) {
+        *loop = ga_cpu_own_loop(step->op, first);
+    }
     if (*loop == NULL) {
         *loop = &program->loops->ops[step->op][first][last];
     }
@@ -124,6 +130,25 @@ static ga_status add_reducer(ga_cpu_program *program, int index) {
     return GA_OK;
 }
 
+static ga_status add_application(ga_cpu_program *program, int index) {
+    const ga_step *step = &program->plan->steps[index];
+    ga_cpu_task *task = &program->tasks[index];
+    bool needs_contiguous = !is_exact(program->plan, step);
+    for (int i = 0; i < step->operand_count; i++) {
+        bool is_table = ga_op_uses_table(step->op) && i < 2;
+        note_use(&program->tasks[step->operands[i]], index, needs_contiguous && !is_table);
+    }
+    if (ga_op_writes_table(step->op)) {
+        note_use(task, AT_END, false);
+    }
+    if (ga_op_is_random(step->op)) {
+        return find_random_loop(program->plan, step, &task->loop);
+    }
+    bool needs_loop =
+        step->op != GA_OP_CAST && step->op != GA_OP_WHERE && !ga_op_uses_table(step->op);
+    return needs_loop ? find_loop(program, step, &task->loop) : GA_OK;
+}
+
 /* Finds the loops, and how and until when each value is read. */
 static ga_status trace_uses(ga_cpu_program *program) {
     const ga_plan *plan = program->plan;
@@ -137,15 +162,7 @@ static ga_status trace_uses(ga_cpu_program *program) {
         if (step->kind == GA_REDUCE) {
             GA_TRY(add_reducer(program, index));
         } else if (step->kind == GA_APPLY) {
-            bool needs_contiguous = !is_exact(plan, step);
-            for (int i = 0; i < step->operand_count; i++) {
-                note_use(&program->tasks[step->operands[i]], index, needs_contiguous);
-            }
-            if (ga_op_is_random(step->op)) {
-                GA_TRY(find_random_loop(plan, step, &program->tasks[index].loop));
-            } else if (step->op != GA_OP_CAST && step->op != GA_OP_WHERE) {
-                GA_TRY(find_loop(program, step, &program->tasks[index].loop));
-            }
+            GA_TRY(add_application(program, index));
         }
     }
     return GA_OK;

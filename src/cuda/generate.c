@@ -15,13 +15,23 @@ static bool has_constant(const ga_step *step) {
 static void write_includes(const ga_plan *plan, ga_text *text) {
     bool has_complex = false;
     bool has_random = false;
+    bool has_special = false;
+    bool has_table = false;
     for (int step = 0; step < plan->step_count; step++) {
         has_complex = has_complex || ga_is_complex(plan->steps[step].dtype);
         has_random = has_random || ga_op_is_random(plan->steps[step].op);
+        has_special = has_special || ga_op_is_special(plan->steps[step].op);
+        has_table = has_table || ga_op_uses_table(plan->steps[step].op);
     }
     ga_append(text, "#include \"cast.cuh\"\n#include \"ops.cuh\"\n");
     if (has_complex) {
         ga_append(text, "#include \"ops_complex.cuh\"\n");
+    }
+    if (has_special) {
+        ga_append(text, "#include \"ops_special.cuh\"\n");
+    }
+    if (has_table) {
+        ga_append(text, "#include \"ops_indexing.cuh\"\n");
     }
     if (has_random) {
         ga_append(text, "#include \"ops_random.cuh\"\n");
@@ -194,6 +204,8 @@ static void write_state(const ga_plan *plan, ga_text *text) {
 static void write_application(const ga_step *step, ga_text *text) {
     if (step->op == GA_OP_CAST) {
         ga_append(text, "cast<%s>(", ga_dtypes[step->dtype].name);
+    } else if (step->op == GA_OP_GATHER) {
+        ga_append(text, "op::gather<%s>(", ga_dtypes[step->dtype].name);
     } else {
         ga_append(text, "op::%s(", ga_ops[step->op].name);
     }

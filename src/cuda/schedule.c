@@ -29,23 +29,16 @@
 #define GROUPS_PER_THREAD 8
 #define GROUPS_PER_THREAD_TO_SPLIT 4
 
-static int access_count(const ga_plan *plan) {
-    return plan->load_count + plan->store_count;
-}
-
-static const ga_access *access_at(const ga_plan *plan, int index) {
-    return index < plan->load_count ? &plan->loads[index] : &plan->stores[index - plan->load_count];
-}
-
 static bool needs_wide_index(const ga_plan *plan) {
     if (ga_plan_outer_size(plan) > MAX_NARROW_INDEX ||
         ga_plan_inner_size(plan) > MAX_NARROW_INDEX) {
         return true;
     }
-    for (int i = 0; i < access_count(plan); i++) {
+    for (int i = 0; i < ga_plan_access_count(plan); i++) {
         int64_t span = 0;
         for (int axis = 0; axis < ga_plan_dims(plan); axis++) {
-            span += llabs(ga_element_stride(access_at(plan, i), axis)) * (plan->extents[axis] - 1);
+            span +=
+                llabs(ga_element_stride(ga_plan_access(plan, i), axis)) * (plan->extents[axis] - 1);
         }
         if (span > MAX_NARROW_INDEX) {
             return true;
@@ -78,8 +71,8 @@ static int widest_adjacent(const ga_plan *plan, int axis) {
     ga_level busiest = plan->inner_dims > 0 ? GA_INNER : GA_OUTER;
     int widest = 0;
     bool has_index = false;
-    for (int i = 0; i < access_count(plan); i++) {
-        const ga_access *access = access_at(plan, i);
+    for (int i = 0; i < ga_plan_access_count(plan); i++) {
+        const ga_access *access = ga_plan_access(plan, i);
         const ga_step *step = &plan->steps[access->step];
         if (step->level != busiest || access->strides[axis] != access->itemsize) {
             continue;

@@ -221,6 +221,9 @@ static PyObject *choose(ga_device *device, const ga_py_operand *operands) {
 }
 
 static PyObject *where(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+    if (count == 1) {
+        return ga_py_call_hook("nonzero", "(O)", args[0]);
+    }
     if (count != 3) {
         PyErr_Format(count == 2 ? PyExc_ValueError : PyExc_TypeError,
                      "where() takes a condition and both of x and y, but got %zd arguments", count);
@@ -239,6 +242,7 @@ static PyObject *where(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ss
 
 PyMethodDef ga_py_elementwise_functions[] = {
     {"where", GA_METHOD(where), METH_FASTCALL,
-     "where($module, condition, x, y, /)\n--\n\nx where the condition holds, and y elsewhere."},
+     "where($module, condition, x=None, y=None, /)\n--\n\n"
+     "x where the condition holds, and y elsewhere. Without those two, nonzero(condition)."},
     {0},
 };

@@ -1,4 +1,4 @@
-/* Basic indexing: integers, slices, None and the ellipsis. */
+/* Basic indexing: integers, slices, None and the ellipsis. The package does the rest. */
 #include "python/binding.h"
 
 /* The view that an index selects, as it is being built. */
@@ -73,44 +73,46 @@ static int take_position(selection *selected, Py_ssize_t index) {
     return 0;
 }
 
-/* The kind letter and rank of an index that is neither a slice, None nor the ellipsis. */
-static char index_kind(PyObject *item, bool *is_single) {
-    *is_single = true;
-    if (ga_py_is_array(item)) {
-        *is_single = ga_py_unwrap(item)->ndim == 0;
-        return ga_dtypes[ga_py_unwrap(item)->dtype].kind;
-    }
-    if (PyArray_Check(item)) {
-        *is_single = PyArray_NDIM((PyArrayObject *)item) == 0;
-        return PyArray_DESCR((PyArrayObject *)item)->kind;
-    }
-    if (PyBool_Check(item) || PyArray_IsScalar(item, Bool)) {
-        return 'b';
-    }
-    *is_single = !PyList_Check(item) && !PyTuple_Check(item) && !PyRange_Check(item);
-    return !*is_single || PyIndex_Check(item) ? 'i' : 'O';
+static bool is_plain(const PyObject *item) {
+    return PyLong_CheckExact(item) || PySlice_Check(item) || item == Py_None || item == Py_Ellipsis;
 }
 
-static int check_integer_index(PyObject *item) {
-    bool is_single = true;
-    char kind = index_kind(item, &is_single);
-    if (kind != 'i' && kind != 'u' && kind != 'b') {
-        PyErr_Format(PyExc_IndexError,
-                     "only integers, slices (`:`), ellipsis (`...`) and None are valid indices, "
-                     "not %s",
-                     Py_TYPE(item)->tp_name);
-        return -1;
+/* A 0-d integer array counts as an integer. What is no index at all is refused later. */
+static bool is_basic(PyObject *item) {
+    if (is_plain(item)) {
+        return true;
     }
-    if (kind == 'b' || !is_single) {
-        PyErr_SetString(PyExc_NotImplementedError,
-                        "gpuarr does not support indexing with integer arrays or masks");
-        return -1;
+    if (ga_py_is_array(item)) {
+        char kind = ga_dtypes[ga_py_unwrap(item)->dtype].kind;
+        return ga_py_unwrap(item)->ndim == 0 && (kind == 'i' || kind == 'u');
     }
-    return 0;
+    if (PyArray_Check(item)) {
+        return PyArray_NDIM((PyArrayObject *)item) == 0 && PyArray_ISINTEGER((PyArrayObject *)item);
+    }
+    if (PyBool_Check(item) || PyArray_IsScalar(item, Bool) || PySequence_Check(item)) {
+        return PyUnicode_Check(item) || PyBytes_Check(item);
+    }
+    return true;
+}
+
+static bool is_basic_key(PyObject *key) {
+    if (!PyTuple_Check(key)) {
+        return is_basic(key);
+    }
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(key); i++) {
+        if (!is_basic(PyTuple_GET_ITEM(key, i))) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static int take_integer(selection *selected, PyObject *item) {
-    if (!PyLong_CheckExact(item) && check_integer_index(item) < 0) {
+    if (!PyIndex_Check(item)) {
+        PyErr_Format(PyExc_IndexError,
+                     "only integers, slices (`:`), ellipsis (`...`), None and integer or boolean "
+                     "arrays are valid indices, not %s",
+                     Py_TYPE(item)->tp_name);
         return -1;
     }
     Py_ssize_t index = PyNumber_AsSsize_t(item, PyExc_IndexError);
@@ -186,6 +188,9 @@ static PyObject *read_selection(PyObject *self, const selection *selected) {
 }
 
 static PyObject *get_item(PyObject *self, PyObject *key) {
+    if (!is_basic_key(key)) {
+        return ga_py_call_hook("get_advanced", "(OO)", self, key);
+    }
     selection selected;
     if (select_by_key(ga_py_unwrap(self), key, &selected) < 0) {
         return NULL;
@@ -208,9 +213,17 @@ static int set_item(PyObject *self, PyObject *key, PyObject *value) {
         PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
         return -1;
     }
+    if (ga_py_check_writeable(self) < 0) {
+        return -1;
+    }
+    if (!is_basic_key(key)) {
+        PyObject *nothing = ga_py_call_hook("set_advanced", "(OOO)", self, key, value);
+        Py_XDECREF(nothing);
+        return nothing == NULL ? -1 : 0;
+    }
     const ga_array *array = ga_py_unwrap(self);
     selection selected;
-    if (ga_py_check_writeable(self) < 0 || select_by_key(array, key, &selected) < 0) {
+    if (select_by_key(array, key, &selected) < 0) {
         return -1;
     }
     if (is_one_element(&selected) && has_axes(value)) {

@@ -63,7 +63,8 @@ static PyObject *run_routine(PyObject *Py_UNUSED(module), PyObject *args) {
 
 static int find_op(const char *name, Py_ssize_t operand_count, ga_op *op) {
     for (*op = GA_UFUNC_COUNT; *op < GA_OP_COUNT; (*op)++) {
-        if (strcmp(ga_ops[*op].name, name) == 0 && ga_ops[*op].operands == operand_count) {
+        if (strcmp(ga_ops[*op].name, name) == 0 && ga_ops[*op].operands == operand_count &&
+            !ga_op_uses_table(*op)) {
             return 0;
         }
     }
@@ -105,6 +106,52 @@ static PyObject *apply(PyObject *Py_UNUSED(module), PyObject *args) {
     }
     ga_array *result = NULL;
     return GA_CALL(ga_apply(&call, &result)) < 0 ? NULL : ga_py_wrap_result(result);
+}
+
+static PyObject *gather(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *self = NULL;
+    PyObject *offsets = NULL;
+    ga_array *result = NULL;
+    if (!PyArg_ParseTuple(args, "O!O!", ga_py_array_type, &self, ga_py_array_type, &offsets) ||
+        ga_py_check_device(offsets, ga_py_unwrap(self)->device) < 0 ||
+        GA_CALL(ga_gather(ga_py_unwrap(self), ga_py_unwrap(offsets), &result)) < 0) {
+        return NULL;
+    }
+    return ga_py_wrap_result(result);
+}
+
+static PyObject *search(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *ordered = NULL;
+    PyObject *values = NULL;
+    int right = 0;
+    ga_array *result = NULL;
+    if (!PyArg_ParseTuple(args, "O!O!p", ga_py_array_type, &ordered, ga_py_array_type, &values,
+                          &right) ||
+        ga_py_check_device(values, ga_py_unwrap(ordered)->device) < 0 ||
+        GA_CALL(ga_search(ga_py_unwrap(ordered), ga_py_unwrap(values), right, &result)) < 0) {
+        return NULL;
+    }
+    return ga_py_wrap_result(result);
+}
+
+static PyObject *scatter(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *self = NULL;
+    PyObject *offsets = NULL;
+    PyObject *values = NULL;
+    const char *combine = NULL;
+    if (!PyArg_ParseTuple(args, "O!O!O!s", ga_py_array_type, &self, ga_py_array_type, &offsets,
+                          ga_py_array_type, &values, &combine)) {
+        return NULL;
+    }
+    const ga_array *destination = ga_py_unwrap(self);
+    ga_op combining = strcmp(combine, "add") == 0 ? GA_OP_ADD_AT : GA_OP_MAXIMUM_AT;
+    ga_op op = strcmp(combine, "assign") == 0 ? GA_OP_STORE_AT : combining;
+    if (ga_py_check_writeable(self) < 0 || ga_py_check_device(offsets, destination->device) < 0 ||
+        ga_py_check_device(values, destination->device) < 0 ||
+        GA_CALL(ga_scatter(op, destination, ga_py_unwrap(offsets), ga_py_unwrap(values))) < 0) {
+        return NULL;
+    }
+    Py_RETURN_NONE;
 }
 
 /* Whether a region is aligned, and lies between an array's first and last bytes. */
@@ -170,6 +217,16 @@ PyMethodDef ga_py_primitive_functions[] = {
     {"apply", apply, METH_VARARGS,
      "apply($module, name, dtype, device, operands, /)\n--\n\n"
      "Records an op that has no ufunc. Operands are arrays or NumPy scalars of its exact dtypes."},
+    {"gather", gather, METH_VARARGS,
+     "gather($module, x, offsets, /)\n--\n\n"
+     "The elements that lie so many bytes from x's first. They must be multiples of the item "
+     "size."},
+    {"scatter", scatter, METH_VARARGS,
+     "scatter($module, x, offsets, values, combine, /)\n--\n\n"
+     "Writes at such offsets, and passes over those beyond x's bytes."},
+    {"search", search, METH_VARARGS,
+     "search($module, ordered, values, right, /)\n--\n\n"
+     "Where each value belongs in a sorted 1-d array of its dtype."},
     {"strided", strided, METH_VARARGS,
      "strided($module, x, shape, strides, writeable, /)\n--\n\n"
      "A view from x's first element. One whose elements overlap must not be writeable."},

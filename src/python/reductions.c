@@ -241,6 +241,27 @@ static PyObject *parse_and_reduce(ga_py_signature signature, ga_op op, PyObject 
     return reduce(&given, op);
 }
 
+static PyObject *reduce_by_ufunc(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *ufunc = NULL;
+    PyObject *self = NULL;
+    PyObject *axis = NULL;
+    PyObject *dtype = NULL;
+    int keep_dims = 0;
+    if (!PyArg_ParseTuple(args, "O!O!OOp", Py_TYPE(ga_py_ufuncs[0]), &ufunc, ga_py_array_type,
+                          &self, &axis, &dtype, &keep_dims)) {
+        return NULL;
+    }
+    const ga_array *array = ga_py_unwrap(self);
+    ga_reduction reduction = {.op = ((ga_py_ufunc *)ufunc)->ops[0], .keep_dims = keep_dims};
+    ga_array *total = NULL;
+    if (parse_axes(axis == Py_None ? NULL : axis, array->ndim, &reduction) < 0 ||
+        ga_py_parse_dtype(dtype, &reduction.dtype) < 0 ||
+        GA_CALL(ga_reduce(array, &reduction, &total)) < 0) {
+        return NULL;
+    }
+    return ga_py_wrap_result(total);
+}
+
 #define DEFINE(name, op, names, positional, text, summary)                                         \
     static PyObject *reduce_##name(PyObject *self, PyObject *const *args, Py_ssize_t count,        \
                                    PyObject *keywords) {                                           \
@@ -258,4 +279,8 @@ static PyObject *parse_and_reduce(ga_py_signature signature, ga_op op, PyObject 
 REDUCTIONS(DEFINE)
 
 PyMethodDef ga_py_reduction_methods[] = {REDUCTIONS(METHOD){0}};
-PyMethodDef ga_py_reduction_functions[] = {REDUCTIONS(FUNCTION){0}};
+PyMethodDef ga_py_reduction_functions[] = {
+    {"reduce", reduce_by_ufunc, METH_VARARGS,
+     "reduce($module, ufunc, x, axis, dtype, keepdims, /)\n--\n\n"
+     "Reduces by a ufunc that may be reordered, and has a loop from and to this dtype."},
+    REDUCTIONS(FUNCTION){0}};

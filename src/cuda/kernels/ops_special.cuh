@@ -1,1 +1,32 @@
-#pragma once
+/* Special functions, for float32 and float64. */
+#ifndef GA_KERNELS_OPS_SPECIAL_CUH
+#define GA_KERNELS_OPS_SPECIAL_CUH
+
+#include "types.cuh"
+
+namespace ga::op {
+
+#define GA_SPECIAL_OP(name, function)                                                              \
+    __device__ __forceinline__ float32 name(float32 x) {                                           \
+        return ::function##f(x);                                                                   \
+    }                                                                                              \
+    __device__ __forceinline__ float64 name(float64 x) {                                           \
+        return ::function(x);                                                                      \
+    }
+GA_SPECIAL_OP(erf, erf)
+GA_SPECIAL_OP(erfc, erfc)
+GA_SPECIAL_OP(erfinv, erfinv)
+GA_SPECIAL_OP(gammaln, lgamma)
+GA_SPECIAL_OP(ndtr, normcdf)
+#undef GA_SPECIAL_OP
+
+/* With exp(-|x|), nothing overflows before the result itself underflows. */
+template <class T>
+__device__ __forceinline__ T expit(T x) {
+    const T small = exp(x < 0 ? x : -x);
+    return (x < 0 ? small : 1) / (1 + small);
+}
+
+} // namespace ga::op
+
+#endif
