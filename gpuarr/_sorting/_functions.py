@@ -1,0 +1,223 @@
+"""NumPy's sorting functions: their arguments, and the layout of their results."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import ArrayLike
+
+from gpuarr import _core
+from gpuarr._axes import moveaxis
+from gpuarr._core import ndarray
+from gpuarr._creation import empty_like
+from gpuarr._operands import on_device
+from gpuarr._sorting._rows import order_by_keys, sort_rows
+
+
+def _check_no_fields(order: object) -> None:
+    if order is not None:
+        raise ValueError(f"cannot sort by order={order!r}: the array has no fields")
+
+
+def _check_sort_options(kind: object, order: object, stable: object, descending: object) -> None:
+    _check_no_fields(order)
+    if kind is None:
+        return
+    if not isinstance(kind, str):
+        raise TypeError(f"sort kind must be str, not {type(kind).__name__}")
+    if kind[:1].lower() not in ("q", "h", "m", "s"):
+        raise ValueError(
+            f"sort kind must be 'quicksort', 'heapsort', 'mergesort' or 'stable', not {kind!r}"
+        )
+    if stable is not None or descending is not None:
+        raise ValueError(f"kind={kind!r} cannot be combined with `stable` or `descending`")
+
+
+def _check_partition(array: ndarray, kth: ArrayLike, axis: int, kind: str, order: object) -> None:
+    _check_no_fields(order)
+    if not isinstance(kind, str):
+        raise TypeError(f"select kind must be str, not {type(kind).__name__}")
+    if kind != "introselect":
+        raise ValueError(f"select kind must be 'introselect', not {kind!r}")
+    places = _core.asnumpy(kth)
+    if places.dtype.kind not in "iu":
+        error = ValueError if places.dtype.kind == "b" else TypeError
+        raise error(f"kth must hold integers, not {places.dtype}")
+    if places.ndim > 1:
+        raise ValueError(f"kth must have at most 1 dimension, not {places.ndim}")
+    length = array.shape[axis]
+    outside = places[(places < -length) | (places >= length)]
+    if outside.size and array.size:
+        raise ValueError(f"kth(={outside[0]}) out of bounds ({length})")
+
+
+def _check_writeable(array: ndarray, action: str) -> None:
+    if not array._writeable:
+        raise ValueError(f"cannot {action} in place: the array is read-only")
+
+
+def _axis_of(array: ndarray, axis: SupportsIndex) -> int:
+    return normalize_axis_index(operator.index(axis), array.ndim)
+
+
+def _operand(a: ArrayLike, axis: SupportsIndex | None) -> tuple[ndarray, int]:
+    array = on_device(a)
+    return (array.ravel(), 0) if axis is None else (array, _axis_of(array, axis))
+
+
+def _operand_with_axes(a: ArrayLike, axis: SupportsIndex | None) -> tuple[ndarray, int]:
+    """The functions that return indices take a 0-d array for one of length 1."""
+    array = on_device(a)
+    return _operand(array if array.ndim else array.ravel(), axis)
+
+
+def _sorted(array: ndarray, axis: int, descending: bool = False) -> ndarray:
+    result = empty_like(array)
+    others = [other for other in range(array.ndim) if other != axis]
+    # In the order of memory, the rows may be contiguous as they are.
+    axes = [*sorted(others, key=lambda other: -result.strides[other]), axis]
+    sort_rows(array.transpose(axes), result.transpose(axes), descending, indices=False)
+    return result
+
+
+def _order(array: ndarray, axis: int, descending: bool = False) -> ndarray:
+    result = _core.empty(array.shape, np.int64, "C", array.device)
+    axes = [*(other for other in range(array.ndim) if other != axis), axis]
+    sort_rows(array.transpose(axes), result.transpose(axes), descending, indices=True)
+    return result
+
+
+def sort(
+    a: ArrayLike,
+    axis: SupportsIndex | None = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool | None = None,
+) -> ndarray:
+    """Return a copy sorted along an axis, or flattened and sorted if `axis` is None.
+
+    Every `kind` is stable, and NaN comes last in either direction. Complex numbers are ordered by
+    their real parts, and then by their imaginary parts.
+    """
+    _check_sort_options(kind, order, stable, descending)
+    return _sorted(*_operand(a, axis), bool(descending))
+
+
+def sort_in_place(
+    self: ndarray,
+    /,
+    axis: SupportsIndex = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool | None = None,
+) -> None:
+    """Sort this array along an axis, in the order that gpuarr.sort gives."""
+    _check_sort_options(kind, order, stable, descending)
+    axis = _axis_of(self, axis)
+    _check_writeable(self, "sort")
+    self[...] = _sorted(self, axis, bool(descending))
+
+
+def argsort(
+    a: ArrayLike,
+    axis: SupportsIndex | None = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool | None = None,
+) -> ndarray:
+    """Return the indices along an axis that sort an array. Those of equal elements ascend."""
+    _check_sort_options(kind, order, stable, descending)
+    return _order(*_operand_with_axes(a, axis), bool(descending))
+
+
+def partition(
+    a: ArrayLike,
+    kth: ArrayLike,
+    axis: SupportsIndex | None = -1,
+    kind: str = "introselect",
+    order: None = None,
+) -> ndarray:
+    """Return a copy with nothing larger before each place in `kth`, and nothing smaller after it.
+
+    It costs as much as a sort.
+    """
+    array, axis = _operand(a, axis)
+    _check_partition(array, kth, axis, kind, order)
+    return _sorted(array, axis)
+
+
+def partition_in_place(
+    self: ndarray,
+    kth: ArrayLike,
+    /,
+    axis: SupportsIndex = -1,
+    kind: str = "introselect",
+    order: None = None,
+) -> None:
+    """Rearrange this array along an axis, as gpuarr.partition does a copy."""
+    axis = _axis_of(self, axis)
+    _check_writeable(self, "partition")
+    self[...] = partition(self, kth, axis, kind, order)
+
+
+def argpartition(
+    a: ArrayLike,
+    kth: ArrayLike,
+    axis: SupportsIndex | None = -1,
+    kind: str = "introselect",
+    order: None = None,
+) -> ndarray:
+    """Return indices along an axis that partition an array at each place in `kth`."""
+    array, axis = _operand_with_axes(a, axis)
+    _check_partition(array, kth, axis, kind, order)
+    return _order(array, axis)
+
+
+def sort_complex(a: ArrayLike) -> ndarray:
+    """Return a copy sorted along the last axis, in a complex dtype."""
+    result = sort(a)
+    if result.dtype.kind == "c":
+        return result
+    is_short_integer = result.dtype.kind in "iu" and result.itemsize <= 2
+    return result.astype(np.complex64 if is_short_integer else np.complex128)
+
+
+def _key_arrays(keys: Any) -> list[ndarray]:
+    try:
+        count = len(keys)
+    except TypeError:
+        count = 0
+    if count == 0:
+        raise TypeError(f"lexsort needs a sequence of at least one key, not {keys!r}")
+    given = [keys[index] for index in range(count)]
+    arrays = [on_device(key, *given) for key in given]
+    for array in arrays:
+        if array.shape != arrays[0].shape:
+            raise ValueError(
+                f"all keys need to be the same shape, not {arrays[0].shape} and {array.shape}"
+            )
+    return arrays
+
+
+def lexsort(keys: ArrayLike | Sequence[ArrayLike], axis: SupportsIndex = -1) -> ndarray:
+    """Return the indices along an axis that sort by the last key, with ties left to those before.
+
+    `keys` is a sequence of arrays of one shape, or an array whose first axis lists them.
+    """
+    arrays = _key_arrays(keys)
+    first = arrays[0]
+    if first.ndim == 0 and operator.index(axis) in (0, -1):
+        return _core.as_scalar(_core.asarray(0, np.int64, device=first.device))
+    axis = _axis_of(first, axis)
+    order = order_by_keys([(moveaxis(array, axis, -1), False) for array in arrays])
+    return moveaxis(order, -1, axis).astype(np.int64, order="C", copy=False)

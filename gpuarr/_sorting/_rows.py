@@ -1,0 +1,120 @@
+"""Stable sorting along the last axis: by src/cuda/sort.c on a GPU, by NumPy on the CPU device."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuarr import _core
+from gpuarr._core import ndarray
+from gpuarr._gathering import gather_along
+from gpuarr._operands import device_of
+
+
+class Tile(NamedTuple):
+    """How a block of the radix sort is laid out. Its elements must fit in shared memory."""
+
+    threads: int
+    items: int  # for each thread
+    residents: int  # blocks on a multiprocessor, which limits their registers
+
+
+# By the bytes that move for each element: its own, and those of any index.
+TILES = {
+    1: Tile(256, 16, 4),
+    2: Tile(256, 16, 4),
+    4: Tile(256, 20, 4),
+    5: Tile(256, 16, 4),
+    6: Tile(256, 16, 4),
+    8: Tile(256, 16, 4),
+    9: Tile(256, 12, 4),
+    10: Tile(256, 12, 4),
+    12: Tile(256, 12, 4),
+    16: Tile(256, 8, 4),
+}
+
+# The longest row that one block sorts by itself.
+BLOCK_LENGTH = 4096
+
+# From this length on, a count and its two flag bits need 64 bits.
+WIDE_LENGTH = 2**30
+
+
+def sort_rows(rows: ndarray, out: ndarray, descending: bool, *, indices: bool) -> None:
+    """Writes the sorted rows, or the indices that sort them, to a new array of the same shape."""
+    if rows.size == 0:
+        return
+    if rows.dtype.kind == "c":
+        order = order_by_keys([(rows, descending)])
+        out[...] = order if indices else gather_along(rows, order, -1)
+    elif rows.device.kind == "cpu":
+        on_host = _host_order if indices else _host_sorted
+        out[...] = on_host(rows.get(), descending)
+    elif out._c_contiguous:
+        _sort_on_gpu(rows, out, descending, indices)
+    else:
+        packed = _core.empty(out.shape, out.dtype, "C", out.device)
+        _sort_on_gpu(rows, packed, descending, indices)
+        out[...] = packed
+
+
+def order_by_keys(keys: Sequence[tuple[ndarray, bool]]) -> ndarray:
+    """The indices that sort by each key in turn. With each comes whether it is to descend."""
+    device_of(*(key for key, _ in keys))
+    first, *others = (part for key in keys for part in _real_keys(*key))
+    order = _row_order(*first)
+    for key, descending in others:
+        step = _row_order(gather_along(key, order, -1), descending)
+        order = gather_along(order, step, -1)
+        _core.evaluate(order)
+    return order
+
+
+def _real_keys(key: ndarray, descending: bool) -> list[tuple[ndarray, bool]]:
+    """Complex numbers with a NaN come last: first those with only an imaginary one."""
+    if key.dtype.kind != "c":
+        return [(key, descending)]
+    real, imag = key.real, key.imag
+    nan_rank = (real != real).astype(np.uint8) * 2 + (imag != imag)
+    return [(imag, descending), (real, descending), (nan_rank, False)]
+
+
+def _row_order(rows: ndarray, descending: bool) -> ndarray:
+    order = _core.empty(rows.shape, np.int64, "C", rows.device)
+    sort_rows(rows, order, descending, indices=True)
+    return order
+
+
+def _sort_on_gpu(rows: ndarray, out: ndarray, descending: bool, indices: bool) -> None:
+    inputs = (rows if rows._c_contiguous else rows.copy(),)
+    options = (int(descending), int(indices))
+    length = rows.shape[-1]
+    if length <= BLOCK_LENGTH:
+        _core.run_routine("merge_sort", rows.device, inputs, (out,), options)
+        return
+    count_bytes = 4 if length < WIDE_LENGTH else 8
+    tile = TILES[rows.itemsize + indices * count_bytes]
+    _core.run_routine("radix_sort", rows.device, inputs, (out,), (*options, count_bytes, *tile))
+
+
+def _reversed_scale(rows: NDArray[Any]) -> NDArray[Any]:
+    """Values in the opposite order, but for NaN. Done twice, it gives back the same bits."""
+    return -rows if rows.dtype.kind == "f" else ~rows
+
+
+def _host_order(rows: NDArray[Any], descending: bool) -> NDArray[Any]:
+    return np.argsort(_reversed_scale(rows) if descending else rows, kind="stable")
+
+
+def _host_sorted(rows: NDArray[Any], descending: bool) -> NDArray[Any]:
+    if descending:
+        return _reversed_scale(_host_sorted(_reversed_scale(rows), False))
+    result = np.sort(rows, kind="stable" if rows.itemsize <= 2 else None)
+    if rows.dtype.kind == "f":
+        # The unstable sort is many times faster, and only zeros and NaN can tell the two apart.
+        result[result == 0] = rows[rows == 0]
+        result[np.isnan(result)] = rows[np.isnan(rows)]
+    return result
