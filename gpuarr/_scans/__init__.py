@@ -3,6 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-METHODS: dict[str, Callable[..., Any] | property] = {}
+from gpuarr._scans._cumulative import cumprod, cumsum, cumulative_prod, cumulative_sum
+from gpuarr._scans._scan import SCANNABLE as SCANNABLE
+from gpuarr._scans._scan import scan as scan
 
-__all__: list[str] = []
+METHODS: dict[str, Callable[..., Any] | property] = {"cumprod": cumprod, "cumsum": cumsum}
+
+__all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]

@@ -26,6 +26,42 @@ __device__ __forceinline__ float16 to_half(float64 value) {
     return result;
 }
 
+/* A word of global memory that other blocks use meanwhile. Each access is whole and passes the
+ * first-level cache, but orders no other access. */
+
+#if __CUDA_ARCH__ >= 700
+#define GA_RELAXED "relaxed.gpu.global"
+#else
+#define GA_RELAXED "volatile.global"
+#endif
+
+#define GA_RELAXED_ACCESS(Word, suffix, holder)                                                    \
+    __device__ __forceinline__ Word load_relaxed(const Word *address) {                            \
+        Word word;                                                                                 \
+        asm volatile("ld." GA_RELAXED suffix " %0, [%1];"                                          \
+                     : "=" holder(word)                                                            \
+                     : "l"(address)                                                                \
+                     : "memory");                                                                  \
+        return word;                                                                               \
+    }                                                                                              \
+    __device__ __forceinline__ void store_relaxed(Word *address, Word word) {                      \
+        asm volatile("st." GA_RELAXED suffix " [%0], %1;"                                          \
+                     :                                                                             \
+                     : "l"(address), holder(word)                                                  \
+                     : "memory");                                                                  \
+    }
+GA_RELAXED_ACCESS(uint32, ".u32", "r")
+GA_RELAXED_ACCESS(uint64, ".u64", "l")
+#undef GA_RELAXED_ACCESS
+#undef GA_RELAXED
+
+/* Between two looks at such a word. */
+__device__ __forceinline__ void pause([[maybe_unused]] uint32 nanoseconds) {
+#if __CUDA_ARCH__ >= 700
+    asm volatile("nanosleep.u32 %0;" : : "r"(nanoseconds));
+#endif
+}
+
 #else
 
 /* Like the instructions, these turn every NaN into the positive one with all payload bits set. */
@@ -62,6 +98,21 @@ __device__ __forceinline__ float16 to_half(float64 value) {
 
 __device__ __forceinline__ float16 to_half(float32 value) {
     return to_half(float64(value));
+}
+
+/* Templates, so that only their users need the atomics declared. */
+
+template <class Word>
+__device__ __forceinline__ Word load_relaxed(const Word *address) {
+    return atomicAdd(const_cast<Word *>(address), 0);
+}
+
+template <class Word, class Value>
+__device__ __forceinline__ void store_relaxed(Word *address, Value word) {
+    atomicExch(address, word);
+}
+
+__device__ __forceinline__ void pause(uint32) {
 }
 
 #endif

@@ -1,1 +1,335 @@
-#pragma once
+/* The scan in tiles, which reads and writes each element once.
+ *
+ * A block copies a tile into shared memory. Its threads form a table, in which each *slot* of a
+ * column folds a run of ITEMS rows. What the tiles above contribute comes from a tree: each tile
+ * publishes its total, and the last of every 2^radix_shift entries of a level publishes theirs on
+ * the next. A tile's number alone decides which entries it combines, so each run gives the same
+ * bits. Blocks draw their numbers as they start, so they wait only for blocks that are running. */
+#ifndef GA_KERNELS_SCAN_CUH
+#define GA_KERNELS_SCAN_CUH
+
+#include "reduce.cuh"
+#include "scan_short.cuh"
+
+namespace ga {
+
+/* The workspace is zeroed 64-bit words: a ticket counter, and then this many planes of entries. */
+constexpr int SCAN_PLANES = 4;
+
+/* gpuarr/_scans/_gpu.py chooses these. */
+struct Tiling {
+    ScanArrays arrays;
+    int64 rows;
+    int64 columns;
+    int64 length;
+    int64 tile_rows;
+    int64 column_shift; /* a tile has up to 2 to this power columns, at most a warp's threads */
+    int64 strips;       /* tiles side by side */
+    int64 levels;       /* of the tree; 0 if no fold leaves its tile */
+    int64 radix_shift;
+    int64 entries; /* of the tree, over all levels and columns */
+    int64 pause;   /* nanoseconds between looks at an entry */
+};
+
+/* The fold of a stretch of a column. Having an empty one spares the ops an identity. */
+template <class Steps>
+struct Stretch {
+    enum Kind : uint32 {
+        EMPTY,
+        CONTINUES,
+        BEGINS, /* a fold begins in it, so what comes before does not count */
+    };
+
+    typename Steps::State state;
+    uint32 kind;
+
+    GA_INLINE Stretch then(const Stretch &next) const {
+        if (next.kind == EMPTY) {
+            return *this;
+        }
+        if (kind == EMPTY || next.kind == BEGINS) {
+            return next;
+        }
+        return {Steps::combine(state, next.state), kind};
+    }
+
+    GA_INLINE Stretch from_lower_lane(int distance) const {
+        Words<typename Steps::State> words = {};
+        words.value = state;
+        GA_UNROLL
+        for (int i = 0; i < words.COUNT; i++) {
+            words.word[i] = __shfl_up_sync(0xffffffffU, words.word[i], distance);
+        }
+        const uint32 lower_kind = __shfl_up_sync(0xffffffffU, kind, distance);
+        return {words.value, (int)threadIdx.x % WARP_THREADS >= distance ? lower_kind : EMPTY};
+    }
+
+    /* Each word carries the kind, which shows that it has arrived, so no fence is needed. */
+    GA_INLINE void publish(uint64 *entry, int64 plane) const {
+        Words<typename Steps::State> words = {};
+        static_assert(words.COUNT <= SCAN_PLANES);
+        words.value = state;
+        GA_UNROLL
+        for (int i = 0; i < words.COUNT; i++) {
+            ptx::store_relaxed(entry + i * plane, (uint64)kind << 32 | words.word[i]);
+        }
+    }
+
+    static GA_INLINE Stretch await(uint64 *entry, int64 plane, uint32 pause) {
+        Words<typename Steps::State> words;
+        for (;;) {
+            uint32 kind = BEGINS;
+            GA_UNROLL
+            for (int i = 0; i < words.COUNT; i++) {
+                const uint64 word = ptx::load_relaxed(entry + i * plane);
+                words.word[i] = (uint32)word;
+                kind = ::min(kind, (uint32)(word >> 32));
+            }
+            if (kind != EMPTY) {
+                return {words.value, kind};
+            }
+            ptx::pause(pause);
+        }
+    }
+};
+
+template <class Kernel>
+struct Tile {
+    using Source = typename Kernel::Source;
+    using Result = typename Kernel::Result;
+    using Steps = Fold<Kernel>;
+    using Part = Stretch<Steps>;
+    using Cell = Packet<Result, Kernel::WIDTH>;
+    static constexpr int WIDTH = Kernel::WIDTH;
+    static constexpr int ITEMS = Kernel::ITEMS;
+    static constexpr int CELLS = GA_BLOCK_THREADS * ITEMS / WIDTH;
+    static constexpr int THREAD_CELLS = (ITEMS + WIDTH - 1) / WIDTH;
+
+    const Tiling &tiling;
+    Result *elements; /* in shared memory, `pitch` to a row */
+    uint32 number;    /* from the top */
+    int64 first_row;
+    int64 first_column;
+    int rows;
+    int columns;
+    int pitch;
+    int column_shift;
+    int slot;
+    int column;
+
+    GA_INLINE Tile(const Tiling &shape, uint32 ticket, Result *memory)
+        : tiling(shape), elements(memory) {
+        column_shift = (int)tiling.column_shift;
+        number = ticket / (uint32)tiling.strips;
+        first_row = number * tiling.tile_rows;
+        first_column = (int64)(ticket % (uint32)tiling.strips) << column_shift;
+        rows = (int)::min(tiling.rows - first_row, tiling.tile_rows);
+        columns = (int)::min(tiling.columns - first_column, 1LL << column_shift);
+        pitch = tiling.strips == 1 ? columns : 1 << column_shift;
+        slot = (int)threadIdx.x >> column_shift;
+        column = (int)threadIdx.x & ((1 << column_shift) - 1);
+    }
+
+    GA_INLINE int64 origin() const {
+        return first_row * tiling.columns + first_column;
+    }
+
+    /* Calls visit(turn, cell, offset in the arrays) for this thread's whole cells. */
+    template <class Visit>
+    GA_INLINE void for_cells(Visit visit) const {
+        constexpr int STEP = GA_BLOCK_THREADS * WIDTH;
+        const int first = (int)threadIdx.x * WIDTH;
+        int end = rows * pitch - (WIDTH - 1);
+        int64 offset = origin() + first;
+        int64 step = STEP;
+        if (tiling.strips > 1) {
+            const int across = first & (pitch - 1);
+            end = across < columns ? end : 0;
+            offset = origin() + (first >> column_shift) * tiling.columns + across;
+            step = (STEP >> column_shift) * tiling.columns;
+        }
+        GA_UNROLL
+        for (int turn = 0; turn < THREAD_CELLS; turn++) {
+            if (first + turn * STEP < end) {
+                visit(turn, (Cell *)(elements + first + turn * STEP), offset + turn * step);
+            }
+        }
+    }
+
+    /* This thread's element after the last whole cell, or -1. Only a single strip has any. */
+    GA_INLINE int leftover() const {
+        const int size = rows * pitch;
+        return (int)threadIdx.x < size % WIDTH ? size - 1 - (int)threadIdx.x : -1;
+    }
+
+    GA_INLINE void load() const {
+        const Source *source = (const Source *)tiling.arrays.source;
+        Packet<Source, WIDTH> loaded[THREAD_CELLS];
+        for_cells([&](int turn, Cell *, int64 offset) {
+            loaded[turn] = *(const Packet<Source, WIDTH> *)(source + offset);
+        });
+        for_cells([&](int turn, Cell *cell, int64) {
+            Cell converted;
+            GA_UNROLL
+            for (int lane = 0; lane < WIDTH; lane++) {
+                converted.lane[lane] = cast<Result>(loaded[turn].lane[lane]);
+            }
+            *cell = converted;
+        });
+        if (leftover() >= 0) {
+            elements[leftover()] = cast<Result>(source[origin() + leftover()]);
+        }
+    }
+
+    GA_INLINE void store() const {
+        Result *result = (Result *)tiling.arrays.result;
+        for_cells([&](int, Cell *cell, int64 offset) { *(Cell *)(result + offset) = *cell; });
+        if (leftover() >= 0) {
+            result[origin() + leftover()] = elements[leftover()];
+        }
+    }
+
+    GA_INLINE int run_length() const {
+        return column < columns ? ::min(rows - slot * ITEMS, ITEMS) : 0;
+    }
+
+    /* A bit for each row of this thread's run, set where a fold begins. */
+    GA_INLINE uint32 find_beginnings() const {
+        const int64 row = first_row + slot * ITEMS;
+        const int64 done = (int64)((uint64)row % (uint64)tiling.length);
+        uint32 bits = 0;
+        GA_ROLLED
+        for (int64 item = done ? tiling.length - done : 0; item < ITEMS; item += tiling.length) {
+            bits |= 1U << item;
+        }
+        if constexpr (Kernel::SEGMENTED) {
+            const bool *starts = (const bool *)tiling.arrays.starts + first_column + column;
+            GA_UNROLL_BY_FOUR
+            for (int item = 0; item < run_length(); item++) {
+                bits |= (uint32)starts[(row + item) * tiling.columns] << item;
+            }
+        }
+        return bits;
+    }
+
+    /* Folds this thread's run onto `before`. If WRITES, each step replaces its element. */
+    template <bool WRITES>
+    GA_INLINE Part fold_run(const Part &before, uint32 beginnings) const {
+        const int count = run_length();
+        if (count <= 0) {
+            return before;
+        }
+        const uint32 restarts = beginnings | (before.kind == Part::EMPTY);
+        Result *element = elements + slot * ITEMS * pitch + column;
+        auto state = before.state;
+        GA_UNROLL_BY_FOUR
+        for (int item = 0; item < count; item++, element += pitch) {
+            const auto next = Steps::begin(*element);
+            state = restarts >> item & 1 ? next : Steps::combine(state, next);
+            if constexpr (WRITES) {
+                *element = Steps::finish(state);
+            }
+        }
+        return {state, beginnings != 0 ? Part::BEGINS : Part::CONTINUES};
+    }
+
+    struct Totals {
+        Part before; /* of the column's lower slots */
+        Part all;
+    };
+
+    /* Folds the parts of each column's first `slots` slots. All the block's threads must call it.
+     */
+    GA_INLINE Totals fold_slots(Part part, int slots) const {
+        __shared__ Part warp_totals[GA_BLOCK_THREADS];
+        const int spacing = 1 << column_shift;
+        const int warp = (int)threadIdx.x / WARP_THREADS;
+        const int warps = ((slots << column_shift) + WARP_THREADS - 1) / WARP_THREADS;
+        Part within_warp = {};
+        if (warp < warps) {
+            GA_ROLLED
+            for (int distance = spacing; distance < WARP_THREADS; distance *= 2) {
+                part = part.from_lower_lane(distance).then(part);
+            }
+            within_warp = part.from_lower_lane(spacing);
+            if ((int)threadIdx.x % WARP_THREADS >= WARP_THREADS - spacing) {
+                warp_totals[warp * spacing + column] = part;
+            }
+        }
+        __syncthreads();
+        Totals totals = {};
+        GA_ROLLED
+        for (int other = 0; other < warps; other++) {
+            totals.before = other == warp ? totals.all : totals.before;
+            totals.all = totals.all.then(warp_totals[other * spacing + column]);
+        }
+        __syncthreads();
+        return {totals.before.then(within_warp), totals.all};
+    }
+
+    /* Publishes this tile's entries of the tree, and returns the fold of the column above it. A
+     * level is published before it is awaited, so the waits make no chain along the tiles. */
+    GA_INLINE Part look_back(const Part &total) const {
+        const int shift = (int)tiling.radix_shift;
+        const uint32 last_digit = (1U << shift) - 1;
+        const uint64 fold_row = first_row - (uint64)first_row % (uint64)tiling.length;
+        uint32 earliest = (uint32)(fold_row / (uint64)tiling.tile_rows);
+        uint32 own = number;
+        uint32 last = gridDim.x / (uint32)tiling.strips - 1;
+        uint64 *level = (uint64 *)tiling.arrays.workspace + 1 + first_column + column;
+        bool publishes = slot == 0 && column < columns;
+        Part above = {};
+        GA_ROLLED
+        for (int depth = 0; depth < (int)tiling.levels; depth++) {
+            if (publishes) {
+                above.then(total).publish(level + own * tiling.columns, tiling.entries);
+            }
+            const uint32 first = ::max(own & ~last_digit, earliest);
+            const int count = (int)(own - first);
+            if (count > 0) {
+                Part part = {};
+                if (slot < count && column < columns) {
+                    part = Part::await(level + (first + slot) * tiling.columns, tiling.entries,
+                                       (uint32)tiling.pause);
+                }
+                above = fold_slots(part, count).all.then(above);
+            }
+            publishes = publishes && (own & last_digit) == last_digit;
+            level += (last + 1) * tiling.columns;
+            earliest >>= shift;
+            own >>= shift;
+            last >>= shift;
+        }
+        return above;
+    }
+};
+
+GA_INLINE uint32 draw_ticket(const Tiling &tiling) {
+    __shared__ uint32 ticket;
+    if (threadIdx.x == 0) {
+        ticket = atomicAdd((uint32 *)tiling.arrays.workspace, 1U);
+    }
+    __syncthreads();
+    return ticket;
+}
+
+template <class Kernel>
+GA_INLINE void scan_tiles(const Tiling &tiling) {
+    using Work = Tile<Kernel>;
+    __shared__ typename Work::Cell cells[Work::CELLS];
+    const uint32 ticket = tiling.levels > 0 ? draw_ticket(tiling) : blockIdx.x;
+    const Work tile(tiling, ticket, (typename Kernel::Result *)cells);
+    tile.load();
+    const uint32 beginnings = tile.find_beginnings();
+    __syncthreads();
+    const auto own = tile.template fold_run<false>({}, beginnings);
+    const auto totals = tile.fold_slots(own, GA_BLOCK_THREADS >> tile.column_shift);
+    const auto above = tile.look_back(totals.all);
+    tile.template fold_run<true>(above.then(totals.before), beginnings);
+    __syncthreads();
+    tile.store();
+}
+
+} // namespace ga
+
+#endif

@@ -45,6 +45,7 @@ STANDIN_UNARY(exp2)
 STANDIN_UNARY(expm1)
 STANDIN_UNARY(fabs)
 STANDIN_UNARY(floor)
+STANDIN_UNARY(lgamma)
 STANDIN_UNARY(log)
 STANDIN_UNARY(log10)
 STANDIN_UNARY(log1p)
@@ -92,6 +93,34 @@ int abs(int);
 
 STANDIN_BUILTIN float fma(float x, float y, float z) {
     return fmaf(x, y, z);
+}
+
+STANDIN_BUILTIN double normcdf(double x) {
+    return double(__builtin_erfcl(x * -0.707106781186547524401L) / 2);
+}
+
+/* Newton's method: on erf near zero, and elsewhere on log(erfc), which is nearly a parabola. */
+inline double erfinv(double y) {
+    const long double size = __builtin_fabsl(y);
+    if (!(size < 1)) {
+        return size == 1 ? y * __builtin_inf() : __builtin_nan("");
+    }
+    long double x = size;
+    for (int step = 0; step < 12; step++) {
+        const long double slope = 1.128379167095512573896L * __builtin_expl(-x * x);
+        const long double tail = __builtin_erfcl(x);
+        x += (size < 0.5L ? size - __builtin_erfl(x) : tail * __builtin_logl(tail / (1 - size))) /
+             slope;
+    }
+    return double(__builtin_copysignl(x, y));
+}
+
+STANDIN_BUILTIN float normcdff(float x) {
+    return float(normcdf(x));
+}
+
+STANDIN_BUILTIN float erfinvf(float y) {
+    return float(erfinv(y));
 }
 
 STANDIN_BUILTIN float abs(float x) {

@@ -121,10 +121,32 @@ STANDIN_BUILTIN T __shfl_xor_sync(unsigned mask, T value, int flipped, int width
     return standin::shuffle(mask, value, (standin::lane() & (width - 1)) ^ flipped, width);
 }
 
+/* For whole warps only. */
+inline unsigned __ballot_sync(unsigned mask, int predicate) {
+    unsigned votes = predicate ? 1U << standin::lane() : 0;
+    for (int flipped = 1; flipped < warpSize; flipped *= 2) {
+        votes |= __shfl_xor_sync(mask, votes, flipped);
+    }
+    return votes;
+}
+
 template <class T, class Amount>
 STANDIN_UNCHECKED T atomicAdd(T *address, Amount amount) {
     standin_check_atomic(address, sizeof(T));
     T old = *address;
     *address = old + T(amount);
     return old;
+}
+
+template <class T, class Value>
+STANDIN_UNCHECKED T atomicExch(T *address, Value value) {
+    standin_check_atomic(address, sizeof(T));
+    T old = *address;
+    *address = T(value);
+    return old;
+}
+
+template <class T, class Value>
+STANDIN_UNCHECKED T atomicMax(T *address, Value value) {
+    return atomicExch(address, max(atomicAdd(address, 0), T(value)));
 }

@@ -1,0 +1,122 @@
+"""Cumulative sums and products."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import ArrayLike, DTypeLike
+
+from gpuarr._core import ndarray
+from gpuarr._creation import full
+from gpuarr._joining import concatenate
+from gpuarr._operands import device_of, on_device
+from gpuarr._outputs import check_output
+from gpuarr._scans._scan import scan
+
+
+def _default_dtype(array: ndarray, out: ndarray | None) -> np.dtype[Any]:
+    if out is not None:
+        return np.promote_types(array.dtype, out.dtype)
+    if array.dtype.kind in "bi":
+        return np.dtype(np.int64)
+    return np.dtype(np.uint64) if array.dtype.kind == "u" else array.dtype
+
+
+def _check_fits(out: ndarray, shape: list[int]) -> None:
+    check_output(out)
+    if out.shape != tuple(shape):
+        raise ValueError(f"out has shape {out.shape}, but the result has shape {tuple(shape)}")
+
+
+def _accumulate(
+    ufunc_name: str,
+    array: ndarray,
+    axis: SupportsIndex | None,
+    dtype: DTypeLike | None,
+    out: ndarray | None,
+    include_initial: bool = False,
+) -> ndarray:
+    device = device_of(array, out)
+    if array.ndim == 0 or (axis is None and array.ndim > 1):
+        array = array.reshape(-1)
+    along = 0 if axis is None else normalize_axis_index(operator.index(axis), array.ndim)
+    shape = list(array.shape)
+    if out is not None:
+        shape[along] += bool(include_initial)
+        _check_fits(out, shape)
+    dtype = _default_dtype(array, out) if dtype is None else dtype
+    result = scan(ufunc_name, array, along, dtype=dtype)
+    if include_initial:
+        shape[along] = 1
+        initial = full(shape, getattr(np, ufunc_name).identity, result.dtype, device=device)
+        result = concatenate([initial, result], along)
+    if out is None:
+        return result
+    out[...] = result
+    return out
+
+
+def _with_clear_axis(x: ArrayLike, axis: SupportsIndex | None, out: ndarray | None) -> ndarray:
+    array = on_device(x, out)
+    if axis is None and array.ndim > 1:
+        raise ValueError(f"an array with {array.ndim} dimensions needs an ``axis`` argument")
+    return array
+
+
+def cumsum(
+    a: ArrayLike,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+) -> ndarray:
+    """Return the running sums along an axis, by default those of the flattened array.
+
+    Bools and integers are summed in 64 bits, unless `dtype` or `out` says otherwise.
+    """
+    return _accumulate("add", on_device(a, out), axis, dtype, out)
+
+
+def cumprod(
+    a: ArrayLike,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+) -> ndarray:
+    """Return the running products along an axis. The parameters are those of `cumsum`."""
+    return _accumulate("multiply", on_device(a, out), axis, dtype, out)
+
+
+def cumulative_sum(
+    x: ArrayLike,
+    /,
+    *,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+    include_initial: bool = False,
+) -> ndarray:
+    """Return the running sums along an axis, after a leading 0 if `include_initial`.
+
+    Unlike `cumsum`, it needs `axis` if the array has several.
+    """
+    return _accumulate("add", _with_clear_axis(x, axis, out), axis, dtype, out, include_initial)
+
+
+def cumulative_prod(
+    x: ArrayLike,
+    /,
+    *,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike | None = None,
+    out: ndarray | None = None,
+    include_initial: bool = False,
+) -> ndarray:
+    """Return the running products along an axis, after a leading 1 if `include_initial`.
+
+    Unlike `cumprod`, it needs `axis` if the array has several.
+    """
+    array = _with_clear_axis(x, axis, out)
+    return _accumulate("multiply", array, axis, dtype, out, include_initial)
