@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from gpuarr import _core, _ufuncs
 from gpuarr._axes import distinct_axes, moveaxis, with_new_axes
 from gpuarr._core import ndarray
-from gpuarr._operands import as_result, device_of, on_device
+from gpuarr._operands import as_result, cast, device_of, on_device
 from gpuarr._outputs import check_output
 from gpuarr._typing import Axes, Casting, Order, ShapeLike
 
@@ -20,10 +20,6 @@ from gpuarr._typing import Axes, Casting, Order, ShapeLike
 def accumulator(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The dtype in which products of this dtype are summed."""
     return np.dtype(np.float32) if dtype == np.float16 else dtype
-
-
-def cast(array: ndarray, dtype: np.dtype[Any]) -> ndarray:
-    return array if array.dtype == dtype else array.astype(dtype)
 
 
 def sum_of_products(left: ndarray, right: ndarray, axis: Axes) -> ndarray:

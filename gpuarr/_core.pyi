@@ -1,16 +1,17 @@
 """The extension module. gpuarr._methods adds the methods of ndarray that are marked below."""
 
 from collections.abc import Callable, Iterator, Sequence
-from types import EllipsisType
+from types import EllipsisType, ModuleType
 from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict, final, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gpuarr._devices import Device, DeviceLike
+from gpuarr._everyday._flags import Flags
 from gpuarr._typing import Axes, Casting, Order, ShapeLike
 
-_IndexItem: TypeAlias = SupportsIndex | slice | EllipsisType | None
+_IndexItem: TypeAlias = SupportsIndex | slice | EllipsisType | ArrayLike | None
 _Index: TypeAlias = _IndexItem | tuple[_IndexItem, ...]
 _Layout: TypeAlias = Literal["C", "F"] | ndarray
 
@@ -24,6 +25,17 @@ class DeviceError(RuntimeError): ...
 
 @final
 class ndarray:
+    def __new__(
+        cls,
+        shape: ShapeLike,
+        dtype: DTypeLike | None = None,
+        buffer: Any = None,
+        offset: SupportsIndex = 0,
+        strides: ShapeLike | None = None,
+        order: Order = None,
+        *,
+        device: DeviceLike | None = None,
+    ) -> ndarray: ...
     @property
     def shape(self) -> tuple[int, ...]: ...
     @property
@@ -60,6 +72,8 @@ class ndarray:
     def _is_pending(self) -> bool: ...
     @property
     def _writeable(self) -> bool: ...
+    @_writeable.setter
+    def _writeable(self, value: bool) -> None: ...
     @property
     def _c_contiguous(self) -> bool: ...
     @property
@@ -74,6 +88,10 @@ class ndarray:
         subok: bool = True,
         copy: bool = True,
     ) -> ndarray: ...
+    def _reinterpret(
+        self, dtype: DTypeLike, shape: ShapeLike, strides: ShapeLike, shift: int, /
+    ) -> ndarray: ...
+    def _locate(self) -> tuple[int, int]: ...
     def _cast(self, dtype: DTypeLike, /) -> ndarray: ...
     def copy(self, order: Order = "C") -> ndarray: ...
     @overload
@@ -306,6 +324,104 @@ class ndarray:
         correction: float | None = None,
     ) -> ndarray: ...
 
+    # Added by the topic packages
+    @property
+    def flags(self) -> Flags: ...
+    @property
+    def flat(self) -> Any: ...
+    @flat.setter
+    def flat(self, value: ArrayLike) -> None: ...
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]: ...
+    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any: ...
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType: ...
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+    def __ceil__(self) -> int: ...
+    def __floor__(self) -> int: ...
+    def argpartition(
+        self,
+        kth: ArrayLike,
+        axis: SupportsIndex | None = -1,
+        kind: str = "introselect",
+        order: None = None,
+    ) -> ndarray: ...
+    def argsort(
+        self,
+        axis: SupportsIndex | None = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
+        descending: bool | None = None,
+    ) -> ndarray: ...
+    def as_integer_ratio(self) -> tuple[int, int]: ...
+    def bit_count(self) -> int: ...
+    def byteswap(self, inplace: bool = False) -> ndarray: ...
+    def choose(self, choices: Any, out: ndarray | None = None, mode: str = "raise") -> ndarray: ...
+    def compress(
+        self, condition: ArrayLike, axis: SupportsIndex | None = None, out: ndarray | None = None
+    ) -> ndarray: ...
+    def cumprod(
+        self,
+        axis: SupportsIndex | None = None,
+        dtype: DTypeLike | None = None,
+        out: ndarray | None = None,
+    ) -> ndarray: ...
+    def cumsum(
+        self,
+        axis: SupportsIndex | None = None,
+        dtype: DTypeLike | None = None,
+        out: ndarray | None = None,
+    ) -> ndarray: ...
+    def dump(self, file: Any) -> None: ...
+    def dumps(self) -> bytes: ...
+    def hex(self) -> str: ...
+    def is_integer(self) -> bool: ...
+    def nonzero(self) -> tuple[ndarray, ...]: ...
+    def partition(
+        self,
+        kth: ArrayLike,
+        /,
+        axis: SupportsIndex = -1,
+        kind: str = "introselect",
+        order: None = None,
+    ) -> None: ...
+    def put(self, indices: ArrayLike, values: ArrayLike, /, mode: str = "raise") -> None: ...
+    def repeat(self, repeats: ArrayLike, axis: SupportsIndex | None = None) -> ndarray: ...
+    def searchsorted(
+        self, v: ArrayLike, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
+    ) -> ndarray: ...
+    def setflags(
+        self, write: bool | None = None, align: bool | None = None, uic: bool | None = None
+    ) -> None: ...
+    def sort(
+        self,
+        axis: SupportsIndex = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
+        descending: bool | None = None,
+    ) -> None: ...
+    def take(
+        self,
+        indices: ArrayLike,
+        axis: SupportsIndex | None = None,
+        out: ndarray | None = None,
+        mode: str = "raise",
+    ) -> ndarray: ...
+    def tofile(self, fid: Any, /, sep: str = "", format: str = "%s") -> None: ...
+    def view(self, dtype: Any = None, type: Any = None) -> ndarray: ...
+
 @final
 class ufunc:
     @property
@@ -326,6 +442,35 @@ class ufunc:
         casting: Casting = "same_kind",
         order: Order = "K",
         dtype: DTypeLike | None = None,
+    ) -> ndarray: ...
+
+    # Added by gpuarr._indexing
+    def accumulate(
+        self,
+        array: ArrayLike,
+        axis: SupportsIndex = 0,
+        dtype: DTypeLike | None = None,
+        out: ndarray | None = None,
+    ) -> ndarray: ...
+    def at(self, a: ndarray, indices: _Index, b: ArrayLike | None = None, /) -> None: ...
+    def outer(self, A: ArrayLike, B: ArrayLike, /, **kwargs: Any) -> ndarray: ...
+    def reduce(
+        self,
+        array: ArrayLike,
+        axis: Axes = 0,
+        dtype: DTypeLike | None = None,
+        out: ndarray | None = None,
+        keepdims: bool = False,
+        initial: ArrayLike | None = ...,
+        where: ArrayLike = True,
+    ) -> ndarray: ...
+    def reduceat(
+        self,
+        array: ArrayLike,
+        indices: ArrayLike,
+        axis: SupportsIndex = 0,
+        dtype: DTypeLike | None = None,
+        out: ndarray | None = None,
     ) -> ndarray: ...
 
 ufuncs: dict[str, ufunc]
@@ -358,6 +503,9 @@ def broadcast_to(x: ndarray, shape: ShapeLike, /) -> ndarray: ...
 def as_scalar(x: ndarray, /) -> ndarray: ...
 
 # Computation
+@overload
+def where(condition: ArrayLike, /) -> tuple[ndarray, ...]: ...
+@overload
 def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> ndarray: ...
 def matmul(
     x1: ArrayLike,
@@ -473,7 +621,45 @@ def apply(
 ) -> ndarray: ...
 def strided(x: ndarray, shape: ShapeLike, strides: ShapeLike, writeable: bool, /) -> ndarray: ...
 def gather(x: ndarray, offsets: ndarray, /) -> ndarray: ...
-def scatter(
-    x: ndarray, offsets: ndarray, values: ndarray, where: ndarray | None, combine: str, /
-) -> None: ...
+def scatter(x: ndarray, offsets: ndarray, values: ndarray, combine: str, /) -> None: ...
 def search(ordered: ndarray, values: ndarray, right: bool, /) -> ndarray: ...
+def reduce(
+    ufunc: ufunc,
+    x: ndarray,
+    axis: int | tuple[int, ...] | None,
+    dtype: DTypeLike,
+    keepdims: bool,
+    /,
+) -> ndarray: ...
+
+# Memory that other libraries see
+def adopt(
+    owner: object,
+    address: int,
+    dtype: np.dtype[Any],
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    device: Device,
+    writeable: bool,
+    /,
+) -> ndarray: ...
+def pack_dlpack(
+    owner: object,
+    address: int,
+    place: tuple[int, int],
+    element: tuple[int, int],
+    shape: tuple[int, ...],
+    steps: tuple[int, ...],
+    flags: int | None,
+    drained: Device | None,
+    /,
+) -> Any: ...
+def unpack_dlpack(
+    capsule: object, /
+) -> tuple[
+    object, int, tuple[int, int], tuple[int, int, int], tuple[int, ...], tuple[int, ...] | None, int
+]: ...
+def cuda_stream(device: Device, /) -> int: ...
+def order_streams(device: Device, earlier: int, later: int, /) -> None: ...
+def locate_pointer(address: int, /) -> int | None: ...
+def watch_transfers(enabled: bool, /) -> None: ...

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import DeviceLike
-from gpuarr._operands import device_of, is_fortran
+from gpuarr._operands import chosen_device, device_of, is_fortran
 from gpuarr._typing import Order, ShapeLike
 
 # An order, or an array whose order of axes to follow.
@@ -93,9 +93,10 @@ def empty(
     order: Order = "C",
     *,
     device: DeviceLike | None = None,
+    like: ArrayLike | None = None,
 ) -> ndarray:
     """Return a new array, float64 by default, whose elements have no particular values."""
-    return _core.empty(shape, np.dtype(dtype), plain_order(order), device)
+    return _core.empty(shape, np.dtype(dtype), plain_order(order), chosen_device(device, like))
 
 
 def zeros(
@@ -104,9 +105,10 @@ def zeros(
     order: Order = "C",
     *,
     device: DeviceLike | None = None,
+    like: ArrayLike | None = None,
 ) -> ndarray:
     """Return a new array of zeros, float64 by default."""
-    return _core.full(shape, 0, np.dtype(dtype), plain_order(order), device)
+    return _core.full(shape, 0, np.dtype(dtype), plain_order(order), chosen_device(device, like))
 
 
 def ones(
@@ -115,9 +117,10 @@ def ones(
     order: Order = "C",
     *,
     device: DeviceLike | None = None,
+    like: ArrayLike | None = None,
 ) -> ndarray:
     """Return a new array of ones, float64 by default."""
-    return _core.full(shape, 1, np.dtype(dtype), plain_order(order), device)
+    return _core.full(shape, 1, np.dtype(dtype), plain_order(order), chosen_device(device, like))
 
 
 def full(
@@ -127,9 +130,10 @@ def full(
     order: Order = "C",
     *,
     device: DeviceLike | None = None,
+    like: ArrayLike | None = None,
 ) -> ndarray:
     """Return a new array filled with a number or a broadcast array, by default in its dtype."""
-    return _filled(fill_value, shape, dtype, plain_order(order), device)
+    return _filled(fill_value, shape, dtype, plain_order(order), chosen_device(device, like))
 
 
 def empty_like(
@@ -198,9 +202,10 @@ def array(
     subok: bool = False,
     ndmin: SupportsIndex = 0,
     device: DeviceLike | None = None,
+    like: ArrayLike | None = None,
 ) -> ndarray:
     """Return a device array with these values and at least `ndmin` axes; by default a copy."""
-    result = _core.asarray(object, dtype, order, device=device, copy=copy)
+    result = _core.asarray(object, dtype, order, device=chosen_device(device, like), copy=copy)
     missing = operator.index(ndmin) - result.ndim
     return result.reshape((1,) * missing + result.shape) if missing > 0 else result
 

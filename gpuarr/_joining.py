@@ -13,12 +13,12 @@ from gpuarr import _core
 from gpuarr._axes import agreed_order, inverse_order, with_new_axes
 from gpuarr._core import ndarray
 from gpuarr._creation import empty_like
-from gpuarr._operands import device_of, is_python_number, on_device
+from gpuarr._operands import all_on_device, is_python_number, on_device
 from gpuarr._outputs import check_cast, check_output
 from gpuarr._typing import Casting, ShapeLike
 
 
-def _listed(arrays: Any, verb: str) -> list[Any]:
+def listed(arrays: Any, verb: str) -> list[Any]:
     if not hasattr(arrays, "__getitem__") or isinstance(arrays, dict):
         raise TypeError(f"the arrays to {verb} must be a sequence, not {type(arrays).__name__}")
     items = list(arrays)
@@ -27,14 +27,9 @@ def _listed(arrays: Any, verb: str) -> list[Any]:
     return items
 
 
-def _uploaded(items: list[Any], out: ndarray | None) -> list[ndarray]:
-    device = device_of(*items, out)
-    return [x if isinstance(x, ndarray) else _core.asarray(x, device=device) for x in items]
-
-
 def _flat_pieces(items: list[Any], out: ndarray | None) -> list[ndarray]:
     """Each item along one axis. Python's numbers take the dtype of the arrays beside them."""
-    pieces = _uploaded(items, out)
+    pieces = all_on_device(*items, beside=out)
     common = np.result_type(
         *(x if is_python_number(x) else piece.dtype for x, piece in zip(items, pieces, strict=True))
     )
@@ -87,8 +82,8 @@ def concatenate(
         if dtype is not None:
             raise TypeError("concatenate() only takes `out` or `dtype`, but both were provided")
         dtype = out.dtype
-    items = _listed(arrays, "concatenate")
-    pieces = _flat_pieces(items, out) if axis is None else _uploaded(items, out)
+    items = listed(arrays, "concatenate")
+    pieces = _flat_pieces(items, out) if axis is None else all_on_device(*items, beside=out)
     if pieces[0].ndim == 0:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
     along = 0 if axis is None else normalize_axis_index(operator.index(axis), pieces[0].ndim)
@@ -118,7 +113,7 @@ def stack(
     casting: Casting = "same_kind",
 ) -> ndarray:
     """Return arrays of one shape joined along a new axis."""
-    pieces = _uploaded(_listed(arrays, "stack"), out)
+    pieces = all_on_device(*listed(arrays, "stack"), beside=out)
     for piece in pieces:
         if piece.shape != pieces[0].shape:
             raise ValueError(

@@ -1,7 +1,7 @@
 """The methods of ndarray that are written in Python. _core.pyi declares them."""
 
 from collections.abc import Callable
-from typing import Any, NoReturn, SupportsIndex
+from typing import Any, SupportsIndex
 
 from numpy.typing import ArrayLike
 
@@ -61,14 +61,9 @@ def _truncate(self: ndarray) -> int:
     return int(self)
 
 
-def _refuse_pickling(self: ndarray) -> NoReturn:
-    raise TypeError("cannot pickle a gpuarr array; pickle gpuarr.asnumpy(x) instead")
-
-
 _METHODS: dict[str, Callable[..., Any]] = {
     "__copy__": _copy,
     "__deepcopy__": _copy,
-    "__reduce__": _refuse_pickling,
     "__repr__": _printing.array_repr,
     "__round__": _round,
     "__str__": _printing.array_str,

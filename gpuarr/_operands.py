@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
+from gpuarr._devices import Device, DeviceLike
 
 
 def device_of(*operands: object) -> Device | None:
@@ -32,6 +32,21 @@ def on_device(value: ArrayLike, *others: object) -> ndarray:
     return _core.asarray(value, device=device_of(*others))
 
 
+def all_on_device(*values: Any, beside: object = None) -> list[ndarray]:
+    """Each value as a device array, on the device of those that are already."""
+    device = device_of(*values, beside)
+    return [x if isinstance(x, ndarray) else _core.asarray(x, device=device) for x in values]
+
+
+def chosen_device(device: DeviceLike | None, like: object) -> DeviceLike | None:
+    """The device that a creation function's `device` and `like` arguments ask for."""
+    if like is None:
+        return device
+    if not isinstance(like, ndarray | np.ndarray):
+        raise TypeError(f"like must be an array, not {type(like).__name__}")
+    return device_of(like) if device is None else device
+
+
 def is_python_number(value: object) -> bool:
     """Whether a value promotes weakly. NumPy's scalars do not, though float64 is a float."""
     return type(value) in (bool, int, float, complex)
@@ -40,6 +55,11 @@ def is_python_number(value: object) -> bool:
 def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
     """Return the dtype to which NumPy promotes these arrays, dtypes and Python numbers."""
     return np.result_type(*(x.dtype if isinstance(x, ndarray) else x for x in arrays_and_dtypes))
+
+
+def cast(array: ndarray, dtype: np.dtype[Any]) -> ndarray:
+    """The array itself if it has this dtype, else a lazy copy that does."""
+    return array if array.dtype == dtype else array.astype(dtype)
 
 
 def as_result(array: ndarray, dtype: np.dtype[Any]) -> ndarray:

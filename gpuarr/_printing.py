@@ -32,15 +32,20 @@ def _corners(array: ndarray, edge: int) -> NDArray[Any]:
     return host
 
 
-def _is_summarised(array: ndarray) -> bool:
-    return array.size > np.get_printoptions()["threshold"]
+def _option(name: str, style: dict[str, Any]) -> Any:
+    return dict(np.get_printoptions())[name] if style.get(name) is None else style[name]
 
 
-def _elements(array: ndarray, **style: Any) -> str:
-    if array.ndim == 0 or not _is_summarised(array):
-        return np.array2string(array.get(), **style)
-    edge = max(np.get_printoptions()["edgeitems"], 1)  # at 0, NumPy still shows the last item
-    return np.array2string(_corners(array, edge), threshold=0, **style)
+def _is_summarised(array: ndarray, **style: Any) -> bool:
+    return bool(array.size > _option("threshold", style))
+
+
+def elements_text(array: ndarray, *arguments: Any, **style: Any) -> str:
+    """numpy.array2string."""
+    if array.ndim == 0 or not _is_summarised(array, **style):
+        return np.array2string(array.get(), *arguments, **style)
+    edge = max(_option("edgeitems", style), 1)  # at 0, NumPy still shows the last item
+    return np.array2string(_corners(array, edge), *arguments, **{**style, "threshold": 0})
 
 
 def array_repr(array: ndarray) -> str:
@@ -52,11 +57,11 @@ def array_repr(array: ndarray) -> str:
     if array.size == 0 or array.dtype.name not in _IMPLIED_DTYPES:
         details.append(f"dtype={array.dtype}")
     details.append(f"device='{array.device}'")
-    head = _PREFIX + _elements(array, separator=", ", prefix=_PREFIX, suffix=")") + ","
+    head = _PREFIX + elements_text(array, separator=", ", prefix=_PREFIX, suffix=")") + ","
     tail = ", ".join(details) + ")"
     fits = len(head.rpartition("\n")[2]) + 1 + len(tail) <= options["linewidth"]
     return head + (" " if fits else "\n" + " " * len(_PREFIX)) + tail
 
 
 def array_str(array: ndarray) -> str:
-    return _elements(array) if array.ndim else str(array.get())
+    return elements_text(array) if array.ndim else str(array.get())

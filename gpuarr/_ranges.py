@@ -12,7 +12,7 @@ from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
 from gpuarr._creation import empty, full, plain_order
 from gpuarr._devices import DeviceLike
-from gpuarr._operands import device_of, is_python_number, result_type
+from gpuarr._operands import chosen_device, device_of, is_python_number, result_type
 from gpuarr._typing import Order
 
 
@@ -62,12 +62,14 @@ def arange(
     dtype: DTypeLike | None = None,
     *,
     device: DeviceLike | None = None,
+    like: ArrayLike | None = None,
 ) -> ndarray:
     """Return the values from `start` (default 0) up to but not including `stop`, `step` apart."""
     if stop is None:
         start, stop = None, start
     if stop is None:
         raise TypeError("arange() requires stop to be specified.")
+    device = chosen_device(device, like)
     if device is None:
         device = device_of(start, stop, step)
     given = (0 if start is None else start, stop, 1 if step is None else step)
@@ -186,7 +188,8 @@ def eye(
     order: Order = "C",
     *,
     device: DeviceLike | None = None,
+    like: ArrayLike | None = None,
 ) -> ndarray:
     """Return an N by M matrix of zeros with ones on the diagonal `k` places above the main one."""
-    diagonal = _core.positions((N, N if M is None else M), 0, (-1, 1), device)
+    diagonal = _core.positions((N, N if M is None else M), 0, (-1, 1), chosen_device(device, like))
     return (diagonal == operator.index(k)).astype(np.dtype(dtype), plain_order(order))

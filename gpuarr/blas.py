@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _manipulation, _ufuncs
-from gpuarr._contractions import cast
 from gpuarr._core import ndarray
-from gpuarr._operands import as_result, device_of, is_python_number, on_device, result_type
+from gpuarr._operands import as_result, cast, device_of, is_python_number, on_device, result_type
 from gpuarr._outputs import check_cast, check_output
 
 __all__ = ["asum", "axpy", "dot", "gemm", "gemv", "iamax", "iamin", "nrm2", "scal"]

@@ -1,6 +1,6 @@
 /* The ndarray type: its objects' lives, its plain attributes, and its assembly from the tables of
  * the other files. */
-#include "python/binding.h"
+#include "python/aliasing.h"
 
 #include <structmember.h>
 
@@ -77,6 +77,15 @@ int ga_py_check_device(PyObject *self, const ga_device *device) {
     return -1;
 }
 
+/* The package supplies `_construct`. Were that `__new__`, object.__new__ would make a hollow array.
+ */
+static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    PyObject *function = PyObject_GetAttrString((PyObject *)type, "_construct");
+    PyObject *result = function == NULL ? NULL : PyObject_Call(function, args, keywords);
+    Py_XDECREF(function);
+    return result;
+}
+
 static void deallocate(PyObject *object) {
     ga_py_array *self = (ga_py_array *)object;
     PyTypeObject *type = Py_TYPE(object);
@@ -132,14 +141,17 @@ static PyMemberDef members[] = {
     {"base", T_OBJECT, offsetof(ga_py_array, base), READONLY,
      "The array that this is a view of, or None."},
     {"_is_scalar", T_BOOL, offsetof(ga_py_array, is_scalar), READONLY, NULL},
-    {"_writeable", T_BOOL, offsetof(ga_py_array, writeable), READONLY, NULL},
+    {"_writeable", T_BOOL, offsetof(ga_py_array, writeable), 0, NULL},
     {"__weaklistoffset__", T_PYSSIZET, offsetof(ga_py_array, weak_references), READONLY, NULL},
     {0},
 };
 
 static PyType_Slot own_slots[] = {
-    {Py_tp_doc, "An array on a device, which behaves like numpy.ndarray.\n\n"
+    {Py_tp_doc, "ndarray(shape, dtype=None, buffer=None, offset=0, strides=None, order=None, *, "
+                "device=None)\n--\n\n"
+                "An array on a device, which behaves like numpy.ndarray.\n\n"
                 "Make one with asarray, array, zeros or their like."},
+    {Py_tp_new, construct},
     {Py_tp_dealloc, deallocate},
     {Py_tp_members, members},
     {Py_tp_getset, own_properties},
@@ -157,8 +169,8 @@ static PyObject *make_type(void) {
             slots[count++] = *slot;
         }
     }
-    PyType_Spec specification = {"gpuarr.ndarray", sizeof(ga_py_array), 0,
-                                 Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+    PyType_Spec specification = {"gpuarr.ndarray", sizeof(ga_py_array), 0, Py_TPFLAGS_DEFAULT,
+                                 slots};
     return PyType_FromSpec(&specification);
 }
 
@@ -187,7 +199,8 @@ int ga_py_init_array(void) {
         return -1;
     }
     PyMethodDef *tables[] = {ga_py_shape_methods,     ga_py_copy_methods,   ga_py_ufunc_methods,
-                             ga_py_reduction_methods, ga_py_upload_methods, ga_py_download_methods};
+                             ga_py_reduction_methods, ga_py_upload_methods, ga_py_download_methods,
+                             ga_py_aliasing_methods};
     for (size_t i = 0; i < Py_ARRAY_LENGTH(tables); i++) {
         if (add_methods(tables[i]) < 0) {
             return -1;

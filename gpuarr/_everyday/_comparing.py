@@ -1,0 +1,120 @@
+"""Comparing arrays, and tests of their elements."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpuarr import _core, _ufuncs
+from gpuarr._core import ndarray
+from gpuarr._operands import device_of, is_python_number, on_device, result_type
+
+
+def isclose(
+    a: ArrayLike,
+    b: ArrayLike,
+    rtol: ArrayLike = 1e-05,
+    atol: ArrayLike = 1e-08,
+    equal_nan: bool = False,
+) -> ndarray:
+    """Return where `a` equals `b`, or is within ``atol + rtol * abs(b)`` of a finite `b`."""
+    given: list[Any] = [a, b, rtol, atol]
+    device = device_of(*given)
+    # Python's numbers stay as they are, to take the precision of the arrays.
+    got, wanted, relative, absolute = (
+        x if is_python_number(x) else _core.asarray(x, device=device) for x in given
+    )
+    if isinstance(wanted, ndarray):
+        wanted = wanted.astype(result_type(wanted, 1.0), copy=False)
+    else:
+        wanted = wanted * 1.0
+        got = _core.asarray(got, device=device)
+    near = (abs(got - wanted) <= absolute + relative * abs(wanted)) & _is_finite(wanted)
+    result: ndarray = near | (got == wanted)
+    return result | ((got != got) & (wanted != wanted)) if equal_nan else result
+
+
+def _is_finite(value: Any) -> Any:
+    return _ufuncs.isfinite(value) if isinstance(value, ndarray) else np.isfinite(value)
+
+
+def allclose(
+    a: ArrayLike,
+    b: ArrayLike,
+    rtol: ArrayLike = 1e-05,
+    atol: ArrayLike = 1e-08,
+    equal_nan: bool = False,
+) -> bool:
+    """Return whether `isclose` holds everywhere."""
+    return bool(isclose(a, b, rtol, atol, equal_nan).all())
+
+
+def _comparable(a1: ArrayLike, a2: ArrayLike) -> list[ndarray]:
+    """Both on one device, or nothing if one of them is no array of numbers."""
+    device = device_of(a1, a2)
+    try:
+        arrays = [_core.asarray(x, device=device) for x in (a1, a2)]
+    except (TypeError, ValueError):
+        if device is None:  # then they may well be equal, and False would be wrong
+            raise
+        return []
+    return arrays
+
+
+def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
+    """Return whether two arrays have the same shape and the same values."""
+    arrays = _comparable(a1, a2)
+    if not arrays or arrays[0].shape != arrays[1].shape:
+        return False
+    same = arrays[0] == arrays[1]
+    if equal_nan:
+        same = same | (_ufuncs.isnan(arrays[0]) & _ufuncs.isnan(arrays[1]))
+    return bool(same.all())
+
+
+def array_equiv(a1: ArrayLike, a2: ArrayLike) -> bool:
+    """Return whether two arrays broadcast together, and then have the same values."""
+    arrays = _comparable(a1, a2)
+    try:
+        np.broadcast_shapes(*(array.shape for array in arrays))
+    except ValueError:
+        return False
+    return bool(arrays and (arrays[0] == arrays[1]).all())
+
+
+def _is_infinity(x: ArrayLike, negative: bool, out: ndarray | None) -> ndarray:
+    array = on_device(x, out)
+    if array.dtype.kind == "c":
+        raise TypeError(f"the sign of an infinity is ambiguous for {array.dtype} values")
+    return _ufuncs.logical_and(_ufuncs.isinf(array), (array < 0) == negative, out=out)
+
+
+def isposinf(x: ArrayLike, out: ndarray | None = None) -> ndarray:
+    """Return where the elements are positive infinity."""
+    return _is_infinity(x, False, out)
+
+
+def isneginf(x: ArrayLike, out: ndarray | None = None) -> ndarray:
+    """Return where the elements are negative infinity."""
+    return _is_infinity(x, True, out)
+
+
+def isreal(x: ArrayLike) -> ndarray:
+    """Return where the imaginary part is zero."""
+    return on_device(x).imag == 0
+
+
+def iscomplex(x: ArrayLike) -> ndarray:
+    """Return where the imaginary part is not zero."""
+    return on_device(x).imag != 0
+
+
+def real_if_close(a: ArrayLike, tol: float = 100) -> ndarray:
+    """Return the real part if all imaginary parts are under `tol`; above 1 it counts epsilons."""
+    array = _core.asarray(a)
+    if array.dtype.kind != "c":
+        return array
+    limit = float(np.finfo(array.dtype).eps) * tol if tol > 1 else tol
+    return array.real if (abs(array.imag) < limit).all() else array

@@ -1,0 +1,153 @@
+"""An array's memory: views in other dtypes and strides, sharing, and the constructor."""
+
+from __future__ import annotations
+
+import math
+import operator
+from types import SimpleNamespace
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from gpuarr import _core
+from gpuarr._core import ndarray
+from gpuarr._creation import empty, plain_order
+from gpuarr._devices import Device, DeviceLike
+from gpuarr._typing import Order, ShapeLike
+
+
+def as_shape(shape: Any) -> tuple[int, ...]:
+    """An integer or a sequence of them, as a tuple."""
+    return tuple(map(operator.index, shape)) if np.iterable(shape) else (operator.index(shape),)
+
+
+def may_overlap_itself(array: ndarray) -> bool:
+    """False only if no two elements share a byte. Writing to such twins would be a race."""
+    if array.size == 0:
+        return False
+    span = array.itemsize
+    for stride, extent in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if extent > 1 and stride < span:
+            return True
+        span += stride * (extent - 1)
+    return False
+
+
+def restrided(
+    array: ndarray, dtype: DTypeLike, shape: ShapeLike, strides: ShapeLike, shift: int = 0
+) -> ndarray:
+    """Any view of an array's memory. It is read-only if its elements may overlap."""
+    result = array._reinterpret(dtype, shape, strides, shift)
+    if may_overlap_itself(result):
+        result._writeable = False
+    return result
+
+
+def view(self: ndarray, dtype: Any = None, type: Any = None) -> ndarray:
+    """Return a view of the same bytes, in another dtype if one is given.
+
+    With another item size the last axis, which must be contiguous, changes its length.
+    """
+    if dtype is ndarray:
+        dtype = None
+    if type not in (None, ndarray):
+        raise ValueError(f"the type of a view must be gpuarr.ndarray, not {type!r}")
+    target = self.dtype if dtype is None else np.dtype(dtype)
+    if target.kind not in "biufc" or not target.isnative:
+        raise TypeError(f"gpuarr cannot view an array as {target!r}")
+    if target.itemsize == self.itemsize:
+        return self._reinterpret(target, self.shape, self.strides, 0)
+    change = f"cannot view {self.dtype} as {target}"
+    if self.ndim == 0:
+        raise ValueError(f"{change}: a 0-d array must keep its item size")
+    if self.size and self.shape[-1] != 1 and self.strides[-1] != self.itemsize:
+        raise ValueError(f"{change}: the last axis must be contiguous")
+    length, spare = divmod(self.shape[-1] * self.itemsize, target.itemsize)
+    if spare:
+        raise ValueError(f"{change}: a last axis of {self.shape[-1]} holds no whole number of them")
+    shape, strides = (*self.shape[:-1], length), (*self.strides[:-1], target.itemsize)
+    return self._reinterpret(target, shape, strides, 0)
+
+
+def byteswap(self: ndarray, inplace: bool = False) -> ndarray:
+    """Return the elements with their bytes reversed; of complex numbers, those of each part."""
+    width = self.real.itemsize
+    swapped = self.ravel().view(np.uint8).reshape(-1, width)[:, ::-1].copy()
+    result = swapped.ravel().view(self.dtype).reshape(self.shape)
+    if not inplace:
+        return _core.as_scalar(result) if self._is_scalar else result
+    self[...] = result
+    return self
+
+
+def dense_strides(shape: tuple[int, ...], itemsize: int, order: Order) -> list[int]:
+    """The strides of a contiguous array."""
+    fortran = plain_order(order) == "F"
+    return [
+        itemsize * math.prod(shape[:axis] if fortran else shape[axis + 1 :])
+        for axis in range(len(shape))
+    ]
+
+
+def construct(
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    buffer: Any = None,
+    offset: SupportsIndex = 0,
+    strides: ShapeLike | None = None,
+    order: Order = None,
+    *,
+    device: DeviceLike | None = None,
+) -> ndarray:
+    """`ndarray(...)`: an unfilled array, a view of a device array, or a copy of a host buffer."""
+    extents, item = as_shape(shape), np.dtype(dtype)
+    if buffer is None:
+        buffer = empty(extents, item, order, device=device)
+        if strides is None:
+            return buffer  # type: ignore[no-any-return]
+        offset = 0
+    elif not isinstance(buffer, ndarray):
+        host = np.ndarray(extents, item, buffer, offset, strides, order)
+        return _core.asarray(host, device=device)
+    elif not (buffer._c_contiguous or buffer._f_contiguous):
+        raise ValueError(f"the buffer must be contiguous, but has strides {buffer.strides}")
+    elif device is not None and Device(device) is not buffer.device:
+        raise ValueError(f"the buffer is on {buffer.device}, not on {device}")
+    if strides is None:
+        if operator.index(offset) + math.prod(extents) * item.itemsize > buffer.nbytes:
+            raise TypeError(f"a buffer of {buffer.nbytes} bytes is too small for shape {extents}")
+        strides = dense_strides(extents, item.itemsize, order)
+    return restrided(buffer[...], item, extents, strides, operator.index(offset))
+
+
+def _outline(array: ndarray) -> NDArray[Any]:
+    """A NumPy array with the same layout, for NumPy's overlap solver. It must never be read."""
+    interface = {
+        "version": 3,
+        "shape": array.shape,
+        "strides": array.strides,
+        "typestr": array.dtype.str,
+        "data": (array._locate()[1] + 2**12, True),  # NumPy takes 0 for no address
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def _share(test: Any, a: ArrayLike, b: ArrayLike, max_work: int) -> bool:
+    if isinstance(a, ndarray) and isinstance(b, ndarray):
+        if a._is_scalar or b._is_scalar or a._locate()[0] != b._locate()[0]:
+            return False
+        return bool(test(_outline(a), _outline(b), max_work=max_work))
+    if isinstance(a, ndarray) or isinstance(b, ndarray):
+        return False
+    return bool(test(a, b, max_work=max_work))
+
+
+def shares_memory(a: ArrayLike, b: ArrayLike, /, max_work: int = -1) -> bool:
+    """Return whether two arrays have a byte in common."""
+    return _share(np.shares_memory, a, b, max_work)
+
+
+def may_share_memory(a: ArrayLike, b: ArrayLike, /, max_work: int = 0) -> bool:
+    """Return whether the stretches of memory that two arrays span overlap."""
+    return _share(np.may_share_memory, a, b, max_work)

@@ -1,0 +1,91 @@
+"""Flipping, turning, repeating and broadcasting whole arrays."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import SupportsIndex
+
+import numpy as np
+from numpy.exceptions import AxisError
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import ArrayLike
+
+from gpuarr import _core
+from gpuarr._axes import moveaxis, with_new_axes
+from gpuarr._core import ndarray
+from gpuarr._creation import zeros_like
+from gpuarr._everyday._memory import as_shape
+from gpuarr._everyday._stacking import with_ndim
+from gpuarr._manipulation import normalize_axes, swapaxes
+from gpuarr._operands import all_on_device, on_device
+from gpuarr._typing import Axes, ShapeLike
+
+
+def flip(m: ArrayLike, axis: Axes = None) -> ndarray:
+    """Return a view with the order of the elements reversed along some axes, by default all."""
+    array = on_device(m)
+    axes = normalize_axes(axis, array.ndim)
+    return array[tuple(slice(None, None, -1 if n in axes else 1) for n in range(array.ndim))]
+
+
+def flipud(m: ArrayLike) -> ndarray:
+    """Return a view with the rows in reverse order."""
+    return flip(m, 0)
+
+
+def fliplr(m: ArrayLike) -> ndarray:
+    """Return a view with the columns in reverse order."""
+    return flip(m, 1)
+
+
+def rot90(m: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> ndarray:
+    """Return a view turned by `k` right angles, from the first of two axes toward the second."""
+    array = on_device(m)
+    plane = normalize_axes(tuple(axes), array.ndim)
+    if len(plane) != 2:
+        raise ValueError(f"rot90 needs two axes, not {axes}")
+    turns = int(k % 4)
+    flipped = flip(array, ((), plane[1], plane, plane[0])[turns])
+    return swapaxes(flipped, plane[0], plane[1]) if turns % 2 else flipped
+
+
+def rollaxis(a: ArrayLike, axis: SupportsIndex, start: int = 0) -> ndarray:
+    """Return a view with one axis moved to just before the axis `start`."""
+    array = on_device(a)
+    moved = normalize_axis_index(operator.index(axis), array.ndim)
+    if abs(start) > array.ndim:
+        raise AxisError(f"start must be from {-array.ndim} to {array.ndim}, not {start}")
+    place = start + array.ndim if start < 0 else start
+    return moveaxis(array, moved, place - (moved < place))
+
+
+def tile(A: ArrayLike, reps: ShapeLike) -> ndarray:
+    """Return an array repeated whole, `reps` times along each of the last axes."""
+    counts = as_shape(reps)
+    array = with_ndim(on_device(A), len(counts))
+    if all(count == 1 for count in counts):
+        return _core.asarray(array, copy=True)
+    pairs = list(zip((1,) * (array.ndim - len(counts)) + counts, array.shape, strict=True))
+    spaced = with_new_axes(array, range(0, 2 * array.ndim, 2))
+    copies = _core.broadcast_to(spaced, [length for pair in pairs for length in pair])
+    return copies.reshape([count * extent for count, extent in pairs], copy=True)
+
+
+def resize(a: ArrayLike, new_shape: ShapeLike) -> ndarray:
+    """Return a new array of any shape, filled with the elements of another, over and over."""
+    flat, shape = on_device(a).ravel(), as_shape(new_shape)
+    if any(extent < 0 for extent in shape):
+        raise ValueError(f"all elements of `new_shape` must be non-negative, not {shape}")
+    size = math.prod(shape)
+    if flat.size == 0 or size == 0:
+        return zeros_like(flat, shape=shape)
+    return tile(flat[:size], -(-size // flat.size))[:size].reshape(shape)
+
+
+def broadcast_arrays(*args: ArrayLike, subok: bool = False) -> tuple[ndarray, ...]:
+    """Return views of the arrays in their common shape. Those that grow are read-only."""
+    arrays = [x[...] if x._is_scalar else x for x in all_on_device(*args)]
+    shape = np.broadcast_shapes(*(x.shape for x in arrays))
+    return tuple(x if x.shape == shape else _core.broadcast_to(x, shape) for x in arrays)

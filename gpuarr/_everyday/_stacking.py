@@ -1,0 +1,185 @@
+"""Joining arrays along their usual axes, and splitting them."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import ArrayLike, DTypeLike
+
+from gpuarr import _core
+from gpuarr._axes import moveaxis, with_new_axes
+from gpuarr._core import asnumpy, ndarray
+from gpuarr._joining import concatenate, listed
+from gpuarr._operands import all_on_device, on_device
+from gpuarr._typing import Casting
+
+
+def with_ndim(array: ndarray, ndim: int) -> ndarray:
+    """The array with leading axes of length 1, if it has fewer than `ndim`."""
+    return with_new_axes(array, range(ndim - array.ndim))
+
+
+def _as_1d(array: ndarray) -> ndarray:
+    return with_ndim(array, 1)
+
+
+def _as_2d(array: ndarray) -> ndarray:
+    return with_ndim(array, 2)
+
+
+def _as_3d(array: ndarray) -> ndarray:
+    return array if array.ndim > 2 else _as_2d(array)[:, :, None]
+
+
+def _as_column(array: ndarray) -> ndarray:
+    return array if array.ndim > 1 else _as_2d(array).T
+
+
+def _one_or_all(widen: Callable[[ndarray], ndarray], values: tuple[ArrayLike, ...]) -> Any:
+    results = tuple(widen(on_device(value)) for value in values)
+    return results[0] if len(results) == 1 else results
+
+
+def atleast_1d(*arys: ArrayLike) -> Any:
+    """Return an array, or a tuple of them, with at least one axis."""
+    return _one_or_all(_as_1d, arys)
+
+
+def atleast_2d(*arys: ArrayLike) -> Any:
+    """Return an array, or a tuple of them, with at least two axes. A vector becomes a row."""
+    return _one_or_all(_as_2d, arys)
+
+
+def atleast_3d(*arys: ArrayLike) -> Any:
+    """Return an array, or a tuple of them, with at least three axes. A matrix gains a last one."""
+    return _one_or_all(_as_3d, arys)
+
+
+def _pieces(widen: Callable[[ndarray], ndarray], arrays: Any) -> list[ndarray]:
+    return [widen(piece) for piece in all_on_device(*listed(arrays, "stack"))]
+
+
+def vstack(
+    tup: Sequence[ArrayLike], *, dtype: DTypeLike | None = None, casting: Casting = "same_kind"
+) -> ndarray:
+    """Return arrays joined along the first axis. Vectors become rows."""
+    return concatenate(_pieces(_as_2d, tup), 0, dtype=dtype, casting=casting)
+
+
+def hstack(
+    tup: Sequence[ArrayLike], *, dtype: DTypeLike | None = None, casting: Casting = "same_kind"
+) -> ndarray:
+    """Return arrays joined along the second axis, or vectors end to end."""
+    pieces = _pieces(_as_1d, tup)
+    return concatenate(pieces, int(pieces[0].ndim > 1), dtype=dtype, casting=casting)
+
+
+def dstack(tup: Sequence[ArrayLike]) -> ndarray:
+    """Return arrays joined along the third axis."""
+    return concatenate(_pieces(_as_3d, tup), 2)
+
+
+def column_stack(tup: Sequence[ArrayLike]) -> ndarray:
+    """Return arrays joined along the second axis. Vectors become columns."""
+    return concatenate(_pieces(_as_column, tup), 1)
+
+
+def append(arr: ArrayLike, values: ArrayLike, axis: SupportsIndex | None = None) -> ndarray:
+    """Return a copy with more values at the end of an axis. Without one, both are flattened."""
+    return concatenate(all_on_device(arr, values), axis)
+
+
+def _blocks(nested: Any, depth: int = 0) -> Iterator[tuple[Any, int]]:
+    """Each block, and how many lists enclose it."""
+    if isinstance(nested, tuple):
+        raise TypeError("block takes nested lists, not tuples")
+    if not isinstance(nested, list):
+        yield nested, depth
+        return
+    if not nested:
+        raise ValueError(f"the lists of blocks cannot be empty, but one at depth {depth} is")
+    for item in nested:
+        yield from _blocks(item, depth + 1)
+
+
+def _assemble(nested: Any, pieces: Iterator[ndarray], depth: int) -> ndarray:
+    if depth == 0:
+        return next(pieces)
+    return concatenate([_assemble(item, pieces, depth - 1) for item in nested], -depth)
+
+
+def block(arrays: Any) -> ndarray:
+    """Return an array put together from nested lists. The innermost run along the last axis."""
+    blocks, depths = zip(*_blocks(arrays), strict=True)
+    if len(set(depths)) > 1:
+        raise ValueError(f"list depths are mismatched: blocks lie at {sorted(set(depths))}")
+    pieces = all_on_device(*blocks)
+    ndim = max(depths[0], *(piece.ndim for piece in pieces))
+    result = _assemble(arrays, (with_ndim(piece, ndim) for piece in pieces), depths[0])
+    return result if depths[0] else _core.asarray(result, copy=True)
+
+
+def _cuts(length: int, indices_or_sections: Any) -> list[Any]:
+    if isinstance(indices_or_sections, ndarray):
+        indices_or_sections = asnumpy(indices_or_sections)
+    if np.iterable(indices_or_sections):
+        return [0, *indices_or_sections, length]
+    count = int(indices_or_sections)
+    if count <= 0:
+        raise ValueError(f"the number of sections must be larger than 0, not {count}")
+    size, longer = divmod(length, count)
+    return [section * size + min(section, longer) for section in range(count + 1)]
+
+
+def array_split(ary: ArrayLike, indices_or_sections: Any, axis: SupportsIndex = 0) -> list[ndarray]:
+    """Return views of an array cut at some indices, or into sections of nearly equal length."""
+    array = on_device(ary)
+    along = normalize_axis_index(operator.index(axis), array.ndim)
+    cuts = _cuts(array.shape[along], indices_or_sections)
+    return [array[(slice(None),) * along + (slice(*ends),)] for ends in itertools.pairwise(cuts)]
+
+
+def split(ary: ArrayLike, indices_or_sections: Any, axis: SupportsIndex = 0) -> list[ndarray]:
+    """Return views of an array cut at some indices, or into sections of equal length."""
+    array = on_device(ary)
+    if not np.iterable(indices_or_sections):
+        length = array.shape[normalize_axis_index(operator.index(axis), array.ndim)]
+        if length % indices_or_sections:
+            raise ValueError(
+                "array split does not result in an equal division:"
+                f" {length} into {indices_or_sections} sections"
+            )
+    return array_split(array, indices_or_sections, axis)
+
+
+def _splittable(value: ArrayLike, ndim: int, name: str) -> ndarray:
+    array = on_device(value)
+    if array.ndim < ndim:
+        raise ValueError(f"{name} needs {ndim} or more dimensions, not shape {array.shape}")
+    return array
+
+
+def vsplit(ary: ArrayLike, indices_or_sections: Any) -> list[ndarray]:
+    """Return an array split along its first axis."""
+    return split(_splittable(ary, 2, "vsplit"), indices_or_sections, 0)
+
+
+def hsplit(ary: ArrayLike, indices_or_sections: Any) -> list[ndarray]:
+    """Return an array split along its second axis, or a vector along its only one."""
+    array = _splittable(ary, 1, "hsplit")
+    return split(array, indices_or_sections, int(array.ndim > 1))
+
+
+def dsplit(ary: ArrayLike, indices_or_sections: Any) -> list[ndarray]:
+    """Return an array split along its third axis."""
+    return split(_splittable(ary, 3, "dsplit"), indices_or_sections, 2)
+
+
+def unstack(x: ArrayLike, /, *, axis: SupportsIndex = 0) -> tuple[ndarray, ...]:
+    """Return the slices of an array along an axis, which they lack."""
+    return tuple(moveaxis(_splittable(x, 1, "unstack"), axis, 0))
