@@ -1,0 +1,136 @@
+"""Positions that repeat: grouping them, folding the values that meet, and finding the last."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gpuarr import _core
+from gpuarr._axes import with_new_axes
+from gpuarr._core import ndarray
+from gpuarr._gathering import gather, positions_along, scatter
+from gpuarr._indexing._positions import INT64, counting_dtype, numbered, raveled, unraveled
+from gpuarr._scans import scan
+from gpuarr._sorting import argsort
+from gpuarr._ufuncs import maximum, minimum
+
+# Atomic updates of one element queue up, so a small target is spread over copies. Together these
+# stay within a GPU's cache, and they pay for their two launches only when the updates are many.
+_MOST_COPIES = 1024
+_MOST_COPIED_ELEMENTS = 2**18
+_FEWEST_SPREAD_UPDATES = 2**14
+
+# A table with an entry for each possible key is used up to this size, or 8 entries a key.
+_SMALL_TABLE = 2**22
+
+
+class Groups(NamedTuple):
+    """Flat keys in stable order, where equal ones form a run."""
+
+    order: ndarray
+    keys: ndarray
+    is_first: ndarray
+    is_last: ndarray
+
+
+def group(keys: ndarray, limit: int) -> Groups:
+    """Sort one or more keys, which lie below `limit`."""
+    flat = keys.astype(counting_dtype(limit)).reshape(-1)
+    order = argsort(flat, kind="stable")
+    ordered = gather(flat, [order])
+    _core.evaluate(ordered)
+    places = numbered(flat.shape, flat.device)
+    last = flat.size - 1
+    is_first = (ordered != gather(ordered, [maximum(places - 1, 0)])) | (places == 0)
+    is_last = (ordered != gather(ordered, [minimum(places + 1, last)])) | (places == last)
+    return Groups(order, ordered, is_first, is_last)
+
+
+def last_occurrences(keys: ndarray, limit: int) -> ndarray:
+    """Where a key is not repeated later in C order. Keys are int64, and lie below `limit`."""
+    device = keys.device
+    if limit > max(_SMALL_TABLE, 8 * keys.size):
+        groups = group(keys, limit)
+        flags = _core.empty(keys.size, bool, "C", device)
+        scatter(flags, [groups.order], groups.is_last)
+        return flags.reshape(keys.shape)
+    dtype = counting_dtype(keys.size)
+    if limit <= keys.size:
+        latest = _core.full(limit, 0, dtype, "C", device)
+    else:  # only the entries that will be read are cleared
+        latest = _core.empty(limit, dtype, "C", device)
+        scatter(latest, [keys], _core.full((), 0, dtype, "C", device))
+    _fold_atomically("maximum", latest, [keys], numbered(keys.shape, device).astype(dtype))
+    return gather(latest, [keys]) == numbered(keys.shape, device)
+
+
+def with_trailing_axes(array: ndarray, count: int) -> ndarray:
+    return with_new_axes(array, range(array.ndim, array.ndim + count))
+
+
+def whole_rows(array: ndarray, leading: Sequence[ndarray]) -> list[ndarray]:
+    """Positions for every axis, from those for the leading axes: the others are taken whole."""
+    count = array.ndim - len(leading)
+    if count == 0:
+        return list(leading)
+    corner = array[(0,) * len(leading)]
+    return [
+        *(with_trailing_axes(along, count) for along in leading),
+        *(positions_along(corner, axis) for axis in range(count)),
+    ]
+
+
+def _fold_atomically(
+    name: Literal["add", "maximum"], target: ndarray, indices: Sequence[ndarray], values: ndarray
+) -> None:
+    shape = np.broadcast_shapes(values.shape, *(index.shape for index in indices))
+    updates = math.prod(shape)
+    copies = min(_MOST_COPIES, min(_MOST_COPIED_ELEMENTS, updates // 4) // target.size)
+    if copies < 2 or updates < _FEWEST_SPREAD_UPDATES:
+        scatter(target, indices, values, combine=name)
+        return
+    copies = 1 << copies.bit_length() - 1
+    identity = 0 if name == "add" else np.iinfo(target.dtype).min
+    table = _core.full((copies, *target.shape), identity, target.dtype, "C", target.device)
+    scatter(table, [numbered(shape, target.device) & copies - 1, *indices], values, combine=name)
+    ufunc = _core.ufuncs[name]
+    ufunc(target, _core.reduce(ufunc, table, 0, target.dtype, False), out=target)
+
+
+def group_updates(
+    target: ndarray, indices: Sequence[ndarray], values: ndarray
+) -> tuple[Groups, ndarray]:
+    """The rows of the target that are updated, grouped, and their values in that order."""
+    extents, row = target.shape[: len(indices)], target.shape[len(indices) :]
+    keys = raveled([index.astype(INT64, copy=False) for index in indices], extents)
+    shape = np.broadcast_shapes(keys.shape + row, values.shape)
+    updates = shape[: len(shape) - len(row)]
+    groups = group(_core.broadcast_to(keys, updates), math.prod(extents))
+    rows = _core.broadcast_to(values, shape).reshape((groups.order.size, *row))
+    return groups, gather(rows, whole_rows(rows, [groups.order]))
+
+
+def fold_at(ufunc_name: str, target: ndarray, indices: Sequence[ndarray], values: ndarray) -> None:
+    """`ufunc.at` for a ufunc that can be scanned, with no checks and no wait.
+
+    There are positions for each leading axis of the target, or for all. The values that meet at
+    an element are combined in the dtype that they promote to with it, and in a fixed order.
+    """
+    if 0 in (target.size, values.size, *(index.size for index in indices)):
+        return
+    dtype = np.promote_types(target.dtype, values.dtype)
+    values = values.astype(dtype, copy=False)
+    is_atomic = dtype == target.dtype and dtype.kind in "iu" and dtype.itemsize >= 4
+    if is_atomic and ufunc_name in ("add", "maximum"):
+        combine: Literal["add", "maximum"] = "add" if ufunc_name == "add" else "maximum"
+        _fold_atomically(combine, target, whole_rows(target, indices), values)
+        return
+    groups, rows = group_updates(target, indices, values)
+    starts = _core.broadcast_to(with_trailing_axes(groups.is_first, rows.ndim - 1), rows.shape)
+    totals = scan(ufunc_name, rows, 0, starts=starts)
+    places = whole_rows(target, unraveled(groups.keys.astype(INT64), target.shape[: len(indices)]))
+    folded = _core.ufuncs[ufunc_name](gather(target, places), totals).astype(target.dtype)
+    scatter(target, places, folded, with_trailing_axes(groups.is_last, rows.ndim - 1))

@@ -1,0 +1,132 @@
+"""The elements that positions select from an array: reading them, and assigning to them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpuarr import _core
+from gpuarr._core import ndarray
+from gpuarr._gathering import gather, scatter
+from gpuarr._indexing._positions import Index, Shape, raveled, unraveled, uploaded
+from gpuarr._indexing._repeats import last_occurrences, with_trailing_axes
+
+# Up to here, sorting on the host is quicker than looking for repeats on the device.
+_MOST_SORTED_ON_HOST = 4096
+
+
+def read_values(value: Any, target: ndarray) -> ndarray:
+    """A value that is to be assigned, on the target's device and in its dtype."""
+    if isinstance(value, ndarray):
+        return value.astype(target.dtype, copy=False)
+    if isinstance(value, int | float | complex | np.generic):
+        return uploaded(np.asarray(value, target.dtype), target.device)
+    return _core.asarray(value, target.dtype, device=target.device)
+
+
+def fit_values(values: ndarray, shape: Shape) -> ndarray:
+    """Assigned values with as many axes as `shape`, to which they must broadcast."""
+    extra = values.ndim - len(shape)
+    fitted = values.shape[extra:] if extra >= 0 else (1,) * -extra + values.shape
+    if math.prod(fitted) != values.size or any(
+        own not in (1, wanted) for own, wanted in zip(fitted, shape, strict=True)
+    ):
+        raise ValueError(
+            f"shape mismatch: value array of shape {values.shape} could not be broadcast to"
+            f" indexing result of shape {shape}"
+        )
+    return values[(0,) * extra + (None,) * -extra + (...,)] if extra else values
+
+
+class Selection:
+    """`view[:, ..., :, *positions]`, where the indexed axes start at `place`.
+
+    The positions are int64 arrays that broadcast to `block`, and may still be on the host.
+    `is_distinct` says that they are known not to repeat.
+    """
+
+    __slots__ = ("block", "is_distinct", "place", "positions", "shape", "view")
+
+    def __init__(
+        self,
+        view: ndarray,
+        place: int,
+        positions: Sequence[Index],
+        block: Shape,
+        is_distinct: bool = False,
+    ) -> None:
+        self.view = view
+        self.place = place
+        self.positions = positions
+        self.block = block
+        self.is_distinct = is_distinct
+        self.shape = view.shape[:place] + block + view.shape[place + len(positions) :]
+
+    def read(self) -> ndarray:
+        """The elements, lazily and in C order. They are a scalar if they have no axes."""
+        if 0 in self.shape:
+            return _core.empty(self.shape, self.view.dtype, "C", self.view.device)
+        elements = gather(self.view, self._on_every_axis(self.on_device()))
+        return elements if self.shape else _core.as_scalar(elements)
+
+    def write(self, values: ndarray) -> None:
+        """Assign values of the view's dtype. Of those that meet at an element, the last stays."""
+        values = fit_values(values, self.shape)
+        if 0 in self.shape:
+            return
+        positions = self.on_device()
+        winners = None
+        values_differ = math.prod(values.shape[self.place : self.place + len(self.block)]) > 1
+        if values_differ and self._may_repeat():
+            extents = self._extents()
+            is_last = last_occurrences(raveled(positions, extents), math.prod(extents))
+            winners = with_trailing_axes(is_last, self._trailing_axes())
+        scatter(self.view, self._on_every_axis(positions), values, winners)
+
+    def on_device(self) -> list[ndarray]:
+        return [uploaded(along, self.view.device) for along in self.positions]
+
+    def _extents(self) -> Shape:
+        return self.view.shape[self.place : self.place + len(self.positions)]
+
+    def _trailing_axes(self) -> int:
+        return self.view.ndim - self.place - len(self.positions)
+
+    def _may_repeat(self) -> bool:
+        if self.is_distinct:
+            return False
+        if any(isinstance(along, ndarray) for along in self.positions):
+            return True
+        keys = np.ravel(raveled(self.positions, self._extents()))
+        if keys.size <= _MOST_SORTED_ON_HOST:
+            keys = np.sort(keys)
+        return not (keys[1:] > keys[:-1]).all()
+
+    def _on_every_axis(self, positions: list[ndarray]) -> list[ndarray]:
+        if len(positions) == self.view.ndim:
+            return positions
+        ndim = len(self.shape)
+        trailing = self._trailing_axes()
+        return [
+            *map(self._whole_axis, range(self.place)),
+            *(with_trailing_axes(along, trailing) for along in positions),
+            *map(self._whole_axis, range(ndim - trailing, ndim)),
+        ]
+
+    def _whole_axis(self, axis: int) -> ndarray:
+        steps = [int(other == axis) for other in range(len(self.shape))]
+        return _core.positions(self.shape, 0, steps, self.view.device)
+
+
+def along_axis(array: ndarray, positions: ndarray, axis: int) -> Selection:
+    """`array[:, ..., :, positions]`."""
+    return Selection(array, axis, [positions], positions.shape)
+
+
+def in_flat_order(array: ndarray, positions: ndarray, is_distinct: bool = False) -> Selection:
+    """`array.flat[positions]`, whatever the strides."""
+    view = array.reshape(-1) if array._c_contiguous else array
+    return Selection(view, 0, unraveled(positions, view.shape), positions.shape, is_distinct)

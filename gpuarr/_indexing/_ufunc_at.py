@@ -1,0 +1,97 @@
+"""`ufunc.at`: an op applied in place at indices, once for each time that one is named."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpuarr import _core
+from gpuarr._axes import moveaxis
+from gpuarr._core import ndarray, ufunc
+from gpuarr._gathering import gather, scatter
+from gpuarr._indexing._keys import select_by_key
+from gpuarr._indexing._nonzero import flatnonzero
+from gpuarr._indexing._positions import INT64, unraveled, uploaded
+from gpuarr._indexing._repeats import fold_at, group_updates, whole_rows
+from gpuarr._indexing._ufunc_methods import fold_runs_in_order, numpy_twin
+from gpuarr._operands import device_of
+from gpuarr._outputs import check_output
+from gpuarr._scans import SCANNABLE
+
+# These give the same low bits whether their operands are narrowed before or after.
+_MODULAR = frozenset({"add", "subtract", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor"})
+_EXTREMES = frozenset({"minimum", "maximum", "fmin", "fmax"})
+
+
+def _foldable(name: str, dtype: np.dtype[Any], values: ndarray) -> ndarray | None:
+    """The values, if they may be combined with each other before they meet the target's dtype."""
+    if name not in SCANNABLE and name != "subtract":
+        return None
+    loop = getattr(np, name).resolve_dtypes((dtype, values.dtype, None))[2]
+    if name.startswith("logical"):
+        return values.astype(bool).astype(dtype)
+    if loop == dtype or (loop.kind == dtype.kind and dtype.kind in "fc"):
+        return values.astype(loop, copy=False)
+    if dtype.kind not in "iu" or values.dtype.kind not in "iu":
+        return None
+    narrowed = values.astype(dtype)
+    if name in _MODULAR or (name in _EXTREMES and (narrowed == values).all()):
+        return narrowed
+    return None
+
+
+def _apply_in_order(
+    function: Callable[[ndarray, ndarray], ndarray],
+    target: ndarray,
+    positions: list[ndarray],
+    values: ndarray,
+) -> None:
+    groups, rows = group_updates(target, positions, values)
+    starts = flatnonzero(groups.is_first)
+    lengths = flatnonzero(groups.is_last) + 1 - starts
+    keys = gather(groups.keys, [starts]).astype(INT64)
+    places = whole_rows(target, unraveled(keys, target.shape[: len(positions)]))
+    results = fold_runs_in_order(function, gather(target, places), rows, starts, lengths)
+    scatter(target, places, results)
+
+
+def _read_operand(function: ufunc, array: ndarray, operand: Any) -> ndarray:
+    """The second operand, once NumPy has accepted the op and the dtypes; a dummy if unary."""
+    twin = numpy_twin(function)
+    nothing = np.empty(0, array.dtype)
+    if operand is None:
+        twin.at(nothing, np.empty(0, INT64))
+        return _core.full((), False, bool, "C", array.device)
+    values = uploaded(
+        operand if isinstance(operand, ndarray) else np.asarray(operand), array.device
+    )
+    twin.at(nothing, np.empty(0, INT64), np.empty(0, values.dtype))
+    return values
+
+
+def at(self: ufunc, a: ndarray, indices: Any, b: ArrayLike | None = None, /) -> None:
+    """Apply the op in place to `a[indices]` and `b`. An index that repeats counts each time."""
+    check_output(a, "the first operand")
+    device_of(a, b)
+    values = _read_operand(self, a, b)
+    selection = select_by_key(a, indices)
+    values = _core.broadcast_to(values, selection.shape)
+    if values.size == 0:
+        return
+    # The axes before the indexed ones join those after them.
+    place, positions = selection.place, selection.on_device()
+    before = range(place)
+    target = moveaxis(selection.view, before, [len(positions) + axis for axis in before])
+    values = moveaxis(values, before, [len(selection.block) + axis for axis in before])
+    name = self.__name__
+    if b is None:
+        _apply_in_order(lambda running, _: self(running), target, positions, values)
+    elif (folded := _foldable(name, a.dtype, values)) is None:
+        _apply_in_order(self, target, positions, values)
+    elif name == "subtract":
+        fold_at("add", target, positions, -folded)
+    else:
+        fold_at(name, target, positions, folded)
