@@ -25,6 +25,7 @@ from gpuarr.random._draw import (
 from gpuarr.random._integers import draw_integers
 from gpuarr.random._numpy_draws import or_with_numpy
 from gpuarr.random._philox import Philox
+from gpuarr.random._shuffling import Shuffling
 
 _PICKLE_VERSION = 1
 
@@ -32,7 +33,7 @@ _PICKLE_VERSION = 1
 _LARGEST_POISSON_MEAN = 2.0**63 - 10 * 2.0**31.5
 
 
-class Generator:
+class Generator(Shuffling):
     """Draws from distributions, with the methods and signatures of `numpy.random.Generator`.
 
     Results lie on `device`. Without one, each draw goes to the device of its array arguments, or

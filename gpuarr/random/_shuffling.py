@@ -1,0 +1,125 @@
+"""The methods of a Generator that pick and reorder the elements of an array."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import MutableSequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import ArrayLike
+
+from gpuarr import _core
+from gpuarr._core import ndarray
+from gpuarr._devices import Device
+from gpuarr._gathering import gather_along
+from gpuarr._indexing._selection import along_axis
+from gpuarr._outputs import check_cast, check_output
+from gpuarr._typing import ShapeLike
+from gpuarr.random._arguments import Shape, as_shape, shaped_result
+from gpuarr.random._bit_generator import BitGenerator
+from gpuarr.random._draw import choose_device
+from gpuarr.random._sampling import random_orders, sample_positions
+
+
+def _read_population(name: str, x: Any, axis: SupportsIndex) -> tuple[Any, int, int]:
+    """The array or None, its axis, and the axis's length. An integer stands for a range."""
+    array = x if isinstance(x, ndarray) else np.asarray(x)
+    if array.ndim:
+        along = normalize_axis_index(operator.index(axis), array.ndim)
+        return array, along, array.shape[along]
+    if not isinstance(count := array.item(), int):
+        raise ValueError(f"{name} takes a sequence or an integer, not {x!r}")
+    return None, 0, count
+
+
+def _picked(array: Any, positions: ndarray, axis: int) -> Any:
+    """Slices of an array. Strings and objects, which no device holds, stay on the host."""
+    if array.dtype.kind not in "biufc":
+        return array.take(positions.get(), axis)
+    return along_axis(_core.asarray(array, device=positions.device), positions, axis).read()
+
+
+class Shuffling:
+    """A part of `Generator`. With one of NumPy's bit generators, NumPy draws the positions."""
+
+    _source: BitGenerator
+    _numpy: np.random.Generator | None
+    _device: Device | None
+
+    def choice(
+        self,
+        a: ArrayLike,
+        size: ShapeLike | None = None,
+        replace: bool = True,
+        p: ArrayLike | None = None,
+        axis: SupportsIndex = 0,
+        shuffle: bool = True,
+    ) -> ndarray:
+        """Draw slices of `a` along an axis, or integers below it, with probabilities `p`.
+
+        The sample is in random order whatever `shuffle` says.
+        """
+        device = choose_device("choice", self._device, a, p)
+        array, along, population = _read_population("choice", a, axis)
+        shape = as_shape(size)
+        if self._numpy is None:
+            positions = sample_positions(self._source, population, shape, replace, p, device)
+        else:
+            weights: Any = p.get() if isinstance(p, ndarray) else p
+            drawn = self._numpy.choice(population, shape, replace, weights, shuffle=shuffle)
+            positions = _core.asarray(drawn, device=device)
+        picked = positions if array is None else _picked(array, positions, along)
+        return shaped_result(picked, size) if isinstance(picked, ndarray) else picked
+
+    def permutation(self, x: ArrayLike, axis: SupportsIndex = 0) -> ndarray:
+        """Return the slices of `x` along an axis, or the integers below it, in random order."""
+        device = choose_device("permutation", self._device, x)
+        array, along, count = _read_population("permutation", x, axis)
+        order = self._orders((max(count, 0),), 0, device)
+        return order if array is None else _picked(array, order, along)
+
+    def shuffle(self, x: ndarray | MutableSequence[Any], axis: SupportsIndex = 0) -> None:
+        """Put the slices along an axis in random order, in place. Host sequences serve too."""
+        device = choose_device("shuffle", self._device, x)
+        count = len(x)
+        if isinstance(x, ndarray):
+            check_output(x, "the array")
+            x[...] = self.permutation(x, axis)
+        elif isinstance(x, np.ndarray):
+            along = normalize_axis_index(operator.index(axis), x.ndim)
+            x[...] = x.take(self._orders((x.shape[along],), 0, device).get(), along)
+        elif axis != 0:
+            raise NotImplementedError(f"shuffle: a {type(x).__name__} has no axis {axis}")
+        else:
+            items = [x[position] for position in self._orders((count,), 0, device).tolist()]
+            for position, item in enumerate(items):
+                x[position] = item
+
+    def permuted(
+        self, x: ArrayLike, *, axis: SupportsIndex | None = None, out: ndarray | None = None
+    ) -> ndarray:
+        """Return `x` with each line along an axis in its own random order, or all of it in one."""
+        device = choose_device("permuted", self._device, x, out)
+        array = _core.asarray(x, device=device)
+        if out is not None:
+            check_output(out)
+            if out.shape != array.shape:
+                raise ValueError(f"permuted: out has shape {out.shape}, and x {array.shape}")
+            check_cast(array.dtype, out.dtype, "safe")
+        if axis is None:
+            result = self.permutation(array.reshape(-1)).reshape(array.shape)
+        else:
+            along = normalize_axis_index(operator.index(axis), array.ndim)
+            result = gather_along(array, self._orders(array.shape, along, device), along)
+        if out is None:
+            return result
+        out[...] = result
+        return out
+
+    def _orders(self, shape: Shape, axis: int, device: Device) -> ndarray:
+        if self._numpy is None:
+            return random_orders(self._source, shape, axis, device)
+        ordered = np.broadcast_to(np.indices(shape, sparse=True)[axis], shape)
+        return _core.asarray(self._numpy.permuted(ordered.copy(), axis=axis), device=device)
