@@ -3,6 +3,8 @@
 Each case takes a NumPy-like module. What NumPy returns, or the type it raises, is the right answer.
 """
 
+import pickle
+
 import numpy as np
 
 
@@ -253,3 +255,30 @@ def case_integers_reach_both_ends(xp):
         int(closed.min()) == -3,
         int(closed.max()) == 4,
     )
+
+
+def case_sort_puts_nan_last(xp):
+    """A NaN of either sign breaking the order instead of going to the end."""
+    a = xp.asarray([[9.0, np.nan, -2.0, np.inf, 4.0], [-np.nan, 3.0, -np.inf, np.nan, 1.0]])
+    return xp.sort(a, axis=1), xp.sort(a, axis=0), xp.argsort(a, axis=1, kind="stable")
+
+
+def case_index_out_of_range_raises(xp):
+    """An out-of-range index array wrapping round silently instead of IndexError."""
+    a = xp.asarray([2.5, 3.5, 4.5])
+    return a[xp.asarray([1, 3])]
+
+
+def case_duplicate_scatter_last_wins(xp):
+    """Assignment through repeated indices keeping an arbitrary value, not the last."""
+    a = xp.zeros(13, dtype=np.int64)
+    values = xp.arange(40_000)
+    a[values * 7 % 11] = values
+    return a
+
+
+def case_pickle_keeps_fortran_order(xp):
+    """A pickle round trip losing the memory order, the values or the array type."""
+    a = xp.asarray(np.asfortranarray(np.arange(15, dtype=np.int32).reshape(3, 5)))
+    b = pickle.loads(pickle.dumps(a))
+    return b, bool(b.flags.f_contiguous), type(b) is type(a)

@@ -9,6 +9,7 @@ import gpuarr as ga
 
 ON_STANDIN = {
     "case_inplace_with_own_transpose",
+    "case_duplicate_scatter_last_wins",
     "case_fusion_with_many_inputs",
     "case_lazy_result_ignores_later_write",
     "case_host_buffer_reused_after_upload",

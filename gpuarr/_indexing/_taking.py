@@ -59,7 +59,7 @@ def _deliver_taken(result: ndarray, out: ndarray | None) -> ndarray:
 
 
 def cycled(values: ndarray, count: int) -> ndarray:
-    """Some values, flattened, and cut or repeated to fill `count` places; one is left to broadcast."""
+    """Values, flattened, and cut or repeated to fill `count` places. One is left to broadcast."""
     flat = values.reshape(-1)
     if flat.size == 1 or flat.size >= count:
         return flat[:count]

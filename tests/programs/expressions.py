@@ -92,6 +92,33 @@ class Expressions:
         kept = range(min(sources, default=len(shape)), len(shape))
         return text + subscript([":" if target in sources else "None" for target in kept])
 
+    def index(self, extent, shape):
+        """An index array for an axis, with repeats and negative values, that fits in `shape`."""
+        if self.chance(0.5):
+            source = self.operand(shape)
+            if np.ndim(self.value(source)) > 0:
+                if self.kind(source) in "fc":
+                    source = f"xp.fmin(xp.floor(abs({source}.real) * 9), 99)"
+                return f"({source}.astype('int64') * 7 % {2 * extent} - {extent})"
+        step = self.random.choice([1, -1, 2, 7])
+        return f"(xp.arange({shape[-1]}) * {step} % {2 * extent} - {extent})"
+
+    def mask(self, shape, favourite=None):
+        return f"xp.broadcast_to({self.operand(shape, favourite)}.real > 0, {shape})"
+
+    def array_key(self, text, favourite=None):
+        """A subscript with index arrays or a mask, for an expression that has axes."""
+        shape = np.shape(self.value(text))
+        axis = self.random.randrange(len(shape))
+        items = [":"] * len(shape)
+        if self.chance(0.35):
+            stop = self.random.randint(axis + 1, len(shape))
+            items[axis:stop] = [self.mask(shape[axis:stop], favourite)]
+        else:
+            for chosen in sorted({axis, self.random.randrange(len(shape))}):
+                items[chosen] = self.index(shape[chosen], shape[axis : axis + 1])
+        return subscript(items)
+
     def operand(self, shape, favourite=None):
         name = self.variable(favourite)
         self.read.append(name)

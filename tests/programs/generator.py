@@ -153,6 +153,18 @@ class Program(Expressions):
         require(text != name and np.size(self.value(text)) <= LARGEST_SIZE)
         self.define(text)
 
+    def pick(self):
+        """The copy has C order on both sides, which decides whether a later reshape is a view."""
+        name, shape = self.some_array()
+        text = self.expression(shape, self.random.choice([0, 0, 1]), name)
+        require(np.ndim(self.value(text)) > 0)
+        text += self.array_key(text, name)
+        require(self.value(text).size > 0)
+        if self.chance(0.5):
+            self.define(f"{text}.copy()")
+        else:
+            self.define(f"{self.combine(text, self.operand(self.value(text).shape))}.copy()")
+
     def expand(self):
         """An outer product's broadcast, held as it is or reduced."""
         name, shape = self.some_array()
@@ -219,6 +231,17 @@ class Program(Expressions):
         name = self.target()
         self.store(name, self.combine(name, self.reduction(name, True)))
 
+    def assign_picked(self):
+        name, destination, shape = self.destination()
+        require(shape)
+        place = destination + self.array_key(destination, name)
+        shape = self.value(place).shape
+        require(0 not in shape)
+        source = "1" if self.chance(0.3) else self.expression(shape, self.depth() - 1, name)
+        require(self.kind(source) in "bi" or self.kind(place) != "i")
+        operator = "+=" if self.chance(0.2) else "="
+        self.emit(f"{place} {operator} snapshot({source})")
+
     def update(self):
         name, destination, shape = self.destination()
         source = self.expression(shape, self.depth() - 1, name)
@@ -251,6 +274,10 @@ class Program(Expressions):
             f"{name}[::2] {plus}= {name}[:{(shape[0] + 1) // 2}]",
             f"{name}[0], {name}[-1] = {name}[-1], {name}[0]",
         ]
+        index = f"xp.arange({shape[0]}) * 7 % {shape[0]}"
+        races += [f"{name}[:] = {name}[{index}]", f"{name}[{index}] = snapshot({name}[::-1])"]
+        if self.kind(name) in "bi":
+            races += [f"xp.add.at({name}, ({index}) // 2, snapshot({name}))"]
         if len(shape) == 2:
             square = f"{name}[:{min(shape) - 1}, :{min(shape) - 1}]"
             races += [f"{square} {plus}= {square}.T"] * 2
@@ -297,6 +324,7 @@ READS = {
     Program.compute: 12,
     Program.take_view: 5,
     Program.reduce: 4,
+    Program.pick: 4,
     Program.expand: 3,
     Program.multiply: 2,
     Program.add_up: 2,
@@ -306,7 +334,8 @@ READS = {
 WRITES = {
     Program.assign: 6,
     Program.update: 5,
-    Program.race: 5,
+    Program.race: 7,
+    Program.assign_picked: 4,
     Program.assign_held: 3,
     Program.write_out: 3,
     Program.assign_reduction: 1,

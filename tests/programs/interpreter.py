@@ -70,6 +70,10 @@ class NumPyHelpers:
         tolerance = 2 * abs(value - exact) + share * size + info.smallest_normal
         return Inexact(exact, tolerance, ~(size < info.max / 4), value.dtype, repeatable=False)
 
+    def snapshot(self, value):
+        """A value to write at index arrays. NumPy may read a view of the target while writing."""
+        return np.array(value, order="C") if isinstance(value, np.ndarray) else value
+
     def evaluate(self, *arrays):
         pass
 
@@ -101,6 +105,9 @@ class GpuarrHelpers(NumPyHelpers):
     def summed(self, function, *operands):
         return function(*operands)
 
+    def snapshot(self, value):
+        return value
+
     def evaluate(self, *arrays):
         ga.evaluate(*arrays)
 
@@ -122,7 +129,7 @@ class GpuarrHelpers(NumPyHelpers):
 
 def namespace(helpers):
     """The globals that a program runs in."""
-    names = ["xp", "rounded", "summed", "evaluate", "synchronize", "export", "read_into", "share"]
+    names = "xp rounded summed snapshot evaluate synchronize export read_into share".split()
     return {"sample": sample, **{name: getattr(helpers, name) for name in names}}
 
 
