@@ -1,0 +1,97 @@
+"""Functions of single elements, or of single vectors, that are not ufuncs."""
+
+from __future__ import annotations
+
+import math
+from typing import SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpuarr import _core, _ufuncs
+from gpuarr._axes import moveaxis
+from gpuarr._core import ndarray
+from gpuarr._joining import stack
+from gpuarr._operands import all_on_device, as_result, cast, on_device
+from gpuarr._outputs import check_cast, check_output
+
+
+def sinc(x: ArrayLike) -> ndarray:
+    """Return ``sin(pi * x) / (pi * x)``, which is 1 at 0."""
+    angles = math.pi * on_device(x)
+    return as_result(_core.where(angles == 0, 1, _ufuncs.sin(angles) / angles), angles.dtype)
+
+
+def angle(z: ArrayLike, deg: bool = False) -> ndarray:
+    """Return the angle of each complex number from the real axis, in radians or degrees."""
+    array = on_device(z)
+    radians = _ufuncs.arctan2(array.imag if array.dtype.kind == "c" else 0, array.real)
+    return radians * (180 / math.pi) if deg else radians
+
+
+def _finite(
+    part: ndarray, nan: ArrayLike, posinf: ArrayLike | None, neginf: ArrayLike | None
+) -> ndarray:
+    limits = np.finfo(part.dtype)
+    result = part
+    for is_replaced, value in (
+        (_ufuncs.isnan(part), nan),
+        (part == math.inf, limits.max if posinf is None else posinf),
+        (part == -math.inf, limits.min if neginf is None else neginf),
+    ):
+        result = _core.where(is_replaced, value, result)
+    check_cast(result.dtype, part.dtype, "same_kind")
+    if result.shape != part.shape:
+        raise ValueError(f"replacements of shape {result.shape} do not fit shape {part.shape}")
+    return cast(result, part.dtype)
+
+
+def nan_to_num(
+    x: ArrayLike,
+    copy: bool | None = True,
+    nan: ArrayLike = 0.0,
+    posinf: ArrayLike | None = None,
+    neginf: ArrayLike | None = None,
+) -> ndarray:
+    """Return an array with NaN replaced by `nan`, and infinities by default by the largest floats.
+
+    Real and imaginary parts are treated apart. With ``copy=False`` a device array is changed in
+    place.
+    """
+    array = on_device(x, nan, posinf, neginf)
+    copies = copy or array._is_scalar
+    if copies and array.dtype.kind == "f":
+        return as_result(_finite(array, nan, posinf, neginf), array.dtype)
+    if copies:
+        array = array[...].copy("K")
+    if array.dtype.kind in "fc":
+        check_output(array, "x")
+        for part in (array.real, array.imag) if array.dtype.kind == "c" else (array,):
+            part[...] = _finite(part, nan, posinf, neginf)
+    return as_result(array, array.dtype)
+
+
+def cross(
+    a: ArrayLike,
+    b: ArrayLike,
+    axisa: SupportsIndex = -1,
+    axisb: SupportsIndex = -1,
+    axisc: SupportsIndex = -1,
+    axis: SupportsIndex | None = None,
+) -> ndarray:
+    """Return the cross products of vectors of three elements. The other axes broadcast.
+
+    The vectors lie along `axisa`, `axisb` and, in the result, `axisc`; `axis` sets all three.
+    """
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    left, right = all_on_device(a, b)
+    left, right = moveaxis(left, axisa, -1), moveaxis(right, axisb, -1)
+    if left.shape[-1] != 3 or right.shape[-1] != 3:
+        raise ValueError(
+            "Both input arrays must be (arrays of) 3-dimensional vectors, but they are"
+            f" {left.shape[-1]} and {right.shape[-1]} dimensional instead."
+        )
+    pairs = (1, 2), (2, 0), (0, 1)
+    parts = [left[..., i] * right[..., j] - left[..., j] * right[..., i] for i, j in pairs]
+    return moveaxis(stack(parts, axis=-1), -1, axisc)
