@@ -3,6 +3,7 @@
 from numpy.linalg import LinAlgError
 
 from gpuarr._axes import matrix_transpose
+from gpuarr.linalg._chains import multi_dot
 from gpuarr.linalg._factors import cholesky, eig, eigh, eigvals, eigvalsh, qr, svd, svdvals
 from gpuarr.linalg._norms import cond, matrix_norm, norm, vector_norm
 from gpuarr.linalg._products import (
@@ -17,10 +18,11 @@ from gpuarr.linalg._products import (
 )
 from gpuarr.linalg._rank import lstsq, matrix_rank, pinv
 from gpuarr.linalg._systems import det, inv, slogdet, solve
+from gpuarr.linalg._tensors import tensorinv, tensorsolve
 
 __all__ = [
     "LinAlgError", "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals",
     "eigvalsh", "inv", "lstsq", "matmul", "matrix_norm", "matrix_power", "matrix_rank",
-    "matrix_transpose", "norm", "outer", "pinv", "qr", "slogdet", "solve", "svd", "svdvals",
-    "tensordot", "trace", "vecdot", "vector_norm",
+    "matrix_transpose", "multi_dot", "norm", "outer", "pinv", "qr", "slogdet", "solve", "svd",
+    "svdvals", "tensordot", "tensorinv", "tensorsolve", "trace", "vecdot", "vector_norm",
 ]  # fmt: skip

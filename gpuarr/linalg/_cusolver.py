@@ -5,9 +5,10 @@ from numpy.linalg import LinAlgError
 
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
+from gpuarr._operands import cast
 from gpuarr._triangles import diagonal, tril, triu
 from gpuarr.linalg import _reflections
-from gpuarr.linalg._matrices import cast, complex_dtype, conjugate, double_dtype, real_dtype, scaled
+from gpuarr.linalg._matrices import complex_dtype, double_dtype, real_dtype, scaled
 from gpuarr.linalg._stacks import Stack, any_failed
 
 # The largest matrices that go to each kind of batched routine. cuSOLVER sets the one for Jacobi.
@@ -168,7 +169,7 @@ def _tall_svd(a: ndarray, width: int) -> tuple[ndarray, ndarray, ndarray]:
         u, v = stack.empty(a.dtype, m, m), stack.empty(a.dtype, n, n)
         infos = stack.run("gesvdj_batched", stack.columns(a), values, u, v, numbers=[width > 0])
         if not any_failed(infos):
-            return u.mT[..., :width], values, conjugate(v)
+            return u.mT[..., :width], values, v.conj()
     u_extents, vh_extents = ((width, m), (n, n)) if width > 0 else ((1, 1), (1, 1))
     u, vh = stack.empty(a.dtype, *u_extents), stack.empty(a.dtype, *vh_extents)
     if any_failed(stack.run("gesvd", stack.columns(a), values, u, vh, numbers=[width > 0])):
@@ -221,7 +222,7 @@ def _unpack_pairs(values: ndarray, packed: ndarray) -> ndarray:
     is_first = values.imag[..., :-1, None] > 0
     pair = packed[..., :-1, :] + 1j * packed[..., 1:, :]
     vectors[..., :-1, :] = _core.where(is_first, pair, vectors[..., :-1, :])
-    vectors[..., 1:, :] = _core.where(is_first, conjugate(pair), vectors[..., 1:, :])
+    vectors[..., 1:, :] = _core.where(is_first, pair.conj(), vectors[..., 1:, :])
     return vectors
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
-from gpuarr._operands import on_device
+from gpuarr._operands import cast, on_device
 from gpuarr._ranges import eye
 from gpuarr._typing import Axes
 
@@ -53,24 +53,14 @@ def double_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.promote_types(dtype, np.float64)
 
 
-def cast(array: ndarray, dtype: np.dtype[Any]) -> ndarray:
-    """The array in this dtype, which is the array itself if it has it."""
-    return array if array.dtype == dtype else array._cast(dtype)
-
-
 def inexact(array: ndarray) -> ndarray:
     """The array in the dtype of its results."""
     return cast(array, common_dtype(array))
 
 
-def conjugate(array: ndarray) -> ndarray:
-    """The complex conjugate, which is the array itself if it is real."""
-    return _ufuncs.conjugate(array) if array.dtype.kind == "c" else array
-
-
 def squared_magnitudes(array: ndarray) -> ndarray:
     """abs(array) ** 2, with no square root."""
-    return cast(array * conjugate(array), real_dtype(array.dtype))
+    return cast(array * array.conj(), real_dtype(array.dtype))
 
 
 def scaled(a: ndarray, axis: Axes) -> tuple[ndarray, ndarray]:
@@ -97,7 +87,7 @@ def from_lower_triangle(a: ndarray) -> ndarray:
     lower = a
     if a.dtype.kind == "c":
         lower = _core.where(offset == 0, a._cast(real_dtype(a.dtype)), a)
-    return _core.where(offset <= 0, lower, conjugate(a.mT))
+    return _core.where(offset <= 0, lower, a.mT.conj())
 
 
 def require_finite(a: ndarray, message: str) -> None:

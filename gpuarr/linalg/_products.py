@@ -6,7 +6,7 @@ from typing import SupportsIndex
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from gpuarr import _axes, _contractions, _core, _joining, _triangles
+from gpuarr import _analysis, _contractions, _core, _triangles
 from gpuarr._core import ndarray
 from gpuarr._operands import on_device
 from gpuarr.linalg._matrices import as_square, identities
@@ -34,16 +34,7 @@ def matrix_power(a: ArrayLike, n: SupportsIndex) -> ndarray:
 
 def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
     """Return the cross products of vectors of three elements. The other axes broadcast."""
-    left = _axes.moveaxis(on_device(x1, x2), axis, -1)
-    right = _axes.moveaxis(on_device(x2, x1), axis, -1)
-    if left.shape[-1] != 3 or right.shape[-1] != 3:
-        raise ValueError(
-            "Both input arrays must be (arrays of) 3-dimensional vectors, but they are"
-            f" {left.shape[-1]} and {right.shape[-1]} dimensional instead."
-        )
-    pairs = (1, 2), (2, 0), (0, 1)
-    parts = [left[..., i] * right[..., j] - left[..., j] * right[..., i] for i, j in pairs]
-    return _axes.moveaxis(_joining.stack(parts, axis=-1), -1, axis)
+    return _analysis.cross(x1, x2, axis=axis)
 
 
 def diagonal(x: ArrayLike, /, *, offset: int = 0) -> ndarray:

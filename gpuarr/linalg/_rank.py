@@ -12,13 +12,11 @@ from numpy.typing import ArrayLike
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._operands import as_result, device_of, on_device
+from gpuarr._operands import as_result, cast, device_of, on_device
 from gpuarr.linalg._factors import svd
 from gpuarr.linalg._matrices import (
     as_matrices,
-    cast,
     common_dtype,
-    conjugate,
     double_dtype,
     real_dtype,
     squared_magnitudes,
@@ -89,7 +87,7 @@ def pinv(
         raise ValueError("`rtol` and `rcond` can't be both set.")
     u, values, vh = svd(_in_double(matrices), full_matrices=False, hermitian=hermitian)
     reciprocals = _core.where(_above(values, fraction), 1 / values, 0)
-    inverse = conjugate(vh.mT) @ (reciprocals[..., None] * conjugate(u.mT))
+    inverse = vh.mT.conj() @ (reciprocals[..., None] * u.mT.conj())
     return cast(inverse, common_dtype(matrices))
 
 
@@ -126,7 +124,7 @@ def lstsq(
 
     u, values, vh = svd(matrix, full_matrices=False)
     is_kept = _above(values, fraction)[:, None]
-    solution = conjugate(vh.T) @ _core.where(is_kept, conjugate(u.T) @ sides / values[:, None], 0)
+    solution = vh.T.conj() @ _core.where(is_kept, u.T.conj() @ sides / values[:, None], 0)
     rank = is_kept.sum()
     m, n = matrix.shape
     if m > n and int(rank) == n:

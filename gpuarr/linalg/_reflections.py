@@ -6,14 +6,15 @@ orgqr. As in _stacks.py, each column of a matrix lies along the last axis.
 
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
-from gpuarr.linalg._matrices import cast, conjugate, real_dtype, scaled, squared_magnitudes
+from gpuarr._operands import cast
+from gpuarr.linalg._matrices import real_dtype, scaled, squared_magnitudes
 
 
 def _reflect(columns: ndarray, reflector: ndarray, tau: ndarray) -> None:
     """Multiplies by I - tau v v', where v is the reflector with its first element taken as 1."""
     row = _core.positions(reflector.shape[-1], 0, (1,), reflector.device)
     normal = _core.where(row > 0, reflector[..., None, :], 1)
-    columns -= (columns * conjugate(normal)).sum(-1, keepdims=True) * tau[..., None] * normal
+    columns -= (columns * normal.conj()).sum(-1, keepdims=True) * tau[..., None] * normal
 
 
 def _make_reflector(column: ndarray, tau: ndarray) -> None:
@@ -35,7 +36,7 @@ def factorize(packed: ndarray, tau: ndarray) -> None:
     for step in range(tau.shape[-1]):
         column, factor = packed[..., step, step:], tau[..., step, None]
         _make_reflector(column, factor)
-        _reflect(packed[..., step + 1 :, step:], column, conjugate(factor))
+        _reflect(packed[..., step + 1 :, step:], column, factor.conj())
 
 
 def multiply_identity(identity: ndarray, packed: ndarray, tau: ndarray) -> None:
