@@ -1,7 +1,6 @@
 """Creation functions, and the functions and methods that reshape or copy, against NumPy."""
 
 import copy
-import pickle
 
 import numpy as np
 import pytest
@@ -94,12 +93,6 @@ def test_array_copies_unless_told_otherwise():
     assert_alike(ga.array(host, "f4", order="F"), np.array(host, "f4", order="F"))
     assert_alike(copy.copy(ga.asarray(host).T), copy.copy(host.T))
     assert_same(ga.array(3, ndmin=2), np.array(3, ndmin=2))
-
-
-@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
-def test_pickling_is_refused(protocol):
-    with pytest.raises(TypeError, match="asnumpy"):
-        pickle.dumps(ga.zeros(2), protocol)
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,9 @@ typedef struct {
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
     X(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 115) \
+    X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
+    X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
+    X(CU_STREAM_DEFAULT, 0) \
     X(CU_STREAM_NON_BLOCKING, 1) \
     X(CU_EVENT_DISABLE_TIMING, 2) \
     X(CU_MEM_ALLOCATION_TYPE_PINNED, 1) \
@@ -98,14 +101,19 @@ typedef struct {
     X(int, cuDevicePrimaryCtxRetain, (ga_cu_context *context, int device)) \
     X(int, cuCtxGetCurrent, (ga_cu_context *context)) \
     X(int, cuCtxSetCurrent, (ga_cu_context context)) \
+    X(int, cuCtxSynchronize, (void)) \
     X(int, cuStreamCreate, (ga_cu_stream *stream, unsigned flags)) \
     X(int, cuStreamQuery, (ga_cu_stream stream)) \
     X(int, cuStreamSynchronize, (ga_cu_stream stream)) \
+    X(int, cuStreamWaitEvent, (ga_cu_stream stream, ga_cu_event event, unsigned flags)) \
+    X(int, cuLaunchHostFunc, (ga_cu_stream stream, void (*function)(void *), void *argument)) \
     X(int, cuEventCreate, (ga_cu_event *event, unsigned flags)) \
     X(int, cuEventDestroy_v2, (ga_cu_event event)) \
     X(int, cuEventRecord, (ga_cu_event event, ga_cu_stream stream)) \
     X(int, cuEventQuery, (ga_cu_event event)) \
     X(int, cuEventSynchronize, (ga_cu_event event)) \
+    X(int, cuPointerGetAttributes, (unsigned count, int *attributes, void **values, \
+                                    ga_cu_address address)) \
     X(int, cuMemGetInfo_v2, (size_t *free_bytes, size_t *total_bytes)) \
     X(int, cuMemAlloc_v2, (ga_cu_address *address, size_t bytes)) \
     X(int, cuMemFree_v2, (ga_cu_address address)) \

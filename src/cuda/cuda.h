@@ -28,4 +28,25 @@ ga_status ga_cuda_read_properties(int index, ga_cuda_properties *properties);
 /* Gives the same registered device each time. */
 ga_status ga_cuda_open(int index, ga_device **device);
 
+/* ---- sharing.c: streams are other libraries' handles, with 1 for the legacy default stream ----
+ */
+
+bool ga_is_cuda(const ga_device *device);
+
+/* Our stream. From now on, our waits also cover the legacy default stream. */
+uintptr_t ga_cuda_share_stream(ga_device *device);
+
+/* Makes the work queued on `later` from now on wait for that queued on `earlier` so far. */
+ga_status ga_cuda_order_streams(ga_device *device, uintptr_t earlier, uintptr_t later);
+
+/* The index of the GPU that an address belongs to, or -1 if the driver does not know it. */
+ga_status ga_cuda_locate(int64_t address, int *index);
+
+/* Calls `function`, from any thread, once our queued work is done; after a fatal fault, never. It
+ * must not call CUDA. For use where the back end's `release` could be called. */
+void ga_cuda_call_when_done(ga_device *device, void (*function)(void *), void *argument);
+
+/* Blocks until every library's work on the GPU is done. It does not enter the device. */
+void ga_cuda_drain(const ga_device *device);
+
 #endif

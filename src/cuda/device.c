@@ -126,7 +126,13 @@ static ga_status retain_context(ga_gpu *gpu, int handle) {
 }
 
 static ga_status create_stream_and_pool(ga_gpu *gpu, int handle) {
-    GA_TRY(ga_gpu_ensure_stream(gpu, &gpu->stream));
+    /* A blocking stream keeps its place among the work on the legacy default stream, which is where
+     * PyTorch, CuPy and Numba use the memory that they share with us. */
+    if (gpu->stream == NULL) {
+        ga_cu_stream created = NULL;
+        GA_TRY(GA_DRIVER(gpu, cuStreamCreate, &created, GA_CU_STREAM_DEFAULT));
+        gpu->stream = created;
+    }
     return ga_gpu_create_pool(gpu, handle);
 }
 
@@ -159,6 +165,10 @@ ga_status ga_cuda_open(int index, ga_device **device) {
     }
     *device = &gpus[index]->device;
     return GA_OK;
+}
+
+bool ga_is_cuda(const ga_device *device) {
+    return device->backend == &backend;
 }
 
 int ga_cuda_multiprocessors(const ga_device *device) {

@@ -41,6 +41,7 @@ typedef struct {
     ga_cu_context displaced; /* the context to put back, if must_restore */
     bool must_restore;
     ga_cu_stream stream;
+    bool shares_memory; /* with another library, now or earlier */
 
     ga_cu_pool pool; /* NULL where the driver has none */
     int64_t scratch;
@@ -133,6 +134,11 @@ ga_status ga_gpu_reclaim(ga_gpu *gpu);
 ga_status ga_gpu_ensure_blas(ga_gpu *gpu);
 
 ga_status ga_check_cublas(ga_gpu *gpu, int result, const char *call);
+
+/* ---- sharing.c ---- */
+
+/* Makes the work queued on `later` from now on wait for that queued on `earlier` so far. */
+ga_status ga_gpu_order_streams(ga_gpu *gpu, ga_cu_stream earlier, ga_cu_stream later);
 
 /* ---- wait.c ---- */
 

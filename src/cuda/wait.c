@@ -45,6 +45,10 @@ static ga_status wait_and_yield(ga_gpu *gpu, ga_cu_event event, int64_t start) {
 }
 
 ga_status ga_gpu_wait(ga_gpu *gpu) {
+    /* An idle stream does not wait for the legacy one, which may be writing to shared memory. */
+    if (gpu->shares_memory) {
+        GA_TRY(ga_gpu_order_streams(gpu, NULL, gpu->stream));
+    }
     int64_t start = ga_microseconds();
     int result = spin_on_stream(gpu->stream, start + LOCKED_SPIN);
     if (result == GA_CUDA_ERROR_NOT_READY) {

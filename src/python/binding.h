@@ -212,6 +212,39 @@ static inline ga_region ga_py_host_region(PyArrayObject *host) {
 extern PyMethodDef ga_py_upload_functions[];
 extern PyMethodDef ga_py_upload_methods[];
 
+/* ---- stacking.c ---- */
+
+/* Joins a list of device arrays of one shape, all on one device, along a new first axis. */
+PyObject *ga_py_stack(PyObject *parts, NPY_ORDER order);
+
+/* ---- transfers.c ---- */
+
+/* Both tell the package of a copy that may be implicit, if it has asked, and fail if it objects.
+ * `source` is the user's object, which NumPy read as `host`. */
+int ga_py_report_upload(PyObject *source, PyObject *host, bool is_operand);
+int ga_py_report_download(PyObject *self);
+
+extern PyMethodDef ga_py_transfer_functions[];
+
+/* ---- loans.c, sharing.c, dlpack.c ---- */
+
+/* A reference to the owner of memory that is shared with another library. */
+typedef struct ga_py_loan ga_py_loan;
+
+/* Both are NULL with an exception set. A loan to another library that names a GPU waits, at its
+ * end, for all work on that. */
+ga_py_loan *ga_py_lend(PyObject *owner, const ga_device *drained);
+ga_py_loan *ga_py_borrow(PyObject *owner, ga_device *device, int64_t bytes);
+
+/* Ends a loan, now or soon. Any thread may call it, with or without the GIL, at any time. */
+void ga_py_end_loan(ga_py_loan *loan);
+
+/* A ga_owner's `release`: ends a borrowing once our queued work is done. */
+void ga_py_give_back(ga_device *device, void *loan);
+
+extern PyMethodDef ga_py_sharing_functions[];
+extern PyMethodDef ga_py_dlpack_functions[];
+
 /* ---- download.c ---- */
 
 /* A new, writable NumPy array with the values of a device array, in its order of axes. */

@@ -359,6 +359,9 @@ static int get_buffer(PyObject *object, Py_buffer *view, int flags) {
     bool is_unsaved = mirror != NULL && mirror->lent && mirror->exports == 0 && !mirror->busy;
     int status = is_unsaved ? write_back(mirror) : 0;
     if (status == 0) {
+        status = ga_py_report_download(object);
+    }
+    if (status == 0) {
         status = asks_for(flags, PyBUF_WRITABLE) ? export_mirror(self, view, flags)
                                                  : export_snapshot(self, view, flags);
     }

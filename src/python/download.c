@@ -132,7 +132,8 @@ static PyObject *as_numpy_array(PyObject *self, PyObject *const *args, Py_ssize_
                             ga_py_unwrap(self)->device->label);
     }
     PyArray_Descr *dtype = NULL;
-    if (ga_py_given(values[0]) && !PyArray_DescrConverter(values[0], &dtype)) {
+    if (ga_py_report_download(self) < 0 ||
+        (ga_py_given(values[0]) && !PyArray_DescrConverter(values[0], &dtype))) {
         return NULL;
     }
     PyObject *host = ga_py_download(self);

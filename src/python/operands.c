@@ -5,6 +5,9 @@ bool ga_py_is_operand(PyObject *object) {
     if (ga_py_is_array(object) || ga_py_is_host_scalar(object) || PyArray_CheckExact(object)) {
         return true;
     }
+    if (PyObject_HasAttrString(object, "__cuda_array_interface__")) {
+        return true;
+    }
     /* Other array libraries, such as Dask and pandas, wrap our arrays or decline them. */
     PyObject *own = PyObject_GetAttrString((PyObject *)Py_TYPE(object), "__array_ufunc__");
     if (own != NULL) {

@@ -185,24 +185,48 @@ int ga_py_init_ufuncs(PyObject *module) {
     return failed ? -1 : 0;
 }
 
+static ga_py_ufunc *counterpart_of(const PyObject *numpy_ufunc) {
+    for (int index = 0; index < GA_ALL_UFUNCS; index++) {
+        if (ga_py_ufuncs[index]->numpy_ufunc == numpy_ufunc) {
+            return ga_py_ufuncs[index];
+        }
+    }
+    return NULL;
+}
+
+/* Gives the package a tuple of the values, positional ones first, and the keywords' names. */
+static PyObject *leave_to_package(PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+    Py_ssize_t total = count + (keywords == NULL ? 0 : PyTuple_GET_SIZE(keywords));
+    PyObject *values = PyTuple_New(total);
+    if (values == NULL) {
+        return NULL;
+    }
+    for (Py_ssize_t i = 0; i < total; i++) {
+        PyTuple_SET_ITEM(values, i, Py_NewRef(args[i]));
+    }
+    PyObject *result = keywords == NULL ? ga_py_call_hook("array_ufunc", "(O())", values)
+                                        : ga_py_call_hook("array_ufunc", "(OO)", values, keywords);
+    Py_DECREF(values);
+    return result;
+}
+
 /* NumPy calls this for `np.exp(x)`, and for its own operators with one of our arrays. */
 static PyObject *array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, Py_ssize_t count,
                              PyObject *keywords) {
-    if (count < 2 || !PyUnicode_Check(args[1]) ||
-        PyUnicode_CompareWithASCIIString(args[1], "__call__") != 0) {
+    if (count < 3 || !PyUnicode_Check(args[1])) {
         Py_RETURN_NOTIMPLEMENTED;
+    }
+    bool is_call = PyUnicode_CompareWithASCIIString(args[1], "__call__") == 0;
+    ga_py_ufunc *ufunc = is_call ? counterpart_of(args[0]) : NULL;
+    if (ufunc == NULL) {
+        return leave_to_package(args, count, keywords);
     }
     for (Py_ssize_t i = 2; i < count; i++) {
         if (!ga_py_is_operand(args[i])) {
             Py_RETURN_NOTIMPLEMENTED;
         }
     }
-    for (int index = 0; index < GA_ALL_UFUNCS; index++) {
-        if (ga_py_ufuncs[index]->numpy_ufunc == args[0]) {
-            return ga_py_call_with_arguments(ga_py_ufuncs[index], args + 2, count - 2, keywords);
-        }
-    }
-    Py_RETURN_NOTIMPLEMENTED;
+    return ga_py_call_with_arguments(ufunc, args + 2, count - 2, keywords);
 }
 
 PyMethodDef ga_py_ufunc_methods[] = {

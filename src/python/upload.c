@@ -6,6 +6,7 @@ typedef struct {
     PyArray_Descr *dtype; /* one of ga_py_descriptors, or NULL to keep the input's */
     NPY_ORDER order;
     ga_device *device;
+    bool is_operand; /* of an op: the user has not asked for the copy */
 } request;
 
 static PyObject *convert(PyObject *object, const request *wanted);
@@ -148,28 +149,49 @@ static bool is_nested(PyObject *object) {
     return PyList_Check(object) || PyTuple_Check(object);
 }
 
+/* A device array as it is, one that shares the memory of another library's GPU array, or None. */
+static PyObject *on_any_device(PyObject *object, bool may_copy) {
+    if (ga_py_is_array(object)) {
+        return Py_NewRef(object);
+    }
+    if (PyArray_Check(object) || is_nested(object) || ga_py_is_host_scalar(object)) {
+        Py_RETURN_NONE;
+    }
+    return PyObject_CallMethod((PyObject *)ga_py_array_type, "_from_interface", "(OO)", object,
+                               may_copy ? Py_True : Py_False);
+}
+
 /* The devices of the first device array found, and of one that is elsewhere. */
 typedef struct {
     ga_device *first;
     ga_device *other;
 } devices_found;
 
+static int survey_item(PyObject *object, devices_found *found) {
+    PyObject *array = on_any_device(object, true);
+    if (array == NULL) {
+        return -1;
+    }
+    ga_device *device = ga_py_is_array(array) ? ga_py_unwrap(array)->device : NULL;
+    Py_DECREF(array);
+    if (device == NULL) {
+        return ga_py_refuse_mask(object);
+    }
+    if (found->first == NULL) {
+        found->first = device;
+    } else if (device != found->first) {
+        found->other = device;
+    }
+    return 0;
+}
+
 /* Looks through the input for device arrays, and for masks that would be lost. */
 static int survey(PyObject *object, int depth, devices_found *found) {
     if (PyFloat_CheckExact(object) || PyLong_CheckExact(object)) {
         return 0;
     }
-    if (ga_py_is_array(object)) {
-        ga_device *device = ga_py_unwrap(object)->device;
-        if (found->first == NULL) {
-            found->first = device;
-        } else if (device != found->first) {
-            found->other = device;
-        }
-        return 0;
-    }
     if (!is_nested(object)) {
-        return ga_py_refuse_mask(object);
+        return survey_item(object, found);
     }
     if (depth == GA_MAX_DIMS) {
         PyErr_Format(PyExc_ValueError,
@@ -187,85 +209,10 @@ static int survey(PyObject *object, int depth, devices_found *found) {
     return status;
 }
 
-/* Checks that a list of device arrays can be stacked, and finds their common dtype. */
-static int check_parts(PyObject *parts, ga_dtype *dtype) {
-    if (PyList_GET_SIZE(parts) == 0) {
-        PyErr_SetString(PyExc_RuntimeError, "a list was emptied while it was being converted");
-        return -1;
-    }
-    const ga_array *first = ga_py_unwrap(PyList_GET_ITEM(parts, 0));
-    if (first->ndim == GA_MAX_DIMS) {
-        PyErr_Format(PyExc_ValueError, "an array can have at most %d dimensions", GA_MAX_DIMS);
-        return -1;
-    }
-    *dtype = first->dtype;
-    for (Py_ssize_t i = 1; i < PyList_GET_SIZE(parts); i++) {
-        const ga_array *part = ga_py_unwrap(PyList_GET_ITEM(parts, i));
-        if (part->ndim != first->ndim || !ga_same_values(part->ndim, part->shape, first->shape)) {
-            PyErr_Format(PyExc_ValueError,
-                         "the sequence is inhomogeneous: its items have shapes "
-                         "%s and %s",
-                         ga_format_shape(first->ndim, first->shape).text,
-                         ga_format_shape(part->ndim, part->shape).text);
-            return -1;
-        }
-        PyArray_Descr *common =
-            PyArray_PromoteTypes(ga_py_descriptors[*dtype], ga_py_descriptors[part->dtype]);
-        int status = common == NULL ? -1 : ga_py_dtype_of(common, dtype);
-        Py_XDECREF(common);
-        if (status < 0) {
-            return -1;
-        }
-    }
-    return 0;
-}
-
-static int assign_part(const ga_array *whole, int64_t index, const ga_array *part) {
-    ga_region region = {part->ndim, ga_itemsize(whole->dtype),
-                        whole->offset + index * whole->strides[0], whole->shape + 1,
-                        whole->strides + 1};
-    ga_array *view = NULL;
-    if (GA_CALL(ga_view(whole, whole->dtype, &region, &view)) < 0) {
-        return -1;
-    }
-    ga_operand source = {.array = part, .dtype = whole->dtype};
-    int status = GA_CALL(ga_assign(view, &source));
-    ga_array_release(view);
-    return status;
-}
-
-static PyObject *stack_parts(PyObject *parts, const request *wanted) {
-    ga_dtype dtype;
-    if (check_parts(parts, &dtype) < 0) {
-        return NULL;
-    }
-    const ga_array *first = ga_py_unwrap(PyList_GET_ITEM(parts, 0));
-    int64_t shape[GA_MAX_DIMS] = {PyList_GET_SIZE(parts)};
-    memcpy(shape + 1, first->shape, sizeof(int64_t) * (size_t)first->ndim);
-    int ndim = first->ndim + 1;
-    if (GA_CALL(ga_check_shape(ndim, shape, ga_itemsize(dtype))) < 0) {
-        return NULL;
-    }
-    int64_t fortran[GA_MAX_DIMS];
-    ga_fortran_strides(ndim, shape, ga_itemsize(dtype), fortran);
-    ga_blueprint blueprint = {wanted->device, dtype, ndim, shape,
-                              wanted->order == NPY_FORTRANORDER ? fortran : NULL};
-    ga_array *whole = NULL;
-    int status = GA_CALL(ga_empty(&blueprint, &whole));
-    for (int64_t i = 0; status == 0 && i < shape[0]; i++) {
-        status = assign_part(whole, i, ga_py_unwrap(PyList_GET_ITEM(parts, i)));
-    }
-    if (status < 0) {
-        ga_array_release(whole);
-        return NULL;
-    }
-    return ga_py_wrap(whole);
-}
-
 /* Joins a sequence that holds device arrays, which do not pass through the host. */
 static PyObject *stack(PyObject *sequence, const request *wanted) {
     PyObject *parts = PySequence_List(sequence);
-    request for_part = {wanted->dtype, NPY_KEEPORDER, wanted->device};
+    request for_part = {wanted->dtype, NPY_KEEPORDER, wanted->device, wanted->is_operand};
     for (Py_ssize_t i = 0; parts != NULL && i < PyList_GET_SIZE(parts); i++) {
         PyObject *item = PyList_GET_ITEM(parts, i);
         if (ga_py_is_array(item) && satisfies(ga_py_unwrap(item), &for_part)) {
@@ -276,7 +223,7 @@ static PyObject *stack(PyObject *sequence, const request *wanted) {
             Py_CLEAR(parts);
         }
     }
-    PyObject *result = parts == NULL ? NULL : stack_parts(parts, wanted);
+    PyObject *result = parts == NULL ? NULL : ga_py_stack(parts, wanted->order);
     Py_XDECREF(parts);
     return result;
 }
@@ -294,7 +241,35 @@ static ga_device *choose_device(const devices_found *found) {
     return found->first != NULL ? found->first : ga_py_parse_device(NULL);
 }
 
-/* Always makes a new array. With no device wanted, it goes where the input's device arrays are. */
+static PyObject *convert_host_data(PyObject *object, const request *wanted) {
+    PyObject *host = NULL;
+    if (PyArray_Check(object)) {
+        host = Py_NewRef(object);
+    } else {
+        Py_XINCREF(wanted->dtype);
+        host = PyArray_FromAny(object, wanted->dtype, 0, 0, NPY_ARRAY_FORCECAST, NULL);
+    }
+    if (host != NULL && (ga_py_refuse_mask(host) < 0 ||
+                         ga_py_report_upload(object, host, wanted->is_operand) < 0)) {
+        Py_CLEAR(host);
+    }
+    return upload_temporary(host, wanted);
+}
+
+static PyObject *convert_array(PyObject *object, const request *wanted) {
+    PyObject *array = on_any_device(object, true);
+    if (array == NULL ||
+        (wanted->is_operand && ga_py_is_array(array) && satisfies(ga_py_unwrap(array), wanted))) {
+        return array;
+    }
+    PyObject *copy =
+        ga_py_is_array(array) ? copy_array(array, wanted) : convert_host_data(object, wanted);
+    Py_DECREF(array);
+    return copy;
+}
+
+/* Makes a new array, though an operand may share another library's memory. With no device wanted,
+ * it goes where the input's device arrays are. */
 static PyObject *convert(PyObject *object, const request *wanted) {
     devices_found found = {NULL, NULL};
     if (survey(object, 0, &found) < 0) {
@@ -307,25 +282,18 @@ static PyObject *convert(PyObject *object, const request *wanted) {
     if (placed.device == NULL) {
         return NULL;
     }
-    if (found.first != NULL) {
-        return ga_py_is_array(object) ? copy_array(object, &placed) : stack(object, &placed);
+    if (found.first == NULL) {
+        return convert_host_data(object, &placed);
     }
-    if (PyArray_Check(object)) {
-        return upload((PyArrayObject *)object, &placed);
-    }
-    Py_XINCREF(placed.dtype);
-    PyObject *host = PyArray_FromAny(object, placed.dtype, 0, 0, NPY_ARRAY_FORCECAST, NULL);
-    if (host != NULL && ga_py_refuse_mask(host) < 0) {
-        Py_CLEAR(host);
-    }
-    return upload_temporary(host, &placed);
+    return is_nested(object) ? stack(object, &placed) : convert_array(object, &placed);
 }
 
 PyObject *ga_py_as_array(PyObject *object, PyArray_Descr *dtype, ga_device *device) {
     if (ga_py_is_array(object)) {
         return Py_NewRef(object);
     }
-    request wanted = {NULL, NPY_KEEPORDER, device != NULL ? device : ga_py_parse_device(NULL)};
+    request wanted = {NULL, NPY_KEEPORDER, device != NULL ? device : ga_py_parse_device(NULL),
+                      true};
     ga_dtype ours;
     if (wanted.device == NULL || (dtype != NULL && ga_py_dtype_of(dtype, &ours) < 0)) {
         return NULL;
@@ -337,7 +305,7 @@ PyObject *ga_py_as_array(PyObject *object, PyArray_Descr *dtype, ga_device *devi
 }
 
 static int parse_request(PyObject *dtype, PyObject *order, PyObject *device, request *wanted) {
-    *wanted = (request){NULL, NPY_KEEPORDER, NULL};
+    *wanted = (request){NULL, NPY_KEEPORDER, NULL, false};
     if (ga_py_given(dtype)) {
         ga_dtype ours;
         if (ga_py_parse_dtype(dtype, &ours) < 0) {
@@ -369,20 +337,7 @@ int ga_py_parse_copy(PyObject *object, ga_py_copy_mode *mode) {
     return truth < 0 ? -1 : 0;
 }
 
-static PyObject *asarray(PyObject *module, PyObject *const *args, Py_ssize_t count,
-                         PyObject *keywords) {
-    (void)module;
-    static const char *const names[] = {"x", "dtype", "order", "device", "copy", NULL};
-    static const ga_py_signature signature = {"asarray", 1, 3, names};
-    PyObject *values[5];
-    request wanted;
-    ga_py_copy_mode mode;
-    if (ga_py_parse(&signature, args, count, keywords, values) < 0 ||
-        parse_request(values[1], values[2], values[3], &wanted) < 0 ||
-        ga_py_parse_copy(values[4], &mode) < 0) {
-        return NULL;
-    }
-    PyObject *object = values[0];
+static PyObject *convert_as_needed(PyObject *object, request wanted, ga_py_copy_mode mode) {
     bool is_true_array = ga_py_is_array(object) && !((ga_py_array *)object)->is_scalar;
     if (is_true_array && wanted.device == NULL) {
         wanted.device = ga_py_unwrap(object)->device;
@@ -400,6 +355,31 @@ static PyObject *asarray(PyObject *module, PyObject *const *args, Py_ssize_t cou
     return convert(object, &wanted);
 }
 
+static PyObject *asarray(PyObject *module, PyObject *const *args, Py_ssize_t count,
+                         PyObject *keywords) {
+    (void)module;
+    static const char *const names[] = {"x", "dtype", "order", "device", "copy", "like", NULL};
+    static const ga_py_signature signature = {"asarray", 1, 3, names};
+    PyObject *values[6];
+    request wanted;
+    ga_py_copy_mode mode;
+    if (ga_py_parse(&signature, args, count, keywords, values) < 0 ||
+        parse_request(values[1], values[2], values[3], &wanted) < 0 ||
+        ga_py_parse_copy(values[4], &mode) < 0) {
+        return NULL;
+    }
+    if (wanted.device == NULL && values[5] != NULL && ga_py_is_array(values[5])) {
+        wanted.device = ga_py_unwrap(values[5])->device;
+    }
+    PyObject *array = on_any_device(values[0], mode != GA_COPY_NEVER);
+    if (array == NULL) {
+        return NULL;
+    }
+    PyObject *result = convert_as_needed(array == Py_None ? values[0] : array, wanted, mode);
+    Py_DECREF(array);
+    return result;
+}
+
 static PyObject *to_device(PyObject *self, PyObject *args, PyObject *keywords) {
     static char *names[] = {"", "stream", NULL};
     PyObject *device = NULL;
@@ -410,7 +390,7 @@ static PyObject *to_device(PyObject *self, PyObject *args, PyObject *keywords) {
     if (stream != Py_None) {
         return PyErr_Format(PyExc_ValueError, "to_device: stream must be None, not %R", stream);
     }
-    request wanted = {NULL, NPY_KEEPORDER, ga_py_parse_device(device)};
+    request wanted = {NULL, NPY_KEEPORDER, ga_py_parse_device(device), false};
     if (wanted.device == NULL) {
         return NULL;
     }
@@ -427,11 +407,13 @@ static PyObject *to_device(PyObject *self, PyObject *args, PyObject *keywords) {
 
 PyMethodDef ga_py_upload_functions[] = {
     {"asarray", GA_METHOD(asarray), METH_FASTCALL | METH_KEYWORDS,
-     "asarray($module, /, x, dtype=None, order=None, *, device=None, copy=None)\n--\n\n"
+     "asarray($module, /, x, dtype=None, order=None, *, device=None, copy=None, like=None)\n--\n\n"
      "Convert to a device array, as numpy.asarray does.\n\n"
      "Host data is copied at the call, to `device` or else the selected device. A device\n"
      "array stays where it is unless `device` is given, and is returned itself if nothing\n"
-     "need change. copy=True always copies; copy=False raises ValueError rather than copy."},
+     "need change. copy=True always copies; copy=False raises ValueError rather than copy.\n"
+     "An object with __cuda_array_interface__ counts as a device array, and is shared.\n"
+     "A device array as `like` stands for its device."},
     {NULL, NULL, 0, NULL},
 };
 

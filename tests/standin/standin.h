@@ -199,6 +199,9 @@ void standin_unmap(region *memory);
 /* The region that starts exactly there, or NULL. */
 region *standin_region_at(const void *address);
 
+/* The region whose bytes hold the address, or NULL. */
+const region *standin_region_around(const void *address);
+
 /* Whose part of the address space this is. NO_DEVICE for ordinary host memory. */
 int standin_owner_of(const void *address);
 

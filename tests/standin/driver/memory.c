@@ -4,6 +4,8 @@
 enum {
     POOL_GRANULE = 2 << 20,
     ALL_HOST_FLAGS = 7,
+    MEMORY_TYPE_HOST = 1,
+    MEMORY_TYPE_DEVICE = 2,
 };
 
 struct pool {
@@ -27,6 +29,26 @@ int cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes) {
     ENTER(NEEDS_CONTEXT);
     *free_bytes = free_bytes_of(standin_current_device());
     *total_bytes = (size_t)standin_settings.device_bytes;
+    return 0;
+}
+
+/* An unknown address is no error: its memory type is 0. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): NVIDIA's signature. */
+int cuPointerGetAttributes(unsigned count, int *attributes, void **values, ga_cu_address address) {
+    ENTER(NEEDS_INIT);
+    const region *memory = standin_region_around((void *)address);
+    int owner = memory == NULL ? NO_DEVICE : memory->owner;
+    int type = owner == HOST ? MEMORY_TYPE_HOST : MEMORY_TYPE_DEVICE;
+    for (unsigned i = 0; i < count; i++) {
+        if (attributes[i] == GA_CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
+            *(int *)values[i] = owner == NO_DEVICE ? 0 : type;
+        } else if (attributes[i] == GA_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) {
+            *(int *)values[i] = owner == HOST ? 0 : owner;
+        } else {
+            return standin_reject(ERROR_INVALID_VALUE, "the stand-in lacks attribute %d",
+                                  attributes[i]);
+        }
+    }
     return 0;
 }
 

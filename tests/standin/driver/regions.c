@@ -132,6 +132,12 @@ static region *region_near(const char *address) {
     return memory != NULL && address < memory->start + memory->bytes + GAP / 2 ? memory : NULL;
 }
 
+const region *standin_region_around(const void *address) {
+    size_t rank = rank_of(address);
+    const region *memory = rank > 0 ? regions[rank - 1] : NULL;
+    return memory != NULL && (const char *)address < memory->start + memory->bytes ? memory : NULL;
+}
+
 typedef struct {
     char text[160];
 } complaint;

@@ -11,6 +11,11 @@ typedef struct {
     bool was_polled;
 } event;
 
+typedef struct {
+    void (*function)(void *);
+    void *argument;
+} host_call;
+
 stream *standin_find_stream(ga_cu_stream handle) {
     if ((uintptr_t)handle <= LEGACY_STREAM) {
         return standin_legacy_stream(standin_current_device());
@@ -71,6 +76,28 @@ int cuStreamWaitEvent(ga_cu_stream stream_handle, ga_cu_event event_handle, unsi
         return standin_reject(ERROR_INVALID_VALUE, "unknown flags %u", flags);
     }
     standin_join(&queue->end, &awaited->recorded);
+    return 0;
+}
+
+int cuCtxSynchronize(void) {
+    ENTER(NEEDS_CONTEXT);
+    return standin_finish_device(standin_current_device());
+}
+
+static void run_host_call(void *payload) {
+    const host_call *call = payload;
+    if (standin_sticky_error(standin_running_work()->stream->device) == 0) {
+        call->function(call->argument);
+    }
+}
+
+int cuLaunchHostFunc(ga_cu_stream handle, void (*function)(void *), void *argument) {
+    ENTER(NEEDS_CONTEXT);
+    stream *queue = standin_find_stream(handle);
+    if (queue == NULL) {
+        return ERROR_INVALID_HANDLE;
+    }
+    standin_enqueue(queue, run_host_call, &(host_call){function, argument}, sizeof(host_call));
     return 0;
 }
 

@@ -1,0 +1,64 @@
+"""Pickles of arrays. They hold no device, and open on the selected one."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable
+from typing import Any, Literal, SupportsIndex
+
+import numpy as np
+
+from gpuarr import _core
+from gpuarr._core import ndarray
+from gpuarr._operands import is_fortran
+
+_FORMAT = 1
+
+
+# Pickles name this function by its module, so it can never move.
+def rebuild(version: int, *fields: Any) -> ndarray:
+    if version != _FORMAT:
+        raise ValueError(
+            f"this array was pickled in format {version!r}, and this version of gpuarr reads"
+            f" format {_FORMAT}: upgrade gpuarr"
+        )
+    type_code, shape, order, is_scalar, data = fields
+    dtype = np.dtype(type_code)
+    elements = np.frombuffer(data, np.uint8)
+    if elements.size != math.prod(shape) * dtype.itemsize:
+        raise ValueError(
+            f"the pickle is damaged: it has {elements.size} bytes for {dtype} of shape {shape}"
+        )
+    array = _core.asarray(elements.view(dtype).reshape(shape, order=order))
+    return _core.as_scalar(array) if is_scalar else array
+
+
+def reduce(self: ndarray, protocol: SupportsIndex = 2, /) -> tuple[Callable[..., ndarray], Any]:
+    import pickle
+
+    order: Literal["C", "F"] = "F" if is_fortran(self) else "C"
+    data: bytes | pickle.PickleBuffer
+    if protocol.__index__() >= 5:  # the buffer can travel beside the pickle, with no further copy
+        host = _core.asarray(self, order=order).get()
+        data = pickle.PickleBuffer(host.ravel(order).view(np.uint8))
+    else:
+        data = self.tobytes(order)
+    return rebuild, (_FORMAT, self.dtype.str, self.shape, order, self._is_scalar, data)
+
+
+def dumps(self: ndarray) -> bytes:
+    """Return the array's pickle."""
+    import pickle
+
+    return pickle.dumps(self)
+
+
+def dump(self: ndarray, file: Any) -> None:
+    """Write the array's pickle to a binary file, or to a path."""
+    data = dumps(self)
+    if hasattr(file, "write"):
+        file.write(data)
+        return
+    with open(os.fspath(file), "wb") as opened:
+        opened.write(data)

@@ -1,0 +1,183 @@
+"""DLPack, with NumPy and with our own arrays on the other side."""
+
+import ctypes
+import threading
+import time
+import weakref
+
+import numpy as np
+import pytest
+from support import DTYPES, assert_same, run_python, sample
+
+import gpuarr as ga
+from gpuarr import _core
+
+HOST = sample((4, 6), "f8")
+
+needs_version_1 = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "2.2.5", reason="NumPy's imports are read-only"
+)
+
+
+class Foreign:
+    """Hides an array's type, so that it goes through a capsule."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
+class Old(Foreign):
+    def __dlpack__(self, stream=None):
+        return self.array.__dlpack__(stream=stream)
+
+
+def is_freed_soon(reference):
+    for _ in range(200):
+        ga.synchronize()
+        time.sleep(0.001)
+        if reference() is None:
+            return True
+    return False
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_every_dtype_goes_both_ways(dtype):
+    host = sample((2, 3), dtype)
+    assert_same(ga.from_dlpack(host, device=ga.default_device()), host)
+    assert_same(ga.from_dlpack(Foreign(ga.asarray(host))), host)
+    assert_same(np.from_dlpack(ga.asarray(host, device="cpu")), host)
+
+
+@needs_version_1
+def test_numpy_shares_memory_with_the_cpu_device():
+    x = ga.asarray(HOST, device="cpu") + 1
+    earlier = x * 2
+    view = np.from_dlpack(x[1:, ::2])
+    later = x * 2
+    view[...] = 0
+    assert_same(earlier, (HOST + 1) * 2)
+    assert_same(later, (HOST + 1) * 2)
+    assert x[1:, ::2].get().tolist() == view.tolist()
+    x[...] = 5
+    assert (view == 5).all()
+
+    host = HOST.copy()
+    y = ga.from_dlpack(host[::-1].T)
+    assert y.device == "cpu"
+    y += 1
+    assert_same(host, HOST + 1)
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize("wrap", [Foreign, Old, lambda x: x], ids=["new", "old", "own"])
+def test_an_export_that_comes_back_overlaps_safely(wrap):
+    host = np.arange(3000.0)
+    x = ga.asarray(host)
+    y = ga.from_dlpack(wrap(x), copy=False)
+    y[1:] = x[:-1]
+    host[1:] = host[:-1]
+    assert_same(x, host)
+
+
+@pytest.mark.standin
+def test_what_cannot_be_shared_is_copied_or_refused():
+    x = ga.asarray(HOST)
+    read_only = ga.broadcast_to(x, (2, 4, 6))
+    assert not ga.from_dlpack(Foreign(read_only))._writeable
+    assert_same(ga.from_dlpack(Old(read_only)), read_only)
+    assert_same(ga.from_dlpack(Foreign(x[::-1])), HOST[::-1])
+    assert_same(ga.from_dlpack(Foreign(x[:0])), HOST[:0])
+    with pytest.raises(BufferError, match="read-only"):
+        read_only.__dlpack__(copy=False)
+    with pytest.raises(BufferError, match="negative strides"):
+        x[::-1].__dlpack__(copy=False)
+    scalar = x[0, 0]
+    ga.from_dlpack(Foreign(scalar))[...] = 0
+    ga.from_dlpack(Foreign(x), copy=True)[...] = 0
+    assert_same(scalar, HOST[0, 0])
+    assert_same(x, HOST)
+
+
+def test_misaligned_data_is_copied():
+    host = np.zeros(33, np.uint8)[1:].view(np.float64)
+    host[:] = 1, 2, 3, 4
+    assert_same(ga.from_dlpack(host[::-1]), host[::-1])
+    with pytest.raises(ValueError, match="misaligned"):
+        ga.from_dlpack(host, copy=False)
+
+
+@needs_version_1
+@pytest.mark.gpu
+@pytest.mark.standin
+def test_crossing_between_host_and_gpu_needs_a_copy():
+    x = ga.asarray(HOST)
+    assert x.__dlpack_device__() == (2, x.device.index)
+    assert_same(np.from_dlpack(x, device="cpu"), HOST)
+    with pytest.raises(BufferError, match="not on cpu"):
+        np.from_dlpack(x, device="cpu", copy=False)
+    with pytest.raises(ValueError, match="copy=False"):
+        ga.from_dlpack(HOST, device=x.device, copy=False)
+
+
+@pytest.mark.standin
+def test_owners_live_as_long_as_needed_and_no_longer():
+    x = ga.asarray(HOST)
+    reference = weakref.ref(x)
+    unused = x.__dlpack__()
+    y = ga.from_dlpack(Foreign(x))
+    del x, unused
+    assert_same(y, HOST)
+    assert reference() is not None
+    del y
+    assert is_freed_soon(reference)
+
+
+def test_the_deleter_runs_on_any_thread_without_the_gil():
+    x = ga.asarray(HOST)
+    reference = weakref.ref(x)
+    capsule = x.__dlpack__(max_version=(1, 3))
+    del x
+    of_capsule = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    managed = of_capsule(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    of_capsule(("PyCapsule_SetName", ctypes.pythonapi))(capsule, None)
+    deleter = ctypes.CFUNCTYPE(None, ctypes.c_void_p).from_address(managed + 16)
+    thread = threading.Thread(target=deleter, args=(managed,))
+    thread.start()
+    thread.join()
+    assert is_freed_soon(reference)
+
+
+@pytest.mark.standin
+def test_the_process_may_end_while_memory_is_shared():
+    process = run_python("""
+        import numpy as np, gpuarr as ga
+        from test_dlpack import Foreign
+        x = ga.from_dlpack(Foreign(ga.asarray([1.0])))
+        ga.from_dlpack(Foreign(x))
+        kept = x.__dlpack__(), np.from_dlpack(ga.from_dlpack(np.ones(2)))
+    """)
+    assert (process.returncode, process.stderr) == (0, "")
+
+
+def test_bad_input():
+    x = ga.ones(2)
+    with pytest.raises(AttributeError, match="__dlpack__, not list"):
+        ga.from_dlpack([1])
+    with pytest.raises(ValueError, match="stream"):
+        x.__dlpack__(stream=0)
+    with pytest.raises(BufferError, match="type 10"):
+        x.__dlpack__(dl_device=(10, 0))
+
+    producer = Foreign(HOST)
+    bfloat16 = _core.pack_dlpack(HOST, HOST.ctypes.data, (1, 0), (4, 16), (2,), (1,), 0, None)
+    producer.__dlpack__ = lambda **options: bfloat16
+    with pytest.raises(BufferError, match="type code 4 with 16 bits"):
+        ga.from_dlpack(producer)
+    with pytest.raises(BufferError, match="not an unused DLPack capsule"):
+        ga.from_dlpack(producer)
