@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-import warnings
 from collections.abc import Iterable
 from typing import Any, Literal, SupportsIndex
 
@@ -21,6 +20,7 @@ from gpuarr._operands import all_on_device, cast, on_device
 from gpuarr._ranges import arange, eye
 from gpuarr._scans import cumprod
 from gpuarr._sorting import sort
+from gpuarr._warnings import warn
 
 
 def polyval(p: ArrayLike, x: ArrayLike) -> ndarray:
@@ -200,7 +200,7 @@ def polyfit(
     if full:
         return coefficients, residuals, rank, singular_values, cutoff
     if rank != count:
-        warnings.warn("Polyfit may be poorly conditioned", np.exceptions.RankWarning, stacklevel=2)
+        warn(np.exceptions.RankWarning("Polyfit may be poorly conditioned"))
     if not cov:
         return coefficients
     covariance = inv(design.T @ design) / (scales[:, None] * scales)

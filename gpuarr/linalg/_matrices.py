@@ -58,9 +58,14 @@ def inexact(array: ndarray) -> ndarray:
     return cast(array, common_dtype(array))
 
 
+def real_part(array: ndarray) -> ndarray:
+    """The real part, by a cast. That stays fused, where the view `.real` would store the array."""
+    return array._cast(real_dtype(array.dtype)) if array.dtype.kind == "c" else array
+
+
 def squared_magnitudes(array: ndarray) -> ndarray:
     """abs(array) ** 2, with no square root."""
-    return cast(array * array.conj(), real_dtype(array.dtype))
+    return real_part(array * array.conj())
 
 
 def scaled(a: ndarray, axis: Axes) -> tuple[ndarray, ndarray]:
@@ -86,7 +91,7 @@ def from_lower_triangle(a: ndarray) -> ndarray:
     offset = _core.positions(a.shape[-2:], 0, (-1, 1), a.device)
     lower = a
     if a.dtype.kind == "c":
-        lower = _core.where(offset == 0, a._cast(real_dtype(a.dtype)), a)
+        lower = _core.where(offset == 0, real_part(a), a)
     return _core.where(offset <= 0, lower, a.mT.conj())
 
 

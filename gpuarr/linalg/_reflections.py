@@ -6,8 +6,7 @@ orgqr. As in _stacks.py, each column of a matrix lies along the last axis.
 
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
-from gpuarr._operands import cast
-from gpuarr.linalg._matrices import real_dtype, scaled, squared_magnitudes
+from gpuarr.linalg._matrices import real_part, scaled, squared_magnitudes
 
 
 def _reflect(columns: ndarray, reflector: ndarray, tau: ndarray) -> None:
@@ -21,7 +20,7 @@ def _make_reflector(column: ndarray, tau: ndarray) -> None:
     """Overwrites a column, as LAPACK does, with its image's first element and the reflector."""
     unit, scale = scaled(column, -1)
     head, tail = unit[..., :1], unit[..., 1:]
-    real_head = cast(head, real_dtype(head.dtype))
+    real_head = real_part(head)
     image = -_ufuncs.copysign(
         _ufuncs.sqrt(squared_magnitudes(unit).sum(-1, keepdims=True)), real_head
     )
