@@ -137,7 +137,7 @@ __device__ __forceinline__ void merge_sort(const ga_sort_parameter &call) {
     __shared__ block_entries<Key> all;
     const Ordering order{Key(call.flipped)};
     const block_rows rows(call);
-    const Bits *input = reinterpret_cast<const Bits *>(call.input) + rows.start;
+    const Bits *input = static_cast<const Bits *>(call.input) + rows.start;
 
     /* The padding has the last key, so a stable sort leaves it where it is. */
     Bits loaded[GA_MERGE_ITEMS];
@@ -164,8 +164,8 @@ __device__ __forceinline__ void merge_sort(const ga_sort_parameter &call) {
         __syncthreads();
     }
 
-    Bits *sorted = reinterpret_cast<Bits *>(call.output) + rows.start;
-    int64 *indices = reinterpret_cast<int64 *>(call.output) + rows.start;
+    Bits *sorted = static_cast<Bits *>(call.output) + rows.start;
+    int64 *indices = static_cast<int64 *>(call.output) + rows.start;
 #pragma unroll 2
     for (int item = 0; item < GA_MERGE_ITEMS; item++) {
         const unsigned place = item * blockDim.x + threadIdx.x;

@@ -26,7 +26,7 @@ __device__ __forceinline__ void count_digits(const ga_sort_parameter &call) {
     __shared__ unsigned counts[passes][digits];
     const Ordering order{typename Ordering::Key(call.flipped)};
     const int64 row = blockIdx.x / call.blocks_per_row;
-    const Bits *input = reinterpret_cast<const Bits *>(call.input) + row * call.length;
+    const Bits *input = static_cast<const Bits *>(call.input) + row * call.length;
     for (int pass = 0; pass < passes; pass++) {
         counts[pass][threadIdx.x] = 0;
     }
@@ -54,14 +54,14 @@ __device__ __forceinline__ void count_digits(const ga_sort_parameter &call) {
     }
     __syncthreads();
 
-    Count *totals = reinterpret_cast<Count *>(call.totals) + row * passes * digits;
+    Count *totals = static_cast<Count *>(call.totals) + row * passes * digits;
     const auto first_key = order.key(input[0]);
     for (int pass = 0; pass < passes; pass++) {
         const unsigned count = counts[pass][threadIdx.x];
         if (count > 0) {
             atomicAdd(&totals[pass * digits + threadIdx.x], Count(count));
             if (threadIdx.x != digit_of(first_key, pass)) {
-                reinterpret_cast<uint8 *>(call.varying)[pass] = 1;
+                static_cast<uint8 *>(call.varying)[pass] = 1;
             }
         }
     }
@@ -75,7 +75,7 @@ struct pass_role {
     int later;
 
     __device__ __forceinline__ explicit pass_role(const ga_sort_parameter &call) {
-        const uint64 varying = *reinterpret_cast<const uint64 *>(call.varying);
+        const uint64 varying = *static_cast<const uint64 *>(call.varying);
         const uint64 needed = varying != 0 ? varying : 1; /* something must fill the output */
         const uint64 remaining = needed >> (8 * call.pass);
         is_needed = (remaining & 1) != 0;
@@ -84,13 +84,13 @@ struct pass_role {
     }
 
     template <class T>
-    __device__ __forceinline__ const T *source(const long long (&buffers)[2]) const {
-        return reinterpret_cast<const T *>(later % 2 == 0 ? buffers[1] : buffers[0]);
+    __device__ __forceinline__ const T *source(const ga_sort_address (&buffers)[2]) const {
+        return static_cast<const T *>(later % 2 == 0 ? buffers[1] : buffers[0]);
     }
 
     template <class T>
-    __device__ __forceinline__ T *target(const long long (&buffers)[2]) const {
-        return reinterpret_cast<T *>(later % 2 == 0 ? buffers[0] : buffers[1]);
+    __device__ __forceinline__ T *target(const ga_sort_address (&buffers)[2]) const {
+        return static_cast<T *>(later % 2 == 0 ? buffers[0] : buffers[1]);
     }
 };
 
@@ -164,9 +164,7 @@ __device__ __forceinline__ unsigned take_place(unsigned *next_places, unsigned d
     unsigned peers = all_lanes;
 #pragma unroll
     for (unsigned bit = 1; bit < digits; bit *= 2) {
-        const bool is_set = (digit & bit) != 0;
-        const unsigned votes = __ballot_sync(all_lanes, is_set);
-        peers &= is_set ? votes : ~votes;
+        peers &= ptx::lanes_agreeing(digit, bit);
     }
     const unsigned lane = threadIdx.x % lanes;
     const unsigned leader = lanes - 1 - __clz(peers);
@@ -215,9 +213,10 @@ struct radix_tile {
     template <class T>
     __device__ __forceinline__ void load(const T *rows, T padding, T (&loaded)[Items]) const {
         const T *own = rows + row_start + first_column + first_item;
+        const int rest = int(size - first_item);
 #pragma unroll
         for (unsigned item = 0; item < Items; item++) {
-            loaded[item] = first_item + item * lanes < size ? own[item * lanes] : padding;
+            loaded[item] = int(item * lanes) < rest ? own[item * lanes] : padding;
         }
     }
 
@@ -252,35 +251,48 @@ struct radix_tile {
 
     /* Where the thread's digit starts in the sorted row. */
     __device__ __forceinline__ Count start_in_row() const {
-        const Count *totals = reinterpret_cast<const Count *>(call.totals);
+        const Count *totals = static_cast<const Count *>(call.totals);
         const uint64 first = (uint64(row) * sizeof(Bits) + call.pass) * digits;
         const Count total = threadIdx.x < digits ? totals[first + threadIdx.x] : 0;
         return sum_before(total, shared.warp_totals);
     }
 
-    __device__ __forceinline__ void store() const {
-        Bits *elements = role.target<Bits>(call.elements) + row_start;
-        Count *indices = role.target<Count>(call.indices) + row_start;
-        int64 *result = reinterpret_cast<int64 *>(call.output) + row_start;
-#pragma unroll 4
-        for (unsigned place = threadIdx.x; place < size; place += Threads) {
-            const Bits element = shared.elements[place];
-            const Count column = shared.shifts[digit(element)] + place;
-            if (!HasIndices) {
-                elements[column] = element;
-            } else if (role.later > 0) {
-                elements[column] = element;
-                indices[column] = shared.indices[place];
-            } else {
-                result[column] = int64(shared.indices[place]);
+    /* Calls `write(column, place)` for each element. Places past the end repeat the last one,
+     * since a branch would keep the compiler from overlapping the reads. */
+    template <class Write>
+    __device__ __forceinline__ void for_each_column(Write write) const {
+        constexpr unsigned batch = Items % 4 == 0 ? 4 : Items % 3 == 0 ? 3 : 2;
+#pragma unroll 1
+        for (unsigned first = threadIdx.x; first < size; first += batch * Threads) {
+#pragma unroll
+            for (unsigned step = 0; step < batch; step++) {
+                const unsigned place = min(first + step * Threads, size - 1);
+                write(shared.shifts[digit(shared.elements[place])] + place, place);
             }
         }
+    }
+
+    __device__ __forceinline__ void store() const {
+        if (HasIndices && role.later == 0) {
+            int64 *result = static_cast<int64 *>(call.output) + row_start;
+            for_each_column(
+                [&](Count column, unsigned place) { result[column] = shared.indices[place]; });
+            return;
+        }
+        Bits *elements = role.target<Bits>(call.elements) + row_start;
+        Count *indices = role.target<Count>(call.indices) + row_start;
+        for_each_column([&](Count column, unsigned place) {
+            elements[column] = shared.elements[place];
+            if constexpr (HasIndices) {
+                indices[column] = shared.indices[place];
+            }
+        });
     }
 
     /* The padding of a row's last tile is counted too, but it stays last, and no tile follows. */
     __device__ __forceinline__ void run() const {
         Bits elements[Items];
-        const Bits *input = reinterpret_cast<const Bits *>(call.input);
+        const Bits *input = static_cast<const Bits *>(call.input);
         load(role.earlier > 0 ? role.source<Bits>(call.elements) : input, order.last_element(),
              elements);
         unsigned *warp_places = shared.places[threadIdx.x / lanes];
@@ -297,8 +309,7 @@ struct radix_tile {
         __syncthreads();
 
         const bool has_digit = threadIdx.x < digits;
-        Count *tile_reports =
-            reinterpret_cast<Count *>(call.reports) + uint64(shared.ticket) * digits;
+        Count *tile_reports = static_cast<Count *>(call.reports) + uint64(shared.ticket) * digits;
         const digit_reports<Count> reports{tile_reports + threadIdx.x, 2U * role.earlier};
         const unsigned count = has_digit ? count_in_tile() : 0;
         Count start = 0;
@@ -341,12 +352,16 @@ template <class Ordering, class Count, bool HasIndices, unsigned Threads, unsign
 __device__ __forceinline__ void radix_pass(const ga_sort_parameter &call) {
     using tile = radix_tile<Ordering, Count, HasIndices, Threads, Items>;
     __shared__ typename tile::shared_memory shared;
-    const pass_role role(call);
+    unsigned ticket = 0;
     if (threadIdx.x == 0) {
-        shared.ticket = atomicAdd(reinterpret_cast<unsigned *>(call.tickets) + call.pass, 1U);
+        ticket = atomicAdd(static_cast<unsigned *>(call.tickets) + call.pass, 1U);
     }
+    const pass_role role(call);
     if (!role.is_needed) {
         return;
+    }
+    if (threadIdx.x == 0) {
+        shared.ticket = ticket;
     }
 #pragma unroll
     for (unsigned digit = 0; digit < digits; digit += lanes) {
