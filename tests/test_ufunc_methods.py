@@ -58,6 +58,7 @@ def test_every_op(name):
         "add.reduceat(a, [])", "subtract.reduceat(a, [3, 0], 2)",
         "add.reduceat(i, [0], dtype='f4')",
         "multiply.outer(a[0], i)", "subtract.outer(2, [1, 2])", "add.outer(1, 2)",
+        "add.reduce(i, out=...)",
         "divmod.outer(i, i + 2)", "add.outer(i, i, out=xp.zeros((5, 5)))",
     ],
 )  # fmt: skip

@@ -11,7 +11,6 @@ import numpy as np
 from gpuarr import _core
 from gpuarr._axes import with_new_axes
 from gpuarr._core import ndarray
-from gpuarr._gathering import gather
 from gpuarr._indexing._nonzero import nonzero
 from gpuarr._indexing._positions import INT64, Index, Shape, check_bounds, from_start, uploaded
 from gpuarr._indexing._repeats import with_trailing_axes
@@ -31,7 +30,7 @@ def read_item(item: Any) -> Any:
             raise IndexError(
                 f"arrays used as indices must be of integer (or boolean) type, not {array.dtype}"
             )
-    elif hasattr(item, "__index__") and not isinstance(item, bool | np.bool):
+    elif hasattr(item, "__index__") and not (isinstance(item, bool | np.bool) or np.ndim(item)):
         return operator.index(item)
     else:
         array = np.asarray(item)
@@ -171,11 +170,12 @@ def select_by_key(array: ndarray, key: Any) -> Selection:
 
 
 def get_advanced(array: ndarray, key: Any) -> ndarray:
-    if type(key) is ndarray and array.ndim == 1 and key.dtype == INT64 and key.size:
+    if type(key) is ndarray and key.dtype == INT64 and key.size and array.ndim:
         # The commonest case, without the parsing.
         device_of(array, key)
-        check_bounds([key], array.shape, [0])
-        return gather(array, [uploaded(from_start(key, array.size), array.device)])
+        check_bounds([key], array.shape[:1], [0])
+        positions = from_start(key, len(array))
+        return Selection(array, 0, [positions], key.shape).read()
     return select_by_key(array, key).read()
 
 

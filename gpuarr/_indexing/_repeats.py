@@ -38,7 +38,8 @@ class Groups(NamedTuple):
 
 def group(keys: ndarray, limit: int) -> Groups:
     """Sort one or more keys, which lie below `limit`."""
-    flat = keys.astype(counting_dtype(limit)).reshape(-1)
+    # A radix sort takes a pass for each byte of its keys.
+    flat = keys.astype(np.uint16 if limit <= 2**16 else counting_dtype(limit)).reshape(-1)
     order = argsort(flat, kind="stable")
     ordered = gather(flat, [order])
     _core.evaluate(ordered)

@@ -6,6 +6,7 @@ NumPy's own method, called on a miniature of the array, judges the arguments.
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import EllipsisType
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -43,6 +44,8 @@ def _read_operands(array: ArrayLike, out: Any, *others: Any) -> tuple[ndarray, n
         if len(out) != 1:
             raise ValueError(f"the 'out' tuple must have exactly one entry, not {len(out)}")
         [out] = out
+    if out is ...:
+        out = None
     if out is not None:
         check_output(out)
     device_of(array, out, *others)
@@ -114,7 +117,7 @@ def reduce(
     /,
     axis: Axes = 0,
     dtype: DTypeLike | None = None,
-    out: ndarray | tuple[ndarray] | None = None,
+    out: ndarray | tuple[ndarray] | EllipsisType | None = None,
     keepdims: bool = False,
     initial: Any = _UNSET,
     where: ArrayLike = True,
@@ -146,7 +149,8 @@ def reduce(
         if start is None:
             start, rows = rows[0].astype(result_dtype), rows[1:]
         result = with_new_axes(_reduce_in_order(self, rows, start, mask), axes if keepdims else ())
-    return deliver(as_result(result, result_dtype), target)
+    result = as_result(result, result_dtype)
+    return result[...] if out is ... else deliver(result, target)
 
 
 def _only_axis(axis: Any, ndim: int) -> int:
