@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from support import DTYPES, ON_STANDIN, assert_close, assert_same, counted, sample
+from test_nvrtc import assert_compiles
 
 import gpuarr as ga
 from gpuarr._scans import SCANNABLE, scan
@@ -58,7 +59,7 @@ def test_sums_in_every_layout(shape, axis, dtype):
 
 @pytest.mark.standin
 def test_a_tree_of_three_levels():
-    a = integers((17_000, 17), "f4")[:, :1].repeat(17, 1) + np.arange(17, dtype="f4")
+    a = integers((17_000, 17), "f4")
     assert_same(ga.cumsum(ga.asarray(a), 0), np.cumsum(a, 0))
 
 
@@ -309,3 +310,23 @@ def test_more_elements_than_32_bits_count():
         pytest.skip("needs 6 GiB")
     tail = ga.ones(size, "u1").cumsum(dtype="u1")[-200_000:]
     assert_same(tail, np.arange(size - 199_999, size + 1).astype("u1"))
+
+
+@pytest.mark.toolkit
+@pytest.mark.skipif(ON_STANDIN, reason="the stand-in replaces NVRTC")
+def test_nvrtc_compiles_both_kernels():
+    source = """
+        #include "ops.cuh"
+        #include "scan.cuh"
+        struct Kernel {
+            using Source = ga::float32;
+            using Result = ga::float64;
+            static constexpr int WIDTH = 2, ITEMS = 3;
+            static constexpr bool SEGMENTED = true, MULTIPLIES = true, ONE_COLUMN = false;
+            template <class T>
+            static GA_INLINE T apply(T first, T second) { return ga::op::multiply(first, second); }
+        };
+        __global__ void tiles(const ga::Tiling shape) { ga::scan_tiles<Kernel>(shape); }
+        __global__ void columns(const ga::Columns shape) { ga::scan_columns<Kernel>(shape); }
+    """
+    assert_compiles({"scans": source}, "75")

@@ -30,6 +30,7 @@ enum {
     RESIDENT_BLOCKS,
     BLOCKS,
     ROWS,
+    COLUMNS,
     ENTRIES = ROWS + 8,
     TILES_NUMBERS = ROWS + 10
 };
@@ -60,6 +61,7 @@ typedef struct {
     int width;
     int items;
     int resident_blocks;
+    bool has_one_column;
 } variant;
 
 /* ga::ScanArrays, and the numbers that follow it. */
@@ -82,9 +84,10 @@ static void write_source(const ga_routine_call *call, const variant *chosen, ga_
     ga_append(text,
               "    using Source = %s;\n    using Result = %s;\n"
               "    static constexpr int WIDTH = %d, ITEMS = %d;\n"
-              "    static constexpr bool SEGMENTED = %d, MULTIPLIES = %d;\n",
+              "    static constexpr bool SEGMENTED = %d, MULTIPLIES = %d, ONE_COLUMN = %d;\n",
               ga_dtypes[call->arrays[SOURCE]->dtype].name, ga_dtypes[result].name, chosen->width,
-              chosen->items, number(call, SEGMENTED) != 0, op == GA_OP_MULTIPLY);
+              chosen->items, number(call, SEGMENTED) != 0, op == GA_OP_MULTIPLY,
+              chosen->has_one_column);
     ga_append(text,
               "    template <class T>\n"
               "    static GA_INLINE T apply(T first, T second) {\n"
@@ -125,7 +128,7 @@ static parameter pack_parameter(const ga_routine_call *call, int first_number) {
 }
 
 static ga_status scan_columns(ga_gpu *gpu, ga_routine_call *call) {
-    variant chosen = {&by_columns, usable_width(call), ROWS_IN_FLIGHT, 1};
+    variant chosen = {&by_columns, usable_width(call), ROWS_IN_FLIGHT, 1, false};
     ga_cuda_kernel *kernel = NULL;
     GA_TRY(find_kernel(gpu, call, &chosen, &kernel));
     parameter packed = pack_parameter(call, FOLDS);
@@ -141,7 +144,7 @@ static ga_status clear_tree(ga_gpu *gpu, ga_routine_call *call, int64_t *address
 
 static ga_status scan_tiles(ga_gpu *gpu, ga_routine_call *call) {
     variant chosen = {&in_tiles, usable_width(call), (int)number(call, ITEMS),
-                      (int)number(call, RESIDENT_BLOCKS)};
+                      (int)number(call, RESIDENT_BLOCKS), number(call, COLUMNS) == 1};
     ga_cuda_kernel *kernel = NULL;
     GA_TRY(find_kernel(gpu, call, &chosen, &kernel));
     parameter packed = pack_parameter(call, ROWS);

@@ -62,6 +62,18 @@ __device__ __forceinline__ void pause([[maybe_unused]] uint32 nanoseconds) {
 #endif
 }
 
+/* The lanes of a whole warp whose `value` agrees with this one's in the single `bit`. Written in
+ * C++, the bit is tested twice, and with shifts. */
+__device__ __forceinline__ uint32 lanes_agreeing(uint32 value, uint32 bit) {
+    uint32 lanes;
+    asm volatile("{ .reg .pred is_set; .reg .b32 masked;"
+                 " and.b32 masked, %1, %2; setp.ne.u32 is_set, masked, 0;"
+                 " vote.sync.ballot.b32 %0, is_set, 0xffffffff; @!is_set not.b32 %0, %0; }"
+                 : "=r"(lanes)
+                 : "r"(value), "r"(bit));
+    return lanes;
+}
+
 #else
 
 /* Like the instructions, these turn every NaN into the positive one with all payload bits set. */
@@ -100,7 +112,7 @@ __device__ __forceinline__ float16 to_half(float32 value) {
     return to_half(float64(value));
 }
 
-/* Templates, so that only their users need the atomics declared. */
+/* Templates, so that only their users need the built-ins declared. */
 
 template <class Word>
 __device__ __forceinline__ Word load_relaxed(const Word *address) {
@@ -113,6 +125,12 @@ __device__ __forceinline__ void store_relaxed(Word *address, Value word) {
 }
 
 __device__ __forceinline__ void pause(uint32) {
+}
+
+template <class Word>
+__device__ __forceinline__ Word lanes_agreeing(Word value, Word bit) {
+    const Word votes = __ballot_sync(~0U, value & bit);
+    return value & bit ? votes : ~votes;
 }
 
 #endif

@@ -44,13 +44,9 @@ struct Stretch {
     uint32 kind;
 
     GA_INLINE Stretch then(const Stretch &next) const {
-        if (next.kind == EMPTY) {
-            return *this;
-        }
-        if (kind == EMPTY || next.kind == BEGINS) {
-            return next;
-        }
-        return {Steps::combine(state, next.state), kind};
+        const auto joined = next.kind == EMPTY ? state : Steps::combine(state, next.state);
+        const bool is_replaced = kind == EMPTY || next.kind == BEGINS;
+        return {is_replaced ? next.state : joined, ::max(kind, next.kind)};
     }
 
     GA_INLINE Stretch from_lower_lane(int distance) const {
@@ -61,7 +57,7 @@ struct Stretch {
             words.word[i] = __shfl_up_sync(0xffffffffU, words.word[i], distance);
         }
         const uint32 lower_kind = __shfl_up_sync(0xffffffffU, kind, distance);
-        return {words.value, (int)threadIdx.x % WARP_THREADS >= distance ? lower_kind : EMPTY};
+        return {words.value, (int)(threadIdx.x % WARP_THREADS) >= distance ? lower_kind : EMPTY};
     }
 
     /* Each word carries the kind, which shows that it has arrived, so no fence is needed. */
@@ -75,7 +71,7 @@ struct Stretch {
         }
     }
 
-    static GA_INLINE Stretch await(uint64 *entry, int64 plane, uint32 pause) {
+    static GA_INLINE Stretch await(const uint64 *entry, int64 plane, uint32 pause) {
         Words<typename Steps::State> words;
         for (;;) {
             uint32 kind = BEGINS;
@@ -104,9 +100,18 @@ struct Tile {
     static constexpr int ITEMS = Kernel::ITEMS;
     static constexpr int CELLS = GA_BLOCK_THREADS * ITEMS / WIDTH;
     static constexpr int THREAD_CELLS = (ITEMS + WIDTH - 1) / WIDTH;
+    static constexpr int WARPS = GA_BLOCK_THREADS / WARP_THREADS;
+    static constexpr int MAX_COLUMNS = Kernel::ONE_COLUMN ? 1 : WARP_THREADS;
+
+    struct Shared {
+        Cell cells[CELLS];
+        Part warp_totals[WARPS][MAX_COLUMNS];
+        Part above[MAX_COLUMNS];
+    };
 
     const Tiling &tiling;
-    Result *elements; /* in shared memory, `pitch` to a row */
+    Shared &memory;
+    Result *elements; /* the cells, with `pitch` elements to a row */
     uint32 number;    /* from the top */
     int64 first_row;
     int64 first_column;
@@ -117,8 +122,8 @@ struct Tile {
     int slot;
     int column;
 
-    GA_INLINE Tile(const Tiling &shape, uint32 ticket, Result *memory)
-        : tiling(shape), elements(memory) {
+    GA_INLINE Tile(const Tiling &shape, uint32 ticket, Shared &shared)
+        : tiling(shape), memory(shared), elements((Result *)shared.cells) {
         column_shift = (int)tiling.column_shift;
         number = ticket / (uint32)tiling.strips;
         first_row = number * tiling.tile_rows;
@@ -219,13 +224,13 @@ struct Tile {
         if (count <= 0) {
             return before;
         }
-        const uint32 restarts = beginnings | (before.kind == Part::EMPTY);
+        uint32 restarts = beginnings | (before.kind == Part::EMPTY);
         Result *element = elements + slot * ITEMS * pitch + column;
         auto state = before.state;
         GA_UNROLL_BY_FOUR
-        for (int item = 0; item < count; item++, element += pitch) {
+        for (int item = 0; item < count; item++, element += pitch, restarts >>= 1) {
             const auto next = Steps::begin(*element);
-            state = restarts >> item & 1 ? next : Steps::combine(state, next);
+            state = restarts & 1 ? next : Steps::combine(state, next);
             if constexpr (WRITES) {
                 *element = Steps::finish(state);
             }
@@ -233,43 +238,52 @@ struct Tile {
         return {state, beginnings != 0 ? Part::BEGINS : Part::CONTINUES};
     }
 
-    struct Totals {
-        Part before; /* of the column's lower slots */
-        Part all;
-    };
+    static GA_INLINE int warp() {
+        return (int)(threadIdx.x / WARP_THREADS);
+    }
 
-    /* Folds the parts of each column's first `slots` slots. All the block's threads must call it.
-     */
-    GA_INLINE Totals fold_slots(Part part, int slots) const {
-        __shared__ Part warp_totals[GA_BLOCK_THREADS];
+    /* Returns the fold of the column's lower slots in this warp, and notes the warp's total. */
+    GA_INLINE Part scan_warp(Part part) const {
         const int spacing = 1 << column_shift;
-        const int warp = (int)threadIdx.x / WARP_THREADS;
-        const int warps = ((slots << column_shift) + WARP_THREADS - 1) / WARP_THREADS;
-        Part within_warp = {};
-        if (warp < warps) {
-            GA_ROLLED
-            for (int distance = spacing; distance < WARP_THREADS; distance *= 2) {
-                part = part.from_lower_lane(distance).then(part);
-            }
-            within_warp = part.from_lower_lane(spacing);
-            if ((int)threadIdx.x % WARP_THREADS >= WARP_THREADS - spacing) {
-                warp_totals[warp * spacing + column] = part;
-            }
-        }
-        __syncthreads();
-        Totals totals = {};
         GA_ROLLED
-        for (int other = 0; other < warps; other++) {
-            totals.before = other == warp ? totals.all : totals.before;
-            totals.all = totals.all.then(warp_totals[other * spacing + column]);
+        for (int distance = spacing; distance < WARP_THREADS; distance *= 2) {
+            part = part.from_lower_lane(distance).then(part);
+        }
+        if ((int)(threadIdx.x % WARP_THREADS) >= WARP_THREADS - spacing) {
+            memory.warp_totals[warp()][column] = part;
+        }
+        return part.from_lower_lane(spacing);
+    }
+
+    GA_INLINE Part fold_warps(int count) const {
+        Part total = {};
+        GA_ROLLED
+        for (int other = 0; other < count; other++) {
+            total = total.then(memory.warp_totals[other][column]);
+        }
+        return total;
+    }
+
+    /* The fold of `count` entries of the tree. All threads call it, and the first warp gets it. */
+    GA_INLINE Part fold_entries(const uint64 *level, uint32 first, int count) const {
+        const int warps = ((count << column_shift) + WARP_THREADS - 1) / WARP_THREADS;
+        Part part = {};
+        if (slot < count && column < columns) {
+            part = Part::await(level + (first + slot) * tiling.columns, tiling.entries,
+                               (uint32)tiling.pause);
         }
         __syncthreads();
-        return {totals.before.then(within_warp), totals.all};
+        if (warp() < warps) {
+            scan_warp(part);
+        }
+        __syncthreads();
+        return fold_warps(warp() == 0 ? warps : 0);
     }
 
     /* Publishes this tile's entries of the tree, and returns the fold of the column above it. A
      * level is published before it is awaited, so the waits make no chain along the tiles. */
-    GA_INLINE Part look_back(const Part &total) const {
+    GA_INLINE Part look_back() const {
+        const Part total = fold_warps(warp() == 0 ? WARPS : 0);
         const int shift = (int)tiling.radix_shift;
         const uint32 last_digit = (1U << shift) - 1;
         const uint64 fold_row = first_row - (uint64)first_row % (uint64)tiling.length;
@@ -285,14 +299,8 @@ struct Tile {
                 above.then(total).publish(level + own * tiling.columns, tiling.entries);
             }
             const uint32 first = ::max(own & ~last_digit, earliest);
-            const int count = (int)(own - first);
-            if (count > 0) {
-                Part part = {};
-                if (slot < count && column < columns) {
-                    part = Part::await(level + (first + slot) * tiling.columns, tiling.entries,
-                                       (uint32)tiling.pause);
-                }
-                above = fold_slots(part, count).all.then(above);
+            if (first < own) {
+                above = fold_entries(level, first, (int)(own - first)).then(above);
             }
             publishes = publishes && (own & last_digit) == last_digit;
             level += (last + 1) * tiling.columns;
@@ -300,7 +308,11 @@ struct Tile {
             own >>= shift;
             last >>= shift;
         }
-        return above;
+        if (slot == 0) {
+            memory.above[column] = above;
+        }
+        __syncthreads();
+        return memory.above[column];
     }
 };
 
@@ -314,18 +326,25 @@ GA_INLINE uint32 draw_ticket(const Tiling &tiling) {
 }
 
 template <class Kernel>
-GA_INLINE void scan_tiles(const Tiling &tiling) {
-    using Work = Tile<Kernel>;
-    __shared__ typename Work::Cell cells[Work::CELLS];
-    const uint32 ticket = tiling.levels > 0 ? draw_ticket(tiling) : blockIdx.x;
-    const Work tile(tiling, ticket, (typename Kernel::Result *)cells);
+GA_INLINE void scan_tiles(Tiling tiling) {
+    if constexpr (Kernel::ONE_COLUMN) {
+        /* So they are already. Knowing it, the compiler drops much arithmetic. */
+        tiling.columns = 1;
+        tiling.column_shift = 0;
+        tiling.strips = 1;
+    }
+    __shared__ typename Tile<Kernel>::Shared memory;
+    const Tile<Kernel> tile(tiling, tiling.levels > 0 ? draw_ticket(tiling) : blockIdx.x, memory);
     tile.load();
     const uint32 beginnings = tile.find_beginnings();
     __syncthreads();
-    const auto own = tile.template fold_run<false>({}, beginnings);
-    const auto totals = tile.fold_slots(own, GA_BLOCK_THREADS >> tile.column_shift);
-    const auto above = tile.look_back(totals.all);
-    tile.template fold_run<true>(above.then(totals.before), beginnings);
+    auto before = tile.scan_warp(tile.template fold_run<false>({}, beginnings));
+    __syncthreads();
+    before = tile.fold_warps(tile.warp()).then(before);
+    if (tiling.levels > 0) {
+        before = tile.look_back().then(before);
+    }
+    tile.template fold_run<true>(before, beginnings);
     __syncthreads();
     tile.store();
 }

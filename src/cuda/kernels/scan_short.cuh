@@ -44,10 +44,13 @@ struct Fold<Kernel, true> {
     using Real = decltype(op::widen(Result{}));
     static constexpr int32 EXPONENT_LIMIT = 1 << 29;
 
+    /* With padding, copies of it would pass through local memory. */
+#pragma pack(push, 4)
     struct State {
         Real fraction;
         int32 exponent;
     };
+#pragma pack(pop)
 
     static GA_INLINE State begin(Result element) {
         int32 exponent = 0;
