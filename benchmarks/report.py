@@ -44,7 +44,6 @@ class Report:
         self.versions = {}  # of the libraries that could be opened
         self.times = defaultdict(dict)  # row -> library -> milliseconds
         self.wrong = set()  # rows where gpuarr's result failed its check
-        self.missing = {}  # row -> the name that gpuarr lacks
         self.notes = []
 
     def note_failure(self, where, error):
@@ -82,9 +81,6 @@ class Report:
             f"Device: {self.device.name}. Host: {processor()}.",
             f"Python {platform.python_version()}, {versions}.",
         ]
-        if self.missing:
-            rows = ", ".join(f"{row} (`{name}`)" for row, name in self.missing.items())
-            lines.append(f"Not in gpuarr yet: {rows}.")
         return lines + self.notes
 
     def text(self):

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass, field
-from types import ModuleType
 
 import pytest
 from checks import check
@@ -51,11 +50,6 @@ def measure(request, library, workload, inputs):
     return (seconds if benchmark.disabled else benchmark.stats["median"]), result
 
 
-def is_missing_from_gpuarr(error):
-    module = error.obj if isinstance(error, AttributeError) else None
-    return isinstance(module, ModuleType) and module.__name__.split(".")[0] == "gpuarr"
-
-
 def test_time(request, report, libraries, workload, row, name):
     library = libraries.get(name)
     if library is None or not library.takes(workload):
@@ -65,12 +59,9 @@ def test_time(request, report, libraries, workload, row, name):
     try:
         seconds, result = measure(request, library, workload, row.inputs)
     except Exception as error:
-        if name in PEERS:
-            report.note_failure(f"{name} failed on {workload.name}", error)
-        elif is_missing_from_gpuarr(error):
-            report.missing[workload.name] = error.name
-        else:
+        if name not in PEERS:
             raise
+        report.note_failure(f"{name} failed on {workload.name}", error)
     else:
         report.times[workload.name][name] = seconds * 1000
         if name not in PEERS:
