@@ -48,6 +48,14 @@ def clip_method(
     return _ufuncs.minimum(_ufuncs.maximum(a, low, **inner), high, out=out, **kwargs)
 
 
+def _bound(positional: ArrayLike | None, keyword: ArrayLike | None, name: str) -> ArrayLike | None:
+    if positional is _NOT_GIVEN:
+        return None if keyword is _NOT_GIVEN else keyword
+    if keyword is not _NOT_GIVEN:
+        raise ValueError(f"clip() takes either a_{name} or {name}, but not both")
+    return positional
+
+
 def clip(
     a: ArrayLike,
     a_min: ArrayLike | None = _NOT_GIVEN,
@@ -60,13 +68,8 @@ def clip(
 ) -> ndarray:
     """Limit the values to an interval, given as `a_min` and `a_max` or as `min` and `max`.
 
-    A bound may be an array, or None for no bound. NaN spreads. Other keywords are a ufunc's.
+    A bound may be an array, or None or left out for no bound. NaN spreads. Other keywords are a
+    ufunc's.
     """
-    if a_min is _NOT_GIVEN and a_max is _NOT_GIVEN:
-        a_min = None if min is _NOT_GIVEN else min
-        a_max = None if max is _NOT_GIVEN else max
-    elif a_min is _NOT_GIVEN or a_max is _NOT_GIVEN:
-        raise TypeError("clip() needs both a_min and a_max; pass None for no bound")
-    elif min is not _NOT_GIVEN or max is not _NOT_GIVEN:
-        raise ValueError("clip() takes either a_min and a_max, or min and max, but not both")
+    a_min, a_max = _bound(a_min, min, "min"), _bound(a_max, max, "max")
     return clip_method(on_device(a, a_min, a_max, out), a_min, a_max, out, **kwargs)

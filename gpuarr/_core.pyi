@@ -483,6 +483,7 @@ def asarray(
     *,
     device: DeviceLike | None = None,
     copy: bool | None = None,
+    like: ArrayLike | None = None,
 ) -> ndarray: ...
 def asnumpy(x: ArrayLike, out: NDArray[Any] | None = None) -> NDArray[Any]: ...
 def empty(

@@ -9,8 +9,8 @@ def _is_ours(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__package__")).partition(".")[0] == "gpuarr"
 
 
-def warn(message: str) -> None:
-    """Issue a RuntimeWarning from the nearest frame outside gpuarr."""
+def warn(message: str | Warning) -> None:
+    """Issue a warning from the nearest frame outside gpuarr. Plain text is a RuntimeWarning."""
     frame = inspect.currentframe()
     level = 1
     while frame is not None and _is_ours(frame):

@@ -38,6 +38,8 @@ def test_clip_bounds(dtype, low, high):
     x, want = ga.asarray(host), host.clip(low, high)
     assert_same(ga.clip(x, low, high), want)
     assert_same(ga.clip(x, min=low, max=high), want)
+    assert_same(ga.clip(x, low, max=high), want)  # the array API allows these two
+    assert_same(ga.clip(x, low), host.clip(low, None))
     assert_same(x.clip(max=high, min=low), want)
     assert x.clip(low, high) is not x
 
@@ -118,7 +120,6 @@ def test_the_builtin_rounds_scalars():
 @pytest.mark.parametrize(
     ("error", "call"),
     [
-        (TypeError, lambda xp: xp.clip(xp.ones(2), 0)),
         (ValueError, lambda xp: xp.clip(xp.ones(2), 0, 1, max=2)),
         (ValueError, lambda xp: xp.clip(xp.ones(2), xp.ones(3), 2)),
         (OverflowError, lambda xp: xp.clip(xp.ones(2, "u1"), 300, 400)),

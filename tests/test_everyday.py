@@ -69,9 +69,11 @@ EXACT = """
     xp.packbits(i), xp.packbits(i > 0, 0), xp.packbits(i, 1, bitorder="little"), xp.packbits(e > 0)
     b = i.astype("u1"); [xp.unpackbits(b, 0, count=n) for n in (None, 5, -3, 30)]
     xp.unpackbits(i.astype("u1"), bitorder="little")
-    xp.ascontiguousarray(m.T), xp.asfortranarray(m, "f4"), xp.ascontiguousarray(1), xp.isfortran(m.T)
+    xp.ascontiguousarray(m.T), xp.asfortranarray(m, "f4"), xp.ascontiguousarray(1)
+    xp.isfortran(m.T), xp.isfortran(v), xp.asarray_chkfinite(v)
+    b = xp.broadcast(v[:2], m[:, :1]); b.shape, b.ndim, b.size, b.numiter, list(b)
     xp.ascontiguousarray(m) is m, xp.asanyarray(m) is m, xp.require(m, None, "CW") is m
-    xp.require(m, "f4", ["F", "owndata"]), xp.require(m[1:], None, "O").base, xp.asarray_chkfinite(v)
+    xp.require(m, "f4", ["F", "owndata"]), xp.require(m[1:], None, "O").base
     xp.require(xp.broadcast_to(v, (2, 6)), requirements="W")[0] = 1
     xp.copyto(m, v); xp.copyto(v, 2, where=v > 0); xp.copyto(i, t[0], "unsafe", [1, 0, 1, 0])
     xp.copyto(v[1:], v[:-1], where=v[1:] > 0); xp.copyto(i, 3)
@@ -163,6 +165,17 @@ def test_newer_functions():
     agree(products, assert_close, **INPUTS)
     for code in ("xp.unstack(v[0])", "xp.matvec(v, v)", "xp.vecmat(v, m)"):
         both_raise(code, **INPUTS)
+
+
+def test_vectorize_warns_that_it_runs_on_the_host():
+    @ga.vectorize(otypes=[float])
+    def ramp(x, least):
+        return x if x > least else least
+
+    with pytest.warns(ga.HostFallbackWarning, match="vectorized"):
+        result = ramp(ga.asarray(INPUTS["i"]), 1)
+    assert isinstance(result, ga.ndarray)
+    assert_same(result, np.maximum(INPUTS["i"], 1.0))
 
 
 def test_fix_rounds_toward_zero():

@@ -28,11 +28,18 @@ def signal(name, shape, single=False):
     return sample(shape, "c8" if single else "c16")
 
 
+def test_frequencies_take_the_standards_dtype():
+    assert_same(ga.fft.fftfreq(5, dtype="f4"), np.fft.fftfreq(5).astype("f4"))
+    assert_same(ga.fft.rfftfreq(5, 2.0, dtype="f4"), np.fft.rfftfreq(5, 2.0).astype("f4"))
+    with pytest.raises(ValueError, match="int64"):
+        ga.fft.fftfreq(5, dtype=int)
+
+
 def test_every_function_has_numpys_parameters():
     assert sorted(ga.fft.__all__) == sorted(np.fft.__all__)
     for name in ga.fft.__all__:
         ours, theirs = (inspect.signature(getattr(xp.fft, name)).parameters for xp in (ga, np))
-        assert [(p.name, p.default) for p in ours.values()] == [
+        assert [(p.name, p.default) for p in ours.values() if p.name != "dtype"] == [
             (p.name, p.default) for p in theirs.values()
         ]
 

@@ -31,6 +31,10 @@ def test_numpys_modules_pass_through():
     assert ga.testing is np.testing
 
 
+def test_the_array_type_takes_parameters_in_annotations():
+    assert ga.ndarray[tuple[int], np.dtype].__origin__ is ga.ndarray
+
+
 def test_the_namespace_is_found_from_an_array():
     x = ga.ones(2)
     assert x.__array_namespace__() is x.__array_namespace__(api_version="2023.12") is ga

@@ -38,10 +38,11 @@ from gpuarr._everyday._converting import (
 )
 from gpuarr._everyday._flags import Flags, setflags
 from gpuarr._everyday._grids import c_, fromfunction, indices, meshgrid, mgrid, ogrid, r_
-from gpuarr._everyday._looping import apply_along_axis, apply_over_axes, ndenumerate
+from gpuarr._everyday._looping import apply_along_axis, apply_over_axes, ndenumerate, vectorize
 from gpuarr._everyday._memory import byteswap, construct, may_share_memory, shares_memory, view
 from gpuarr._everyday._padding import pad
 from gpuarr._everyday._rearranging import (
+    broadcast,
     broadcast_arrays,
     flip,
     fliplr,
@@ -102,12 +103,13 @@ __all__ = [
     "__array_api_version__", "__array_namespace_info__", "allclose", "append", "apply_along_axis",
     "apply_over_axes", "array2string", "array_equal", "array_equiv", "array_repr", "array_split",
     "array_str", "asanyarray", "asarray_chkfinite", "ascontiguousarray", "asfortranarray",
-    "atleast_1d", "atleast_2d", "atleast_3d", "block", "broadcast_arrays", "c_", "can_cast",
-    "column_stack", "common_type", "copyto", "diag", "diagflat", "dsplit", "dstack", "finfo", "fix",
-    "flip", "fliplr", "flipud", "frombuffer", "fromfunction", "fromiter", "geomspace",
-    "get_array_module", "hsplit", "hstack", "identity", "iinfo", "indices", "isclose", "iscomplex",
-    "iscomplexobj", "isfortran", "isneginf", "isposinf", "isreal", "isrealobj", "isscalar",
-    "logspace", "matvec", "may_share_memory", "meshgrid", "mgrid", "min_scalar_type", "ndenumerate",
-    "ogrid", "packbits", "pad", "r_", "real_if_close", "require", "resize", "rollaxis", "rot90",
-    "shares_memory", "split", "tile", "tri", "unpackbits", "unstack", "vecmat", "vsplit", "vstack",
+    "atleast_1d", "atleast_2d", "atleast_3d", "block", "broadcast", "broadcast_arrays", "c_",
+    "can_cast", "column_stack", "common_type", "copyto", "diag", "diagflat", "dsplit", "dstack",
+    "finfo", "fix", "flip", "fliplr", "flipud", "frombuffer", "fromfunction", "fromiter",
+    "geomspace", "get_array_module", "hsplit", "hstack", "identity", "iinfo", "indices", "isclose",
+    "iscomplex", "iscomplexobj", "isfortran", "isneginf", "isposinf", "isreal", "isrealobj",
+    "isscalar", "logspace", "matvec", "may_share_memory", "meshgrid", "mgrid", "min_scalar_type",
+    "ndenumerate", "ogrid", "packbits", "pad", "r_", "real_if_close", "require", "resize",
+    "rollaxis", "rot90", "shares_memory", "split", "tile", "tri", "unpackbits", "unstack", "vecmat",
+    "vectorize", "vsplit", "vstack",
 ]  # fmt: skip

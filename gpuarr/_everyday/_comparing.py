@@ -57,7 +57,8 @@ def _comparable(a1: ArrayLike, a2: ArrayLike) -> list[ndarray]:
     try:
         arrays = [_core.asarray(x, device=device) for x in (a1, a2)]
     except (TypeError, ValueError):
-        if device is None:  # then they may well be equal, and False would be wrong
+        # Host arrays of a dtype that we lack may well be equal, and False would be wrong.
+        if device is None or isinstance(a1, np.ndarray) or isinstance(a2, np.ndarray):
             raise
         return []
     return arrays

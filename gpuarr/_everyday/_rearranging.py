@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import SupportsIndex
 
 import numpy as np
@@ -82,6 +82,22 @@ def resize(a: ArrayLike, new_shape: ShapeLike) -> ndarray:
     if flat.size == 0 or size == 0:
         return zeros_like(flat, shape=shape)
     return tile(flat[:size], -(-size // flat.size))[:size].reshape(shape)
+
+
+class broadcast:
+    """The common shape of some arrays. Iterating gives a tuple of their elements at each place."""
+
+    __module__ = "gpuarr"
+
+    def __init__(self, *arrays: ArrayLike) -> None:
+        self._arrays = broadcast_arrays(*arrays)
+        self.shape = self._arrays[0].shape if arrays else ()
+        self.ndim = self.nd = len(self.shape)
+        self.size = math.prod(self.shape)
+        self.numiter = len(arrays)
+
+    def __iter__(self) -> Iterator[tuple[ndarray, ...]]:
+        return (tuple(x[index] for x in self._arrays) for index in np.ndindex(self.shape))
 
 
 def broadcast_arrays(*args: ArrayLike, subok: bool = False) -> tuple[ndarray, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpuarr import _core
 from gpuarr._core import ndarray
+from gpuarr._everyday import flip
 from gpuarr._joining import roll
 from gpuarr.fft._steps import Norm, Step, Transform
 
@@ -151,5 +152,5 @@ def _make_hermitian(spectrum: ndarray, length: int, other_axes: Sequence[int]) -
     if not other_axes:
         edges.imag = 0
         return
-    flipped = edges[(..., *[slice(None, None, -1)] * len(other_axes), slice(None))]
+    flipped = flip(edges, tuple(other_axes))
     edges[...] = 0.5 * edges + 0.5 * roll(flipped, 1, tuple(other_axes)).conj()

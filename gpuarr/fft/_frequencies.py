@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
 from gpuarr._core import ndarray
@@ -21,19 +21,40 @@ def _checked_length(n: object) -> int:
     return int(n)
 
 
-def fftfreq(n: int, d: float | ndarray = 1.0, device: DeviceLike | None = None) -> ndarray:
+def _scaled(terms: ndarray, spacing: float | ndarray, dtype: DTypeLike | None) -> ndarray:
+    if dtype is None:
+        return terms * spacing
+    if np.dtype(dtype).kind != "f":
+        raise ValueError(f"frequencies need a real floating-point dtype, not {np.dtype(dtype)}")
+    return (terms * spacing).astype(dtype, copy=False)
+
+
+def fftfreq(
+    n: int,
+    d: float | ndarray = 1.0,
+    device: DeviceLike | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+) -> ndarray:
     """Return the frequency of each term of `fft`, for n samples that lie d apart."""
     length = _checked_length(n)
     spacing = 1.0 / (n * d)
     terms = _core.positions((length,), 0, (1,), device_of(d) if device is None else device)
-    return _core.where(terms < (length + 1) // 2, terms, terms - length) * spacing
+    return _scaled(_core.where(terms < (length + 1) // 2, terms, terms - length), spacing, dtype)
 
 
-def rfftfreq(n: int, d: float | ndarray = 1.0, device: DeviceLike | None = None) -> ndarray:
+def rfftfreq(
+    n: int,
+    d: float | ndarray = 1.0,
+    device: DeviceLike | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+) -> ndarray:
     """Return the frequency of each term of `rfft`, for n samples that lie d apart."""
     length = _checked_length(n)
     spacing = 1.0 / (n * d)
-    return arange(length // 2 + 1, device=device_of(d) if device is None else device) * spacing
+    terms = arange(length // 2 + 1, device=device_of(d) if device is None else device)
+    return _scaled(terms, spacing, dtype)
 
 
 def _roll_by_halves(x: ndarray, axes: int | Iterable[SupportsIndex] | None, sign: int) -> ndarray:
