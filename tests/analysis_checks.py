@@ -8,6 +8,9 @@ from support import assert_same, sample
 
 import gpuarr as ga
 
+# Each dtype costs a GPU several kernels. These cover every kind, and the narrow and wide ends.
+DTYPES = [np.dtype(code) for code in "? i1 u8 f2 f4 c8".split()]
+
 
 def with_nan(shape, dtype="f8", seed=0):
     """A sample of which about a quarter is NaN, if its dtype has NaN."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from analysis_checks import matches, with_nan
+from analysis_checks import DTYPES, matches, with_nan
 from oracle import LARGE, both_raise, on_standin
-from support import DTYPES, assert_close, assert_same, counted, sample
+from support import assert_close, assert_same, counted, sample
 
 import gpuarr as ga
 

@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 import pytest
-from analysis_checks import matches
+from analysis_checks import DTYPES, matches
 from oracle import LARGE, both_raise, on_standin
-from support import DTYPES, assert_close, assert_same, counted, sample
+from support import assert_close, assert_same, counted, sample
 
 import gpuarr as ga
 
@@ -32,7 +32,7 @@ ARRAYS = {
         on_standin("xp.interp(a, x, a[0])"),
         "xp.interp(x, x, i[0]), xp.interp(0.5, [0, 1], [2, 4]), xp.interp(a, x, x, -9, 9)",
         "xp.interp(odd, x, x), xp.interp(odd, [1], [2]), xp.interp(a, [0, 1, 1, 2], [0, 1, 5, 6])",
-        "xp.interp(a, [0, 1, 2, 3], [np.inf, np.inf, 1, np.nan]), xp.interp([], [], [])",
+        "xp.interp(a, [0, 1, 2, 3], [np.inf, np.inf, 1, np.nan]), xp.interp([], x, x)",
         "xp.interp(a, x, a[0], period=3), xp.interp(a, [-np.inf, 0], [1, 2])",
         "xp.convolve([1, 2, 3, 4], [np.inf, 1, 1]), xp.convolve(2, 3)",
         "xp.convolve([2**60 + 1, 3], [1, 2])",
@@ -126,6 +126,7 @@ def test_an_underdetermined_fit_warns():
         "xp.interp(1, [], [])",
         "xp.interp(z, x, x)",
         "xp.interp(1, a, a)",
+        "xp.interp(1, x, x, left=1j)",
         "xp.interp(1, x, x, period=0)",
         "xp.convolve(x, [])",
         "xp.convolve(a, x)",

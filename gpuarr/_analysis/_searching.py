@@ -147,4 +147,5 @@ def interp(
         result = _core.where(values < knots[0, ...], left, result)
     if right is not None:
         result = _core.where(values > knots[-1, ...], right, result)
+    check_cast(result.dtype, heights.dtype, "same_kind")
     return as_result(result, heights.dtype)
