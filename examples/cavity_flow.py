@@ -2,7 +2,7 @@
 
 import gpuarr as np
 
-n, steps, pressure_sweeps = 41, 40, 20
+n, steps, pressure_sweeps = 41, 20, 15
 viscosity, dt = 0.1, 0.001
 x, h = np.linspace(0, 2, n, retstep=True)
 u, v, p = np.zeros((3, n, n))

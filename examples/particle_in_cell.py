@@ -3,7 +3,7 @@
 import gpuarr as np
 from numpy.random import default_rng
 
-count, cells, length, dt = 20_000, 64, 30.0, 0.25
+count, cells, length, dt = 8000, 64, 30.0, 0.25
 dx = length / cells
 rng = default_rng(5)
 position = np.asarray(rng.uniform(0, length, count))
@@ -42,4 +42,4 @@ share = phase_space[phase_space > 0] / count
 print(f"the field's energy grew {field_energy.max() / field_energy[0]:.1f} times")
 print(f"top speed {fastest.max():.3f}, entropy {-np.sum(share * np.log(share)):.4f}")
 for low, number in zip(edges, distribution):
-    print(f"{low:5.1f} {number:5d}", "#" * (number // 200))
+    print(f"{low:5.1f} {number:5d}", "#" * (number // 80))

@@ -29,6 +29,7 @@ THROUGH_HOST = [
     "stats.ttest_ind(y, z)",
     "stats.pearsonr(y, z)",
     "stats.f_oneway(y, z)",
+    "stats.cramervonmises_2samp(y, z).pvalue",
     "special.i0(y)",
     "fft.dct(X)",
 ]
