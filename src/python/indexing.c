@@ -208,18 +208,38 @@ static bool has_axes(PyObject *value) {
     return PyList_Check(value) || PyTuple_Check(value);
 }
 
+static int set_by_arrays(PyObject *self, PyObject *key, PyObject *value) {
+    PyObject *nothing = ga_py_call_hook("set_advanced", "(OOO)", self, key, value);
+    Py_XDECREF(nothing);
+    return nothing == NULL ? -1 : 0;
+}
+
+/* The one write that a scalar takes. SciPy does it to the results of any library but NumPy. */
+static int set_scalar_by_mask(PyObject *self, PyObject *mask, PyObject *value) {
+    const ga_array *array = ga_py_unwrap(self);
+    ga_region region = ga_array_region(array);
+    ga_array *view = NULL;
+    PyObject *target =
+        GA_CALL(ga_view(array, array->dtype, &region, &view)) < 0 ? NULL : ga_py_wrap(view);
+    int status = target == NULL ? -1 : set_by_arrays(target, mask, value);
+    Py_XDECREF(target);
+    return status;
+}
+
 static int set_item(PyObject *self, PyObject *key, PyObject *value) {
     if (value == NULL) {
         PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
         return -1;
     }
+    if (((ga_py_array *)self)->is_scalar && ga_py_is_array(key) &&
+        ga_py_unwrap(key)->dtype == GA_BOOL) {
+        return set_scalar_by_mask(self, key, value);
+    }
     if (ga_py_check_writeable(self) < 0) {
         return -1;
     }
     if (!is_basic_key(key)) {
-        PyObject *nothing = ga_py_call_hook("set_advanced", "(OOO)", self, key, value);
-        Py_XDECREF(nothing);
-        return nothing == NULL ? -1 : 0;
+        return set_by_arrays(self, key, value);
     }
     const ga_array *array = ga_py_unwrap(self);
     selection selected;
