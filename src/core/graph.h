@@ -55,6 +55,7 @@ struct ga_node {
     int tree_cost;       /* shared nodes count once for each path; saturates */
     int reduction_depth;
     bool has_slice;
+    bool is_short; /* a reduction that may be unrolled, and so adds nothing to the depth */
 
     bool is_reduced;     /* a reduction has been recorded over it */
     bool has_run;        /* some launch has computed it */

@@ -1,197 +1,6 @@
 /* Lowering nodes to the steps of a plan. Views vanish here, into the strides of the loads. */
 #include "core/planner.h"
 
-#include <string.h>
-
-/* A broadcast value gets a launch of its own if it costs this much, in a loop this large. */
-#define WORTH_STORING_COST 8
-#define WORTH_STORING_SIZE (1 << 20)
-
-static const ga_slice first_index = {.axis = -1};
-
-/* How a map indexes one axis of a shape. */
-static ga_slice index_of(const ga_map *map, int ndim, const int64_t *shape, int axis) {
-    return shape[axis] == 1 ? first_index : map->from_last[ndim - 1 - axis];
-}
-
-static ga_slice new_axis(ga_plan *plan, int64_t extent, int *dims) {
-    if (extent == 1) {
-        return first_index;
-    }
-    int axis = ga_plan_dims(plan);
-    plan->extents[axis] = extent;
-    (*dims)++;
-    return (ga_slice){.step = 1, .axis = axis};
-}
-
-void ga_start_plan(ga_planner *planner, int ndim, const int64_t *shape) {
-    ga_plan *plan = &planner->plan;
-    memset(plan, 0, offsetof(ga_plan, steps));
-    ga_map *map = &planner->maps[0];
-    map->level = GA_OUTER;
-    map->sliced = false;
-    map->ndim = ndim;
-    for (int axis = 0; axis < ndim; axis++) {
-        map->from_last[ndim - 1 - axis] = new_axis(plan, shape[axis], &plan->outer_dims);
-    }
-    if (plan->outer_dims == 0) {
-        plan->extents[plan->outer_dims++] = 1;
-    }
-    planner->mark = ga_new_mark(planner->graph);
-    planner->progress = (ga_progress){.map_count = 1};
-    planner->reduction = NULL;
-    planner->may_open_loop = true;
-    planner->level_sizes[GA_OUTER] = ga_shape_size(ndim, shape);
-    planner->level_sizes[GA_INNER] = planner->level_sizes[GA_OUTER];
-}
-
-static bool same_map(const ga_map *first, const ga_map *second) {
-    bool same = first->level == second->level && first->sliced == second->sliced &&
-                first->ndim == second->ndim;
-    for (int i = 0; same && i < first->ndim; i++) {
-        const ga_slice *one = &first->from_last[i];
-        const ga_slice *other = &second->from_last[i];
-        same = one->axis == other->axis && one->start == other->start && one->step == other->step;
-    }
-    return same;
-}
-
-/* Begins a map for the operand of a node, in the first free place. NULL if there is none. */
-static ga_map *draft_map(ga_planner *planner, const ga_node *node, const ga_map *parent) {
-    if (planner->progress.map_count == GA_MAX_MAPS) {
-        return NULL;
-    }
-    ga_map *draft = &planner->maps[planner->progress.map_count];
-    draft->level = parent->level;
-    draft->sliced = parent->sliced;
-    draft->ndim = node->operands[0].node->ndim;
-    return draft;
-}
-
-/* Equal maps get one number, so that a node is lowered once for them. */
-static int keep_draft(ga_planner *planner) {
-    int count = planner->progress.map_count;
-    for (int map = 0; map < count; map++) {
-        if (same_map(&planner->maps[map], &planner->maps[count])) {
-            return map;
-        }
-    }
-    return planner->progress.map_count++;
-}
-
-static int map_through_view(ga_planner *planner, const ga_node *view, const ga_map *parent) {
-    ga_map *draft = draft_map(planner, view, parent);
-    if (draft == NULL) {
-        return -1;
-    }
-    draft->sliced = draft->sliced || view->is_slice;
-    for (int axis = 0; axis < draft->ndim; axis++) {
-        ga_slice own = view->slices[axis];
-        ga_slice outer =
-            own.axis < 0 ? first_index : index_of(parent, view->ndim, view->shape, own.axis);
-        draft->from_last[draft->ndim - 1 - axis] =
-            (ga_slice){own.start + own.step * outer.start, own.step * outer.step, outer.axis};
-    }
-    return keep_draft(planner);
-}
-
-/* Numbers the reduced axes from the first inner axis on, and returns how many there are. */
-static int draft_reduction(ga_planner *planner, const ga_node *node, const ga_map *parent,
-                           ga_map *draft, int64_t *extents) {
-    const ga_node *operand = node->operands[0].node;
-    int count = 0;
-    int own_axis = 0;
-    draft->level = GA_INNER;
-    for (int axis = 0; axis < operand->ndim; axis++) {
-        ga_slice *index = &draft->from_last[operand->ndim - 1 - axis];
-        if ((node->reduced_axes >> axis & 1) == 0) {
-            *index = index_of(parent, node->ndim, node->shape, own_axis++);
-            continue;
-        }
-        own_axis += node->ndim == operand->ndim;
-        *index = first_index;
-        if (operand->shape[axis] > 1) {
-            *index = (ga_slice){.step = 1, .axis = planner->plan.outer_dims + count};
-            extents[count++] = operand->shape[axis];
-        }
-    }
-    return count;
-}
-
-/* Accesses that were added before the loop was opened do not move along its axes. */
-static void open_inner_loop(ga_planner *planner, const ga_node *node, int count,
-                            const int64_t *extents) {
-    ga_plan *plan = &planner->plan;
-    plan->inner_dims = count > 0 ? count : 1;
-    for (int axis = plan->outer_dims; axis < ga_plan_dims(plan); axis++) {
-        plan->extents[axis] = count > 0 ? extents[axis - plan->outer_dims] : 1;
-        for (int load = 0; load < plan->load_count; load++) {
-            plan->loads[load].strides[axis] = 0;
-        }
-    }
-    planner->reduction = node;
-    planner->inner_map = keep_draft(planner);
-    planner->level_sizes[GA_INNER] *= ga_plan_inner_size(plan);
-}
-
-/* A plan has one inner loop, which sibling reductions share. Any other is computed first. */
-static int map_through_reduction(ga_planner *planner, ga_node *node, const ga_map *parent) {
-    ga_map *draft = draft_map(planner, node, parent);
-    if (draft == NULL) {
-        return -1;
-    }
-    const ga_plan *plan = &planner->plan;
-    int64_t extents[GA_MAX_DIMS];
-    int count = draft_reduction(planner, node, parent, draft, extents);
-    if (planner->reduction == NULL && planner->may_open_loop) {
-        open_inner_loop(planner, node, count, extents);
-    } else if (planner->reduction == NULL || parent->level == GA_INNER ||
-               planner->progress.reduction_count == GA_PLAN_MAX_REDUCTIONS ||
-               !same_map(draft, &planner->maps[planner->inner_map]) ||
-               !ga_same_values(count, extents, plan->extents + plan->outer_dims)) {
-        planner->needed = node;
-        return -1;
-    }
-    planner->progress.reduction_count++;
-    return planner->inner_map;
-}
-
-/* How many different elements of a node the loops read. */
-static int64_t elements_read(const ga_planner *planner, const ga_node *node, const ga_map *map) {
-    if (!map->sliced) {
-        return node->size;
-    }
-    int64_t count = 1;
-    for (int axis = 0; axis < node->ndim; axis++) {
-        ga_slice index = index_of(map, node->ndim, node->shape, axis);
-        count *= index.axis < 0 ? 1 : planner->plan.extents[index.axis];
-    }
-    return count;
-}
-
-/* Whether fusing would repeat too much work for each element of a broadcast node. */
-static bool is_worth_storing(const ga_planner *planner, const ga_node *node, const ga_map *map) {
-    int64_t loop_size = planner->level_sizes[map->level];
-    if (node->kind == GA_VIEW || elements_read(planner, node, map) == loop_size) {
-        return false;
-    }
-    return node->reduction_depth > 0 ||
-           (!ga_node_is_expanded(node) && node->tree_cost >= WORTH_STORING_COST &&
-            loop_size >= WORTH_STORING_SIZE);
-}
-
-static int operand_map(ga_planner *planner, ga_node *node, int map) {
-    const ga_map *own = &planner->maps[map];
-    if (is_worth_storing(planner, node, own)) {
-        planner->needed = node;
-        return -1;
-    }
-    if (node->kind == GA_VIEW) {
-        return map_through_view(planner, node, own);
-    }
-    return node->kind == GA_REDUCE ? map_through_reduction(planner, node, own) : map;
-}
-
 static bool has_room(const ga_planner *planner, int accesses, int constant_words) {
     const ga_plan *plan = &planner->plan;
     int dims = ga_plan_dims(plan);
@@ -208,7 +17,7 @@ static void fill_access(const ga_planner *planner, int map, const ga_region *reg
         access->strides[axis] = 0;
     }
     for (int axis = 0; axis < region->ndim; axis++) {
-        ga_slice index = index_of(&planner->maps[map], region->ndim, region->shape, axis);
+        ga_slice index = ga_index_of(&planner->maps[map], region->ndim, region->shape, axis);
         access->address += index.start * region->strides[axis];
         if (index.axis >= 0) {
             access->strides[index.axis] = index.step * region->strides[axis];
@@ -281,9 +90,10 @@ static bool fill_step(ga_planner *planner, const ga_frame *frame, ga_step *step)
     if (step->kind == GA_CONSTANT) {
         return add_constant(planner, node->dtype, node->constant, step);
     }
+    step->kind = frame->terms > 0 ? GA_APPLY : step->kind;
     step->op = (uint8_t)node->op;
-    step->operand_count = (uint16_t)node->operand_count;
-    for (int i = 0; i < node->operand_count; i++) {
+    step->operand_count = (uint16_t)frame->next_operand;
+    for (int i = 0; i < step->operand_count; i++) {
         step->operands[i] = (uint16_t)frame->operand_steps[i];
     }
     planner->plan.cost += ga_node_cost(node);
@@ -336,55 +146,90 @@ static int known_step(const ga_planner *planner, const ga_node *node, int map) {
     return -1;
 }
 
-static bool push_frame(ga_planner *planner, int *depth, ga_node *node, int map) {
-    if (*depth == GA_MAX_VISITS) {
-        return false;
+/* The first step of an unrolled reduction. */
+static int add_identity(ga_planner *planner, const ga_frame *frame) {
+    const ga_node *node = frame->node;
+    ga_plan *plan = &planner->plan;
+    if (plan->step_count == GA_PLAN_MAX_STEPS) {
+        return -1;
     }
-    ga_frame *frame = &planner->frames[(*depth)++];
+    ga_step *step = &plan->steps[plan->step_count];
+    *step = (ga_step){.kind = GA_CONSTANT,
+                      .level = (uint8_t)planner->maps[frame->map].level,
+                      .dtype = (uint8_t)node->dtype};
+    ga_scalar identity = ga_op_identity(node->op, node->dtype);
+    return add_constant(planner, node->dtype, identity, step) ? plan->step_count++ : -1;
+}
+
+static bool open_frame(ga_planner *planner, ga_frame *frame, ga_node *node, int map) {
     frame->node = node;
     frame->map = map;
     frame->next_operand = 0;
     frame->operand_map = map;
+    frame->terms = 0;
+    frame->term = 0;
     if (!ga_needs_computing(planner, node)) {
         return true;
     }
-    frame->operand_map = operand_map(planner, node, map);
-    if (frame->operand_map >= 0 && ga_op_uses_table(node->op)) {
-        frame->operand_steps[frame->next_operand++] =
-            add_table(planner, node->operands[0].node, map);
-        return frame->operand_steps[0] >= 0;
+    frame->operand_map = ga_operand_map(planner, frame);
+    if (frame->operand_map < 0 || (frame->terms == 0 && !ga_op_uses_table(node->op))) {
+        return frame->operand_map >= 0;
     }
-    return frame->operand_map >= 0;
+    frame->operand_steps[frame->next_operand++] =
+        frame->terms > 0 ? add_identity(planner, frame)
+                         : add_table(planner, node->operands[0].node, map);
+    return frame->operand_steps[0] >= 0;
+}
+
+/* Takes the step of an operand. An unrolled reduction has two: its total so far, and a term. */
+static bool receive(ga_planner *planner, ga_frame *frame, int step) {
+    frame->operand_steps[frame->next_operand++] = step;
+    if (frame->terms == 0 || ++frame->term == frame->terms) {
+        return true;
+    }
+    frame->operand_steps[0] = add_step(planner, frame);
+    frame->next_operand = 1;
+    frame->operand_map = ga_map_of_term(planner, frame, frame->term);
+    return frame->operand_steps[0] >= 0 && frame->operand_map >= 0;
+}
+
+static ga_node *next_operand(const ga_planner *planner, const ga_frame *frame) {
+    const ga_node *node = frame->node;
+    if (frame->terms > 0) {
+        return frame->term < frame->terms ? node->operands[0].node : NULL;
+    }
+    bool has_more = ga_needs_computing(planner, node) && frame->next_operand < node->operand_count;
+    return has_more ? node->operands[frame->next_operand].node : NULL;
 }
 
 int ga_lower(ga_planner *planner, ga_node *node, int map) {
     planner->needed = NULL;
     int depth = 0;
-    int step = known_step(planner, node, map);
-    if (step < 0 && !push_frame(planner, &depth, node, map)) {
-        return -1;
-    }
-    while (depth > 0) {
-        ga_frame *frame = &planner->frames[depth - 1];
-        if (step >= 0) {
-            frame->operand_steps[frame->next_operand++] = step;
-        }
-        if (ga_needs_computing(planner, frame->node) &&
-            frame->next_operand < frame->node->operand_count) {
-            ga_node *operand = frame->node->operands[frame->next_operand].node;
-            step = known_step(planner, operand, frame->operand_map);
-            if (step < 0 && !push_frame(planner, &depth, operand, frame->operand_map)) {
+    for (;;) {
+        int step = -1;
+        if (node != NULL) {
+            map = ga_lift_map(planner, node, map);
+            step = known_step(planner, node, map);
+            if (step < 0 && (depth == GA_MAX_VISITS ||
+                             !open_frame(planner, &planner->frames[depth++], node, map))) {
                 return -1;
             }
-            continue;
+        } else {
+            step = finish_visit(planner, &planner->frames[--depth]);
+            if (step < 0) {
+                return -1;
+            }
         }
-        step = finish_visit(planner, frame);
-        if (step < 0) {
+        if (depth == 0) {
+            return step;
+        }
+        ga_frame *frame = &planner->frames[depth - 1];
+        if (step >= 0 && !receive(planner, frame, step)) {
             return -1;
         }
-        depth--;
+        node = next_operand(planner, frame);
+        map = frame->operand_map;
     }
-    return step;
 }
 
 bool ga_add_store(ga_planner *planner, int step, int map, const ga_region *region,

@@ -105,6 +105,7 @@ void ga_node_become_load(ga_node *node, ga_buffer *buffer, int64_t offset, const
     node->tree_cost = 0;
     node->reduction_depth = 0;
     node->has_slice = false;
+    node->is_short = false;
     node->buffer = buffer;
     node->offset = offset;
     ga_link_append(&buffer->readers, &node->reader);

@@ -38,6 +38,21 @@ bool ga_plan_runs_along_inner(const ga_plan *plan) {
     return outer_distance == 0 || ga_plan_axis_distance(plan, inner) <= outer_distance;
 }
 
+int ga_plan_number_passes(const ga_plan *plan, uint8_t *passes) {
+    int count = 0;
+    for (int index = 0; index < plan->step_count; index++) {
+        const ga_step *step = &plan->steps[index];
+        passes[index] = 0;
+        for (int i = 0; i < step->operand_count; i++) {
+            int operand = step->operands[i];
+            int ready = passes[operand] + (plan->steps[operand].kind == GA_REDUCE);
+            passes[index] = (uint8_t)(ready > passes[index] ? ready : passes[index]);
+        }
+        count = step->kind == GA_REDUCE && passes[index] >= count ? passes[index] + 1 : count;
+    }
+    return count;
+}
+
 static void swap(int64_t *values, int axis) {
     int64_t moved = values[axis];
     values[axis] = values[axis - 1];
@@ -117,7 +132,7 @@ void ga_plan_print(const ga_plan *plan, ga_text *text) {
     if (plan->inner_dims == 0) {
         ga_append(text, "map over %s\n", outer.text);
     } else {
-        ga_append(text, "reduce over %s for each of %s\n",
+        ga_append(text, "%s over %s for each of %s\n", plan->has_passes ? "passes" : "reduce",
                   ga_format_shape(plan->inner_dims, plan->extents + plan->outer_dims).text,
                   outer.text);
     }

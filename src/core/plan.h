@@ -10,6 +10,9 @@
  *             feed the operands of each GA_REDUCE step to it
  *         run the GA_OUTER steps, then the GA_OUTER stores
  *
+ * In a plan that *has passes*, as a softmax does, GA_INNER steps may read GA_OUTER ones. The inner
+ * loop then runs once for each depth of reductions, and once more for its stores, if it has any.
+ *
  * Positions may run in any order, or at once. A store may write the very element that a load of
  * the same position reads, so a position's loads must come before its stores; nothing else
  * overlaps a store. A plan whose root writes a table reads none of it, and may have no store. */
@@ -72,6 +75,7 @@ typedef struct {
 typedef struct {
     int outer_dims;
     int inner_dims; /* 0 unless the plan reduces */
+    bool has_passes;
     int64_t extents[GA_PLAN_MAX_DIMS];
     int cost; /* of all steps, by ga_op_cost */
     int step_count;
@@ -115,6 +119,10 @@ int64_t ga_plan_axis_distance(const ga_plan *plan, int axis);
 
 /* Whether a reduction walks memory more closely along its last inner axis than its last outer. */
 bool ga_plan_runs_along_inner(const ga_plan *plan);
+
+/* The pass that a GA_REDUCE step is computed in, from 0, for each such step. Returns their count.
+ */
+int ga_plan_number_passes(const ga_plan *plan, uint8_t *passes);
 
 /* Sorts and merges the axes of a plan that has just been built. */
 void ga_plan_simplify(ga_plan *plan);

@@ -5,7 +5,7 @@
 #include "core/graph.h"
 
 #define GA_MAX_VISITS 1536
-#define GA_MAX_MAPS 64
+#define GA_MAX_MAPS 128
 
 /* What a launch is for. */
 typedef struct {
@@ -42,6 +42,8 @@ typedef struct {
     int operand_map;
     int next_operand;
     int operand_steps[GA_MAX_OPERANDS];
+    int64_t terms; /* of a reduction that is being unrolled; else 0 */
+    int64_t term;
 } ga_frame;
 
 /* The part of a planner's state that trying out a companion can change. */
@@ -54,6 +56,7 @@ typedef struct {
 
 typedef struct ga_planner {
     ga_graph *graph;
+    const ga_backend *backend;
     ga_plan plan;
     const ga_node *sources[GA_PLAN_MAX_LOADS]; /* the GA_LOAD behind each load or table, or NULL */
     ga_node *outputs[GA_PLAN_MAX_STORES];      /* NULL for the destination */
@@ -64,9 +67,12 @@ typedef struct ga_planner {
     uint64_t mark;
     ga_progress progress;
     ga_node *needed;          /* why the last visit failed; NULL if the plan was full */
-    const ga_node *reduction; /* the first one, which set the inner loop */
+    uint64_t wanted_row_axes; /* if passes along these axes of the root might do instead */
+    ga_node *unrolled;        /* the latest such reduction */
+    const ga_node *reduction; /* the first one in the inner loop */
     int inner_map;
     bool may_open_loop;
+    bool may_add_passes;
     int64_t level_sizes[2];
     ga_map maps[GA_MAX_MAPS]; /* the first is the root's */
     ga_visit visits[GA_MAX_VISITS];
@@ -82,10 +88,28 @@ ga_node *ga_plan_launch(ga_planner *planner, const ga_request *request);
 /* Plans the first launch on the way to computing a node. */
 void ga_plan_toward(ga_planner *planner, ga_node *node, bool alone);
 
-/* ---- lower.c ---- */
+/* ---- maps.c ---- */
 
-/* Starts an empty plan over a shape. */
-void ga_start_plan(ga_planner *planner, int ndim, const int64_t *shape);
+/* Starts an empty plan over a shape, with the axes that `row_axes` has bits for in the inner loop.
+ */
+void ga_start_plan(ga_planner *planner, int ndim, const int64_t *shape, uint64_t row_axes);
+
+/* How a map indexes one axis of a shape. */
+static inline ga_slice ga_index_of(const ga_map *map, int ndim, const int64_t *shape, int axis) {
+    return shape[axis] == 1 ? (ga_slice){.axis = -1} : map->from_last[ndim - 1 - axis];
+}
+
+/* The map for the operands of a frame's node, or -1. Sets the frame's `terms` to unroll it. */
+int ga_operand_map(ga_planner *planner, ga_frame *frame);
+
+/* The map for one term of an unrolled reduction, or -1. */
+int ga_map_of_term(ga_planner *planner, const ga_frame *frame, int64_t term);
+
+/* Moves a reduced value that is the same all along the inner loop out of it, to an earlier pass.
+ * For any other node it returns `map`. */
+int ga_lift_map(ga_planner *planner, const ga_node *node, int map);
+
+/* ---- lower.c ---- */
 
 /* Adds the steps that compute a node under a map, and returns the last. -1 if it cannot. */
 int ga_lower(ga_planner *planner, ga_node *node, int map);

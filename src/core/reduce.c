@@ -1,6 +1,10 @@
 /* Recording reductions. */
 #include "core/graph.h"
 
+/* Each term of an unrolled reduction has loads of its own, and is a copy of the code. */
+#define MAX_SHORT_TERMS 24
+#define MAX_SHORT_COST 256
+
 static bool is_reduced(const ga_reduction *reduction, int axis) {
     return (reduction->axes >> axis & 1) != 0;
 }
@@ -45,9 +49,22 @@ static ga_status add_positions(ga_node *node, const ga_reduction *reduction) {
     return GA_OK;
 }
 
+/* Distances in a few dimensions, say: quicker computed again than stored, and far smaller. */
+static void mark_if_short(ga_node *node) {
+    int64_t terms = node->operands[0].node->size / node->size;
+    if (ga_node_is_expanded(node) && terms <= MAX_SHORT_TERMS &&
+        terms * node->tree_cost <= MAX_SHORT_COST) {
+        node->is_short = true;
+        node->tree_cost *= (int)terms;
+        node->reduction_depth--;
+    }
+}
+
 static ga_status fill_in(ga_device *device, ga_node *node, const ga_reduction *reduction) {
     if (ga_op_finds_position(reduction->op)) {
         GA_TRY(add_positions(node, reduction));
+    } else {
+        mark_if_short(node);
     }
     return ga_admit(device, node);
 }

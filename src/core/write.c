@@ -46,8 +46,8 @@ static bool load_races(const ga_planner *planner, int load, const ga_region *wri
         return ga_may_overlap(&table, written);
     }
     ga_region read = access_region(plan, &plan->loads[load]);
-    bool reads_own_element = step->level == GA_OUTER && read.offset == written->offset &&
-                             read.itemsize == written->itemsize &&
+    bool reads_own_element = step->level == plan->steps[plan->stores[0].step].level &&
+                             read.offset == written->offset && read.itemsize == written->itemsize &&
                              ga_same_values(read.ndim, read.strides, written->strides);
     return !reads_own_element && ga_may_overlap(&read, written);
 }
@@ -226,7 +226,7 @@ static ga_status write_both(const ga_array *const *destinations, const ga_array 
         GA_TRY(ga_read(sources[i], destinations[i]->dtype, &values[i]));
     }
     ga_planner *planner = device->graph->planner;
-    ga_start_plan(planner, destinations[0]->ndim, destinations[0]->shape);
+    ga_start_plan(planner, destinations[0]->ndim, destinations[0]->shape, 0);
     for (int i = 0; i < 2; i++) {
         ga_region region = ga_array_region(destinations[i]);
         region.offset += destinations[i]->storage->buffer->address;

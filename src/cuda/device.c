@@ -23,6 +23,7 @@ static const ga_backend backend = {
     .describe = ga_cuda_describe,
     .wait = ga_cuda_wait,
     .multiplies_bytes = true,
+    .runs_passes = true,
 };
 
 static ga_gpu *gpus[MAX_GPUS];

@@ -4,15 +4,20 @@
 
 #include <string.h>
 
-static const char *type_of(const ga_plan *plan, int step) {
-    return ga_dtypes[plan->steps[step].dtype].name;
+#define NAME_PREFIX "gpuarr_"
+
+const char *ga_kernel_name(const ga_variant *variant) {
+    static const char *const names[] = {NAME_PREFIX "map", NAME_PREFIX "reduce", NAME_PREFIX "rows",
+                                        NAME_PREFIX "tiles"};
+    return names[variant->schedule];
 }
 
-static bool has_constant(const ga_step *step) {
-    return step->kind == GA_CONSTANT || step->kind == GA_REDUCE;
+/* That of the schedule's file, and of its function. */
+static const char *schedule_name(const ga_variant *variant) {
+    return ga_kernel_name(variant) + strlen(NAME_PREFIX);
 }
 
-static void write_includes(const ga_plan *plan, ga_text *text) {
+static void write_includes(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
     bool has_complex = false;
     bool has_random = false;
     bool has_special = false;
@@ -36,93 +41,26 @@ static void write_includes(const ga_plan *plan, ga_text *text) {
     if (has_random) {
         ga_append(text, "#include \"ops_random.cuh\"\n");
     }
-    ga_append(text, "#include \"%s.cuh\"\n\n", plan->inner_dims > 0 ? "reduce" : "map");
+    ga_append(text, "#include \"%s.cuh\"\n\n", schedule_name(variant));
 }
 
 static void write_variant(const ga_variant *variant, ga_text *text) {
     ga_append(text, "    using Index = %s;\n", variant->wide_index ? "int64" : "int32");
-    ga_append(text, "    using At = Position<Index, %d, %d>;\n",
-              variant->outer_dims + variant->inner_dims, ga_vector_axis(variant));
+    int dims = variant->outer_dims + variant->inner_dims;
+    if (variant->schedule == GA_TILES_SCHEDULE) {
+        ga_append(text, "    using At = TilePosition<Index, %d, %d, %d, %d>;\n", dims,
+                  variant->row_axis, variant->column_axis, variant->depth);
+    } else {
+        ga_append(text, "    using At = Position<Index, %d, %d>;\n", dims, ga_vector_axis(variant));
+    }
     ga_append(text, "    static constexpr int OUTER_DIMS = %d, WIDTH = %d;\n", variant->outer_dims,
               variant->width);
     if (variant->inner_dims > 0) {
         ga_append(text, "    static constexpr int INNER_DIMS = %d, UNROLL = %d;\n",
                   variant->inner_dims, variant->unroll);
-        ga_append(text, "    static constexpr bool ALONG_INNER = %s;\n",
-                  variant->along_inner ? "true" : "false");
-    }
-}
-
-/* ---- The parameter. write_members and ga_pack_parameter must agree. ---- */
-
-static void write_accesses(const ga_plan *plan, const char *name, int count,
-                           const ga_access *accesses, const uint8_t *spacings, ga_text *text) {
-    static const char *const spacing_names[] = {"STRIDED", "REPEATED", "ADJACENT", "ALIGNED"};
-    for (int i = 0; i < count; i++) {
-        ga_append(text, "    Access<%s, %s, %d> %s%d;\n", type_of(plan, accesses[i].step),
-                  spacing_names[spacings[i]], ga_plan_dims(plan), name, i);
-    }
-}
-
-static void write_members(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
-    ga_append(text, "\n    ga_geometry geometry;\n    ga_extent extents[%d];\n",
-              ga_plan_dims(plan));
-    write_accesses(plan, "input", plan->load_count, plan->loads, variant->load_spacings, text);
-    write_accesses(plan, "output", plan->store_count, plan->stores, variant->store_spacings, text);
-    for (int index = 0; index < plan->step_count; index++) {
-        const ga_step *step = &plan->steps[index];
-        if (has_constant(step)) {
-            ga_append(text, "    Constant<%s> constant%d;\n",
-                      ga_dtypes[ga_plan_constant_dtype(plan, step)].name, step->item);
-        }
-    }
-}
-
-/* Division by a multiply and a shift, after Granlund and Montgomery. */
-static ga_extent make_extent(int64_t groups) {
-    ga_extent extent = {.groups = groups};
-    if (groups > 1 && groups <= INT32_MAX) {
-        extent.shift = 64 - (unsigned)__builtin_clzll((uint64_t)groups - 1);
-        uint64_t excess = (UINT64_C(1) << extent.shift) - (uint64_t)groups;
-        extent.multiplier = (unsigned)((excess << 32) / (uint64_t)groups + 1);
-    }
-    return extent;
-}
-
-static int64_t *pack_bytes(int64_t *words, const void *source, size_t bytes) {
-    memcpy(words, source, bytes);
-    return words + bytes / sizeof *words;
-}
-
-static int64_t *pack_accesses(const ga_plan *plan, int count, const ga_access *accesses,
-                              int64_t *words) {
-    for (int i = 0; i < count; i++) {
-        *words++ = accesses[i].address;
-        for (int axis = 0; axis < ga_plan_dims(plan); axis++) {
-            *words++ = ga_element_stride(&accesses[i], axis);
-        }
-    }
-    return words;
-}
-
-void ga_pack_parameter(const ga_plan *plan, const ga_variant *variant, const ga_geometry *geometry,
-                       int64_t *words) {
-    words = pack_bytes(words, geometry, sizeof *geometry);
-    for (int axis = 0; axis < ga_plan_dims(plan); axis++) {
-        ga_extent extent = make_extent(ga_axis_groups(plan, variant, axis));
-        words = pack_bytes(words, &extent, sizeof extent);
-    }
-    words = pack_accesses(plan, plan->load_count, plan->loads, words);
-    words = pack_accesses(plan, plan->store_count, plan->stores, words);
-    for (int index = 0; index < plan->step_count; index++) {
-        const ga_step *step = &plan->steps[index];
-        if (has_constant(step)) {
-            const ga_scalar *constant = &plan->constants[step->item];
-            *words++ = constant->integer;
-            if (ga_plan_constant_dtype(plan, step) == GA_COMPLEX128) {
-                words = pack_bytes(words, &constant->words[1], sizeof *words);
-            }
-        }
+        ga_append(text, "    static constexpr bool ALONG_INNER = %s, BROADCAST = %s;\n",
+                  variant->along_inner ? "true" : "false",
+                  variant->is_broadcast ? "true" : "false");
     }
 }
 
@@ -143,7 +81,7 @@ static void write_for_reductions(const ga_plan *plan, const char *opening, reduc
 
 static void write_state_member(const ga_plan *plan, int index, ga_text *text) {
     const ga_step *step = &plan->steps[index];
-    const char *type = type_of(plan, step->operands[0]);
+    const char *type = ga_step_type(plan, step->operands[0]);
     if (ga_op_finds_position(step->op)) {
         ga_append(text, "        Located<%s> v%d;\n", type, index);
     } else {
@@ -176,13 +114,46 @@ static void write_accumulation(const ga_plan *plan, int index, ga_text *text) {
     }
 }
 
-static void write_part(const ga_plan *plan, int index, ga_text *text) {
+static void write_term(const ga_plan *plan, int index, ga_text *text) {
     const ga_step *step = &plan->steps[index];
     if (ga_op_finds_position(step->op)) {
-        ga_append(text, "{v%d, v%d},", step->operands[0], step->operands[1]);
+        ga_append(text, "Located<%s>{v%d, v%d}", ga_step_type(plan, step->operands[0]),
+                  step->operands[0], step->operands[1]);
     } else {
-        ga_append(text, "v%d,", step->operands[0]);
+        ga_append(text, "v%d", step->operands[0]);
     }
+}
+
+static void write_part(const ga_plan *plan, int index, ga_text *text) {
+    ga_append(text, "            ");
+    if (plan->has_passes) {
+        ga_append(text, "if constexpr (PASS == PASS_OF_V%d) ", index);
+    }
+    ga_append(text, "parts.lane[lane].v%d = ", index);
+    write_term(plan, index, text);
+    ga_append(text, ";\n");
+}
+
+static void write_keeping(const ga_plan *plan, int index, ga_text *text) {
+    (void)plan;
+    ga_append(text, "        if constexpr (PASS == PASS_OF_V%d) known.v%d = totals.v%d;\n", index,
+              index, index);
+}
+
+/* A product that feeds a float sum directly is contracted with it. */
+static void write_folding(const ga_plan *plan, int index, ga_text *text) {
+    const ga_step *step = &plan->steps[index];
+    const ga_step *term = &plan->steps[step->operands[0]];
+    ga_append(text, "            part.v%d = ", index);
+    if (step->op == GA_OP_ADD && (step->dtype == GA_FLOAT32 || step->dtype == GA_FLOAT64) &&
+        term->kind == GA_APPLY && (term->op == GA_OP_MULTIPLY || term->op == GA_OP_SQUARE)) {
+        ga_append(text, "::fma(v%d, v%d, part.v%d);\n", term->operands[0],
+                  term->operands[term->operand_count - 1], index);
+        return;
+    }
+    ga_append(text, "op::%s(part.v%d, ", ga_ops[step->op].name, index);
+    write_term(plan, index, text);
+    ga_append(text, ");\n");
 }
 
 static void write_state(const ga_plan *plan, ga_text *text) {
@@ -217,7 +188,7 @@ static void write_application(const ga_step *step, ga_text *text) {
 
 static void write_step(const ga_plan *plan, int index, ga_text *text) {
     const ga_step *step = &plan->steps[index];
-    ga_append(text, "            const %s v%d = ", type_of(plan, index), index);
+    ga_append(text, "            const %s v%d = ", ga_step_type(plan, index), index);
     if (step->kind == GA_APPLY) {
         write_application(step, text);
     } else if (step->kind == GA_CONSTANT) {
@@ -245,23 +216,42 @@ static bool is_stored_at(const ga_plan *plan, int store, ga_level level) {
     return plan->steps[plan->stores[store].step].level == level;
 }
 
-static void write_lanes(const ga_plan *plan, ga_level level, ga_text *text) {
+/* The outer values that the inner loop of a plan with passes reads. */
+static void mark_row_values(const ga_plan *plan, bool *marks) {
+    memset(marks, 0, (size_t)plan->step_count);
+    for (int index = 0; index < plan->step_count; index++) {
+        const ga_step *step = &plan->steps[index];
+        for (int i = 0; step->level == GA_INNER && i < step->operand_count; i++) {
+            marks[step->operands[i]] = plan->steps[step->operands[i]].level == GA_OUTER;
+        }
+    }
+}
+
+/* Declares each, and copies it from `source` unless that is NULL. */
+static void write_row_values(const ga_plan *plan, const char *before, const char *source,
+                             ga_text *text) {
+    bool marks[GA_PLAN_MAX_STEPS];
+    mark_row_values(plan, marks);
+    for (int index = 0; index < plan->step_count; index++) {
+        if (!marks[index]) {
+            continue;
+        }
+        ga_append(text, "        %s%s v%d", before, ga_step_type(plan, index), index);
+        if (source != NULL) {
+            ga_append(text, " = %s.v%d", source, index);
+        }
+        ga_append(text, ";\n");
+    }
+}
+
+/* Opens the loop over lanes. */
+static void write_steps(const ga_plan *plan, ga_level level, ga_text *text) {
     ga_append(text, "        GA_UNROLL\n        for (int lane = 0; lane < W; lane++) {\n");
     for (int index = 0; index < plan->step_count; index++) {
         if (plan->steps[index].level == level) {
             write_step(plan, index, text);
         }
     }
-    for (int store = 0; store < plan->store_count; store++) {
-        if (is_stored_at(plan, store, level)) {
-            ga_append(text, "            result%d.lane[lane] = v%d;\n", store,
-                      plan->stores[store].step);
-        }
-    }
-    if (level == GA_INNER) {
-        write_for_reductions(plan, "            parts.lane[lane] = {", write_part, "};\n", text);
-    }
-    ga_append(text, "        }\n");
 }
 
 static void write_body(const ga_plan *plan, ga_level level, ga_text *text) {
@@ -269,26 +259,115 @@ static void write_body(const ga_plan *plan, ga_level level, ga_text *text) {
     for (int store = 0; store < plan->store_count; store++) {
         if (is_stored_at(plan, store, level)) {
             ga_append(text, "        Lanes<%s, W> result%d;\n",
-                      type_of(plan, plan->stores[store].step), store);
+                      ga_step_type(plan, plan->stores[store].step), store);
         }
     }
-    write_lanes(plan, level, text);
+    write_steps(plan, level, text);
     for (int store = 0; store < plan->store_count; store++) {
         if (is_stored_at(plan, store, level)) {
-            ga_append(text, "        output%d.store(at, result%d);\n", store, store);
+            ga_append(text, "            result%d.lane[lane] = v%d;\n", store,
+                      plan->stores[store].step);
+        }
+    }
+    if (level == GA_INNER) {
+        write_for_reductions(plan, "", write_part, "", text);
+    }
+    ga_append(text, "        }\n");
+    const char *condition =
+        plan->has_passes && level == GA_INNER ? "if constexpr (PASS == PASSES) " : "";
+    for (int store = 0; store < plan->store_count; store++) {
+        if (is_stored_at(plan, store, level)) {
+            ga_append(text, "        %soutput%d.store(at, result%d);\n", condition, store, store);
         }
     }
 }
 
-static void write_levels(const ga_plan *plan, ga_text *text) {
+/* ---- What each schedule calls in the inner loop ---- */
+
+static void write_inner(const ga_plan *plan, ga_text *text) {
+    ga_append(text, "\n    template <int W>\n"
+                    "    GA_INLINE Lanes<State, W> inner(const At &at) const {\n"
+                    "        Lanes<State, W> parts;\n");
+    write_body(plan, GA_INNER, text);
+    ga_append(text, "        return parts;\n    }\n");
+}
+
+static void write_pass_numbers(const ga_plan *plan, ga_text *text) {
+    uint8_t passes[GA_PLAN_MAX_STEPS];
+    bool stores_rows = false;
+    for (int store = 0; store < plan->store_count; store++) {
+        stores_rows = stores_rows || is_stored_at(plan, store, GA_INNER);
+    }
+    ga_append(text, "\n    static constexpr bool STORES_ROWS = %s;\n",
+              stores_rows ? "true" : "false");
+    ga_append(text, "    static constexpr int PASSES = %d;\n", ga_plan_number_passes(plan, passes));
+    for (int index = 0; index < plan->step_count; index++) {
+        if (plan->steps[index].kind == GA_REDUCE) {
+            ga_append(text, "    static constexpr int PASS_OF_V%d = %d;\n", index, passes[index]);
+        }
+    }
+}
+
+/* Each function has the code of every pass, and the compiler drops what its own does not use. */
+static void write_passes(const ga_plan *plan, ga_text *text) {
+    write_pass_numbers(plan, text);
+    write_for_reductions(plan,
+                         "    template <int PASS>\n"
+                         "    static GA_INLINE void keep(State &known, const State &totals) {\n",
+                         write_keeping, "    }\n", text);
+    ga_append(text, "\n    struct Row {\n");
+    write_row_values(plan, "", NULL, text);
+    ga_append(text, "    };\n    template <int W>\n"
+                    "    GA_INLINE Row row(const At &at, const Lanes<State, W> &totals) const {\n"
+                    "        Row values;\n");
+    write_loads(plan, GA_OUTER, text);
+    write_steps(plan, GA_OUTER, text);
+    bool marks[GA_PLAN_MAX_STEPS];
+    mark_row_values(plan, marks);
+    for (int index = 0; index < plan->step_count; index++) {
+        if (marks[index]) {
+            ga_append(text, "            values.v%d = v%d;\n", index, index);
+        }
+    }
+    ga_append(text, "        }\n        return values;\n    }\n\n    template <int PASS, int W>\n"
+                    "    GA_INLINE Lanes<State, W> inner(const At &at, const Row &values) const {\n"
+                    "        Lanes<State, W> parts = {};\n");
+    write_row_values(plan, "const ", "values", text);
+    write_body(plan, GA_INNER, text);
+    ga_append(text, "        return parts;\n    }\n");
+}
+
+/* Everything is fetched before the barrier that frees the shared memory. */
+static void write_staging(const ga_plan *plan, ga_text *text) {
+    ga_append(text, "\n    GA_INLINE void stage(const At &at) const {\n");
+    for (int load = 0; load < plan->load_count; load++) {
+        if (ga_is_inner_read(plan, load)) {
+            ga_append(text, "        const auto fetched%d = input%d.fetch(at, geometry);\n", load,
+                      load);
+        }
+    }
+    ga_append(text, "        __syncthreads();\n");
+    for (int load = 0; load < plan->load_count; load++) {
+        if (ga_is_inner_read(plan, load)) {
+            ga_append(text, "        input%d.put(at, fetched%d);\n", load, load);
+        }
+    }
+    ga_append(text, "        __syncthreads();\n    }\n\n    template <int W>\n"
+                    "    GA_INLINE void fold(const At &at, State &part) const {\n");
+    write_loads(plan, GA_INNER, text);
+    write_steps(plan, GA_INNER, text);
+    write_for_reductions(plan, "", write_folding, "        }\n    }\n", text);
+}
+
+static void write_levels(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
+    static void (*const writers[])(const ga_plan *,
+                                   ga_text *) = {[GA_REDUCE_SCHEDULE] = write_inner,
+                                                 [GA_ROWS_SCHEDULE] = write_passes,
+                                                 [GA_TILES_SCHEDULE] = write_staging};
     bool reduces = plan->inner_dims > 0;
     if (reduces) {
         write_state(plan, text);
-        ga_append(text, "\n    template <int W>\n"
-                        "    GA_INLINE Lanes<State, W> inner(const At &at) const {\n"
-                        "        Lanes<State, W> parts;\n");
-        write_body(plan, GA_INNER, text);
-        ga_append(text, "        return parts;\n    }\n");
+        writers[variant->schedule](plan, text);
     }
     ga_append(text, "\n    template <int W>\n    GA_INLINE void outer(const At &at%s) const {\n",
               reduces ? ", const Lanes<State, W> &totals" : "");
@@ -297,14 +376,14 @@ static void write_levels(const ga_plan *plan, ga_text *text) {
 }
 
 void ga_generate_source(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
-    write_includes(plan, text);
+    write_includes(plan, variant, text);
     ga_append(text, "namespace ga {\nstruct Kernel {\n");
     write_variant(variant, text);
-    write_members(plan, variant, text);
-    write_levels(plan, text);
+    ga_write_members(plan, variant, text);
+    write_levels(plan, variant, text);
     ga_append(text, "};\n}\n\n");
-    ga_append(text,
-              "extern \"C\" __global__ void __launch_bounds__(%d) %s(const ga::Kernel kernel) {\n"
-              "    ga::%s(kernel);\n}\n",
-              GA_BLOCK_THREADS, ga_kernel_name(plan), plan->inner_dims > 0 ? "reduce" : "map");
+    ga_append(text, "extern \"C\" __global__ void __launch_bounds__(%d) %s(ga::Kernel kernel) {\n",
+              GA_BLOCK_THREADS, ga_kernel_name(variant));
+    ga_append(text, "%s    ga::%s(kernel);\n}\n",
+              variant->is_broadcast ? "    kernel.restate();\n" : "", schedule_name(variant));
 }

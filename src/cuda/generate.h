@@ -6,12 +6,17 @@
 
 #define GA_PARAMETER_WORDS (sizeof(ga_geometry) / sizeof(int64_t) + GA_PLAN_MAX_WORDS)
 
-static inline const char *ga_kernel_name(const ga_plan *plan) {
-    return plan->inner_dims > 0 ? "gpuarr_reduce" : "gpuarr_map";
+const char *ga_kernel_name(const ga_variant *variant);
+
+static inline const char *ga_step_type(const ga_plan *plan, int step) {
+    return ga_dtypes[plan->steps[step].dtype].name;
 }
 
 /* Depends only on the plan's steps and on the variant. */
 void ga_generate_source(const ga_plan *plan, const ga_variant *variant, ga_text *text);
+
+/* Declares the Kernel struct's members, and what is known of them. */
+void ga_write_members(const ga_plan *plan, const ga_variant *variant, ga_text *text);
 
 /* Lays the plan's numbers out as the members of that source's Kernel struct. */
 void ga_pack_parameter(const ga_plan *plan, const ga_variant *variant, const ga_geometry *geometry,

@@ -22,6 +22,8 @@
     X(access, cuh)                                                                                 \
     X(map, cuh)                                                                                    \
     X(reduce, cuh)                                                                                 \
+    X(rows, cuh)                                                                                   \
+    X(tiles, cuh)                                                                                  \
     X(reducers, cuh)                                                                               \
     X(ops_special, cuh)                                                                            \
     X(ops_indexing, cuh)                                                                           \

@@ -39,7 +39,7 @@ static size_t step_bytes(const ga_plan *plan) {
 
 static bool matches(const entry *candidate, const ga_plan *plan, const ga_variant *variant) {
     return candidate->step_count == plan->step_count &&
-           memcmp(&candidate->variant, variant, sizeof *variant) == 0 &&
+           memcmp(&candidate->variant, variant, ga_variant_bytes(variant)) == 0 &&
            memcmp(candidate->steps, plan->steps, step_bytes(plan)) == 0;
 }
 
@@ -49,7 +49,7 @@ static ga_status build_kernel(ga_device *device, const ga_plan *plan, const ga_v
     ga_generate_source(plan, variant, &source);
     ga_status status = ga_text_status(&source);
     if (status == GA_OK) {
-        status = ga_cuda_load_kernel(device, source.data, ga_kernel_name(plan), kernel);
+        status = ga_cuda_load_kernel(device, source.data, ga_kernel_name(variant), kernel);
     }
     free(source.data);
     return status;
@@ -57,7 +57,7 @@ static ga_status build_kernel(ga_device *device, const ga_plan *plan, const ga_v
 
 ga_status ga_find_kernel(ga_device *device, const ga_plan *plan, const ga_variant *variant,
                          ga_cuda_kernel **kernel) {
-    uint64_t hash = mix(mix(0, plan->steps, step_bytes(plan)), variant, sizeof *variant);
+    uint64_t hash = mix(mix(0, plan->steps, step_bytes(plan)), variant, ga_variant_bytes(variant));
     entry **bucket = &buckets[hash >> (64 - BUCKET_BITS)];
     for (const entry *candidate = *bucket; candidate != NULL; candidate = candidate->next) {
         if (candidate->hash == hash && candidate->device == device &&
@@ -72,7 +72,8 @@ ga_status ga_find_kernel(ga_device *device, const ga_plan *plan, const ga_varian
         free(added);
         return status;
     }
-    *added = (entry){*bucket, device, *kernel, hash, *variant, plan->step_count};
+    *added = (entry){*bucket, device, *kernel, hash, .step_count = plan->step_count};
+    memcpy(&added->variant, variant, ga_variant_bytes(variant));
     memcpy(added->steps, plan->steps, step_bytes(plan));
     *bucket = added;
     return GA_OK;

@@ -27,6 +27,8 @@
 /* Whole waves, whether a multiprocessor holds 4 or 6 blocks of a kernel at once. */
 #define BLOCKS_PER_MULTIPROCESSOR 12
 #define GROUPS_PER_THREAD 8
+#define GROUPS_PER_THREAD_OF_ROW 4
+#define GROUPS_PER_THREAD_OF_BROADCAST 512
 #define GROUPS_PER_THREAD_TO_SPLIT 4
 
 static bool needs_wide_index(const ga_plan *plan) {
@@ -47,8 +49,7 @@ static bool needs_wide_index(const ga_plan *plan) {
     return false;
 }
 
-/* At least the size of the generated State struct. */
-static int state_bytes(const ga_plan *plan) {
+int ga_state_bytes(const ga_plan *plan) {
     int count = 0;
     int largest = 0;
     for (int index = 0; index < plan->step_count; index++) {
@@ -91,7 +92,7 @@ static bool width_suits(const ga_plan *plan, const ga_variant *variant, int widt
         return false;
     }
     if (plan->inner_dims > 0 && !variant->along_inner &&
-        width * state_bytes(plan) > MAX_TOTALS_BYTES) {
+        width * ga_state_bytes(plan) > MAX_TOTALS_BYTES) {
         return false;
     }
     int64_t length = plan->extents[ga_vector_axis(variant)];
@@ -124,12 +125,14 @@ static ga_spacing spacing_of(const ga_plan *plan, const ga_variant *variant,
 
 static void vectorise(const ga_plan *plan, ga_variant *variant) {
     variant->width = (uint8_t)choose_width(plan, variant);
+    /* Of several passes only the first is unrolled, which has a small part of the code. */
+    int cost = plan->has_passes ? plan->cost / MAX_UNROLL : plan->cost;
     while (plan->inner_dims > 0 && variant->unroll < MAX_UNROLL &&
-           2 * variant->unroll * variant->width * plan->cost <= MAX_COST_OF_UNROLLING) {
+           2 * variant->unroll * variant->width * cost <= MAX_COST_OF_UNROLLING) {
         variant->unroll *= 2;
     }
     for (int load = 0; load < plan->load_count; load++) {
-        variant->load_spacings[load] = (uint8_t)spacing_of(plan, variant, &plan->loads[load]);
+        variant->loads[load].spacing = (uint8_t)spacing_of(plan, variant, &plan->loads[load]);
     }
     for (int store = 0; store < plan->store_count; store++) {
         variant->store_spacings[store] = (uint8_t)spacing_of(plan, variant, &plan->stores[store]);
@@ -137,10 +140,16 @@ static void vectorise(const ga_plan *plan, ga_variant *variant) {
 }
 
 void ga_choose_variant(const ga_plan *plan, ga_variant *variant) {
-    memset(variant, 0, sizeof *variant);
+    variant->load_count = (uint8_t)plan->load_count;
+    memset(variant, 0, ga_variant_bytes(variant));
+    variant->schedule = plan->inner_dims > 0 ? GA_REDUCE_SCHEDULE : GA_MAP_SCHEDULE;
     variant->outer_dims = (uint8_t)plan->outer_dims;
     variant->inner_dims = (uint8_t)plan->inner_dims;
     variant->along_inner = plan->inner_dims > 0 && ga_plan_runs_along_inner(plan);
+    if (plan->has_passes) {
+        variant->schedule = GA_ROWS_SCHEDULE;
+        variant->along_inner = true;
+    }
     variant->width = 1;
     variant->unroll = 1;
     variant->wide_index = needs_wide_index(plan);
@@ -149,21 +158,25 @@ void ga_choose_variant(const ga_plan *plan, ga_variant *variant) {
     for (int store = 0; store < plan->store_count; store++) {
         variant->stored_steps[store] = (uint16_t)plan->stores[store].step;
     }
-    if (ga_shape_size(ga_plan_dims(plan), plan->extents) >= SMALL_SIZE) {
+    if (ga_shape_size(ga_plan_dims(plan), plan->extents) >= SMALL_SIZE &&
+        !ga_try_tiles(plan, variant) && !ga_try_broadcast(plan, variant)) {
         vectorise(plan, variant);
     }
 }
 
-static int64_t divide_up(int64_t number, int64_t divisor) {
-    return (number + divisor - 1) / divisor;
-}
-
 int64_t ga_axis_groups(const ga_plan *plan, const ga_variant *variant, int axis) {
     int64_t extent = plan->extents[axis];
+    if (variant->schedule == GA_TILES_SCHEDULE) {
+        bool is_tiled = axis == variant->row_axis || axis == variant->column_axis;
+        return ga_divide_up(extent, is_tiled                  ? GA_TILE_SIDE
+                                    : axis < plan->outer_dims ? 1
+                                                              : variant->depth);
+    }
     if (axis != ga_vector_axis(variant) || variant->width == 1) {
         return extent;
     }
-    return plan->inner_dims == 0 ? divide_up(extent, variant->width) : extent / variant->width;
+    return plan->inner_dims == 0 || variant->is_broadcast ? ga_divide_up(extent, variant->width)
+                                                          : extent / variant->width;
 }
 
 static int64_t count_groups(const ga_plan *plan, const ga_variant *variant, int first, int end) {
@@ -184,8 +197,15 @@ static int choose_slot_shift(const ga_variant *variant, const ga_geometry *geome
         most--;
     }
     int64_t threads_to_fill = (int64_t)multiprocessors * THREADS_PER_MULTIPROCESSOR;
+    int64_t run =
+        variant->schedule == GA_ROWS_SCHEDULE ? GROUPS_PER_THREAD_OF_ROW : GROUPS_PER_THREAD;
+    /* A thread of a broadcast reduction first loads what it keeps, which only a long run repays. */
+    if (variant->is_broadcast) {
+        run = GROUPS_PER_THREAD_OF_BROADCAST;
+        threads_to_fill /= 2;
+    }
     int shift = 0;
-    while (shift < most && (geometry->inner_groups >> (shift + 1) >= GROUPS_PER_THREAD ||
+    while (shift < most && ((geometry->inner_groups + (2 << shift) - 1) >> (shift + 1) >= run ||
                             (geometry->outer_groups < threads_to_fill >> shift &&
                              geometry->inner_groups > 1 << shift))) {
         shift++;
@@ -198,15 +218,15 @@ static void spread_reduction(const ga_plan *plan, const ga_variant *variant, int
     ga_geometry *geometry = &grid->geometry;
     geometry->slot_shift = choose_slot_shift(variant, geometry, multiprocessors);
     int64_t rows = GA_BLOCK_THREADS >> geometry->slot_shift;
-    grid->blocks_x = divide_up(geometry->outer_groups, rows);
+    grid->blocks_x = ga_divide_up(geometry->outer_groups, rows);
     int64_t wanted = (int64_t)multiprocessors * BLOCKS_PER_MULTIPROCESSOR / grid->blocks_x;
     int64_t possible =
         (geometry->inner_groups >> geometry->slot_shift) / GROUPS_PER_THREAD_TO_SPLIT;
     int64_t parts = wanted < possible ? wanted : possible;
-    if (parts > 1 && grid->blocks_x <= GA_CUDA_COUNTERS) {
-        int totals_bytes = (variant->along_inner ? 1 : variant->width) * state_bytes(plan);
+    if (parts > 1 && grid->blocks_x <= GA_CUDA_COUNTERS && !plan->has_passes) {
+        int totals_bytes = (variant->along_inner ? 1 : variant->width) * ga_state_bytes(plan);
         grid->blocks_y = parts;
-        grid->scratch_bytes = grid->blocks_x * parts * rows * divide_up(totals_bytes, 4) * 4;
+        grid->scratch_bytes = grid->blocks_x * parts * rows * ga_divide_up(totals_bytes, 4) * 4;
     }
 }
 
@@ -217,7 +237,9 @@ void ga_choose_grid(const ga_plan *plan, const ga_variant *variant, int multipro
     grid->geometry.inner_groups = count_groups(plan, variant, plan->outer_dims, ga_plan_dims(plan));
     grid->geometry.length = plan->extents[ga_vector_axis(variant)];
     if (plan->inner_dims == 0) {
-        grid->blocks_x = divide_up(grid->geometry.outer_groups, GA_BLOCK_THREADS);
+        grid->blocks_x = ga_divide_up(grid->geometry.outer_groups, GA_BLOCK_THREADS);
+    } else if (variant->schedule == GA_TILES_SCHEDULE) {
+        ga_spread_tiles(plan, variant, multiprocessors, grid);
     } else {
         spread_reduction(plan, variant, multiprocessors, grid);
     }

@@ -2,6 +2,8 @@
 #ifndef GA_CUDA_SCHEDULE_H
 #define GA_CUDA_SCHEDULE_H
 
+#include <stddef.h>
+
 #include "core/plan.h"
 #include "cuda/kernels/parameters.h"
 
@@ -13,21 +15,48 @@ typedef enum {
     GA_ALIGNED,
 } ga_spacing;
 
-/* All that a kernel's source depends on besides the plan's steps. It holds no extent, so one
- * kernel serves arrays of many sizes. */
+/* Each is a file of kernels/. */
+typedef enum {
+    GA_MAP_SCHEDULE,
+    GA_REDUCE_SCHEDULE,
+    GA_ROWS_SCHEDULE,
+    GA_TILES_SCHEDULE,
+} ga_schedule;
+
+/* What a kernel knows of a load when it is compiled. */
 typedef struct {
+    uint8_t spacing;
+    uint8_t still_axes; /* bit n: the stride along axis n is 0 */
+    /* Unless it is 0, the load runs `distance` elements ahead of load `leader` - 1. */
+    uint8_t leader;
+    uint8_t distance;
+} ga_load_facts;
+
+/* All that a kernel's source depends on besides the plan's steps. It holds no extent, so one
+ * kernel serves arrays of many sizes. Unused fields are zero. */
+typedef struct {
+    uint8_t schedule;
     uint8_t outer_dims;
     uint8_t inner_dims;
-    uint8_t along_inner; /* the vector axis is the last inner one, not the last outer one */
-    uint8_t width;       /* elements in a group */
-    uint8_t unroll;      /* groups that a thread of a reduction reads at once */
-    uint8_t wide_index;  /* 64-bit indices */
+    uint8_t along_inner;  /* the vector axis is the last inner one, not the last outer one */
+    uint8_t width;        /* elements in a group */
+    uint8_t unroll;       /* groups that a thread of a reduction reads at once */
+    uint8_t wide_index;   /* 64-bit indices */
+    uint8_t is_broadcast; /* a reduction that reads each element many times over */
+    uint8_t is_one_group; /* along the vector axis */
+    uint8_t row_axis;     /* these three describe a tile */
+    uint8_t column_axis;
+    uint8_t depth;
     uint8_t store_count;
     uint8_t load_count;
     uint16_t stored_steps[GA_PLAN_MAX_STORES];
     uint8_t store_spacings[GA_PLAN_MAX_STORES];
-    uint8_t load_spacings[GA_PLAN_MAX_LOADS];
+    ga_load_facts loads[GA_PLAN_MAX_LOADS];
 } ga_variant;
+
+static inline size_t ga_variant_bytes(const ga_variant *variant) {
+    return offsetof(ga_variant, loads) + sizeof(ga_load_facts) * variant->load_count;
+}
 
 /* One launch of a variant. The geometry's scratch addresses are left for the caller. */
 typedef struct {
@@ -51,6 +80,35 @@ int64_t ga_axis_groups(const ga_plan *plan, const ga_variant *variant, int axis)
 /* An access's stride as a kernel takes it: in elements. */
 static inline int64_t ga_element_stride(const ga_access *access, int axis) {
     return access->strides[axis] >> __builtin_ctz((unsigned)access->itemsize);
+}
+
+static inline int64_t ga_divide_up(int64_t number, int64_t divisor) {
+    return (number + divisor - 1) / divisor;
+}
+
+/* Whether a load reads memory in the inner loop. */
+static inline bool ga_is_inner_read(const ga_plan *plan, int load) {
+    const ga_step *step = &plan->steps[plan->loads[load].step];
+    return step->kind == GA_LOAD && step->level == GA_INNER;
+}
+
+/* At least the size of the generated State struct. */
+int ga_state_bytes(const ga_plan *plan);
+
+/* ---- pairwise.c: large reductions over operands that are broadcast against each other ---- */
+
+/* Each fills in a variant and returns true, if the plan suits its way. */
+bool ga_try_tiles(const ga_plan *plan, ga_variant *variant);
+bool ga_try_broadcast(const ga_plan *plan, ga_variant *variant);
+
+/* Finishes a grid whose groups are counted. */
+void ga_spread_tiles(const ga_plan *plan, const ga_variant *variant, int multiprocessors,
+                     ga_grid *grid);
+
+/* The axis of a tile that an inner read is staged along. */
+static inline int ga_staged_axis(const ga_variant *variant, int load) {
+    bool is_column = variant->loads[load].still_axes >> variant->row_axis & 1;
+    return is_column ? variant->column_axis : variant->row_axis;
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* Positions in a kernel's loops, and reading and writing its operands there.
  *
  * A generated kernel is one struct, passed by value, that holds the numbers of a plan and has a
- * member function for each loop level. The schedules, map.cuh and reduce.cuh, call those. */
+ * member function for each loop level. The schedules call those. */
 #ifndef GA_KERNELS_ACCESS_CUH
 #define GA_KERNELS_ACCESS_CUH
 
@@ -10,7 +10,8 @@
 
 #define GA_INLINE __device__ __forceinline__
 #define GA_UNROLL _Pragma("unroll")
-#define GA_UNROLL_BY_FOUR _Pragma("unroll 4")
+#define GA_PRAGMA(text) _Pragma(#text)
+#define GA_UNROLL_BY(count) GA_PRAGMA(unroll(count))
 #define GA_ROLLED _Pragma("unroll 1")
 
 namespace ga {
@@ -70,6 +71,15 @@ template <class T, Spacing SPACING, int DIMS>
 struct Access {
     int64 address;
     int64 strides[DIMS]; /* in elements */
+
+    template <class Leader>
+    GA_INLINE void follow(const Leader &leader, int distance) {
+        address = leader.address + distance * (int)sizeof(T);
+        GA_UNROLL
+        for (int axis = 0; axis < DIMS; axis++) {
+            strides[axis] = leader.strides[axis];
+        }
+    }
 
     template <class At>
     GA_INLINE typename At::Index stride(int axis) const {

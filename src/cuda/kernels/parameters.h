@@ -5,11 +5,17 @@
 #define GA_BLOCK_SHIFT 8
 #define GA_BLOCK_THREADS (1 << GA_BLOCK_SHIFT)
 
+/* A tile has this many rows and columns, and is padded in shared memory to spread the banks. */
+#define GA_TILE_SIDE 64
+#define GA_TILE_PITCH (GA_TILE_SIDE + 4)
+
 /* A thread takes a *group* of neighbours at a time, along one axis: the vector axis. */
 typedef struct {
     long long outer_groups;
     long long inner_groups;
-    long long length;     /* of the vector axis, in elements */
+    long long length; /* of the vector axis, in elements */
+    long long rows;   /* the extents of the axes that tiles cover */
+    long long columns;
     long long slot_shift; /* 2 to this power threads of a block share a group of results */
     long long partials;   /* scratch memory, where several blocks share one too */
     long long counters;

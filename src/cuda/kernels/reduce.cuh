@@ -14,14 +14,6 @@ namespace ga {
 
 constexpr int WARP_THREADS = 32;
 
-/* Any value as 32-bit words, which can be shuffled, and read past the first-level cache. */
-template <class T>
-union Words {
-    static constexpr int COUNT = (sizeof(T) + 3) / 4;
-    uint32 word[COUNT];
-    T value;
-};
-
 template <class Kernel>
 struct Reduction {
     using Index = typename Kernel::Index;
@@ -158,35 +150,32 @@ struct Reduction {
 
     /* Publishes this block's part. True, for all its threads, if it is the last to do so. */
     GA_INLINE bool finishes_last() {
-        __shared__ bool is_last;
         if (slot == 0) {
             partial((int)blockIdx.y)->value = totals;
             __threadfence();
         }
-        __syncthreads();
-        if (threadIdx.x == 0) {
-            uint32 *counter = (uint32 *)kernel.geometry.counters + blockIdx.x;
-            is_last = atomicAdd(counter, 1U) == gridDim.y - 1;
-            if (is_last) {
-                *counter = 0;
-                __threadfence();
-            }
-        }
-        __syncthreads();
-        return is_last;
+        return arrives_last(kernel.geometry);
     }
 
     GA_INLINE void gather_partials() {
         restart();
-        GA_UNROLL_BY_FOUR
+        GA_UNROLL_BY(Kernel::BROADCAST ? 1 : 4)
         for (int part = slot; part < (int)gridDim.y; part += slots) {
-            const volatile uint32 *source = partial(part)->word;
-            Words<Totals> copy;
+            accumulate(partial(part)->read_afresh());
+        }
+    }
+
+    GA_INLINE void finish(At at, int skipped_lanes) const {
+        if constexpr (Kernel::BROADCAST) {
             GA_UNROLL
-            for (int i = 0; i < Words<Totals>::COUNT; i++) {
-                copy.word[i] = source[i];
+            for (int lane = 0; lane < RESULTS; lane++) {
+                if (lane >= skipped_lanes) {
+                    kernel.template outer<1>(at, {{totals.lane[lane]}});
+                }
+                at.on[Kernel::OUTER_DIMS - 1]++;
             }
-            accumulate(copy.value);
+        } else {
+            kernel.template outer<RESULTS>(at, totals);
         }
     }
 };
@@ -198,8 +187,16 @@ GA_INLINE void reduce(const Kernel &kernel) {
     const Index group = (Index)blockIdx.x * work.rows + work.row;
     const bool has_results = group < (Index)kernel.geometry.outer_groups;
     typename Kernel::At at = {};
+    int repeated = 0;
     if (has_results) {
         locate<0, Kernel::OUTER_DIMS>(kernel, group, at);
+        /* A short last group moves back, over results that another thread stores. */
+        if constexpr (Kernel::BROADCAST) {
+            Index &column = at.on[Kernel::OUTER_DIMS - 1];
+            const Index last = (Index)kernel.geometry.length - Kernel::WIDTH;
+            repeated = column > last ? (int)(column - last) : 0;
+            column -= repeated;
+        }
         work.run_inner_loop(at);
     }
     work.combine_slots();
@@ -211,7 +208,7 @@ GA_INLINE void reduce(const Kernel &kernel) {
         work.combine_slots();
     }
     if (has_results && work.slot == 0) {
-        kernel.template outer<Reduction<Kernel>::RESULTS>(at, work.totals);
+        work.finish(at, repeated);
     }
 }
 

@@ -6,6 +6,41 @@
 
 namespace ga {
 
+/* Any value as 32-bit words, which can be shuffled, and read past the first-level cache. */
+template <class T>
+union Words {
+    static constexpr int COUNT = (sizeof(T) + 3) / 4;
+    uint32 word[COUNT];
+    T value;
+
+    GA_INLINE T read_afresh() const {
+        const volatile uint32 *source = word;
+        Words copy;
+        GA_UNROLL
+        for (int i = 0; i < COUNT; i++) {
+            copy.word[i] = source[i];
+        }
+        return copy.value;
+    }
+};
+
+/* Of the gridDim.y blocks that share some results, true for all threads of the last to get here.
+ * Threads that have written a part must fence first. */
+GA_INLINE bool arrives_last(const ga_geometry &geometry) {
+    __shared__ bool is_last;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        uint32 *counter = (uint32 *)geometry.counters + blockIdx.x;
+        is_last = atomicAdd(counter, 1U) == gridDim.y - 1;
+        if (is_last) {
+            *counter = 0;
+            __threadfence();
+        }
+    }
+    __syncthreads();
+    return is_last;
+}
+
 /* Kahan's summation: `excess` is what rounding has added to the total so far. With it a thread's
  * long run of terms loses no more than a tree would. */
 template <class T>
@@ -39,7 +74,7 @@ GA_INLINE Located<T> better_of(const Located<T> &first, const Located<T> &second
     const bool second_is_nan = op::isnan(second.value);
     const bool ties = (first_is_nan & second_is_nan) | op::equal(first.value, second.value);
     const bool beats = !first_is_nan & (second_is_nan | second_is_beyond);
-    const bool takes_second = ties ? second.position < first.position : beats;
+    const bool takes_second = (ties & (second.position < first.position)) | (!ties & beats);
     return {takes_second ? second.value : first.value,
             takes_second ? second.position : first.position};
 }

@@ -209,7 +209,7 @@ struct Tile {
         }
         if constexpr (Kernel::SEGMENTED) {
             const bool *starts = (const bool *)tiling.arrays.starts + first_column + column;
-            GA_UNROLL_BY_FOUR
+            GA_UNROLL_BY(4)
             for (int item = 0; item < run_length(); item++) {
                 bits |= (uint32)starts[(row + item) * tiling.columns] << item;
             }
@@ -227,7 +227,7 @@ struct Tile {
         uint32 restarts = beginnings | (before.kind == Part::EMPTY);
         Result *element = elements + slot * ITEMS * pitch + column;
         auto state = before.state;
-        GA_UNROLL_BY_FOUR
+        GA_UNROLL_BY(4)
         for (int item = 0; item < count; item++, element += pitch, restarts >>= 1) {
             const auto next = Steps::begin(*element);
             state = restarts & 1 ? next : Steps::combine(state, next);

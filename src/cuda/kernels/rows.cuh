@@ -1,0 +1,168 @@
+/* The rows schedule, for plans with passes.
+ *
+ * Threads lie as in the reduce schedule, and a row never leaves its block. Each thread takes the
+ * same few groups in every pass, so only the first pass reads memory; the rest read the cache. */
+#ifndef GA_KERNELS_ROWS_CUH
+#define GA_KERNELS_ROWS_CUH
+
+#include "reduce.cuh"
+
+namespace ga {
+
+/* The value that a thread of the same warp has. Its number wraps around. */
+template <class T>
+GA_INLINE T shuffle(const T &value, int thread) {
+    Words<T> words = {};
+    words.value = value;
+    GA_UNROLL
+    for (int i = 0; i < Words<T>::COUNT; i++) {
+        words.word[i] = __shfl_sync(0xffffffffU, words.word[i], thread % WARP_THREADS);
+    }
+    return words.value;
+}
+
+template <class Kernel>
+struct Passes : Reduction<Kernel> {
+    using Base = Reduction<Kernel>;
+    using Base::kernel;
+    using Base::slot;
+    using Base::slots;
+    using Index = typename Kernel::Index;
+    using Row = typename Kernel::Row;
+    using State = typename Kernel::State;
+    using Parts = Lanes<State, Kernel::WIDTH>;
+
+    typename Kernel::At at = {};
+    bool has_row = false;
+    typename Base::Totals known = {};
+
+    GA_INLINE explicit Passes(const Kernel &owner) : Base(owner) {
+        const Index row = (Index)blockIdx.x * this->rows + this->row;
+        has_row = row < (Index)kernel.geometry.outer_groups;
+        if (has_row) {
+            locate<0, Kernel::OUTER_DIMS>(kernel, row, at);
+        }
+    }
+
+    template <int PASS>
+    GA_INLINE Parts visit(Index group, const Row &values) const {
+        auto place = at;
+        locate<Kernel::OUTER_DIMS, Base::DIMS>(kernel, group, place);
+        return kernel.template inner<PASS, Kernel::WIDTH>(place, values);
+    }
+
+    /* Past the row's end it reads the last group again, and drops that: with no branch between
+     * them, all the loads are in flight together. */
+    template <int PASS, int COUNT>
+    GA_INLINE Parts read_groups(Index group, const Row &values) const {
+        if constexpr (COUNT == 1) {
+            const Index last = (Index)kernel.geometry.inner_groups - 1;
+            Parts parts = visit<PASS>(group < last ? group : last, values);
+            GA_UNROLL
+            for (int lane = 0; lane < Kernel::WIDTH; lane++) {
+                if (group > last) {
+                    Kernel::template keep<PASS>(parts.lane[lane], kernel.identity());
+                }
+            }
+            return parts;
+        } else {
+            Parts parts = read_groups<PASS, COUNT / 2>(group, values);
+            Base::combine(parts, read_groups<PASS, COUNT / 2>(group + COUNT / 2 * slots, values));
+            return parts;
+        }
+    }
+
+    template <int PASS>
+    GA_INLINE void run_loop() {
+        const Row values = kernel.row(at, known);
+        const Index count = (Index)kernel.geometry.inner_groups;
+        /* Only the first pass waits for memory. */
+        constexpr int STRIDE = PASS == 0 ? Kernel::UNROLL : 1;
+        GA_ROLLED
+        for (Index group = slot; group < count; group += STRIDE * slots) {
+            if constexpr (PASS == Kernel::PASSES) {
+                visit<PASS>(group, values);
+            } else {
+                this->accumulate(read_groups<PASS, STRIDE>(group, values));
+            }
+        }
+        /* Only a single inner axis may end in a short group. */
+        if constexpr (Kernel::WIDTH > 1 && Kernel::INNER_DIMS == 1) {
+            auto place = at;
+            Index &column = place.on[Base::DIMS - 1];
+            GA_ROLLED
+            for (column = count * Kernel::WIDTH + slot; column < (Index)kernel.geometry.length;
+                 column += slots) {
+                this->accumulate(kernel.template inner<PASS, 1>(place, values));
+            }
+        }
+    }
+
+    /* The total of a row's threads in one warp, for each of them. */
+    GA_INLINE State total_of_warp() const {
+        State total = this->totals.lane[0];
+        GA_UNROLL
+        for (int distance = WARP_THREADS / 2; distance >= 1; distance /= 2) {
+            if (distance < slots) {
+                total = Kernel::combine(total, shuffle(total, threadIdx.x + distance));
+            }
+        }
+        return shuffle(total, threadIdx.x - slot % WARP_THREADS);
+    }
+
+    /* Gives each thread its row's total. */
+    template <int PASS>
+    GA_INLINE void share_total() {
+        __shared__ State totals[GA_BLOCK_THREADS / WARP_THREADS];
+        State total = total_of_warp();
+        if (slots > WARP_THREADS) {
+            if (slot % WARP_THREADS == 0) {
+                totals[threadIdx.x / WARP_THREADS] = total;
+            }
+            __syncthreads();
+            const State *own = totals + (threadIdx.x - slot) / WARP_THREADS;
+            total = own[0];
+            GA_ROLLED
+            for (int warp = 1; warp < slots / WARP_THREADS; warp++) {
+                total = Kernel::combine(total, own[warp]);
+            }
+        } else {
+            /* The last pass may overwrite what other threads have read in this one. */
+            __syncwarp();
+        }
+        Kernel::template keep<PASS>(known.lane[0], total);
+    }
+
+    template <int PASS>
+    GA_INLINE void run_from() {
+        if constexpr (PASS < Kernel::PASSES) {
+            this->totals = {};
+            this->excesses = {};
+            Kernel::template keep<PASS>(this->totals.lane[0], kernel.identity());
+            if (has_row) {
+                run_loop<PASS>();
+            }
+            share_total<PASS>();
+            run_from<PASS + 1>();
+        }
+    }
+};
+
+template <class Kernel>
+GA_INLINE void rows(const Kernel &kernel) {
+    Passes<Kernel> work(kernel);
+    work.template run_from<0>();
+    if constexpr (Kernel::STORES_ROWS) {
+        if (work.has_row) {
+            work.template run_loop<Kernel::PASSES>();
+        }
+        __syncthreads();
+    }
+    if (work.has_row && work.slot == 0) {
+        kernel.template outer<1>(work.at, work.known);
+    }
+}
+
+} // namespace ga
+
+#endif
