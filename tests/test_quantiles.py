@@ -60,6 +60,25 @@ def test_weights(name):
         matches(code, a=a, w=weights, axis=axis)
 
 
+@pytest.mark.parametrize("wobble", [1e-15, -1e-15])
+def test_no_element_without_weight_is_picked_when_running_sums_wobble(monkeypatch, wobble):
+    def reassociated(*arguments):
+        return ga.cumsum(*arguments) * ga.asarray([1, 1, 1 + wobble, 1, 1 + wobble, 1 - wobble])
+
+    monkeypatch.setattr("gpuarr._analysis._quantiles.cumsum", reassociated)
+    a, weights = [-9, 1, 2, 3, 8, 9], [0, 1, 0, 1, 0, 0]
+    picked = ga.quantile(a, [0, 0.5, 1], weights=weights, method="inverted_cdf")
+    assert picked.tolist() == [1, 1, 3]
+
+
+@pytest.mark.real_gpu
+def test_weights_of_zero_hide_outliers_in_long_rows():
+    a, weights = ga.arange(10**6), ga.random.default_rng(1).random((8, 10**6))
+    weights[:, 900_000:] = 0
+    rows = ga.broadcast_to(a, weights.shape)
+    assert (ga.quantile(rows, 1.0, 1, weights=weights, method="inverted_cdf") == 899_999).all()
+
+
 @pytest.mark.real_gpu
 def test_a_large_array_stays_on_the_device():
     host = sample(LARGE, "f8")

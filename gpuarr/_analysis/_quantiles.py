@@ -162,12 +162,14 @@ def _weighted(rows: ndarray, weights: ndarray, q: ndarray, skips_nan: bool) -> n
     ranked = _Ranked(gather_along(rows, order, -1), skips_nan)
     is_counted = positions_along(rows, -1) < ranked.count[..., None]
     weights = _core.where(is_counted, gather_along(weights, order, -1), 0)
-    running = cumsum(weights, -1, np.float64)
-    total = running[..., -1:]
+    # A GPU's running sum may rise or dip by rounding even where it adds 0, so only the elements
+    # with weight are asked, and the first to arrive is sought rather than those before it counted.
+    running = _core.where(weights != 0, cumsum(weights, -1, np.float64), 0)
+    total = running.max(-1, keepdims=True)
     if not ((_ufuncs.isfinite(total) & (total > 0)) | ~is_counted[..., :1]).all():
         raise ValueError("Weights included NaN, inf or were all zero.")
     shares = cast(running / total, inexact_dtype(q.dtype))
-    return ranked.with_nan(ranked.at(((shares < q[..., None]) | (shares == 0)).sum(-1)))
+    return ranked.with_nan(ranked.at(((shares >= q[..., None]) & (shares != 0)).argmax(-1)))
 
 
 def _fractions(q: ArrayLike, whole: int) -> NDArray[Any]:
