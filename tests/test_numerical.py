@@ -147,3 +147,9 @@ def test_an_underdetermined_fit_warns():
 )
 def test_bad_input(code):
     both_raise(code, **ARRAYS)
+
+
+def test_nan_to_num_without_a_copy_changes_a_host_array():
+    host = np.array([np.nan, 1, np.inf])
+    ga.nan_to_num(host, copy=False, posinf=2)
+    assert host.tolist() == [0, 1, 2]

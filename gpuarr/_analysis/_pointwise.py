@@ -55,8 +55,8 @@ def nan_to_num(
 ) -> ndarray:
     """Return an array with NaN replaced by `nan`, and infinities by default by the largest floats.
 
-    Real and imaginary parts are treated apart. With ``copy=False`` a device array is changed in
-    place.
+    Real and imaginary parts are treated apart. With ``copy=False`` the array, ours or NumPy's, is
+    changed in place.
     """
     array = on_device(x, nan, posinf, neginf)
     copies = copy or array._is_scalar
@@ -68,6 +68,8 @@ def nan_to_num(
         check_output(array, "x")
         for part in (array.real, array.imag) if array.dtype.kind == "c" else (array,):
             part[...] = _finite(part, nan, posinf, neginf)
+        if isinstance(x, np.ndarray) and not copies:
+            x[...] = array.get()
     return as_result(array, array.dtype)
 
 
