@@ -157,3 +157,8 @@ def test_another_library_gets_its_turn(x):
             return "other"
 
     assert np.concatenate([x, Other()]) == np.add.outer(x, Other()) == np.add(x, Other()) == "other"
+
+
+def test_empty_like_refuses_records(x):
+    with pytest.raises(TypeError, match="dtype"):
+        np.empty_like(x, dtype=[("value", "f8")])

@@ -79,6 +79,8 @@ def _needs_host(value: object) -> bool:
 def _suits_device(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     if name in _SAVING:
         return True
+    if name == "numpy.empty_like":  # Dask asks for records, and needs our TypeError to do without
+        return True
     if name == "numpy.where" and any(isinstance(choice, str | bytes) for choice in args):
         return False
     if kwargs.get("dtype") is not None and not fits_device(np.empty(0, kwargs["dtype"])):
