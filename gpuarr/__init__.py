@@ -19,8 +19,6 @@ except ModuleNotFoundError as error:
         " already, leave the checkout, which hides it."
     ) from None
 
-import numpy as _np
-
 from gpuarr import _startup
 from gpuarr._analysis import *
 from gpuarr._basics import *
@@ -29,6 +27,7 @@ from gpuarr._everyday import *
 from gpuarr._exchange import *
 from gpuarr._indexing import *
 from gpuarr._ipython import load_ipython_extension as load_ipython_extension
+from gpuarr._missing import missing_name as _missing_name
 from gpuarr._scans import *
 from gpuarr._sorting import *
 from gpuarr._ufuncs import *
@@ -37,14 +36,14 @@ __version__ = "0.1.0"
 
 _LOADED_ON_USE = {
     **{name: f"gpuarr.{name}" for name in ("blas", "fft", "lib", "linalg", "random", "special")},
-    **{name: f"numpy.{name}" for name in ("dtypes", "exceptions", "testing", "typing")},
+    **{name: f"numpy.{name}" for name in ("dtypes", "exceptions", "typing")},
+    "testing": "gpuarr.testing",
 }
 
 # Type checkers see neither __getattr__ nor __all__: each star's own list tells them what is public.
 if TYPE_CHECKING:
     from numpy import dtypes as dtypes
     from numpy import exceptions as exceptions
-    from numpy import testing as testing
     from numpy import typing as typing
 
     from gpuarr import blas as blas
@@ -53,18 +52,13 @@ if TYPE_CHECKING:
     from gpuarr import linalg as linalg
     from gpuarr import random as random
     from gpuarr import special as special
+    from gpuarr import testing as testing
 else:
 
     def __getattr__(name: str) -> object:
         if name in _LOADED_ON_USE:
             return _import_module(_LOADED_ON_USE[name])
-        message = f"module {__name__!r} has no attribute {name!r}"
-        if name in _np.__all__:
-            message += (
-                f": gpuarr lacks numpy.{name}. Use NumPy's on the host, with gpuarr.asnumpy(x)"
-                " to fetch an array and gpuarr.asarray(x) to send one back"
-            )
-        raise AttributeError(message)
+        raise _missing_name(__name__, name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *_LOADED_ON_USE})

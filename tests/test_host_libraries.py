@@ -35,6 +35,15 @@ def test_numpy_testing_that_looks_for_its_own_array_type(check):
             check(left, right + 1)
 
 
+@pytest.mark.parametrize("check", [ga.testing.assert_almost_equal, ga.testing.assert_equal])
+def test_our_testing_takes_two_device_arrays(check):
+    x = ga.asarray(HOST)
+    for left, right in [(x, x), (x[0, 0], HOST.item(0))]:
+        check([left], [right])
+        with pytest.raises(AssertionError):
+            check(left, right + 1)
+
+
 def test_pytest_approx():
     x = ga.asarray(HOST)
     for left, right in [(x, HOST), (HOST, x), (x, x), (x.sum(), HOST.sum()), (HOST.sum(), x.sum())]:

@@ -17,6 +17,8 @@ def test_a_name_that_we_lack_says_what_to_do():
         _ = ga.datetime64
     with pytest.raises(AttributeError, match=r"has no attribute 'zeroes'$"):
         _ = ga.zeroes
+    with pytest.raises(AttributeError, match=r"lacks numpy\.random\.zipf.*asnumpy"):
+        _ = ga.random.zipf
 
 
 def test_no_two_packages_export_one_name():
@@ -28,7 +30,7 @@ def test_no_two_packages_export_one_name():
 
 def test_numpys_modules_pass_through():
     assert ga.exceptions is np.exceptions
-    assert ga.testing is np.testing
+    assert ga.testing.assert_allclose is np.testing.assert_allclose
 
 
 def test_the_array_type_takes_parameters_in_annotations():

@@ -56,6 +56,19 @@ CASES = [
     ("binomial", (10**6, 3e-5), stats.binom(10**6, 3e-5)),
     ("binomial", (10**18, 5e-18), stats.poisson(5)),
     ("binomial", (10**18, 5e-17), stats.poisson(50)),
+    ("laplace", (1, 2), stats.laplace(1, 2)),
+    ("logistic", (1, 2), stats.logistic(1, 2)),
+    ("gumbel", (1, 2), stats.gumbel_r(1, 2)),
+    ("rayleigh", (3,), stats.rayleigh(0, 3)),
+    ("weibull", (1.7,), stats.weibull_min(1.7)),
+    ("pareto", (2.5,), stats.lomax(2.5)),
+    ("power", (2.5,), stats.powerlaw(2.5)),
+    ("standard_cauchy", (), stats.cauchy()),
+    ("triangular", (1, 2, 5), stats.triang(0.25, 1, 4)),
+    ("wald", (2, 5), stats.invgauss(0.4, scale=5)),
+    ("f", (3, 11), stats.f(3, 11)),
+    ("geometric", (0.15,), stats.geom(0.15)),
+    ("negative_binomial", (2.5, 0.2), stats.nbinom(2.5, 0.2)),
     ("integers", (-3, 14), stats.randint(-3, 14)),
 ]
 
@@ -161,8 +174,34 @@ def test_degenerate_parameters_give_their_one_value():
         (rng.uniform(2, 2, 99), 2),
         (rng.exponential(0, 99), 0),
         (rng.integers(4, 5, 99), 4),
+        (rng.weibull(0, 99), 0),
+        (rng.geometric(1, 99), 1),
+        (rng.geometric(1e-300, 99), 2**63 - 1),
+        (rng.negative_binomial(3, 1, 99), 0),
+        (rng.dirichlet([0, 0]), 0),
+        (rng.multinomial(5, [0.3]), 5),
     ]:
         assert set(draws.tolist()) == {value}
+
+
+def test_dirichlet_has_beta_marginals():
+    alpha = np.array([0.4, 2, 0, 5])
+    draws = default_rng(15).dirichlet(alpha, COUNT // 4).get()
+    assert not draws[:, 2].any()
+    for column in (0, 1, 3):
+        assert_follows(draws[:, column], stats.beta(alpha[column], alpha.sum() - alpha[column]))
+    np.testing.assert_allclose(default_rng(15).dirichlet([1e-5] * 4, 99).get().sum(1), 1)
+
+
+def test_multinomial_has_binomial_marginals():
+    chances = [0.1, 0.45, 0, 0.3, 0.15]
+    draws = default_rng(16).multinomial(60, chances, COUNT // 20).get()
+    assert set(draws.sum(1)) == {60}
+    assert not draws[:, 2].any()
+    for column in (0, 1, 3, 4):
+        assert_follows(draws[:, column], stats.binom(60, chances[column]))
+    counts = default_rng(16).multinomial([[3], [7]], ga.eye(3)[::2])
+    assert counts.tolist() == [[[3, 0, 0], [0, 0, 3]], [[7, 0, 0], [0, 0, 7]]]
 
 
 def test_each_element_follows_its_own_parameters():

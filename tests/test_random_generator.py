@@ -1,6 +1,7 @@
 """The Generator's interface, against NumPy's: shapes, dtypes, errors, devices and `out`."""
 
 import inspect
+import pickle
 
 import numpy as np
 import pytest
@@ -26,6 +27,19 @@ PARAMETERS = {
     "poisson": (4,),
     "binomial": (9, 0.5),
     "integers": (1, 9),
+    "laplace": (1, 2.0),
+    "logistic": (1, 2.0),
+    "gumbel": (1, 2.0),
+    "rayleigh": (2,),
+    "weibull": (2,),
+    "pareto": (2,),
+    "power": (2,),
+    "standard_cauchy": (),
+    "triangular": (1, 2, 4),
+    "wald": (2, 3),
+    "f": (3, 5),
+    "geometric": (1,),
+    "negative_binomial": (3, 0.5),
 }
 WITH_PARAMETERS = [name for name, parameters in PARAMETERS.items() if parameters]
 WITH_OUT = ["random", "standard_normal", "standard_exponential", "standard_gamma"]
@@ -35,7 +49,7 @@ def call(rng, name, **options):
     return getattr(rng, name)(*PARAMETERS[name], **options)
 
 
-@pytest.mark.parametrize("name", [*PARAMETERS, "multivariate_normal"])
+@pytest.mark.parametrize("name", [*PARAMETERS, "multivariate_normal", "dirichlet", "multinomial"])
 def test_signatures_are_numpys(name):
     try:
         wanted = inspect.signature(getattr(np.random.default_rng(), name))
@@ -111,6 +125,12 @@ BAD_VALUES = [
     ("integers", (3, 3)),
     ("integers", (4, 3)),
     ("normal", (1j, 1)),
+    *[(name, (0, -1)) for name in ("laplace", "logistic", "gumbel")],
+    *[(name, (-1,)) for name in ("rayleigh", "weibull", "pareto", "power", "geometric")],
+    *[(name, (1, 0)) for name in ("wald", "f", "negative_binomial")],
+    ("triangular", (1, 5, 4)),
+    ("triangular", (1, 1, 1)),
+    ("negative_binomial", (1, 1e-19)),
 ]
 
 
@@ -160,6 +180,13 @@ BAD_CALLS = [
     "integers(-(2**63) - 1, 0)",
     "integers(0, 3, dtype=bool)",
     "integers(4, 3, endpoint=True)",
+    "dirichlet([1, -1])",
+    "dirichlet([[1, 1]])",
+    "multinomial(-1, [1])",
+    "multinomial(1, [])",
+    "multinomial(1, [0.7, 0.7, 0])",
+    "multinomial(1, [np.nan, 0])",
+    "multinomial([1, 2], [1], size=3)",
     "multivariate_normal([[0, 0]], np.eye(2))",
     "multivariate_normal([0, 0], np.eye(3))",
     "multivariate_normal([0, 0], [1, 1])",
@@ -290,6 +317,24 @@ def test_default_rng_takes_numpys_generators():
     )
     want = np.random.RandomState(15).random(3)
     assert_same(default_rng(np.random.RandomState(15)).random(3), want)
+
+
+@pytest.mark.parametrize("size", [None, (), 0, (2, 3)], ids=str)
+def test_shares_have_numpys_shapes_and_dtypes(size):
+    for name, parameters in [("dirichlet", ([1, 2, 3],)), ("multinomial", (5, [0.2, 0.3, 0.5]))]:
+        got = getattr(default_rng(1), name)(*parameters, size)
+        want = getattr(np.random.default_rng(1), name)(*parameters, size)
+        assert (got.shape, got.dtype) == (want.shape, want.dtype)
+
+
+def test_a_random_state_draws_and_goes_back():
+    state = ga.random.RandomState(17)
+    assert_same(state.randn(2, 3), default_rng(17).standard_normal((2, 3)).get())
+    saved, twin = state.get_state(), pickle.loads(pickle.dumps(state))
+    want = state.rand(4).get()
+    state.set_state(saved)
+    assert_same(state.rand(4), want)
+    assert_same(twin.rand(4), want)
 
 
 def test_every_bit_generator_is_found_where_its_pickle_looks():

@@ -9,7 +9,7 @@ from gpuarr import _core
 from gpuarr._core import DeviceError, ndarray
 from gpuarr._devices import Device, DeviceLike
 from gpuarr._typing import ShapeLike
-from gpuarr._ufuncs import exp, log1p, sqrt
+from gpuarr._ufuncs import exp, sqrt
 from gpuarr._warnings import warn
 from gpuarr.random._arguments import as_shape, check_version
 from gpuarr.random._bit_generator import BitGenerator, Seed
@@ -25,15 +25,14 @@ from gpuarr.random._draw import (
 from gpuarr.random._integers import draw_integers
 from gpuarr.random._numpy_draws import or_with_numpy
 from gpuarr.random._philox import Philox
+from gpuarr.random._shares import Shares
 from gpuarr.random._shuffling import Shuffling
+from gpuarr.random._transforms import LARGEST_POISSON_MEAN, Transforms
 
 _PICKLE_VERSION = 1
 
-# Ten standard deviations below the largest int64, as in NumPy.
-_LARGEST_POISSON_MEAN = 2.0**63 - 10 * 2.0**31.5
 
-
-class Generator(Shuffling):
+class Generator(Shuffling, Transforms, Shares):
     """Draws from distributions, with the methods and signatures of `numpy.random.Generator`.
 
     Results lie on `device`. Without one, each draw goes to the device of its array arguments, or
@@ -71,7 +70,7 @@ class Generator(Shuffling):
 
     def __repr__(self) -> str:
         where = "" if self._device is None else f", device='{self._device}'"
-        return f"Generator({type(self.bit_generator).__name__}{where})"
+        return f"{type(self).__name__}({type(self.bit_generator).__name__}{where})"
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...], dict[str, Any]]:
         # A stored format. The device is a string, since it may be missing where this is opened.
@@ -112,7 +111,7 @@ class Generator(Shuffling):
         draw.refuse(~np.isfinite(width), width, "high - low must be finite", OverflowError)
         if not may_descend:
             draw.refuse(width < 0, width, "high - low must be non-negative")
-        return draw.finish(self._source._uniform(draw.shape, FLOAT64, draw.device) * width + low)
+        return draw.finish(self._uniforms(draw) * width + low)
 
     @or_with_numpy
     def integers(
@@ -257,15 +256,14 @@ class Generator(Shuffling):
         """Draw from Student's t distribution with `df` degrees of freedom."""
         draw, [degrees] = self._begin("standard_t", size, df)
         draw.require_positive(df=degrees)
-        half = degrees * 0.5
-        variances = self._gammas(draw, half) / half
+        variances = self._mean_squares(draw, degrees)
         return draw.finish(self._normals(draw) / sqrt(variances))
 
     @or_with_numpy
     def poisson(self, lam: ArrayLike = 1.0, size: ShapeLike | None = None) -> ndarray:
         """Draw int64 counts from the Poisson distribution with mean `lam`."""
         draw, [mean] = self._begin("poisson", size, lam)
-        is_valid = (mean >= 0) & (mean <= _LARGEST_POISSON_MEAN)
+        is_valid = (mean >= 0) & (mean <= LARGEST_POISSON_MEAN)
         draw.refuse(~is_valid, mean, "lam must be from 0 to 9.2e18")
         return draw.finish(draw.sample(self._source, "random_poisson", INT64, mean))
 
@@ -278,21 +276,6 @@ class Generator(Shuffling):
         draw.require_non_negative(n=trials)
         draw.refuse(~((chance >= 0) & (chance <= 1)), chance, "p must be from 0 to 1")
         return draw.finish(draw.sample(self._source, "random_binomial", INT64, trials, chance))
-
-    def _begin(self, name: str, size: ShapeLike | None, *parameters: Any) -> tuple[Draw, list[Any]]:
-        """A Draw, and its parameters as float64."""
-        values = [read_parameter(name, parameter) for parameter in parameters]
-        return Draw(name, self._device, size, *values), values
-
-    def _normals(self, draw: Draw) -> ndarray:
-        return self._source._normal(draw.shape, FLOAT64, draw.device)
-
-    def _exponentials(self, draw: Draw) -> ndarray:
-        # From float64 even for float32, whose uniforms would end the tail at 16.6.
-        return -log1p(-self._source._uniform(draw.shape, FLOAT64, draw.device))
-
-    def _gammas(self, draw: Draw, shape: Any) -> ndarray:
-        return draw.sample(self._source, "random_gamma", FLOAT64, shape)
 
 
 def default_rng(

@@ -1,63 +1,109 @@
-"""NumPy's module-level functions, which share one generator."""
+"""NumPy's older interface: RandomState, and the module's functions, which share one."""
 
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr._core import ndarray
+from gpuarr._devices import DeviceLike
 from gpuarr._typing import ShapeLike
-from gpuarr.random._bit_generator import Seed
+from gpuarr.random._bit_generator import BitGenerator, Seed
 from gpuarr.random._generator import Generator
 from gpuarr.random._philox import Philox
 
-_stream = Philox()
-_shared = Generator(_stream)
+
+class RandomState(Generator):
+    """A `Generator` that also has the older names, such as `rand` and `randint`.
+
+    It draws what ``default_rng(seed)`` would, which differs from NumPy's numbers.
+    """
+
+    __module__ = "gpuarr.random"
+
+    def __init__(self, seed: Seed | BitGenerator = None, device: DeviceLike | None = None) -> None:
+        super().__init__(seed if isinstance(seed, BitGenerator) else Philox(seed), device)
+
+    def seed(self, seed: Seed = None) -> None:
+        """Start again, and draw what ``default_rng(seed)`` would."""
+        self._source = Philox(seed)
+
+    def get_state(self, legacy: bool = True) -> dict[str, Any]:
+        """Return the bit generator's state, for `set_state`. It is a dict whatever `legacy` is."""
+        return self._source.state
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Continue from a state that `get_state` gave."""
+        self._source.state = state
+
+    def random_sample(self, size: ShapeLike | None = None) -> ndarray:
+        """Draw uniformly from [0, 1)."""
+        return self.random(size)
+
+    def rand(self, *shape: SupportsIndex) -> ndarray:
+        """Draw an array of this shape uniformly from [0, 1)."""
+        return self.random(shape or None)
+
+    def randn(self, *shape: SupportsIndex) -> ndarray:
+        """Draw an array of this shape from the standard normal distribution."""
+        return self.standard_normal(shape or None)
+
+    def randint(
+        self,
+        low: ArrayLike,
+        high: ArrayLike | None = None,
+        size: ShapeLike | None = None,
+        dtype: DTypeLike = int,
+    ) -> ndarray:
+        """Draw integers from [low, high), or from [0, low)."""
+        return self.integers(low, high, size, dtype)
+
+    def uniform(
+        self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: ShapeLike | None = None
+    ) -> ndarray:
+        """Draw ``low + (high - low) * random()``. As in NumPy, here `high` may be the smaller."""
+        return self._uniform(low, high, size, may_descend=True)
+
+
+_shared = RandomState()
 
 beta = _shared.beta
 binomial = _shared.binomial
 chisquare = _shared.chisquare
 choice = _shared.choice
+dirichlet = _shared.dirichlet
 exponential = _shared.exponential
+f = _shared.f
 gamma = _shared.gamma
+geometric = _shared.geometric
+get_state = _shared.get_state
+gumbel = _shared.gumbel
+laplace = _shared.laplace
+logistic = _shared.logistic
 lognormal = _shared.lognormal
+multinomial = _shared.multinomial
 multivariate_normal = _shared.multivariate_normal
+negative_binomial = _shared.negative_binomial
 normal = _shared.normal
+pareto = _shared.pareto
 permutation = _shared.permutation
 poisson = _shared.poisson
+power = _shared.power
+rand = _shared.rand
+randint = _shared.randint
+randn = _shared.randn
 random = _shared.random
-random_sample = _shared.random
+random_sample = _shared.random_sample
+rayleigh = _shared.rayleigh
+seed = _shared.seed
+set_state = _shared.set_state
 shuffle = _shared.shuffle
+standard_cauchy = _shared.standard_cauchy
 standard_exponential = _shared.standard_exponential
 standard_gamma = _shared.standard_gamma
 standard_normal = _shared.standard_normal
 standard_t = _shared.standard_t
-
-
-def seed(seed: Seed = None) -> None:
-    """Restart the module's functions, which then draw what ``default_rng(seed)`` would."""
-    _stream.state = Philox(seed).state
-
-
-def rand(*shape: SupportsIndex) -> ndarray:
-    """Draw an array of this shape uniformly from [0, 1)."""
-    return _shared.random(shape or None)
-
-
-def randn(*shape: SupportsIndex) -> ndarray:
-    """Draw an array of this shape from the standard normal distribution."""
-    return _shared.standard_normal(shape or None)
-
-
-def randint(
-    low: ArrayLike,
-    high: ArrayLike | None = None,
-    size: ShapeLike | None = None,
-    dtype: DTypeLike = int,
-) -> ndarray:
-    """Draw integers from [low, high), or from [0, low)."""
-    return _shared.integers(low, high, size, dtype)
-
-
-def uniform(low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: ShapeLike | None = None) -> ndarray:
-    """Draw ``low + (high - low) * random()``. As in NumPy, here `high` may be the smaller."""
-    return _shared._uniform(low, high, size, may_descend=True)
+triangular = _shared.triangular
+uniform = _shared.uniform
+wald = _shared.wald
+weibull = _shared.weibull
+ranf = sample = random_sample
