@@ -57,6 +57,16 @@ def test_large_rows(formula, dtype):
     check(formula, sample((3, 50, 1003), dtype))
 
 
+@pytest.mark.standin
+def test_rows_of_one_element_and_rows_of_one_value():
+    def formula(xp, x):
+        peaks = xp.broadcast_to(x.max(axis=1, keepdims=True), x.shape)
+        return peaks.sum(axis=1) + x[:, :1].var(axis=1)
+
+    host = sample((5, 6), "f8")
+    assert_close(formula(ga, ga.asarray(host)), formula(np, host))
+
+
 def test_rows_over_two_axes_that_do_not_merge():
     check(lambda xp, x: softmax(xp, x[:, :, :20], axis=(1, 2)), sample((200, 9, 24), "f4"))
 

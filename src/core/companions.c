@@ -96,8 +96,8 @@ static bool try_to_add(ga_planner *planner, ga_node *node, int map) {
     int load_count = plan->load_count;
     int constant_count = plan->constant_count;
     int step = ga_lower(planner, node, map);
-    if (step >= 0 && plan->steps[step].level == planner->maps[map].level &&
-        plan->cost <= COST_FACTOR * ga_budgets.cost && ga_add_output(planner, node, step, map)) {
+    if (step >= 0 && plan->cost <= COST_FACTOR * ga_budgets.cost &&
+        ga_add_output(planner, node, step, map)) {
         return true;
     }
     for (int i = planner->progress.visit_count - 1; i >= progress.visit_count; i--) {

@@ -235,7 +235,9 @@ int ga_lower(ga_planner *planner, ga_node *node, int map) {
 bool ga_add_store(ga_planner *planner, int step, int map, const ga_region *region,
                   ga_node *output) {
     ga_plan *plan = &planner->plan;
-    if (plan->store_count == GA_PLAN_MAX_STORES || !has_room(planner, 1, 0)) {
+    /* A value that was lifted out of the inner loop cannot be stored there. */
+    if (plan->store_count == GA_PLAN_MAX_STORES || !has_room(planner, 1, 0) ||
+        plan->steps[step].level != planner->maps[map].level) {
         return false;
     }
     planner->outputs[plan->store_count] = output;

@@ -227,7 +227,7 @@ int ga_lift_map(ga_planner *planner, const ga_node *node, int map) {
     const ga_map *own = &planner->maps[map];
     if (node->reduction_depth == 0 || !planner->may_add_passes || own->level != GA_INNER ||
         !ga_needs_computing(planner, node) || planner->progress.map_count == GA_MAX_MAPS ||
-        planner->plan.outer_dims >= GA_MAX_DIMS ||
+        planner->plan.outer_dims >= GA_MAX_DIMS || ga_plan_inner_size(&planner->plan) == 1 ||
         axes_followed(node, own) >> planner->plan.outer_dims != 0) {
         return map;
     }

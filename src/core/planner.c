@@ -31,10 +31,6 @@ static bool lower_root(ga_planner *planner, const ga_request *request, bool may_
     if (step < 0 || request->is_for_effect) {
         return step >= 0;
     }
-    /* A root that was lifted out of the rows is no value of theirs. */
-    if (planner->plan.steps[step].level != planner->maps[0].level) {
-        return false;
-    }
     return request->destination ? ga_add_store(planner, step, 0, &region, NULL)
                                 : ga_add_output(planner, root, step, 0);
 }

@@ -221,7 +221,8 @@ static void mark_row_values(const ga_plan *plan, bool *marks) {
     memset(marks, 0, (size_t)plan->step_count);
     for (int index = 0; index < plan->step_count; index++) {
         const ga_step *step = &plan->steps[index];
-        for (int i = 0; step->level == GA_INNER && i < step->operand_count; i++) {
+        for (int i = 0;
+             (step->level == GA_INNER || step->kind == GA_REDUCE) && i < step->operand_count; i++) {
             marks[step->operands[i]] = plan->steps[step->operands[i]].level == GA_OUTER;
         }
     }
