@@ -55,6 +55,7 @@ typedef struct {
     void (*describe)(ga_device *device, const ga_plan *plan, ga_text *text);
     /* Blocks until the work queued so far is done. */
     ga_status (*wait)(ga_device *device);
+    const struct ga_task_backend *tasks;
     /* Whether `multiply` beats a fused reduction on the product of two long vectors. */
     bool prefers_library_dot;
     /* Whether `multiply` takes GA_INT8, with an int32 result: `right` alone is then transposed, and

@@ -4,14 +4,15 @@
 
 #include "core/graph.h"
 
-#define GA_ROUTINE_MAX_ARRAYS 8
+#define GA_ROUTINE_MAX_ARRAYS 64
 #define GA_ROUTINE_MAX_NUMBERS 16
 #define GA_ROUTINE_MAX_WORKSPACES 8
 
 /* The caller fills in the first group of fields, and zeroes the rest. */
 typedef struct {
     ga_device *device;
-    int input_count; /* the first arrays are only read; the rest are written, or both */
+    const char *name; /* for drawings and profiles */
+    int input_count;  /* the first arrays are only read; the rest are written, or both */
     int array_count;
     const ga_array *arrays[GA_ROUTINE_MAX_ARRAYS];
     int number_count;

@@ -51,7 +51,7 @@ static PyObject *run_routine(PyObject *Py_UNUSED(module), PyObject *args) {
                           &outputs, &PyTuple_Type, &numbers)) {
         return NULL;
     }
-    ga_routine_call call = {ga_py_parse_device(device),
+    ga_routine_call call = {ga_py_parse_device(device), name,
                             .input_count = (int)PyTuple_GET_SIZE(inputs)};
     if (call.device == NULL || add_arrays(inputs, false, &call) < 0 ||
         add_arrays(outputs, true, &call) < 0 || add_numbers(numbers, &call) < 0 ||
