@@ -81,6 +81,7 @@ struct ga_device {
     const void *owner;    /* marks the thread that has entered */
     int waiters;
     struct ga_graph *graph;
+    struct ga_recording *recording; /* while a job is being captured */
 };
 
 #define GA_MAX_DEVICES 65
