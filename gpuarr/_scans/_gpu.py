@@ -20,15 +20,15 @@ _BLOCK_SHIFT = 8  # GA_BLOCK_SHIFT
 _WARP_THREADS = 32
 _PACKET_BYTES = 16
 
-_THREAD_BYTES = 128  # of a tile, at most
+_THREAD_BYTES = 128  # of a tile, at most; one of complex128 must fit in 48 KiB
 _RESIDENT_BLOCKS = 5  # on a multiprocessor, which caps a thread's registers
 _STRIP_BYTES = 128
-_RADIX_SHIFT = 8
+_RADIX_SHIFT = 5
 _PAUSE_NANOSECONDS = 100
 
 # A thread a column suffices for folds this short, or for this many packets in each step.
 _SHORT_LENGTH = 64
-_MANY_PACKETS = 1 << 16
+_MANY_PACKETS = 1 << 15
 
 
 class _Tiling(NamedTuple):
