@@ -169,8 +169,15 @@ def test_jax():
     assert not ga.asarray(result)._writeable
 
 
-def test_numba():
-    cuda = library("numba.cuda")
+@pytest.fixture
+def cuda(monkeypatch):
+    # numba-cuda 0.30 registers this name before it compiles anything, and NumPy 2.5 has dropped it.
+    if not hasattr(np, "row_stack"):
+        monkeypatch.setattr(np, "row_stack", lambda tup: np.vstack(tup), raising=False)
+    return library("numba.cuda")
+
+
+def test_a_numba_kernel_writes_to_our_array(cuda):
 
     @cuda.jit
     def increment(array):
@@ -181,6 +188,10 @@ def test_numba():
     x = late_result()
     increment[SIZE // 256, 256](x)
     assert (x.get() == 3).all()
+
+
+def test_numba_arrays_share_memory_both_ways(cuda):
+    assert (cuda.as_cuda_array(late_result()).copy_to_host() == 2).all()
     theirs = cuda.to_device(np.zeros(SIZE, "f4"))
     ga.asarray(theirs)[...] = late_result()
     assert (theirs.copy_to_host() == 2).all()
