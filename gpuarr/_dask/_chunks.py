@@ -45,9 +45,9 @@ def register_size() -> None:
 
 
 def register_type() -> None:
-    from dask.array import dispatch, register_chunk_type
+    from dask.array import chunk_types, dispatch
 
-    register_chunk_type(ndarray)
+    chunk_types.register_chunk_type(ndarray)
     dispatch.empty_lookup.register(ndarray, empty)
     dispatch.numel_lookup.register(ndarray, _count)
     dispatch.percentile_lookup.register(ndarray, dispatch.percentile_lookup.dispatch(np.ndarray))

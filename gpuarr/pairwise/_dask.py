@@ -1,0 +1,132 @@
+"""Pairwise matrices of Dask arrays: a task for each pair of blocks of whole rows."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.highlevelgraph import HighLevelGraph
+from dask.tokenize import tokenize
+from dask.utils import parse_bytes
+from numpy.typing import NDArray
+
+import gpuarr as ga
+from gpuarr._operands import device_of
+from gpuarr.pairwise._fingerprints import file_stamp
+from gpuarr.pairwise._planning import length_of, spans
+from gpuarr.pairwise._sources import FileSource, Source, open_source
+
+_INSTEAD = {
+    "out": "the result is lazy; write it with its store or to_zarr method",
+    "devices": "each worker uses its selected device; start one worker for each GPU",
+    "progress": "the result is lazy; use distributed.progress or dask.diagnostics.ProgressBar",
+}
+
+
+def blockwise(function: Callable[..., Any], x: Any, y: Any, **parameters: Any) -> Any:
+    """Return `distances` or `gram` as a lazy Dask array. x or y is one."""
+    for option, cure in _INSTEAD.items():
+        value = parameters.pop(option, None)
+        if value is not None and not (option == "progress" and value is False):
+            raise ValueError(f"{option}= cannot be used with Dask arrays: {cure}")
+    of_blocks = partial(function, progress=False, **parameters)
+    with ExitStack() as files:
+        sources = [_open(x, "x", files), *([] if y is None else [_open(y, "y", files)])]
+    if sources[0].shape[1] != sources[-1].shape[1]:
+        raise ValueError(
+            f"the rows of x and y must be equally long, but the shapes are {sources[0].shape} and"
+            f" {sources[-1].shape}"
+        )
+    # With no rows this computes nothing, but checks the parameters and tells the dtype.
+    samples = [np.empty((0, source.shape[1]), source.dtype) for source in sources]
+    meta = of_blocks(*samples, devices="cpu")
+    operands = list(map(_whole_rows, sources, _row_chunks(sources, meta.itemsize)))
+    if (device := device_of(*(operand._meta for operand in operands))) is not None:
+        meta = ga.asarray(meta, device=device)
+    name = f"{function.__name__}-{tokenize(parameters, operands)}"
+    graph = HighLevelGraph.from_collections(name, _tasks(name, of_blocks, operands), operands)
+    return da.Array(graph, name, (operands[0].chunks[0], operands[-1].chunks[0]), meta=meta)
+
+
+def _open(value: Any, name: str, files: ExitStack) -> Source:
+    if isinstance(value, da.Array) and any(map(math.isnan, value.shape)):
+        raise ValueError(f"the shape of {name} is unknown: call {name}.compute_chunk_sizes() first")
+    return open_source(value, name, files)
+
+
+def _tasks(name: str, of_blocks: Callable[..., Any], operands: list[Any]) -> dict[Any, Any]:
+    x, y = operands[0], operands[-1]
+    is_symmetric = len(operands) == 1
+    tasks: dict[Any, Any] = {}
+    for i, j in itertools.product(range(x.numblocks[0]), range(y.numblocks[0])):
+        if not is_symmetric or i < j:
+            tasks[name, i, j] = (of_blocks, (x.name, i, 0), (y.name, j, 0))
+        elif i == j:
+            tasks[name, i, j] = (of_blocks, (x.name, i, 0))
+        else:
+            tasks[name, i, j] = (np.transpose, (name, j, i))
+    return tasks
+
+
+def _row_chunks(sources: list[Source], itemsize: int) -> list[tuple[int, ...]]:
+    """The inputs' own, cut further where a block of the result would outgrow Dask's chunk size."""
+    budget = parse_bytes(dask.config.get("array.chunk-size"))
+    chunks = [_fitting_rows(source, budget) for source in sources]
+    entries = max(1, budget // itemsize)
+    # Against a few rows, such as the centres of k-means, a block can be tall.
+    across = [min(max(1, *other), math.isqrt(entries)) for other in reversed(chunks)]
+    return [_cut(own, entries // other) for own, other in zip(chunks, across)]
+
+
+def _fitting_rows(source: Source, budget: int) -> tuple[int, ...]:
+    """Chunks of whole rows that are no larger than the budget, or than the source's chunks are."""
+    itemsize = source.dtype.itemsize
+    rows: tuple[int, ...] = source.shape[:1]
+    if isinstance(source.array, da.Array):
+        rows = source.array.chunks[0]
+        budget = max(budget, math.prod(source.array.chunksize) * itemsize)
+    return _cut(rows, max(1, budget // (source.shape[1] * itemsize)))
+
+
+def _cut(chunks: tuple[int, ...], longest: int) -> tuple[int, ...]:
+    parts = [length_of(part) for chunk in chunks for part in spans(0, chunk, longest)]
+    return tuple(parts) or (0,)
+
+
+def _whole_rows(source: Source, rows: tuple[int, ...]) -> Any:
+    """The source as a Dask array, with these chunks of rows."""
+    chunks = (rows, source.shape[1:])
+    if isinstance(source.array, da.Array):
+        return source.array.rechunk(chunks)
+    is_file = isinstance(source, FileSource)
+    if source.path is None or not (is_file or isinstance(source.array, np.ndarray)):
+        return da.from_array(source.array, chunks)
+    # Dask would read a memmap whole, to copy it and again to name it.
+    bounds = itertools.pairwise(itertools.accumulate(rows, initial=0))
+    parts = list(itertools.starmap(slice, bounds))
+    blocks: list[Any]
+    if is_file:
+        path = os.path.abspath(source.path)
+        name = f"read-{tokenize(path, file_stamp(path), chunks)}"
+        blocks = [(_read_rows, path, part) for part in parts]
+    else:
+        name = f"memmap-{os.urandom(16).hex()}"
+        blocks = [source.array[part] for part in parts]
+    tasks = {(name, i, 0): block for i, block in enumerate(blocks)}
+    return da.Array(tasks, name, chunks, dtype=source.dtype)
+
+
+def _read_rows(path: str, rows: slice) -> NDArray[Any]:
+    with ExitStack() as files:
+        source = open_source(path, path, files)
+        if length_of(rows) == 0:
+            return np.empty((0, source.shape[1]), source.dtype)
+        return source.read(rows, slice(0, source.shape[1]))
