@@ -4,10 +4,15 @@
  *
  * A copy starts once the GPU's own stream has drained, and is complete when it returns. That orders
  * it after the allocation and every earlier kernel, and before later kernels and the free. It runs
- * in slabs of bounded time, between which the lanes are idle and the device is yielded. */
+ * in slabs of bounded time, between which the lanes are idle and the device is yielded. An
+ * upload of rows leaves out the wait, so that it overlaps the kernels. */
+#include "cuda/staging.h"
+
+#include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cuda/gpu.h"
@@ -19,6 +24,8 @@
 
 typedef struct {
     const ga_transfer *transfer;
+    const ga_rows *rows; /* what an upload reads */
+    _Atomic int read_error;
     ga_cu_context context;
     int64_t chunk_bytes;
     /* Where the next chunk starts. It begins at or below 0, so that chunks are aligned in host
@@ -55,7 +62,7 @@ static bool note(worker *self, int result, const char *call) {
 /* The first chunk ignores the deadline, so that every slab makes progress. */
 static bool take_chunk(worker *self, chunk *taken) {
     copy_job *job = self->job;
-    if (self->chunks_taken > 0 && ga_microseconds() > job->deadline) {
+    if (job->read_error != 0 || (self->chunks_taken > 0 && ga_microseconds() > job->deadline)) {
         return false;
     }
     int64_t start = atomic_fetch_add(&job->cursor, job->chunk_bytes);
@@ -93,11 +100,18 @@ static bool await_buffer(worker *self, int side) {
     return WORKER_CALL(self, cuEventSynchronize, self->lane->copied[side]);
 }
 
+static bool read_chunk(worker *self, chunk piece, char *buffer) {
+    int error = ga_read_rows(self->job->rows, piece.offset, (int64_t)piece.bytes, buffer);
+    if (error != 0) {
+        self->job->read_error = error;
+    }
+    return error == 0;
+}
+
 static void upload_chunks(worker *self) {
     chunk piece;
     for (int side = 0; take_chunk(self, &piece) && await_buffer(self, side); side ^= 1) {
-        memcpy(buffer_of(self, side), self->job->transfer->host + piece.offset, piece.bytes);
-        if (!queue_buffer(self, piece, side)) {
+        if (!read_chunk(self, piece, buffer_of(self, side)) || !queue_buffer(self, piece, side)) {
             return;
         }
     }
@@ -126,8 +140,26 @@ static void copy_chunks_unpinned(worker *self) {
     }
 }
 
+static void upload_rows_unpinned(worker *self) {
+    char *buffer = malloc((size_t)self->job->chunk_bytes);
+    if (buffer == NULL) {
+        self->job->read_error = ENOMEM;
+        return;
+    }
+    chunk piece;
+    bool going = true;
+    while (going && take_chunk(self, &piece)) {
+        going = read_chunk(self, piece, buffer) && queue_copy(self, piece, buffer) &&
+                WORKER_CALL(self, cuStreamSynchronize, self->lane->stream);
+    }
+    free(buffer);
+}
+
 static void work(worker *self) {
-    if (self->lane->buffer_bytes < self->job->chunk_bytes) {
+    bool is_pinned = self->lane->buffer_bytes >= self->job->chunk_bytes;
+    if (!is_pinned && self->job->transfer->host == NULL) {
+        upload_rows_unpinned(self);
+    } else if (!is_pinned) {
         copy_chunks_unpinned(self);
     } else if (self->job->transfer->is_upload) {
         upload_chunks(self);
@@ -216,24 +248,38 @@ static ga_status prepare_lane(ga_gpu *gpu, ga_lane *lane) {
     return ga_gpu_ensure_event(gpu, &lane->copied[1]);
 }
 
-ga_status ga_gpu_stage(ga_gpu *gpu, const ga_transfer *transfer) {
-    int64_t chunk_bytes =
-        transfer->bytes < LARGE_COPY_BYTES ? SMALL_CHUNK_BYTES : LARGE_CHUNK_BYTES;
-    copy_job job = {
-        .transfer = transfer,
-        .context = gpu->context,
-        .chunk_bytes = chunk_bytes,
-        .cursor = -(int64_t)((uintptr_t)transfer->host % (uintptr_t)chunk_bytes),
-    };
-    int lane_count = choose_lane_count(&job);
+static ga_status copy_slabs(ga_gpu *gpu, copy_job *job) {
+    const ga_transfer *transfer = job->transfer;
+    job->context = gpu->context;
+    job->chunk_bytes = transfer->bytes < LARGE_COPY_BYTES ? SMALL_CHUNK_BYTES : LARGE_CHUNK_BYTES;
+    job->cursor = -(int64_t)((uintptr_t)transfer->host % (uintptr_t)job->chunk_bytes);
+    int lane_count = choose_lane_count(job);
     for (int index = 0; index < lane_count; index++) {
         GA_TRY(prepare_lane(gpu, &gpu->lanes[index]));
     }
-    GA_TRY(ga_gpu_wait(gpu));
-    GA_TRY(copy_slab(gpu, &job, lane_count));
-    while (job.cursor < transfer->bytes) {
+    GA_TRY(copy_slab(gpu, job, lane_count));
+    while (job->cursor < transfer->bytes && job->read_error == 0) {
         GA_TRY(ga_gpu_yield(gpu));
-        GA_TRY(copy_slab(gpu, &job, lane_count));
+        GA_TRY(copy_slab(gpu, job, lane_count));
     }
     return GA_OK;
+}
+
+ga_status ga_gpu_stage(ga_gpu *gpu, const ga_transfer *transfer) {
+    ga_rows row = {
+        .memory = transfer->host, .row_bytes = transfer->bytes, .pitch = transfer->bytes};
+    copy_job job = {.transfer = transfer, .rows = &row};
+    GA_TRY(ga_gpu_wait(gpu));
+    return copy_slabs(gpu, &job);
+}
+
+ga_status ga_cuda_upload_rows(ga_device *device, int64_t address, int64_t bytes,
+                              const ga_rows *rows, int *read_error) {
+    ga_gpu *gpu = ga_gpu_of(device);
+    ga_transfer transfer = {.address = address, .bytes = bytes, .is_upload = true};
+    copy_job job = {.transfer = &transfer, .rows = rows};
+    ga_status status;
+    GA_ON_GPU(gpu, status, copy_slabs(gpu, &job));
+    *read_error = job.read_error;
+    return status;
 }

@@ -1,0 +1,81 @@
+/* upload_rows: fills a block on a GPU from a host array or a file, while its kernels run. */
+#include "python/binding.h"
+
+#include <errno.h>
+
+#include "core/graph.h"
+#include "cuda/staging.h"
+
+static ga_status fill(const ga_array *block, const ga_rows *rows, int *read_error) {
+    ga_buffer *buffer = block->storage->buffer;
+    if (buffer == NULL || !ga_link_is_alone(&buffer->readers)) {
+        return GA_FAIL(GA_VALUE_ERROR, "upload_rows: the block is pending, or has readers");
+    }
+    int64_t bytes = block->shape[0] * rows->row_bytes;
+    /* The upload may yield, and another thread may then move the storage off this buffer. */
+    buffer->references++;
+    ga_status status = ga_cuda_upload_rows(block->device, buffer->address + block->offset, bytes,
+                                           rows, read_error);
+    ga_buffer_release(buffer);
+    ga_stats.bytes_uploaded += status == GA_OK ? bytes : 0;
+    return status;
+}
+
+static ga_status enter_and_fill(const ga_array *block, const ga_rows *rows, int *read_error) {
+    GA_RETURN_ENTERED(block->device, fill(block, rows, read_error));
+}
+
+static int describe_source(PyObject *source, const ga_array *block, ga_rows *rows) {
+    int itemsize = ga_itemsize(block->dtype);
+    rows->row_bytes = block->shape[1] * itemsize;
+    if (PyTuple_Check(source)) {
+        return PyArg_ParseTuple(source, "ill", &rows->descriptor, &rows->position, &rows->pitch)
+                   ? 0
+                   : -1;
+    }
+    PyArrayObject *host = (PyArrayObject *)source;
+    if (!PyArray_Check(source) || PyArray_NDIM(host) != 2 ||
+        !ga_same_values(2, block->shape, PyArray_DIMS(host)) ||
+        !PyArray_EquivTypes(PyArray_DESCR(host), ga_py_descriptors[block->dtype]) ||
+        (block->shape[1] > 1 && PyArray_STRIDE(host, 1) != itemsize)) {
+        PyErr_SetString(PyExc_ValueError, "upload_rows: the source must have the block's shape and "
+                                          "dtype, and contiguous rows");
+        return -1;
+    }
+    rows->memory = PyArray_DATA(host);
+    rows->pitch = PyArray_STRIDE(host, 0);
+    return 0;
+}
+
+static PyObject *upload_rows(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object = NULL;
+    PyObject *source = NULL;
+    if (!PyArg_ParseTuple(args, "O!O:upload_rows", ga_py_array_type, &object, &source)) {
+        return NULL;
+    }
+    const ga_array *block = ga_py_unwrap(object);
+    if (strncmp(block->device->label, "cuda", 4) != 0 || block->ndim != 2 ||
+        ga_array_size(block) == 0 || !ga_py_is_in_order(block, NPY_CORDER)) {
+        return PyErr_Format(PyExc_ValueError,
+                            "upload_rows: the block must be a C-contiguous matrix on a GPU");
+    }
+    ga_rows rows = {0};
+    int read_error = 0;
+    if (describe_source(source, block, &rows) < 0 ||
+        GA_CALL(enter_and_fill(block, &rows, &read_error)) < 0) {
+        return NULL;
+    }
+    if (read_error != 0) {
+        errno = read_error;
+        return PyErr_SetFromErrno(PyExc_OSError);
+    }
+    Py_RETURN_NONE;
+}
+
+PyMethodDef ga_py_row_functions[] = {
+    {"upload_rows", upload_rows, METH_VARARGS,
+     "upload_rows(block, source): fill a matrix on a GPU from a NumPy array or from\n"
+     "(descriptor, position, pitch), without waiting for queued work. The caller must have\n"
+     "waited for the device since the block was allocated, and not have used it."},
+    {NULL, NULL, 0, NULL},
+};
