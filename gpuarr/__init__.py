@@ -35,7 +35,10 @@ from gpuarr._ufuncs import *
 __version__ = "0.1.0"
 
 _LOADED_ON_USE = {
-    **{name: f"gpuarr.{name}" for name in ("blas", "fft", "lib", "linalg", "random", "special")},
+    **{
+        name: f"gpuarr.{name}"
+        for name in ("blas", "fft", "lib", "linalg", "pairwise", "random", "special")
+    },
     **{name: f"numpy.{name}" for name in ("dtypes", "exceptions", "typing")},
     "testing": "gpuarr.testing",
 }
@@ -50,6 +53,7 @@ if TYPE_CHECKING:
     from gpuarr import fft as fft
     from gpuarr import lib as lib
     from gpuarr import linalg as linalg
+    from gpuarr import pairwise as pairwise
     from gpuarr import random as random
     from gpuarr import special as special
     from gpuarr import testing as testing

@@ -1,14 +1,17 @@
-"""The command line: python -m gpuarr info | demo."""
+"""The command line: python -m gpuarr info | demo | gram."""
 
 import argparse
 import sys
 from collections.abc import Sequence
 
 from gpuarr import DeviceError, __version__, _demo, _info
+from gpuarr.pairwise import _cli as _gram
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="python -m gpuarr", description="Check and try gpuarr.")
+    parser = argparse.ArgumentParser(
+        prog="python -m gpuarr", description="Check, try and use gpuarr."
+    )
     parser.add_argument("--version", action="version", version=f"gpuarr {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, run, summary in (
@@ -16,6 +19,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         ("demo", _demo.main, "check and time a few computations against NumPy"),
     ):
         commands.add_parser(name, help=summary, description=summary).set_defaults(run=run)
+    summary = "write the Gram matrix of a file of vectors, which may be larger than memory"
+    gram = commands.add_parser("gram", help=summary, description=summary)
+    _gram.add_arguments(gram)
+    gram.set_defaults(run=lambda: _gram.main(options))
     options = parser.parse_args(arguments)
     try:
         status: int = options.run()
