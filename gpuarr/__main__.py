@@ -20,12 +20,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     ):
         commands.add_parser(name, help=summary, description=summary).set_defaults(run=run)
     summary = "write the Gram matrix of a file of vectors, which may be larger than memory"
-    gram = commands.add_parser("gram", help=summary, description=summary)
-    _gram.add_arguments(gram)
-    gram.set_defaults(run=lambda: _gram.main(options))
+    _gram.add_arguments(commands.add_parser("gram", help=summary, description=summary))
     options = parser.parse_args(arguments)
     try:
-        status: int = options.run()
+        status: int = _gram.main(options) if options.command == "gram" else options.run()
     except (DeviceError, MemoryError, ValueError) as error:
         print(f"gpuarr {options.command}: {error}", file=sys.stderr)
         return 1

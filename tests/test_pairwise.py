@@ -296,8 +296,9 @@ def test_devices_share_the_work_and_give_the_same_bits(count, length):
                 both_started.wait()
             return super().__getitem__(key)
 
-    got = gram(Meeting(x), devices=devices, memory_limit=12_000)
-    assert len(threads) == 2
+    with counted() as growth:
+        got = gram(Meeting(x), devices=devices, memory_limit=12_000)
+    assert len(threads) == 2 and growth["peak_bytes"] <= 2 * 12_000
     assert_near(got, gaussian(x))
     if devices[1].kind == "cuda":
         assert_same(got, gram(x, memory_limit=12_000))

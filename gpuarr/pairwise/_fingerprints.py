@@ -126,7 +126,7 @@ def _parts(item: Any) -> list[object]:
         members = [
             getattr(member, "fget", getattr(member, "__func__", member)) for member in members
         ]
-        kinds = types.FunctionType | int | float | str | tuple | ndarray | np.ndarray
+        kinds = (types.FunctionType, int, float, str, tuple, ndarray, np.ndarray)
         return [item.__name__, *(member for member in members if isinstance(member, kinds))]
     if hasattr(item, "__dict__") and type(item).__module__ != "logging":
         return [type(item), vars(item)]

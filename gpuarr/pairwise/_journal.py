@@ -92,6 +92,8 @@ class Journal:
     def __enter__(self) -> Self:
         if self._path.exists() and not self._path.is_file():
             raise ValueError(f"out must name a regular file, and {self._path} is not one")
+        if self._path.exists() and not os.access(self._path, os.W_OK):
+            raise PermissionError(errno.EACCES, "out exists and is read-only", str(self._path))
         if not self._path.parent.is_dir():
             raise FileNotFoundError(errno.ENOENT, "out's folder is missing", str(self._path.parent))
         while not self._lock():

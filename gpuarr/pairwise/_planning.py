@@ -178,7 +178,8 @@ def _evened(total: int, size: int) -> int:
 
 
 def _width(rows: int, columns: int) -> int:
-    return max(1, min(columns, max(_WIDTH, _MIN_PIECE // rows // _WIDTH * _WIDTH), _MAX_PIECE // rows))
+    wanted = _WIDTH * max(1, _MIN_PIECE // (rows * _WIDTH))
+    return max(1, min(columns, wanted, _MAX_PIECE // rows))
 
 
 def _whole_rows(problem: Problem, limit: int, columns: int) -> Plan | None:

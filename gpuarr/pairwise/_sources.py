@@ -84,8 +84,8 @@ class Source:
         """Allocate what `load` will fill, if anything. The device must be waited for in between."""
         if device.kind == "cpu" or self._is_on(device):
             return None
-        order = "F" if self._by_columns else "C"
-        block = ga.empty((length_of(rows), length_of(columns)), self.dtype, order, device=device)
+        shape = length_of(rows), length_of(columns)
+        block = ga.empty(shape, self.dtype, "F" if self._by_columns else "C", device=device)
         ga.evaluate(block)
         return block
 

@@ -105,22 +105,25 @@ def _squares(x: ndarray, y: ndarray) -> ndarray:
     return (ga.subtract(x, y, dtype=np.float64) ** 2).sum(axis=-1)
 
 
+def _is_trusted(products: ndarray, scale: ndarray, length: int, result: np.dtype[Any]) -> ndarray:
+    # Rounding errors are proportional to the scale, and add up like a random walk.
+    error = (math.sqrt(length) + 4) * 2.0**-53
+    least = scale * (error / _TOLERANCE[result.itemsize])
+    return (scale - 2 * products >= least) & (scale < math.inf)
+
+
 def _expand(
     sums: ndarray, x: Block, y: Block, result: np.dtype[Any], diagonal: int | None
 ) -> Doubts:
     assert x.norms is not None and y.norms is not None
     products = x.values @ y.values.T
     scale = x.norms[:, None] + y.norms[None]
-    squares = scale - 2 * products
-    # Rounding errors are proportional to the scale, and add up like a random walk.
-    error = (math.sqrt(x.raw.shape[1]) + 4) * 2.0**-53
-    trusted = (squares >= scale * (error / _TOLERANCE[result.itemsize])) & (scale < math.inf)
     # Only what lies above the diagonal is used.
     offset = len(sums) if diagonal is None else diagonal
-    mask = ~trusted & (positions_along(sums, 0) < positions_along(sums, 1) + offset)
+    is_used = positions_along(sums, 0) < positions_along(sums, 1) + offset
+    mask = is_used & ~_is_trusted(products, scale, x.raw.shape[1], result)
     ga.evaluate(mask)
-    del scale, squares, trusted  # held, they might be stored
-    sums += ga.where(mask, 0, x.norms[:, None] + y.norms[None] - 2 * products)
+    sums += ga.where(mask, 0, scale - 2 * products)
     return Doubts(sums, mask, x.raw, y.raw)
 
 
