@@ -283,6 +283,7 @@ def client(tmp_path_factory):
         yield connected
 
 
+@pytest.mark.standin
 class TestCluster:
     def test_chunks_land_on_the_receiving_workers_device(self, client):
         # A second GPU if there is one, and else the CPU.
