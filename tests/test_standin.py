@@ -16,6 +16,7 @@ from support import run_python
 pytestmark = pytest.mark.standin_only
 
 INVALID_VALUE, INVALID_CONTEXT, INVALID_HANDLE, NOT_READY = 1, 201, 400, 600
+RELAXED, CAPTURE_INVALIDATED = 2, 901
 BLAS_INVALID_VALUE = 7
 MIB = 1 << 20
 
@@ -572,3 +573,73 @@ class TestBlas:
         call("cublasSetStream_v2", handle, gpu.stream)
         self.gemv(handle, gpu.allocate(48), gpu.allocate(16), gpu.allocate(24))
         assert "discarded the workspace" in standin.take_violations()[0]
+
+
+def end_capture(stream):
+    graph = ctypes.c_uint64()
+    call("cuStreamEndCapture", stream, ctypes.byref(graph))
+    return graph.value
+
+
+def add_fill(gpu, graph, address, value, needs=()):
+    call("cuStreamBeginCapture_v2", gpu.stream, RELAXED)
+    call("cuMemsetD8Async", address, value, 1, gpu.stream)
+    child = end_capture(gpu.stream)
+    node = create("cuGraphAddChildGraphNode", graph, np.array(needs, np.uint64), len(needs), child)
+    call("cuGraphDestroy", child)
+    return node
+
+
+@pytest.mark.parametrize(("has_edge", "outcomes"), [(True, {2}), (False, {1, 2})])
+def test_only_edges_order_the_nodes(gpu, has_edge, outcomes):
+    cell = gpu.upload(np.zeros(1, np.uint8))
+    graph = gpu.own("cuGraphDestroy", "cuGraphCreate", 0)
+    first = add_fill(gpu, graph, cell, 1)
+    add_fill(gpu, graph, cell, 2, [first] if has_edge else [])
+    executable = gpu.own("cuGraphExecDestroy", "cuGraphInstantiateWithFlags", graph, 0)
+    assert gpu.download(cell, 1, np.uint8) == 0
+    seen = set()
+    for _ in range(40):
+        call("cuGraphLaunch", executable, gpu.stream)
+        seen.add(gpu.download(cell, 1, np.uint8).item())
+    assert seen == outcomes
+
+
+def test_an_edge_may_not_repeat(gpu):
+    graph = gpu.own("cuGraphDestroy", "cuGraphCreate", 0)
+    first = create("cuGraphAddEmptyNode", graph, None, 0)
+    with pytest.raises(CallError):
+        create("cuGraphAddEmptyNode", graph, np.array([first, first], np.uint64), 2)
+    assert "repeats" in standin.take_violations()[0]
+
+
+MISUSES = {
+    "wait": lambda device, _: call("cuStreamSynchronize", device.stream),
+    "poll": lambda device, _: call("cuStreamQuery", device.stream),
+    "device_wait": lambda *_: call("cuCtxSynchronize"),
+    "free": lambda device, cell: call("cuMemFreeAsync", cell, device.stream),
+    "allocation": lambda device, _: create(
+        "cuMemAllocFromPoolAsync", 8, device.new_pool(), device.stream
+    ),
+    "pageable_copy": lambda device, cell: device.download(cell, 1),
+}
+
+
+@pytest.mark.parametrize("misuse", MISUSES)
+def test_a_misuse_breaks_the_capture(gpu, misuse):
+    cell = gpu.allocate(4)
+    call("cuStreamBeginCapture_v2", gpu.stream, RELAXED)
+    with pytest.raises(CallError):
+        MISUSES[misuse](gpu, cell)
+    with pytest.raises(CallError) as ending:
+        end_capture(gpu.stream)
+    assert ending.value.code == CAPTURE_INVALIDATED
+    assert "capture" in standin.take_violations()[0]
+    gpu.synchronize()
+
+
+def test_a_blocking_stream_cannot_be_captured(gpu):
+    for stream in (0, gpu.own("cuStreamDestroy_v2", "cuStreamCreate", 0)):
+        with pytest.raises(CallError):
+            call("cuStreamBeginCapture_v2", stream, RELAXED)
+        assert "non-blocking" in standin.take_violations()[0]

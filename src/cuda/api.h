@@ -13,6 +13,9 @@ typedef void *ga_cu_event;
 typedef void *ga_cu_pool;
 typedef void *ga_cu_module;
 typedef void *ga_cu_function;
+typedef void *ga_cu_graph;
+typedef void *ga_cu_node;
+typedef void *ga_cu_executable;
 typedef unsigned long long ga_cu_address;
 typedef void *ga_nvrtc_program;
 typedef void *ga_cublas_handle;
@@ -26,6 +29,38 @@ typedef struct {
     void *security_attributes;
     unsigned char reserved[64];
 } ga_cu_pool_properties;
+
+/* CUDA_KERNEL_NODE_PARAMS_v2. */
+typedef struct {
+    ga_cu_function function;
+    unsigned blocks[3];
+    unsigned threads[3];
+    unsigned shared_bytes;
+    void **parameters;
+    void **extra;
+    void *library_kernel; /* these two count only if there is no function */
+    ga_cu_context context;
+} ga_cu_kernel_node;
+
+typedef struct {
+    size_t position[4];
+    int memory_type;
+    void *host;
+    ga_cu_address address;
+    void *array;
+    void *reserved;
+    size_t pitch;
+    size_t height;
+} ga_cu_copy_side;
+
+/* CUDA_MEMCPY3D_v2. */
+typedef struct {
+    ga_cu_copy_side from;
+    ga_cu_copy_side to;
+    size_t bytes;
+    size_t height;
+    size_t depth;
+} ga_cu_copy_node;
 
 /* clang-format off */
 
@@ -55,12 +90,20 @@ typedef struct {
     X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+    X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
     X(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 115) \
+    X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
+    X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
+    X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
     X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
     X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
     X(CU_STREAM_DEFAULT, 0) \
     X(CU_STREAM_NON_BLOCKING, 1) \
+    X(CU_STREAM_CAPTURE_MODE_RELAXED, 2) \
+    X(CU_GRAPH_NODE_TYPE_KERNEL, 0) \
     X(CU_EVENT_DISABLE_TIMING, 2) \
+    X(CU_MEMORYTYPE_HOST, 1) \
+    X(CU_MEMORYTYPE_DEVICE, 2) \
     X(CU_MEM_ALLOCATION_TYPE_PINNED, 1) \
     X(CU_MEM_LOCATION_TYPE_DEVICE, 1) \
     X(CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, 4) \
@@ -68,6 +111,7 @@ typedef struct {
     X(CU_MEMPOOL_ATTR_USED_MEM_CURRENT, 7) \
     X(NVRTC_SUCCESS, 0) \
     X(NVRTC_ERROR_OUT_OF_MEMORY, 1) \
+    X(NVRTC_ERROR_INVALID_OPTION, 5) \
     X(CUBLAS_STATUS_SUCCESS, 0) \
     X(CUBLAS_STATUS_ALLOC_FAILED, 3) \
     X(CUBLAS_OP_N, 0) \
@@ -86,6 +130,9 @@ typedef struct {
     X(CUDA_C_64F, 5) \
     X(MAJOR_VERSION, 0) \
     X(MINOR_VERSION, 1)
+
+#define GA_NODE_PLACE \
+    ga_cu_node *node, ga_cu_graph graph, const ga_cu_node *needs, size_t need_count
 
 /* X(result, exported symbol, parameters). A plain name is often an older ABI, hence the suffixes. */
 #define GA_DRIVER_FUNCTIONS(X) \
@@ -135,10 +182,29 @@ typedef struct {
     X(int, cuModuleLoadData, (ga_cu_module *module, const void *image)) \
     X(int, cuModuleUnload, (ga_cu_module module)) \
     X(int, cuModuleGetFunction, (ga_cu_function *function, ga_cu_module module, const char *name)) \
+    X(int, cuFuncGetAttribute, (int *value, int attribute, ga_cu_function function)) \
+    X(int, cuFuncSetAttribute, (ga_cu_function function, int attribute, int value)) \
     X(int, cuLaunchKernel, (ga_cu_function function, unsigned blocks_x, unsigned blocks_y, \
                             unsigned blocks_z, unsigned threads_x, unsigned threads_y, \
                             unsigned threads_z, unsigned shared_bytes, ga_cu_stream stream, \
-                            void **parameters, void **extra))
+                            void **parameters, void **extra)) \
+    X(int, cuStreamBeginCapture_v2, (ga_cu_stream stream, int mode)) \
+    X(int, cuStreamEndCapture, (ga_cu_stream stream, ga_cu_graph *graph)) \
+    X(int, cuGraphCreate, (ga_cu_graph *graph, unsigned flags)) \
+    X(int, cuGraphDestroy, (ga_cu_graph graph)) \
+    X(int, cuGraphAddEmptyNode, (GA_NODE_PLACE)) \
+    X(int, cuGraphAddKernelNode_v2, (GA_NODE_PLACE, const ga_cu_kernel_node *kernel)) \
+    X(int, cuGraphAddMemcpyNode, (GA_NODE_PLACE, const ga_cu_copy_node *copy, \
+                                  ga_cu_context context)) \
+    X(int, cuGraphAddChildGraphNode, (GA_NODE_PLACE, ga_cu_graph child)) \
+    X(int, cuGraphGetNodes, (ga_cu_graph graph, ga_cu_node *nodes, size_t *count)) \
+    X(int, cuGraphNodeGetType, (ga_cu_node node, int *type)) \
+    X(int, cuGraphKernelNodeGetParams_v2, (ga_cu_node node, ga_cu_kernel_node *kernel)) \
+    X(int, cuGraphInstantiateWithFlags, (ga_cu_executable *executable, ga_cu_graph graph, \
+                                         unsigned long long flags)) \
+    X(int, cuGraphUpload, (ga_cu_executable executable, ga_cu_stream stream)) \
+    X(int, cuGraphLaunch, (ga_cu_executable executable, ga_cu_stream stream)) \
+    X(int, cuGraphExecDestroy, (ga_cu_executable executable))
 
 #define GA_NVRTC_FUNCTIONS(X) \
     X(int, nvrtcVersion, (int *major, int *minor)) \
@@ -149,6 +215,9 @@ typedef struct {
                                 int header_count, const char *const *headers, \
                                 const char *const *header_names)) \
     X(int, nvrtcDestroyProgram, (ga_nvrtc_program *program)) \
+    X(int, nvrtcAddNameExpression, (ga_nvrtc_program program, const char *expression)) \
+    X(int, nvrtcGetLoweredName, (ga_nvrtc_program program, const char *expression, \
+                                 const char **name)) \
     X(int, nvrtcCompileProgram, (ga_nvrtc_program program, int option_count, \
                                  const char *const *options)) \
     X(int, nvrtcGetProgramLogSize, (ga_nvrtc_program program, size_t *bytes)) \

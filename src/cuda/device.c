@@ -22,6 +22,7 @@ static const ga_backend backend = {
     .multiply = ga_cuda_multiply,
     .describe = ga_cuda_describe,
     .wait = ga_cuda_wait,
+    .tasks = &ga_cuda_tasks,
     .multiplies_bytes = true,
     .runs_passes = true,
 };
@@ -133,6 +134,7 @@ static ga_status create_stream_and_pool(ga_gpu *gpu, int handle) {
         ga_cu_stream created = NULL;
         GA_TRY(GA_DRIVER(gpu, cuStreamCreate, &created, GA_CU_STREAM_DEFAULT));
         gpu->stream = created;
+        gpu->routine_stream = created;
     }
     return ga_gpu_create_pool(gpu, handle);
 }

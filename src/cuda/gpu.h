@@ -41,6 +41,10 @@ typedef struct {
     ga_cu_context displaced; /* the context to put back, if must_restore */
     bool must_restore;
     ga_cu_stream stream;
+    /* Where routines and products queue their work: `stream`, or else `capture_stream` while one
+     * is being captured. Allocations and frees never go there. */
+    ga_cu_stream routine_stream;
+    ga_cu_stream capture_stream;
     bool shares_memory; /* with another library, now or earlier */
 
     ga_cu_pool pool; /* NULL where the driver has none */
@@ -54,11 +58,16 @@ typedef struct {
     ga_compiler compiler;
 
     ga_cublas_handle blas;
+    ga_cu_stream blas_stream; /* NULL unless the handle has both it and the workspace */
     int64_t blas_workspace;
 } ga_gpu;
 
 static inline ga_gpu *ga_gpu_of(ga_device *device) {
     return (ga_gpu *)device;
+}
+
+static inline bool ga_gpu_is_capturing(const ga_gpu *gpu) {
+    return gpu->routine_stream != gpu->stream;
 }
 
 static inline int64_t ga_microseconds(void) {
@@ -130,8 +139,11 @@ ga_status ga_gpu_reclaim(ga_gpu *gpu);
 
 /* ---- blas.c ---- */
 
-/* Creates gpu->blas, unless it exists. cuBLAS must be loaded. */
+/* Creates gpu->blas, unless it exists, and sets it to the routine stream. cuBLAS must be loaded. */
 ga_status ga_gpu_ensure_blas(ga_gpu *gpu);
+
+/* The same, for a GPU that is not activated. It loads cuBLAS. */
+ga_status ga_cuda_prepare_blas(ga_device *device);
 
 ga_status ga_check_cublas(ga_gpu *gpu, int result, const char *call);
 
@@ -167,5 +179,6 @@ ga_status ga_cuda_upload(ga_device *device, int64_t address, const void *host, i
 ga_status ga_cuda_download(ga_device *device, void *host, int64_t address, int64_t bytes);
 ga_status ga_cuda_multiply(ga_device *device, const ga_product *product);
 ga_status ga_cuda_wait(ga_device *device);
+extern const struct ga_task_backend ga_cuda_tasks;
 
 #endif

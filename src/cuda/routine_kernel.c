@@ -54,5 +54,5 @@ ga_status ga_gpu_launch(ga_gpu *gpu, ga_cuda_kernel *kernel, int64_t blocks, int
                        blocks, gpu->device.label);
     }
     return GA_DRIVER(gpu, cuLaunchKernel, kernel, (unsigned)blocks, 1, 1, (unsigned)threads, 1, 1,
-                     0, gpu->stream, &parameter, NULL);
+                     0, gpu->routine_stream, &parameter, NULL);
 }

@@ -20,6 +20,13 @@ static ga_status attempt(ga_gpu *gpu, const ga_cuda_routine *routine, ga_routine
 static ga_status run_activated(ga_routine_call *call, const void *routine) {
     ga_gpu *gpu = ga_gpu_of(call->device);
     ga_status status;
+    if (ga_gpu_is_capturing(gpu)) {
+        /* No second attempt: the capture would keep what the first had queued on its workspaces. */
+        GA_TRY(ga_gpu_activate(gpu));
+        status = attempt(gpu, routine, call);
+        ga_gpu_deactivate(gpu);
+        return status;
+    }
     GA_ON_GPU(gpu, status, attempt(gpu, routine, call));
     return status;
 }
@@ -34,6 +41,12 @@ static ga_status run_found(const ga_routine_family *family, const ga_cuda_routin
         call->array_count != routine->inputs + routine->outputs) {
         return GA_FAIL(GA_VALUE_ERROR, "%s takes %d inputs, %d outputs and %d numbers",
                        routine->name, routine->inputs, routine->outputs, routine->numbers);
+    }
+    if (call->device->recording != NULL && family->libraries[0] != NULL) {
+        return GA_FAIL(GA_VALUE_ERROR,
+                       "capture cannot hold a call of %s (%s): make that call outside the "
+                       "captured function",
+                       family->libraries[0]->title, routine->name);
     }
     for (ga_library *const *library = family->libraries; *library != NULL; library++) {
         GA_TRY(ga_load_library(*library, NULL));

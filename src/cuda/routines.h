@@ -6,7 +6,8 @@
 #include "cuda/gpu.h"
 
 /* `run` is called with its library loaded and the GPU activated, and with these counts checked.
- * Shapes, strides and dtypes are the package's to get right. */
+ * Shapes, strides and dtypes are the package's to get right. A routine that needs no library can be
+ * captured, so it queues its work on gpu->routine_stream and does not wait. */
 typedef struct {
     const char *name;
     int inputs;

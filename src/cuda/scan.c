@@ -139,7 +139,8 @@ static ga_status scan_columns(ga_gpu *gpu, ga_routine_call *call) {
 static ga_status clear_tree(ga_gpu *gpu, ga_routine_call *call, int64_t *address) {
     int64_t bytes = (1 + SCAN_PLANES * number(call, ENTRIES)) * (int64_t)sizeof(uint64_t);
     GA_TRY(ga_gpu_workspace(gpu, call, bytes, address));
-    return GA_DRIVER(gpu, cuMemsetD8Async, (ga_cu_address)*address, 0, (size_t)bytes, gpu->stream);
+    return GA_DRIVER(gpu, cuMemsetD8Async, (ga_cu_address)*address, 0, (size_t)bytes,
+                     gpu->routine_stream);
 }
 
 static ga_status scan_tiles(ga_gpu *gpu, ga_routine_call *call) {

@@ -130,7 +130,8 @@ static ga_status allocate_counters(ga_gpu *gpu, ga_routine_call *call, int64_t t
     parameter->tickets = address + GA_RADIX_MAX_PASSES;
     parameter->totals = address + RADIX_HEAD_BYTES;
     parameter->reports = parameter->totals + column_bytes * pass_count(call);
-    return GA_DRIVER(gpu, cuMemsetD8Async, (ga_cu_address)address, 0, (size_t)bytes, gpu->stream);
+    return GA_DRIVER(gpu, cuMemsetD8Async, (ga_cu_address)address, 0, (size_t)bytes,
+                     gpu->routine_stream);
 }
 
 static ga_status count_digits(ga_gpu *gpu, const ga_routine_call *call, int64_t tiles_per_row,

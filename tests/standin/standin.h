@@ -37,7 +37,10 @@ enum {
     ERROR_NO_BINARY_FOR_GPU = 209,
     ERROR_OPERATING_SYSTEM = 304,
     ERROR_INVALID_HANDLE = 400,
+    ERROR_ILLEGAL_STATE = 401,
     ERROR_NOT_FOUND = 500,
+    ERROR_CAPTURE_UNSUPPORTED = 900,
+    ERROR_CAPTURE_INVALIDATED = 901,
 };
 
 static inline size_t round_up(size_t value, size_t step) {
@@ -115,6 +118,9 @@ typedef enum {
     KIND_FUNCTION,
     KIND_PROGRAM,
     KIND_CUBLAS,
+    KIND_GRAPH,
+    KIND_NODE,
+    KIND_EXECUTABLE,
 } handle_kind;
 
 /* Returns a zeroed object, and a handle to it whose value is never used again. */
@@ -144,6 +150,8 @@ typedef struct {
     moment end; /* When all that is queued so far will have finished. */
     uint64_t finished;
     work *first, *last;
+    ga_cu_graph capture; /* If set, it takes the work instead. */
+    bool is_capture_broken;
 } stream;
 
 struct work {
@@ -168,6 +176,9 @@ void standin_join(moment *into, const moment *other);
 int standin_finish(moment when);
 int standin_finish_device(int device);
 
+/* Breaks the device's captures, and says whether there were any. */
+bool standin_break_captures(int device);
+
 /* The same without blocking. Of two polls for unfinished work, the first says "not ready". */
 int standin_poll(moment when, bool *was_polled);
 
@@ -175,6 +186,17 @@ int standin_poll(moment when, bool *was_polled);
 
 /* NULL, with a violation, unless it is a stream of the current context. */
 stream *standin_find_stream(ga_cu_stream handle);
+
+/* The same for a call that a capture cannot hold, which breaks the capture. */
+stream *standin_find_uncaptured_stream(ga_cu_stream handle);
+
+/* While it is set, an API function is a part of the one that called it, and uses this stream. */
+extern _Thread_local stream *standin_diversion;
+
+/* graphs.c */
+
+/* Adds work after the graph's last node. */
+void standin_capture(ga_cu_graph handle, void (*run)(void *), const void *payload, size_t bytes);
 
 /* regions.c */
 

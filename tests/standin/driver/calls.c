@@ -38,7 +38,9 @@ int standin_lock(void) {
 
 void standin_leave(const int *unused) {
     (void)unused;
-    pthread_mutex_unlock(&lock);
+    if (standin_diversion == NULL) {
+        pthread_mutex_unlock(&lock);
+    }
 }
 
 static void lock_for_fork(void) {
@@ -95,6 +97,9 @@ static int planned_error(const char *name) {
 }
 
 int standin_enter(const char *function, requirement needs) {
+    if (standin_diversion != NULL) {
+        return 0;
+    }
     standin_lock();
     tally *entry = find_tally(function);
     entry->calls++;

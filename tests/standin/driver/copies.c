@@ -34,6 +34,10 @@ static bool is_pageable(const void *address) {
     return address != NULL && standin_owner_of(address) == NO_DEVICE;
 }
 
+static stream *find_copy_stream(ga_cu_stream handle, const void *host) {
+    return is_pageable(host) ? standin_find_uncaptured_stream(handle) : standin_find_stream(handle);
+}
+
 /* Whether a copy may use this host side and this device side. */
 static bool check_sides(const void *host, const void *device, size_t bytes) {
     return (is_pageable(host) || standin_check_range("the host side", host, bytes, HOST)) &&
@@ -42,7 +46,7 @@ static bool check_sides(const void *host, const void *device, size_t bytes) {
 
 int cuMemcpyHtoDAsync_v2(ga_cu_address to, const void *from, size_t bytes, ga_cu_stream handle) {
     ENTER(NEEDS_CONTEXT);
-    stream *queue = standin_find_stream(handle);
+    stream *queue = find_copy_stream(handle, from);
     if (queue == NULL || bytes == 0) {
         return queue == NULL ? ERROR_INVALID_HANDLE : 0;
     }
@@ -59,7 +63,7 @@ int cuMemcpyHtoDAsync_v2(ga_cu_address to, const void *from, size_t bytes, ga_cu
 
 int cuMemcpyDtoHAsync_v2(void *to, ga_cu_address from, size_t bytes, ga_cu_stream handle) {
     ENTER(NEEDS_CONTEXT);
-    stream *queue = standin_find_stream(handle);
+    stream *queue = find_copy_stream(handle, to);
     if (queue == NULL || bytes == 0) {
         return queue == NULL ? ERROR_INVALID_HANDLE : 0;
     }

@@ -32,6 +32,7 @@ static const error_description errors[] = {
     {222, false, "CUDA_ERROR_UNSUPPORTED_PTX_VERSION", "the PTX is too new"},
     {304, false, "CUDA_ERROR_OPERATING_SYSTEM", "a system call failed"},
     {400, false, "CUDA_ERROR_INVALID_HANDLE", "invalid handle"},
+    {401, false, "CUDA_ERROR_ILLEGAL_STATE", "the object is in the wrong state"},
     {500, false, "CUDA_ERROR_NOT_FOUND", "there is no such symbol"},
     {600, false, "CUDA_ERROR_NOT_READY", "the work has not finished"},
     {700, true, "CUDA_ERROR_ILLEGAL_ADDRESS", "illegal memory access"},
@@ -47,6 +48,8 @@ static const error_description errors[] = {
     {801, false, "CUDA_ERROR_NOT_SUPPORTED", "not supported"},
     {803, false, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", "the kernel module is another version"},
     {810, true, "CUDA_ERROR_MPS_CLIENT_TERMINATED", "the MPS server ended this client"},
+    {900, false, "CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED", "not permitted during a capture"},
+    {901, false, "CUDA_ERROR_STREAM_CAPTURE_INVALIDATED", "an earlier error broke the capture"},
     {911, true, "CUDA_ERROR_EXTERNAL_DEVICE", "an external device failed"},
     {999, false, "CUDA_ERROR_UNKNOWN", "unknown error"},
 };
@@ -186,6 +189,9 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
         return 0;
     case GA_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
         *value = ARCHITECTURE % 10;
+        return 0;
+    case GA_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+        *value = 227 * 1024;
         return 0;
     case GA_CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
         *value = standin_settings.pools != 0;

@@ -15,9 +15,16 @@ typedef struct {
 } slot;
 
 static const char *const kind_names[] = {
-    [KIND_STREAM] = "stream",        [KIND_EVENT] = "event",       [KIND_POOL] = "pool",
-    [KIND_MODULE] = "module",        [KIND_FUNCTION] = "function", [KIND_PROGRAM] = "program",
+    [KIND_STREAM] = "stream",
+    [KIND_EVENT] = "event",
+    [KIND_POOL] = "pool",
+    [KIND_MODULE] = "module",
+    [KIND_FUNCTION] = "function",
+    [KIND_PROGRAM] = "program",
     [KIND_CUBLAS] = "cuBLAS handle",
+    [KIND_GRAPH] = "graph",
+    [KIND_NODE] = "node",
+    [KIND_EXECUTABLE] = "executable graph",
 };
 
 static slot *slots;

@@ -4,8 +4,6 @@
 enum {
     POOL_GRANULE = 2 << 20,
     ALL_HOST_FLAGS = 7,
-    MEMORY_TYPE_HOST = 1,
-    MEMORY_TYPE_DEVICE = 2,
 };
 
 struct pool {
@@ -38,7 +36,7 @@ int cuPointerGetAttributes(unsigned count, int *attributes, void **values, ga_cu
     ENTER(NEEDS_INIT);
     const region *memory = standin_region_around((void *)address);
     int owner = memory == NULL ? NO_DEVICE : memory->owner;
-    int type = owner == HOST ? MEMORY_TYPE_HOST : MEMORY_TYPE_DEVICE;
+    int type = owner == HOST ? GA_CU_MEMORYTYPE_HOST : GA_CU_MEMORYTYPE_DEVICE;
     for (unsigned i = 0; i < count; i++) {
         if (attributes[i] == GA_CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
             *(int *)values[i] = owner == NO_DEVICE ? 0 : type;
@@ -210,7 +208,7 @@ int cuMemAllocFromPoolAsync(ga_cu_address *address, size_t bytes, ga_cu_pool poo
                             ga_cu_stream stream_handle) {
     ENTER(NEEDS_CONTEXT);
     pool *source = standin_resolve(KIND_POOL, standin_current_device(), pool_handle);
-    stream *queue = standin_find_stream(stream_handle);
+    stream *queue = standin_find_uncaptured_stream(stream_handle);
     if (source == NULL || queue == NULL) {
         return ERROR_INVALID_HANDLE;
     }
@@ -247,7 +245,7 @@ int cuMemFreeAsync(ga_cu_address address, ga_cu_stream stream_handle) {
     if (!standin_settings.pools) {
         return standin_reject(GA_CUDA_ERROR_NOT_SUPPORTED, "the device has no pools");
     }
-    stream *queue = standin_find_stream(stream_handle);
+    stream *queue = standin_find_uncaptured_stream(stream_handle);
     if (queue == NULL) {
         return ERROR_INVALID_HANDLE;
     }

@@ -103,6 +103,10 @@ static void order_with_legacy_stream(stream *queue) {
 }
 
 void standin_enqueue(stream *queue, void (*run)(void *), const void *payload, size_t bytes) {
+    if (queue->capture != NULL) {
+        standin_capture(queue->capture, run, payload, bytes);
+        return;
+    }
     /* Not while the devices are held: that would release the lock under the caller. */
     if (queue->end.of[queue->index] - queue->finished >= QUEUE_DEPTH && !standin_is_held()) {
         wait_until(queue->first->end);
@@ -150,6 +154,17 @@ static moment end_of_device(int device) {
 
 int standin_finish_device(int device) {
     return standin_finish(end_of_device(device));
+}
+
+bool standin_break_captures(int device) {
+    bool were_any = false;
+    for (int index = MAX_DEVICES; index < MAX_STREAMS; index++) {
+        if (streams[index].device == device && streams[index].capture != NULL) {
+            streams[index].is_capture_broken = true;
+            were_any = true;
+        }
+    }
+    return were_any;
 }
 
 int standin_poll(moment when, bool *was_polled) {

@@ -16,12 +16,27 @@ typedef struct {
     void *argument;
 } host_call;
 
+_Thread_local stream *standin_diversion;
+
 stream *standin_find_stream(ga_cu_stream handle) {
+    if (standin_diversion != NULL) {
+        return standin_diversion;
+    }
     if ((uintptr_t)handle <= LEGACY_STREAM) {
         return standin_legacy_stream(standin_current_device());
     }
     stream **found = standin_resolve(KIND_STREAM, standin_current_device(), handle);
     return found == NULL ? NULL : *found;
+}
+
+stream *standin_find_uncaptured_stream(ga_cu_stream handle) {
+    stream *queue = standin_find_stream(handle);
+    if (queue != NULL && queue->capture != NULL) {
+        queue->is_capture_broken = true;
+        standin_reject(0, "a capture cannot hold this call");
+        return NULL;
+    }
+    return queue;
 }
 
 static event *find_event(ga_cu_event handle) {
@@ -44,7 +59,7 @@ int cuStreamCreate(ga_cu_stream *handle, unsigned flags) {
 int cuStreamDestroy_v2(ga_cu_stream handle) {
     ENTER(NEEDS_CONTEXT);
     stream **found = standin_resolve(KIND_STREAM, standin_current_device(), handle);
-    if (found == NULL) {
+    if (found == NULL || standin_find_uncaptured_stream(handle) == NULL) {
         return ERROR_INVALID_HANDLE;
     }
     (*found)->is_in_use = false;
@@ -54,20 +69,20 @@ int cuStreamDestroy_v2(ga_cu_stream handle) {
 
 int cuStreamQuery(ga_cu_stream handle) {
     ENTER(NEEDS_CONTEXT);
-    stream *queue = standin_find_stream(handle);
+    stream *queue = standin_find_uncaptured_stream(handle);
     return queue == NULL ? ERROR_INVALID_HANDLE : standin_poll(queue->end, &queue->was_polled);
 }
 
 int cuStreamSynchronize(ga_cu_stream handle) {
     ENTER(NEEDS_CONTEXT);
-    const stream *queue = standin_find_stream(handle);
+    const stream *queue = standin_find_uncaptured_stream(handle);
     return queue == NULL ? ERROR_INVALID_HANDLE : standin_finish(queue->end);
 }
 
 /* The event may be another device's. */
 int cuStreamWaitEvent(ga_cu_stream stream_handle, ga_cu_event event_handle, unsigned flags) {
     ENTER(NEEDS_CONTEXT);
-    stream *queue = standin_find_stream(stream_handle);
+    stream *queue = standin_find_uncaptured_stream(stream_handle);
     const event *awaited = standin_resolve(KIND_EVENT, NO_DEVICE, event_handle);
     if (queue == NULL || awaited == NULL) {
         return ERROR_INVALID_HANDLE;
@@ -81,6 +96,9 @@ int cuStreamWaitEvent(ga_cu_stream stream_handle, ga_cu_event event_handle, unsi
 
 int cuCtxSynchronize(void) {
     ENTER(NEEDS_CONTEXT);
+    if (standin_break_captures(standin_current_device())) {
+        return standin_reject(ERROR_CAPTURE_UNSUPPORTED, "a stream is being captured");
+    }
     return standin_finish_device(standin_current_device());
 }
 
@@ -93,7 +111,7 @@ static void run_host_call(void *payload) {
 
 int cuLaunchHostFunc(ga_cu_stream handle, void (*function)(void *), void *argument) {
     ENTER(NEEDS_CONTEXT);
-    stream *queue = standin_find_stream(handle);
+    stream *queue = standin_find_uncaptured_stream(handle);
     if (queue == NULL) {
         return ERROR_INVALID_HANDLE;
     }
@@ -122,7 +140,7 @@ int cuEventDestroy_v2(ga_cu_event handle) {
 int cuEventRecord(ga_cu_event event_handle, ga_cu_stream stream_handle) {
     ENTER(NEEDS_CONTEXT);
     event *mark = find_event(event_handle);
-    stream *queue = standin_find_stream(stream_handle);
+    stream *queue = standin_find_uncaptured_stream(stream_handle);
     if (mark == NULL || queue == NULL) {
         return ERROR_INVALID_HANDLE;
     }
