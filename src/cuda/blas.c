@@ -53,7 +53,32 @@ static void *device_pointer(int64_t address) {
     return (void *)(uintptr_t)address;
 }
 
-static ga_status create_handle(ga_gpu *gpu) {
+static ga_status set_stream(ga_gpu *gpu, ga_cublas_handle handle) {
+    int64_t bytes =
+        gpu->properties.capability.major >= 9 ? LARGE_WORKSPACE_BYTES : SMALL_WORKSPACE_BYTES;
+    if (gpu->blas_workspace == 0) {
+        GA_TRY(ga_gpu_allocate_unpooled(gpu, bytes, &gpu->blas_workspace));
+    }
+    gpu->blas_stream = NULL;
+    /* In this order, since setting the stream discards the workspace. */
+    GA_TRY(CUBLAS(gpu, cublasSetStream_v2, handle, gpu->routine_stream));
+    GA_TRY(CUBLAS(gpu, cublasSetWorkspace_v2, handle, device_pointer(gpu->blas_workspace),
+                  (size_t)bytes));
+    gpu->blas_stream = gpu->routine_stream;
+    return GA_OK;
+}
+
+static ga_status configure_handle(ga_gpu *gpu, ga_cublas_handle handle) {
+    GA_TRY(set_stream(gpu, handle));
+    /* The default mode, which has no TF32 and no emulation, less its one loss of precision. */
+    return CUBLAS(gpu, cublasSetMathMode, handle,
+                  GA_CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+}
+
+ga_status ga_gpu_ensure_blas(ga_gpu *gpu) {
+    if (gpu->blas != NULL) {
+        return gpu->blas_stream == gpu->routine_stream ? GA_OK : set_stream(gpu, gpu->blas);
+    }
     ga_cublas_handle handle = NULL;
     void *token = ga_host.unlock();
     int result = ga_cublas.cublasCreate_v2(&handle);
@@ -61,9 +86,7 @@ static ga_status create_handle(ga_gpu *gpu) {
     if (result != GA_CUBLAS_STATUS_SUCCESS) {
         return ga_check_cublas(gpu, result, "cublasCreate_v2");
     }
-    /* The default mode, which has no TF32 and no emulation, less its one loss of precision. */
-    ga_status status =
-        CUBLAS(gpu, cublasSetMathMode, handle, GA_CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+    ga_status status = configure_handle(gpu, handle);
     if (status != GA_OK) {
         (void)ga_cublas.cublasDestroy_v2(handle);
         return status;
@@ -72,31 +95,9 @@ static ga_status create_handle(ga_gpu *gpu) {
     return GA_OK;
 }
 
-static ga_status set_stream(ga_gpu *gpu) {
-    int64_t bytes =
-        gpu->properties.capability.major >= 9 ? LARGE_WORKSPACE_BYTES : SMALL_WORKSPACE_BYTES;
-    if (gpu->blas_workspace == 0) {
-        GA_TRY(ga_gpu_allocate_unpooled(gpu, bytes, &gpu->blas_workspace));
-    }
-    gpu->blas_stream = NULL;
-    /* In this order, since setting the stream discards the workspace. */
-    GA_TRY(CUBLAS(gpu, cublasSetStream_v2, gpu->blas, gpu->routine_stream));
-    GA_TRY(CUBLAS(gpu, cublasSetWorkspace_v2, gpu->blas, device_pointer(gpu->blas_workspace),
-                  (size_t)bytes));
-    gpu->blas_stream = gpu->routine_stream;
-    return GA_OK;
-}
-
-ga_status ga_gpu_ensure_blas(ga_gpu *gpu) {
-    if (gpu->blas == NULL) {
-        GA_TRY(create_handle(gpu));
-    }
-    return gpu->blas_stream == gpu->routine_stream ? GA_OK : set_stream(gpu);
-}
-
 ga_status ga_cuda_prepare_blas(ga_device *device) {
     ga_gpu *gpu = ga_gpu_of(device);
-    if (gpu->blas_stream != NULL) {
+    if (gpu->blas != NULL) {
         return GA_OK;
     }
     GA_TRY(ga_load_library(&ga_cublas_library, NULL));

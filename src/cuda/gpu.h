@@ -142,7 +142,7 @@ ga_status ga_gpu_reclaim(ga_gpu *gpu);
 /* Creates gpu->blas, unless it exists, and sets it to the routine stream. cuBLAS must be loaded. */
 ga_status ga_gpu_ensure_blas(ga_gpu *gpu);
 
-/* The same, for a GPU that is not activated. It loads cuBLAS. */
+/* Loads cuBLAS and creates gpu->blas, unless that exists. The GPU must not be activated. */
 ga_status ga_cuda_prepare_blas(ga_device *device);
 
 ga_status ga_check_cublas(ga_gpu *gpu, int result, const char *call);
