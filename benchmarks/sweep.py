@@ -31,7 +31,7 @@ def seconds(work):
 
 
 def filled(dtype, *shape):
-    values = ga.arange(math.prod(shape)) % 100
+    values = ga.arange(math.prod(shape)) % 10
     return ga.wait(values.astype(dtype).reshape(shape))
 
 

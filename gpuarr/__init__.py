@@ -23,6 +23,7 @@ from gpuarr import _startup
 from gpuarr._analysis import *
 from gpuarr._basics import *
 from gpuarr._borrowed import *
+from gpuarr._capture import *
 from gpuarr._everyday import *
 from gpuarr._exchange import *
 from gpuarr._indexing import *

@@ -11,6 +11,7 @@ import numpy as np
 
 from gpuarr import _core
 from gpuarr._core import ndarray
+from gpuarr._recording import state
 
 _NOWHERE = -(2**62)
 
@@ -54,6 +55,9 @@ def scatter(
     the values that meet at an element. The others are atomic, and take 32- and 64-bit integers.
     """
     offsets = _offsets(array, indices)
+    if state.recorder is not None and state.recorder.failure is not None:
+        # The function itself would have stopped at its failed check.
+        offsets = _core.where(state.recorder.failure == 0, offsets, _NOWHERE)
     if where is not None:
         offsets = _core.where(where, offsets, _NOWHERE)
     _core.scatter(array, offsets, values, combine)

@@ -52,9 +52,15 @@ def is_python_number(value: object) -> bool:
     return type(value) in (bool, int, float, complex)
 
 
+def _promoted_as(value: Any) -> Any:
+    if not isinstance(value, ndarray):
+        return value
+    return 0.0 if value._is_weak else value.dtype
+
+
 def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
     """Return the dtype to which NumPy promotes these arrays, dtypes and Python numbers."""
-    return np.result_type(*(x.dtype if isinstance(x, ndarray) else x for x in arrays_and_dtypes))
+    return np.result_type(*map(_promoted_as, arrays_and_dtypes))
 
 
 def cast(array: ndarray, dtype: np.dtype[Any]) -> ndarray:

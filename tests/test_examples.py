@@ -7,8 +7,9 @@ import pytest
 
 import gpuarr as ga
 
-EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
+FOLDER = Path(__file__).parents[1] / "examples"
 IMPORT = "import gpuarr as np\n"
+EXAMPLES = [path for path in sorted(FOLDER.glob("*.py")) if IMPORT in path.read_text()]
 
 
 def run(source, path, capsys):
@@ -51,3 +52,13 @@ def test_only_the_import_changes(path, capsys):
     for name, want in wanted.items():
         assert_same_value(name, variables[name], want)
     assert text == wanted_text != ""
+
+
+@pytest.mark.standin
+def test_the_task_graph_example_draws_what_the_docs_show(capsys):
+    path = FOLDER / "task_graph.py"
+    _, text = run(path.read_text(), path, capsys)
+    drawings = text.split("\n\n")
+    assert drawings[0] in (FOLDER.parent / "docs" / "capture.md").read_text()
+    if ga.default_device().kind == "cuda":
+        assert drawings[1] == drawings[0].replace("matmul", "product").replace("operator", "kernel")

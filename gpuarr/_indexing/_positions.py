@@ -17,6 +17,7 @@ from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
 from gpuarr._outputs import check_cast
+from gpuarr._recording import check_later, state
 from gpuarr._ufuncs import maximum, minimum
 
 Index: TypeAlias = ndarray | NDArray[Any]
@@ -83,8 +84,19 @@ def find_stray(
     return None
 
 
+def _check_in_replays(index: Index, extent: int, axis: int) -> Index:
+    """Leaves a device index to each replay of a graph, and returns what can be checked now."""
+    if not isinstance(index, ndarray):
+        return index
+    message = f"an index is out of bounds for axis {axis} with size {extent}"
+    check_later(lies_outside(index, -extent, extent).any(), IndexError, message)
+    return np.empty(0, INT64)
+
+
 def check_bounds(indices: Sequence[Index], extents: Sequence[int], axes: Sequence[int]) -> None:
     """Refuse int64 indices that miss their axes, counting from either end."""
+    if state.recorder is not None:
+        indices = [*map(_check_in_replays, indices, extents, axes)]
     if stray := find_stray(indices, [(-extent, extent) for extent in extents]):
         number, value = stray
         raise IndexError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -26,19 +27,23 @@ def _scan_segments(ufunc: np.ufunc, values: NDArray[Any], starts: NDArray[np.boo
 
 
 @np.errstate(all="ignore")
+def _scan_on_host(ufunc: np.ufunc, axis: int, source: NDArray[Any], *rest: NDArray[Any]) -> None:
+    *starts, values = rest
+    if not starts:
+        ufunc.accumulate(source, axis, values.dtype, values)
+        return
+    row_starts = np.moveaxis(starts[0], axis, -1).copy()
+    row_starts[..., 0] = True
+    flat = np.moveaxis(source, axis, -1).astype(values.dtype, order="C").ravel()
+    _scan_segments(ufunc, flat, row_starts.ravel())
+    np.moveaxis(values, axis, -1)[...] = flat.reshape(row_starts.shape)
+
+
 def scan(
     ufunc_name: str, x: ndarray, axis: int, starts: ndarray | None, dtype: np.dtype[Any]
 ) -> ndarray:
     """The scan of an array that is not empty, and casts safely to `dtype`."""
-    ufunc = getattr(np, ufunc_name)
-    values = x.get().astype(dtype, copy=False)
-    if starts is None:
-        ufunc.accumulate(values, axis, dtype, values)
-    else:
-        rows = np.moveaxis(values, axis, -1)
-        row_starts = np.moveaxis(starts.get(), axis, -1)
-        row_starts[..., 0] = True
-        flat = rows.flatten()
-        _scan_segments(ufunc, flat, row_starts.ravel())
-        rows[...] = flat.reshape(rows.shape)
-    return _core.asarray(values, device=x.device)
+    result = _core.empty(x.shape, dtype, x, x.device)
+    work = functools.partial(_scan_on_host, getattr(np, ufunc_name), axis)
+    _core.run_on_host("scan", work, (x,) if starts is None else (x, starts), (result,))
+    return result

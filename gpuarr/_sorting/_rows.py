@@ -52,7 +52,12 @@ def sort_rows(rows: ndarray, out: ndarray, descending: bool, *, indices: bool) -
         out[...] = order if indices else gather_along(rows, order, -1)
     elif rows.device.kind == "cpu":
         on_host = _host_order if indices else _host_sorted
-        out[...] = _core.asarray(on_host(rows.get(), descending), device=rows.device)
+        _core.run_on_host(
+            "sort",
+            lambda keys, target: np.copyto(target, on_host(keys, descending)),
+            (rows,),
+            (out,),
+        )
     elif out._c_contiguous:
         _sort_on_gpu(rows, out, descending, indices)
     else:

@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
+from gpuarr._recording import refuse_in_capture
 from gpuarr.random._arguments import Shape, state_field
 from gpuarr.random._bit_generator import BitGenerator, Key, Seed
 
@@ -73,6 +74,7 @@ class _Engine(BitGenerator):
     def _draw(
         self, routine: str, shape: Shape, dtype: DTypeLike, device: Device, *parameters: float
     ) -> ndarray:
+        refuse_in_capture("draw with one of cuRAND's engines; use gpuarr.random.default_rng")
         if device.kind != "cuda":
             raise ValueError(
                 f"{type(self).__name__} is run by cuRAND and needs a GPU, not {device};"

@@ -9,6 +9,7 @@ from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device, default_device
 from gpuarr._operands import device_of
+from gpuarr._recording import check_later
 from gpuarr.random._arguments import Shape, as_shape, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
 
@@ -122,7 +123,10 @@ class Draw:
         self, is_bad: Any, values: Any, rule: str, error: type[Exception] = ValueError
     ) -> None:
         """Raise if any value is bad, naming the first. For a device array this waits."""
-        if not (is_bad.any() if getattr(is_bad, "ndim", 0) else is_bad):
+        is_found = is_bad.any() if getattr(is_bad, "ndim", 0) else is_bad
+        if isinstance(is_found, ndarray):
+            is_found = check_later(is_found, error, f"{self.name}: {rule}")
+        if not is_found:
             return
         flags, offenders = np.broadcast_arrays(np.asarray(is_bad), np.asarray(values))
         raise error(f"{self.name}: {rule}, not {offenders[flags][0]}")

@@ -10,6 +10,7 @@ import numpy as np
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._operands import is_fortran
+from gpuarr._recording import refuse_in_capture
 from gpuarr.random._draw import check_out, choose_device
 
 _Method = TypeVar("_Method", bound=Callable[..., ndarray])
@@ -30,6 +31,7 @@ def or_with_numpy(method: _Method) -> _Method:
 
 
 def _draw_on_host(generator: Any, name: str, arguments: dict[str, Any]) -> ndarray:
+    refuse_in_capture("draw with one of NumPy's bit generators; use gpuarr.random.default_rng")
     device = choose_device(name, generator._device, *arguments.values())
     out: ndarray | None = arguments.pop("out", None)
     on_host = {

@@ -1,7 +1,9 @@
 """The default bit generator, whose draws are ops that fuse."""
 
+import functools
 import math
-from collections.abc import Mapping
+import weakref
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
+from gpuarr._recording import Recorder, state
 from gpuarr.random._arguments import Shape, count_from, state_field
 from gpuarr.random._bit_generator import BitGenerator, Key, Seed
 
@@ -33,6 +36,11 @@ class Philox(BitGenerator):
         super().__init__(seed)
         self._key = np.uint64(self._seed)
         self._position = 0  # in words
+        # A function that seeds its own generator draws the same at each call.
+        recorder = None if seed is None else state.recorder
+        self._seeded_in: Callable[[], Recorder | None] = (
+            weakref.ref(recorder) if recorder else type(None)
+        )
 
     def _get_state(self) -> dict[str, int]:
         return {"key": int(self._key), "position": self._position}
@@ -42,20 +50,34 @@ class Philox(BitGenerator):
         self._position = state_field(fields, "position", _STREAM_WORDS)
         self._key = np.uint64(key)
 
-    def _advance(
-        self, shape: Shape, device: Device, words_each: int, alignment: int = _ALIGNMENT
-    ) -> tuple[Key, ndarray]:
-        """The key, and the next positions, counted in units of `words_each` words."""
-        count = math.prod(shape)
+    def _take(self, count: int, words_each: int, alignment: int) -> tuple[np.uint64, int]:
+        """The key, and the first of the next positions, counted in units of `words_each` words."""
         with self.lock:
             start = -(-self._position // (words_each * alignment)) * alignment
             end = (start + count) * words_each
             if end >= _STREAM_WORDS:
                 raise ValueError(f"{count} more draws would pass the end of this Philox stream")
-            positions = count_from(start, shape, device)
             if count > 0:
                 self._position = end
-            return self._key, positions
+            return self._key, start
+
+    def _advance(
+        self, shape: Shape, device: Device, words_each: int, alignment: int = _ALIGNMENT
+    ) -> tuple[Key, ndarray]:
+        """The key, and the next positions. In a captured function each replay takes its own."""
+        take = functools.partial(self._take, math.prod(shape), words_each, alignment)
+        recorder = state.recorder
+        if recorder is not None and recorder is not self._seeded_in():
+            key, first = recorder.supplied(take, (np.uint64, np.int64))
+            return key, count_from(0, shape, device) + first
+        with self.lock:
+            before = self._position
+            own_key, start = take()
+            try:
+                return own_key, count_from(start, shape, device)
+            except (MemoryError, ValueError):
+                self._position = before
+                raise
 
     def _words(self, shape: Shape, device: Device) -> ndarray:
         operands = self._advance(shape, device, 1, alignment=1)

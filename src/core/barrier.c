@@ -1,6 +1,6 @@
 /* Finding the pending readers of memory that is about to change, and saving them cheaply. */
 #include "core/barrier.h"
-#include "core/planner.h"
+#include "core/recording.h"
 
 /* A launch is priced as this many bytes, so that one copy beats many tiny ones. */
 #define LAUNCH_PRICE (256 << 10)
@@ -109,7 +109,8 @@ static ga_status move_to_copy(const ga_array *array) {
 
 ga_status ga_save_readers(const ga_array *array, const ga_survey *survey) {
     const ga_storage *storage = array->storage;
-    if (!storage->shared && ga_survey_favours_moving(survey, storage->bytes + LAUNCH_PRICE)) {
+    if (ga_storage_can_move(storage) &&
+        ga_survey_favours_moving(survey, storage->bytes + LAUNCH_PRICE)) {
         return move_to_copy(array);
     }
     /* On a tie, do the work that would have to be done anyway. */
@@ -156,7 +157,10 @@ ga_status ga_dismiss_readers(ga_buffer *buffer) {
 }
 
 static ga_status share(const ga_array *array, int64_t *address) {
-    GA_TRY(ga_storage_check(array->storage));
+    if (array->device->recording != NULL) {
+        return ga_refuse_in_capture("hand an array to another library");
+    }
+    GA_TRY(ga_check_use(array));
     GA_TRY(ga_store(array));
     GA_TRY(ga_detach_readers(array));
     array->storage->shared = true;

@@ -3,7 +3,7 @@
  * Until an allocation fails, cuts depend only on the program, never on free memory or timing: a
  * loop then repeats the same few kernels, and a run repeats the same bits. */
 #include "core/barrier.h"
-#include "core/graph.h"
+#include "core/recording.h"
 
 ga_budget_limits ga_budgets = {
     .fusion = true,
@@ -126,7 +126,9 @@ static int64_t orphan_allowance(const ga_device *device) {
 
 ga_status ga_limit_orphans(ga_device *device) {
     ga_graph *graph = device->graph;
-    while (graph->orphan_bytes > 0 && graph->orphan_bytes > orphan_allowance(device)) {
+    /* Their readers are from before a recording, which must not take them over. */
+    while (graph->orphan_bytes > 0 && device->recording == NULL &&
+           graph->orphan_bytes > orphan_allowance(device)) {
         ga_buffer *oldest = GA_MEMBER(graph->orphans.next, ga_buffer, orphan);
         /* One try each: it may have to stay, for an expanded value that reads all of it. */
         ga_buffer_unlist(oldest);

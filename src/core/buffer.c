@@ -1,5 +1,5 @@
 /* Device memory: the limit, the counts and the list of orphans. */
-#include "core/graph.h"
+#include "core/recording.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -52,7 +52,7 @@ ga_status ga_buffer_adopt(ga_device *device, int64_t address, int64_t bytes, ga_
     return GA_OK;
 }
 
-ga_status ga_buffer_new(ga_device *device, int64_t bytes, ga_buffer **result) {
+ga_status ga_buffer_allocate(ga_device *device, int64_t bytes, ga_buffer **result) {
     ga_buffer *buffer = NULL;
     GA_TRY(ga_buffer_adopt(device, 0, bytes, &buffer));
     buffer->owner.release = NULL;
@@ -66,6 +66,11 @@ ga_status ga_buffer_new(ga_device *device, int64_t bytes, ga_buffer **result) {
     ga_stats.peak_bytes = ga_larger(ga_stats.peak_bytes, ga_stats.bytes_in_use);
     *result = buffer;
     return GA_OK;
+}
+
+ga_status ga_buffer_new(ga_device *device, int64_t bytes, ga_buffer **result) {
+    return ga_is_recording(device) ? ga_recorded_buffer(device->recording, bytes, result)
+                                   : ga_buffer_allocate(device, bytes, result);
 }
 
 void ga_buffer_unlist(ga_buffer *buffer) {
@@ -95,7 +100,7 @@ void ga_buffer_release(ga_buffer *buffer) {
 }
 
 void ga_buffer_disown(ga_buffer *buffer) {
-    if (!ga_link_is_alone(&buffer->readers)) {
+    if (!ga_link_is_alone(&buffer->readers) && !ga_is_recording(buffer->device)) {
         ga_graph *graph = buffer->device->graph;
         ga_link_append(&graph->orphans, &buffer->orphan);
         graph->orphan_bytes += buffer->bytes;

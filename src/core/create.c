@@ -46,6 +46,7 @@ static ga_status adopt(const ga_blueprint *blueprint, int64_t address, ga_owner 
     (*result)->offset = address - low;
     (*result)->storage->bytes = buffer->bytes;
     (*result)->storage->shared = true;
+    (*result)->storage->birth = 0;
     return GA_OK;
 }
 

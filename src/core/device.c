@@ -1,6 +1,5 @@
 /* The list of open devices, and taking turns on them. */
-#include "core/graph.h"
-#include "core/planner.h"
+#include "core/recording.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -25,6 +24,9 @@ static void forget_other_threads(void) {
         device->waiters = 0;
         if (device->owner != this_thread()) {
             device->owner = NULL;
+        }
+        if (device->recording != ga_own_recording()) {
+            device->recording = NULL;
         }
     }
 }
@@ -64,9 +66,14 @@ static void let_others_run(void) {
     ga_host.lock(token);
 }
 
+static bool is_taken(const ga_device *device) {
+    return device->owner != NULL ||
+           (device->recording != NULL && device->recording != ga_own_recording());
+}
+
 static ga_status wait_for_turn(ga_device *device, bool interruptible) {
     ga_status status = GA_OK;
-    while (device->owner != NULL && status == GA_OK) {
+    while (is_taken(device) && status == GA_OK) {
         device->waiters++;
         let_others_run();
         device->waiters--;
@@ -82,6 +89,10 @@ ga_status ga_device_enter(ga_device *device) {
                        "%s was used from a finalizer or signal handler while loading a library",
                        device->label);
     }
+    if (ga_own_recording() != NULL && device->recording != ga_own_recording()) {
+        return GA_FAIL(GA_VALUE_ERROR, "a function that is being captured on %s cannot use %s",
+                       ga_own_recording()->device->label, device->label);
+    }
     GA_TRY(wait_for_turn(device, true));
     if (device->failure != NULL) {
         return GA_FAIL(GA_DEVICE_ERROR, "%s", device->failure);
@@ -96,6 +107,9 @@ void ga_device_leave(ga_device *device) {
         ga_array *array = graph->released;
         graph->released = array->next_released;
         ga_array_destroy(array);
+    }
+    if (graph->released_recordings != NULL) {
+        ga_destroy_released_recordings(graph);
     }
     device->owner = NULL;
     /* Otherwise a busy thread would drop the host's lock only while it has the device. */

@@ -1,5 +1,5 @@
 /* Evaluation as a transaction: plan, allocate, run, and only then change the graph. */
-#include "core/planner.h"
+#include "core/recording.h"
 
 static void release_buffers(ga_buffer **buffers, int count) {
     for (int i = 0; i < count; i++) {
@@ -18,7 +18,12 @@ static ga_status allocate_and_run(ga_device *device, ga_buffer **buffers) {
             planner->plan.stores[store].address += buffers[store]->address;
         }
     }
-    return device->backend->run(device, &planner->plan);
+    if (ga_is_recording(device)) {
+        return ga_record_plan(device, &planner->plan);
+    }
+    GA_TRY(device->backend->run(device, &planner->plan));
+    ga_stats.launches++;
+    return GA_OK;
 }
 
 /* Takes over the reference to `buffer`. */
@@ -42,7 +47,6 @@ ga_status ga_launch(ga_device *device) {
         release_buffers(buffers, count);
         return status;
     }
-    ga_stats.launches++;
     ga_reset_tally(device->graph);
     device->graph->has_launched = true;
     for (int visit = 0; visit < planner->progress.visit_count; visit++) {
@@ -90,12 +94,15 @@ ga_status ga_evaluate_node(ga_device *device, ga_node *node) {
 }
 
 ga_status ga_store(const ga_array *array) {
+    if (ga_is_recording(array->device)) {
+        GA_TRY(ga_check_capture(array));
+    }
     ga_node *node = array->storage->node;
     return node == NULL ? GA_OK : ga_evaluate_node(array->device, node);
 }
 
 ga_status ga_begin_demand(const ga_array *array) {
-    GA_TRY(ga_storage_check(array->storage));
+    GA_TRY(ga_check_use(array));
     ga_stats.dropped_results = 0;
     /* Otherwise orphans can wait, since computing the array may well free them. */
     return array->device->graph->is_starved ? ga_limit_orphans(array->device) : GA_OK;
@@ -120,6 +127,9 @@ static ga_status evaluate_unless_passed_over(ga_device *device, const ga_storage
 }
 
 static ga_status evaluate_held(ga_device *device) {
+    if (device->recording != NULL) {
+        return ga_refuse_in_capture("synchronize");
+    }
     /* A launch may take any storage off the list, so a link of our own keeps the place. */
     ga_link *pending = &device->graph->pending;
     ga_link place;

@@ -94,9 +94,12 @@ struct ga_node {
 /* What views share: a buffer or, while pending, a node. */
 struct ga_storage {
     int handles;
-    int loans;   /* writable copies that the host holds */
-    bool shared; /* outside code knows the buffer's address */
-    bool used;   /* it has been an operand */
+    int loans;          /* writable copies that the host holds */
+    bool shared;        /* outside code knows the buffer's address */
+    int pins;           /* recordings that know it */
+    uint64_t birth;     /* the number of the recording that it was born in, or 0 */
+    uint64_t enrolment; /* that of the latest one to pin it */
+    bool used;          /* it has been an operand */
     int64_t bytes;
     ga_buffer *buffer;
     ga_node *node;
@@ -119,6 +122,7 @@ typedef struct ga_graph {
     bool has_launched;  /* since the orphans were last limited */
     bool is_starved;    /* an allocation has failed since then */
     ga_array *released; /* by other threads, while the device was entered */
+    struct ga_recording *released_recordings;
     uint64_t last_mark;
     uint64_t tally_mark;
     ga_tally tally; /* of the nodes that carry tally_mark */
@@ -154,7 +158,9 @@ int64_t ga_capacity(const ga_device *device);
 /* Fails with the message for a request that cannot be met. */
 ga_status ga_out_of_memory(ga_device *device, int64_t bytes);
 
+/* The first leaves it to a recording, if one is being made. */
 ga_status ga_buffer_new(ga_device *device, int64_t bytes, ga_buffer **result);
+ga_status ga_buffer_allocate(ga_device *device, int64_t bytes, ga_buffer **result);
 
 /* A buffer on outside code's memory, which counts toward nothing. Set its owner afterwards. */
 ga_status ga_buffer_adopt(ga_device *device, int64_t address, int64_t bytes, ga_buffer **result);
@@ -239,8 +245,12 @@ void ga_array_destroy(ga_array *array);
 /* Drops the storage's buffer or node, and takes over the caller's reference to `buffer`. */
 void ga_storage_set_buffer(ga_storage *storage, ga_buffer *buffer);
 
-/* Fails while the host holds a writable copy. */
-ga_status ga_storage_check(const ga_storage *storage);
+/* Comes before each use of an array's value. Fails while the host holds a writable copy. */
+ga_status ga_check_use(const ga_array *array);
+
+static inline bool ga_storage_can_move(const ga_storage *storage) {
+    return !storage->shared && storage->pins == 0;
+}
 
 /* Whether an array shows every byte of its storage, once. */
 bool ga_array_is_whole(const ga_array *array);

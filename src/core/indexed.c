@@ -38,7 +38,7 @@ static ga_status fill_in(ga_node *node, const ga_array *table, const ga_array *c
 }
 
 static ga_status store_table(const ga_array *table) {
-    GA_TRY(ga_storage_check(table->storage));
+    GA_TRY(ga_check_use(table));
     GA_TRY(ga_limit_new_orphans(table->device));
     table->storage->used = true;
     return ga_store(table);

@@ -1,7 +1,7 @@
 /* Matrix products: by the device's library, or as a fused multiply and sum. */
 #include "core/matmul.h"
 
-#include "core/graph.h"
+#include "core/recording.h"
 
 /* Up to this many products, a product with a vector is quicker fused than as a library call. */
 #define SMALL_PRODUCT (1 << 18)
@@ -212,7 +212,7 @@ static ga_status copy_for_library(const product *job, const ga_array *array, boo
 /* Sets `*stored` to a new handle on the operand, or on a copy, that the library can read. */
 static ga_status prepare(const product *job, bool is_left, ga_matrix *matrix, ga_array **stored) {
     const ga_array *array = is_left ? job->left : job->right;
-    GA_TRY(ga_storage_check(array->storage));
+    GA_TRY(ga_check_use(array));
     if (describe(job, array, is_left, matrix)) {
         ga_region region = ga_array_region(array);
         GA_TRY(ga_view(array, array->dtype, &region, stored));
@@ -248,6 +248,9 @@ static ga_status call_library(const product *job, ga_array **arrays) {
     GA_TRY(ga_allocate_array(&blueprint, &arrays[2]));
     call.result = arrays[2]->storage->buffer->address;
     fold_batch(&call);
+    if (ga_is_recording(device)) {
+        return ga_record_product(device, &call);
+    }
     GA_TRY(device->backend->multiply(device, &call));
     ga_stats.launches++;
     return GA_OK;

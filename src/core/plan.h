@@ -127,6 +127,9 @@ int ga_plan_number_passes(const ga_plan *plan, uint8_t *passes);
 /* Sorts and merges the axes of a plan that has just been built. */
 void ga_plan_simplify(ga_plan *plan);
 
+/* Names the ops, once each, in a short line. */
+void ga_plan_label(const ga_plan *plan, char *label, size_t capacity);
+
 /* Lists the steps for a person to read. */
 void ga_plan_print(const ga_plan *plan, ga_text *text);
 

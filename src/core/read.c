@@ -150,7 +150,7 @@ ga_status ga_cast_node(ga_node **node, ga_dtype dtype) {
 }
 
 ga_status ga_read(const ga_array *array, ga_dtype dtype, ga_node **result) {
-    GA_TRY(ga_storage_check(array->storage));
+    GA_TRY(ga_check_use(array));
     GA_TRY(ga_prepare_read(array));
     array->storage->used = true;
     *result = ga_is_pending(array) ? read_pending(array) : read_stored(array);

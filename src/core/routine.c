@@ -2,6 +2,7 @@
 #include "core/routine.h"
 
 #include "core/barrier.h"
+#include "core/recording.h"
 
 static ga_status check_room(const ga_routine_call *call) {
     if (call->workspace_count == GA_ROUTINE_MAX_WORKSPACES) {
@@ -50,7 +51,7 @@ void ga_routine_release_workspaces(ga_routine_call *call) {
 
 static ga_status prepare_arrays(ga_routine_call *call) {
     for (int i = 0; i < call->array_count; i++) {
-        GA_TRY(ga_storage_check(call->arrays[i]->storage));
+        GA_TRY(ga_check_use(call->arrays[i]));
         GA_TRY(ga_store(call->arrays[i]));
     }
     for (int i = call->input_count; i < call->array_count; i++) {
@@ -65,9 +66,10 @@ static ga_status prepare_arrays(ga_routine_call *call) {
 
 static ga_status run(ga_routine_call *call, ga_routine_body body, const void *context) {
     GA_TRY(prepare_arrays(call));
-    ga_status status = body(call, context);
+    bool is_recorded = ga_is_recording(call->device);
+    ga_status status = is_recorded ? ga_record_routine(call, body, context) : body(call, context);
     ga_routine_release_workspaces(call);
-    ga_stats.launches += status == GA_OK && call->array_count > 0;
+    ga_stats.launches += status == GA_OK && call->array_count > 0 && !is_recorded;
     return status;
 }
 

@@ -1,5 +1,5 @@
 /* The lives of arrays and of the storages that they view. */
-#include "core/graph.h"
+#include "core/recording.h"
 
 #include <stdlib.h>
 
@@ -52,6 +52,7 @@ ga_status ga_array_new(const ga_blueprint *blueprint, ga_buffer *buffer, ga_node
         return GA_MEMORY_ERROR;
     }
     *storage = (ga_storage){.handles = 1, .buffer = buffer, .node = node};
+    storage->birth = ga_is_recording(array->device) ? array->device->recording->number : 0;
     storage->bytes = ga_array_size(array) * region.itemsize;
     for (int axis = 0; axis < ndim; axis++) {
         storage->strides[axis] = array->strides[axis];
@@ -78,7 +79,7 @@ void ga_storage_set_buffer(ga_storage *storage, ga_buffer *buffer) {
 
 static bool is_wasted_work(const ga_storage *storage) {
     const ga_node *node = storage->node;
-    return node != NULL && !storage->used && !ga_node_is_leaf(node) &&
+    return node != NULL && !storage->used && storage->birth == 0 && !ga_node_is_leaf(node) &&
            ga_larger(node->size, node->source_size) >= LARGE_RESULT;
 }
 
@@ -118,10 +119,12 @@ void ga_set_lent_to_host(const ga_array *array, bool lent) {
     array->storage->loans += lent ? 1 : -1;
 }
 
-ga_status ga_storage_check(const ga_storage *storage) {
+ga_status ga_check_use(const ga_array *array) {
+    const ga_storage *storage = array->storage;
     if (storage->loans > 0) {
         return GA_FAIL(GA_BUFFER_ERROR, "the array cannot be used while a writable buffer of it "
                                         "is exported; release that buffer first");
     }
-    return GA_OK;
+    return storage->birth != 0 || array->device->recording != NULL ? ga_check_capture(array)
+                                                                   : GA_OK;
 }

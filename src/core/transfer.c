@@ -1,5 +1,5 @@
 /* Copies between arrays and host memory. */
-#include "core/graph.h"
+#include "core/recording.h"
 
 static ga_status upload(const ga_blueprint *blueprint, const void *host, ga_array **result) {
     ga_device *device = blueprint->device;
@@ -18,8 +18,25 @@ static ga_status upload(const ga_blueprint *blueprint, const void *host, ga_arra
     return GA_OK;
 }
 
+/* Host data is a constant of a recording. The result is a copy, so that writes leave it alone. */
+static ga_status upload_constant(const ga_blueprint *blueprint, const void *host,
+                                 ga_array **result) {
+    ga_recording *recording = blueprint->device->recording;
+    ga_array *constant = NULL;
+    recording->is_suspended = true;
+    ga_status status = upload(blueprint, host, &constant);
+    recording->is_suspended = false;
+    if (status == GA_OK) {
+        status = ga_record_copy(constant, constant->dtype, constant->strides, result);
+    }
+    ga_array_destroy(constant);
+    return status;
+}
+
 ga_status ga_upload(const ga_blueprint *blueprint, const void *host, ga_array **result) {
-    GA_RETURN_ENTERED(blueprint->device, upload(blueprint, host, result));
+    ga_device *device = blueprint->device;
+    GA_RETURN_ENTERED(device,
+                      (device->recording ? upload_constant : upload)(blueprint, host, result));
 }
 
 static ga_status download_bytes(ga_buffer *buffer, int64_t offset, int64_t bytes, void *host) {
@@ -44,6 +61,10 @@ static ga_status download_dense(const ga_array *array, void *host) {
 }
 
 static ga_status download(const ga_array *array, void *host, const int64_t *strides) {
+    if (array->device->recording != NULL && ga_array_size(array) > 0) {
+        return ga_refuse_in_capture("read an array's value, as float(x), `if x` and indexing by a "
+                                    "mask do: nothing is computed until the graph is called");
+    }
     GA_TRY(ga_begin_demand(array));
     if (ga_array_size(array) == 0) {
         return GA_OK;

@@ -121,6 +121,7 @@ static ga_status launch_or_make_way(write_job *job, bool *done) {
     bool race = races(destination->device->graph->planner, storage);
     ga_survey survey;
     survey_survivors(job, &survey);
+    survey.crowded = survey.crowded && ga_storage_can_move(storage);
     if (!race && ga_survey_is_clear(&survey)) {
         return launch_into(job, storage->buffer);
     }
@@ -159,7 +160,8 @@ static ga_status write_node(const ga_array *destination, ga_node *value, int ope
         GA_TRY(ga_cast_node(&value, destination->dtype));
     }
     write_job job = {.destination = destination, .value = value};
-    job.can_replace_buffer = !destination->storage->shared && ga_array_is_whole(destination);
+    job.can_replace_buffer =
+        ga_storage_can_move(destination->storage) && ga_array_is_whole(destination);
     for (int i = 0; i < operand_count; i++) {
         if (operands[i].array != NULL && operands[i].temporary) {
             job.temporaries[job.temporary_count++] = operands[i].array->storage;
@@ -175,7 +177,7 @@ static ga_status write_node(const ga_array *destination, ga_node *value, int ope
 }
 
 static ga_status begin_write(const ga_array *destination) {
-    GA_TRY(ga_storage_check(destination->storage));
+    GA_TRY(ga_check_use(destination));
     return ga_limit_orphans(destination->device);
 }
 

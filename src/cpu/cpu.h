@@ -24,6 +24,8 @@ typedef struct ga_cpu_loops {
     ga_cpu_search *argmax[GA_DTYPE_COUNT];
 } ga_cpu_loops;
 
+extern const struct ga_task_backend ga_cpu_tasks;
+
 /* Makes and registers the CPU device, which keeps using `loops`. */
 ga_status ga_cpu_open(const ga_cpu_loops *loops, ga_device **device);
 

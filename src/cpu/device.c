@@ -172,6 +172,7 @@ static const ga_backend backend = {
     .download = download,
     .run = run,
     .multiply = multiply,
+    .tasks = &ga_cpu_tasks,
     .prefers_library_dot = true,
     .wait = wait_for_work,
 };

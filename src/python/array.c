@@ -21,6 +21,7 @@ PyObject *ga_py_wrap(ga_array *array) {
     self->mirror = NULL;
     self->writeable = true;
     self->is_scalar = false;
+    self->is_weak = false;
     return (PyObject *)self;
 }
 
@@ -141,6 +142,7 @@ static PyMemberDef members[] = {
     {"base", T_OBJECT, offsetof(ga_py_array, base), READONLY,
      "The array that this is a view of, or None."},
     {"_is_scalar", T_BOOL, offsetof(ga_py_array, is_scalar), READONLY, NULL},
+    {"_is_weak", T_BOOL, offsetof(ga_py_array, is_weak), 0, NULL},
     {"_writeable", T_BOOL, offsetof(ga_py_array, writeable), 0, NULL},
     {"__weaklistoffset__", T_PYSSIZET, offsetof(ga_py_array, weak_references), READONLY, NULL},
     {0},

@@ -16,7 +16,7 @@
 #include <numpy/arrayobject.h>
 #include <numpy/ufuncobject.h>
 
-#include "core/engine.h"
+#include "core/routine.h"
 
 /* Casts a function with keywords or a fast calling convention for a method table. */
 #define GA_METHOD(function) ((PyCFunction)(void (*)(void))(function))
@@ -94,6 +94,7 @@ typedef struct {
     struct ga_py_mirror *mirror; /* the host copy behind writable buffer exports, or NULL */
     bool writeable;
     bool is_scalar; /* stands where NumPy would give a scalar: 0-d, immutable, hashable */
+    bool is_weak;   /* stands for a Python float in a captured function, and promotes like one */
 } ga_py_array;
 
 extern PyTypeObject *ga_py_array_type;
@@ -268,6 +269,16 @@ void ga_py_free_mirror(struct ga_py_mirror *mirror);
 int ga_py_raise_swallowed(PyObject *self);
 
 extern PyType_Slot ga_py_buffer_slots[];
+
+/* ---- recording.c ---- */
+
+int ga_py_init_recording(PyObject *module);
+
+/* Whether this thread is capturing a function. */
+bool ga_py_is_capturing(void);
+
+/* Runs a function of NumPy arrays on the memory of a call's arrays, on the CPU device. */
+int ga_py_run_on_host(ga_routine_call *call, PyObject *function);
 
 /* ---- numpy_loops.c ---- */
 

@@ -16,9 +16,10 @@ static struct {
     const char *name;
     PyObject *function;
 } hooks[] = {
-    {"resolve_device", NULL}, {"device_object", NULL}, {"find_path", NULL},
-    {"warn_dropped", NULL},   {"get_advanced", NULL},  {"set_advanced", NULL},
-    {"nonzero", NULL},        {"array_ufunc", NULL},   {"implicit_transfer", NULL},
+    {"resolve_device", NULL}, {"device_object", NULL},     {"find_path", NULL},
+    {"warn_dropped", NULL},   {"get_advanced", NULL},      {"set_advanced", NULL},
+    {"nonzero", NULL},        {"download_later", NULL},    {"check_later", NULL},
+    {"array_ufunc", NULL},    {"implicit_transfer", NULL},
 };
 
 static PyObject **find_hook(const char *name) {

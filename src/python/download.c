@@ -89,6 +89,9 @@ static PyObject *to_numpy(PyObject *object, PyObject *out) {
     if (!ga_py_is_array(object)) {
         return copy_host_input(object, out);
     }
+    if (ga_py_is_capturing()) {
+        return ga_py_call_hook("download_later", "(OO)", object, out == NULL ? Py_None : out);
+    }
     if (!ga_py_given(out)) {
         return ga_py_download(object);
     }

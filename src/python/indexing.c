@@ -77,17 +77,14 @@ static bool is_plain(const PyObject *item) {
     return PyLong_CheckExact(item) || PySlice_Check(item) || item == Py_None || item == Py_Ellipsis;
 }
 
-/* A 0-d integer array counts as an integer. What is no index at all is refused later. */
-static bool is_basic(PyObject *item) {
+/* What is no index at all counts as basic, and is refused later. */
+static bool is_basic(PyObject *item, bool reads_scalars) {
     if (is_plain(item)) {
         return true;
     }
     if (ga_py_is_array(item)) {
         char kind = ga_dtypes[ga_py_unwrap(item)->dtype].kind;
-        return ga_py_unwrap(item)->ndim == 0 && (kind == 'i' || kind == 'u');
-    }
-    if (PyArray_Check(item)) {
-        return PyArray_NDIM((PyArrayObject *)item) == 0 && PyArray_ISINTEGER((PyArrayObject *)item);
+        return reads_scalars && ((ga_py_array *)item)->is_scalar && (kind == 'i' || kind == 'u');
     }
     if (PyBool_Check(item) || PyArray_IsScalar(item, Bool) || PySequence_Check(item)) {
         return PyUnicode_Check(item) || PyBytes_Check(item);
@@ -95,12 +92,19 @@ static bool is_basic(PyObject *item) {
     return true;
 }
 
-static bool is_basic_key(PyObject *key) {
-    if (!PyTuple_Check(key)) {
-        return is_basic(key);
+/* A captured function cannot read one of our scalars, so there it is an index array, wherever that
+ * makes no difference: unless the result would be a view. */
+static bool is_basic_key(PyObject *self, PyObject *key, bool is_write) {
+    Py_ssize_t count = PyTuple_Check(key) ? PyTuple_GET_SIZE(key) : 1;
+    PyObject **items = PyTuple_Check(key) ? ((PyTupleObject *)key)->ob_item : &key;
+    bool gives_view = count < ga_py_unwrap(self)->ndim;
+    bool are_plain = true;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        gives_view = gives_view || (is_plain(items[i]) && !PyLong_CheckExact(items[i]));
+        are_plain = are_plain && is_plain(items[i]);
     }
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(key); i++) {
-        if (!is_basic(PyTuple_GET_ITEM(key, i))) {
+    for (Py_ssize_t i = 0; !are_plain && i < count; i++) {
+        if (!is_basic(items[i], !ga_py_is_capturing() || (gives_view && !is_write))) {
             return false;
         }
     }
@@ -188,7 +192,7 @@ static PyObject *read_selection(PyObject *self, const selection *selected) {
 }
 
 static PyObject *get_item(PyObject *self, PyObject *key) {
-    if (!is_basic_key(key)) {
+    if (!is_basic_key(self, key, false)) {
         return ga_py_call_hook("get_advanced", "(OO)", self, key);
     }
     selection selected;
@@ -238,7 +242,7 @@ static int set_item(PyObject *self, PyObject *key, PyObject *value) {
     if (ga_py_check_writeable(self) < 0) {
         return -1;
     }
-    if (!is_basic_key(key)) {
+    if (!is_basic_key(self, key, true)) {
         return set_by_arrays(self, key, value);
     }
     const ga_array *array = ga_py_unwrap(self);

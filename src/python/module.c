@@ -33,7 +33,7 @@ static int fill_module(PyObject *module) {
     if (PyModule_AddObjectRef(module, "DeviceError", ga_py_device_error) < 0 ||
         ga_py_init_devices() < 0 || ga_py_init_array() < 0 ||
         PyModule_AddObjectRef(module, "ndarray", (PyObject *)ga_py_array_type) < 0 ||
-        ga_py_init_ufuncs(module) < 0) {
+        ga_py_init_ufuncs(module) < 0 || ga_py_init_recording(module) < 0) {
         return -1;
     }
     return add_functions(module);

@@ -70,7 +70,8 @@ static int read_operand(PyObject *object, ga_device *device, ga_py_operand *oper
         return -1;
     }
     operand->array = ga_py_unwrap(operand->object);
-    operand->type = (int)operand->array->dtype;
+    operand->type =
+        ((ga_py_array *)operand->object)->is_weak ? GA_WEAK_FLOAT : (int)operand->array->dtype;
     return 0;
 }
 

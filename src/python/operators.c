@@ -1,11 +1,24 @@
 /* The number slots and comparisons. */
 #include "python/ufunc.h"
 
+static bool is_weak(PyObject *object) {
+    if (object != NULL && ga_py_is_array(object)) {
+        return ((ga_py_array *)object)->is_weak;
+    }
+    return object == NULL || PyFloat_CheckExact(object) || PyLong_CheckExact(object);
+}
+
 static PyObject *call(int index, PyObject *left, PyObject *right, PyObject *out) {
     PyObject *inputs[] = {left, right};
     ga_py_options options = {.out = {out}};
-    return index == GA_UFUNC_MATMUL ? ga_py_matmul(inputs, &options)
-                                    : ga_py_call_ufunc(ga_py_ufuncs[index], inputs, &options);
+    PyObject *result = index == GA_UFUNC_MATMUL
+                           ? ga_py_matmul(inputs, &options)
+                           : ga_py_call_ufunc(ga_py_ufuncs[index], inputs, &options);
+    /* Arithmetic on Python floats gives a Python float. */
+    if (is_weak(left) && is_weak(right) && result != NULL && ga_py_is_array(result)) {
+        ((ga_py_array *)result)->is_weak = ga_py_unwrap(result)->dtype == GA_FLOAT64;
+    }
+    return result;
 }
 
 static bool is_scalar(PyObject *object) {

@@ -61,6 +61,23 @@ static PyObject *run_routine(PyObject *Py_UNUSED(module), PyObject *args) {
     return PyLong_FromLongLong(call.result);
 }
 
+static PyObject *run_on_host(PyObject *Py_UNUSED(module), PyObject *args) {
+    ga_routine_call call = {.device = ga_py_open_cpu()};
+    PyObject *function = NULL;
+    PyObject *inputs = NULL;
+    PyObject *outputs = NULL;
+    if (call.device == NULL || !PyArg_ParseTuple(args, "sOO!O!", &call.name, &function,
+                                                 &PyTuple_Type, &inputs, &PyTuple_Type, &outputs)) {
+        return NULL;
+    }
+    call.input_count = (int)PyTuple_GET_SIZE(inputs);
+    if (add_arrays(inputs, false, &call) < 0 || add_arrays(outputs, true, &call) < 0 ||
+        ga_py_run_on_host(&call, function) < 0) {
+        return NULL;
+    }
+    Py_RETURN_NONE;
+}
+
 static int find_op(const char *name, Py_ssize_t operand_count, ga_op *op) {
     for (*op = GA_UFUNC_COUNT; *op < GA_OP_COUNT; (*op)++) {
         if (strcmp(ga_ops[*op].name, name) == 0 && ga_ops[*op].operands == operand_count &&
@@ -214,6 +231,9 @@ PyMethodDef ga_py_primitive_functions[] = {
     {"run_routine", run_routine, METH_VARARGS,
      "run_routine($module, name, device, inputs, outputs, numbers, /)\n--\n\n"
      "Runs a routine of one of NVIDIA's libraries, and returns its integer result."},
+    {"run_on_host", run_on_host, METH_VARARGS,
+     "run_on_host($module, name, function, inputs, outputs, /)\n--\n\n"
+     "Calls a function with NumPy views of arrays on the CPU device. It must not keep them."},
     {"apply", apply, METH_VARARGS,
      "apply($module, name, dtype, device, operands, /)\n--\n\n"
      "Records an op that has no ufunc. Operands are arrays or NumPy scalars of its exact dtypes."},

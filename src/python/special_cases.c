@@ -24,8 +24,10 @@ static int compare_out_of_range(const ga_py_operand *inputs, int beyond, ga_call
     return ga_py_bind_operand(&inputs[other], GA_FLOAT32, &call->operands[other]);
 }
 
-/* Whether any exponent that counts is negative. This waits for the device. */
-static ga_status find_negative(const ga_call *power, const ga_array *mask, bool *found) {
+static const char negative_power[] = "Integers to negative integer powers are not allowed.";
+
+/* Records whether any exponent that counts is negative. */
+static ga_status find_negative(const ga_call *power, const ga_array *mask, ga_array **found) {
     const ga_operand *exponent = &power->operands[1];
     ga_call less = {power->device, GA_OP_LESS, GA_BOOL, {*exponent, {.dtype = exponent->dtype}}};
     ga_array *negative = NULL;
@@ -41,38 +43,43 @@ static ga_status find_negative(const ga_call *power, const ga_array *mask, bool 
         status = ga_apply(&both, &negative);
         ga_array_release(unmasked);
     }
-    ga_array *any = NULL;
     if (status == GA_OK) {
         status = ga_reduce(negative, &(ga_reduction){GA_OP_LOGICAL_OR, GA_BOOL, UINT64_MAX, false},
-                           &any);
+                           found);
     }
     ga_array_release(negative);
-    if (status == GA_OK) {
-        status = ga_download(any, found, NULL);
-    }
-    ga_array_release(any);
     return status;
+}
+
+/* This waits for the device; in a captured function it leaves the check to each replay. */
+static int has_negative(const ga_call *power, const ga_array *mask) {
+    ga_array *found = NULL;
+    PyObject *flag = GA_CALL(find_negative(power, mask, &found)) < 0 ? NULL : ga_py_wrap(found);
+    if (flag != NULL && ga_py_is_capturing()) {
+        Py_SETREF(flag,
+                  ga_py_call_hook("check_later", "(OOs)", flag, PyExc_ValueError, negative_power));
+    }
+    int negative = flag == NULL ? -1 : PyObject_IsTrue(flag);
+    Py_XDECREF(flag);
+    return negative;
 }
 
 static int refuse_negative_exponent(const ga_call *call, const ga_array *mask) {
     const ga_operand *exponent = &call->operands[1];
     const ga_array *base = call->operands[0].array;
-    bool negative = false;
+    int negative = 0;
     if (base != NULL && ga_array_size(base) == 0) {
         return 0;
     }
     if (exponent->array == NULL && mask == NULL) {
         negative = (exponent->scalar.words[0] & ga_scalar_lowest(exponent->dtype).words[0]) != 0;
     } else if (exponent->array == NULL || ga_dtypes[exponent->array->dtype].kind == 'i') {
-        if (GA_CALL(find_negative(call, mask, &negative)) < 0) {
-            return -1;
-        }
+        negative = has_negative(call, mask);
     }
-    if (negative) {
-        PyErr_SetString(PyExc_ValueError, "Integers to negative integer powers are not allowed.");
-        return -1;
+    if (negative > 0) {
+        PyErr_SetString(PyExc_ValueError, negative_power);
     }
-    return 0;
+    return negative == 0 ? 0 : -1;
 }
 
 /* NumPy's loops give these exponents cheaper and more exact ops, and no compiler would. */

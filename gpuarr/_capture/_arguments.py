@@ -1,0 +1,158 @@
+"""The arguments of a captured function: what it sees of each, and how a replay passes one on."""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuarr import _core
+from gpuarr._capture._copies import copy_into
+from gpuarr._core import ndarray
+from gpuarr._recording import Recorder
+
+_FROZEN = (int, str, bytes, complex, type(None), type, np.dtype, slice, range, type(...))
+
+
+def _describe(value: object) -> str:
+    if isinstance(value, ndarray):
+        return f"a {value.dtype} array of shape {value.shape} on {value.device}"
+    if isinstance(value, np.ndarray | np.generic):
+        return f"a NumPy {value.dtype} array of shape {value.shape}"
+    return "a float" if type(value) is float else repr(value)
+
+
+class Argument:
+    """One that is part of the graph, such as an int: each replay must repeat it."""
+
+    is_written = False
+
+    def __init__(self, number: int, example: Any) -> None:
+        self.number = number
+        self.expected = _describe(example)
+        self.stand_in = example
+
+    def refuse(self, value: object) -> NoReturn:
+        raise ValueError(
+            f"argument {self.number} of this graph must be {self.expected}, as when it was"
+            f" captured, not {_describe(value)}; capture the function again for that"
+        )
+
+    def check(self, value: Any) -> None:
+        if type(value) is not type(self.stand_in) or value != self.stand_in:
+            self.refuse(value)
+
+    def load(self, value: Any) -> None:
+        """Put a checked value where the graph reads it."""
+
+    def settle(self, recorder: Recorder) -> None:
+        """Find out whether the function has written to it."""
+
+    def write_back(self, value: Any) -> None:
+        """Pass the function's writes on."""
+
+
+class Float(Argument):
+    def __init__(self, number: int, example: float, recorder: Recorder) -> None:
+        super().__init__(number, example)
+        self.stand_in, self._place = recorder.parameter(np.float64)
+        self.stand_in._is_weak = True
+
+    def check(self, value: Any) -> None:
+        if not isinstance(value, float | int):
+            self.refuse(value)
+
+    def load(self, value: Any) -> None:
+        self._place[()] = value
+
+
+class _Array(Argument):
+    """The function works on a copy, since a graph's addresses are fixed."""
+
+    def __init__(self, number: int, example: Any, recorder: Recorder, layout: Any) -> None:
+        super().__init__(number, example)
+        self._shape = example.shape
+        self._dtype = example.dtype
+        self._copy = _core.empty(example.shape, example.dtype, layout, recorder.device)
+        recorder.tasks.keep(self._copy)
+        is_scalar = isinstance(example, np.generic) or getattr(example, "_is_scalar", False)
+        self._prepare(recorder)
+        self.stand_in = self._copy[()] if is_scalar and not example.ndim else self._copy
+
+    def _prepare(self, recorder: Recorder) -> None:
+        """Add what must come before the function's own tasks."""
+
+    def _check_layout(self, value: Any) -> None:
+        if value.shape != self._shape or value.dtype != self._dtype:
+            self.refuse(value)
+        if self.is_written and not value.flags.writeable:
+            raise ValueError(f"argument {self.number} is read-only, and this graph writes to it")
+
+
+class DeviceArray(_Array):
+    def __init__(self, number: int, example: ndarray, recorder: Recorder) -> None:
+        super().__init__(number, example, recorder, example)
+
+    def check(self, value: Any) -> None:
+        if type(value) is not ndarray or value.device is not self._copy.device:
+            self.refuse(value)
+        self._check_layout(value)
+
+    def load(self, value: Any) -> None:
+        self._copy[...] = value
+
+    def settle(self, recorder: Recorder) -> None:
+        self.is_written = recorder.tasks.count_writes(self._copy) > 0
+
+    def write_back(self, value: Any) -> None:
+        value[...] = self._copy
+
+
+class HostArray(_Array):
+    _sent: NDArray[Any]
+    _received: NDArray[Any]
+
+    def __init__(self, number: int, example: Any, recorder: Recorder) -> None:
+        super().__init__(number, example, recorder, "F" if np.isfortran(example) else "C")
+
+    def _prepare(self, recorder: Recorder) -> None:
+        array = self._copy
+        self._sent = recorder.tasks.transfer(array, True) if array.size else np.empty(array.shape)
+
+    def check(self, value: Any) -> None:
+        if not isinstance(value, np.ndarray | np.generic) or hasattr(value, "mask"):
+            self.refuse(value)
+        self._check_layout(value)
+
+    def load(self, value: Any) -> None:
+        copy_into(self._sent, value)
+
+    def settle(self, recorder: Recorder) -> None:
+        self.is_written = recorder.tasks.count_writes(self._copy) > 1
+        if self.is_written:
+            self._received = recorder.download(self._copy)
+
+    def write_back(self, value: Any) -> None:
+        copy_into(value, self._received)
+
+
+def _is_frozen(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(_is_frozen(item) for item in value)
+    return isinstance(value, _FROZEN) or callable(value)
+
+
+def argument_for(number: int, example: Any, recorder: Recorder) -> Argument:
+    if isinstance(example, ndarray):
+        return DeviceArray(number, example, recorder)
+    if isinstance(example, np.ndarray | np.generic):
+        return HostArray(number, example, recorder)
+    if isinstance(example, float):
+        return Float(number, example, recorder)
+    if not _is_frozen(example):
+        raise TypeError(
+            f"argument {number} is a {type(example).__name__}; a captured function takes arrays,"
+            " floats, and constants such as ints and strings, and may close over anything else"
+        )
+    return Argument(number, example)

@@ -1,0 +1,95 @@
+/* Turning launches and copies into the tasks of a recording. */
+#include "core/recording.h"
+
+#include <stdio.h>
+
+static ga_status add_task(ga_recording *recording, ga_task task, const char *label, int use_count,
+                          const ga_use *uses) {
+    ga_task_order *order = &recording->order;
+    GA_TRY(ga_draft_task(order, use_count, uses));
+    ga_ordered_task *draft = &order->tasks.items[order->tasks.count];
+    (void)snprintf(draft->label, sizeof draft->label, "%s", label);
+    task.need_count = draft->needs.count;
+    task.needs = draft->needs.items;
+    ga_device *device = recording->device;
+    ga_status status = device->backend->tasks->add(device, recording->graph, &task);
+    if (status != GA_OK) {
+        ga_drop_task(order);
+        return status;
+    }
+    ga_commit_task(order, use_count, uses);
+    recording->launches += task.kind != GA_UPLOAD_TASK && task.kind != GA_DOWNLOAD_TASK;
+    return GA_OK;
+}
+
+ga_status ga_record_plan(ga_device *device, const ga_plan *plan) {
+    ga_use uses[GA_PLAN_MAX_LOADS + GA_PLAN_MAX_STORES];
+    int count = 0;
+    for (int index = 0; index < plan->step_count; index++) {
+        const ga_step *step = &plan->steps[index];
+        if (step->kind == GA_LOAD) {
+            uses[count++] = (ga_use){plan->loads[step->item].address, false};
+        } else if (step->kind == GA_APPLY && ga_op_uses_table(step->op)) {
+            const ga_access *table = &plan->loads[plan->steps[step->operands[0]].item];
+            uses[count++] = (ga_use){table->address, ga_op_writes_table(step->op)};
+        }
+    }
+    for (int store = 0; store < plan->store_count; store++) {
+        uses[count++] = (ga_use){plan->stores[store].address, true};
+    }
+    char label[GA_LABEL_BYTES];
+    ga_plan_label(plan, label, sizeof label);
+    return add_task(device->recording, (ga_task){GA_PLAN_TASK, .plan = plan}, label, count, uses);
+}
+
+ga_status ga_record_product(ga_device *device, const ga_product *product) {
+    ga_use uses[] = {
+        {product->left.address, false}, {product->right.address, false}, {product->result, true}};
+    return add_task(device->recording, (ga_task){GA_PRODUCT_TASK, .product = product}, "matmul", 3,
+                    uses);
+}
+
+ga_status ga_record_routine(ga_routine_call *call, ga_routine_body body, const void *context) {
+    ga_recording *recording = call->device->recording;
+    ga_use uses[GA_ROUTINE_MAX_ARRAYS];
+    int count = 0;
+    for (int i = 0; i < call->array_count; i++) {
+        if (ga_array_size(call->arrays[i]) > 0) {
+            uses[count++] = (ga_use){call->addresses[i], i >= call->input_count};
+        }
+    }
+    ga_task task = {GA_ROUTINE_TASK, .call = call, .body = body, .context = context};
+    ga_task_order *order = &recording->order;
+    int first_workspace = order->resources.count;
+    recording->is_in_routine = true;
+    ga_status status = add_task(recording, task, call->name, count, uses);
+    recording->is_in_routine = false;
+    for (int i = first_workspace; status == GA_OK && i < order->resources.count; i++) {
+        order->resources.items[i].writer = order->tasks.count - 1;
+    }
+    return status;
+}
+
+static ga_status record_transfer(const ga_array *array, bool is_upload, void **host) {
+    ga_device *device = array->device;
+    ga_recording *recording = device->recording;
+    ga_region region = ga_array_region(array);
+    if (recording == NULL || ga_array_size(array) == 0 || !ga_is_dense(&region)) {
+        return GA_FAIL(GA_VALUE_ERROR, "a recorded copy needs a recording and a dense array");
+    }
+    GA_TRY(ga_check_use(array));
+    GA_TRY(ga_store(array));
+    ga_task task = {.kind = is_upload ? GA_UPLOAD_TASK : GA_DOWNLOAD_TASK,
+                    .address = array->storage->buffer->address + array->offset,
+                    .bytes = ga_array_size(array) * region.itemsize};
+    GA_TRY(device->backend->tasks->allocate_host(device, recording->graph, task.bytes, &task.host));
+    ga_use use = {task.address, is_upload};
+    GA_TRY(add_task(recording, task, is_upload ? "upload" : "download", 1, &use));
+    *(is_upload ? &recording->bytes_uploaded : &recording->bytes_downloaded) += task.bytes;
+    *host = task.host;
+    return GA_OK;
+}
+
+ga_status ga_record_transfer(const ga_array *array, bool is_upload, void **host) {
+    GA_RETURN_ENTERED(array->device, record_transfer(array, is_upload, host));
+}

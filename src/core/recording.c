@@ -1,0 +1,212 @@
+/* A recording's life, and the arrays and memory that it keeps. */
+#include "core/recording.h"
+
+#include "core/barrier.h"
+
+/* Reusing memory orders tasks that share no data, so a recording first takes this much. */
+#define BYTES_BEFORE_REUSE (64 << 20)
+
+static _Thread_local ga_recording *own;
+
+ga_recording *ga_own_recording(void) {
+    return own;
+}
+
+ga_status ga_refuse_in_capture(const char *action) {
+    return GA_FAIL(GA_VALUE_ERROR, "a function that is being captured cannot %s", action);
+}
+
+static ga_status start(ga_device *device, ga_recording **result) {
+    if (own != NULL) {
+        return ga_refuse_in_capture("capture another");
+    }
+    ga_recording *recording = ga_allocate(sizeof *recording);
+    if (recording == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    *recording = (ga_recording){.device = device, .number = ga_new_mark(device->graph)};
+    ga_status status = device->backend->tasks->create(device, &recording->graph);
+    if (status != GA_OK) {
+        free(recording);
+        return status;
+    }
+    device->recording = recording;
+    own = recording;
+    *result = recording;
+    return GA_OK;
+}
+
+ga_status ga_start_recording(ga_device *device, ga_recording **result) {
+    GA_RETURN_ENTERED(device, start(device, result));
+}
+
+/* Imports of outside memory may overlap one another, and then are one resource. */
+static ga_status add_memory(ga_task_order *order, const ga_buffer *buffer) {
+    int64_t end = buffer->address + buffer->bytes;
+    for (int i = 0; i < order->resources.count; i++) {
+        ga_resource *resource = &order->resources.items[i];
+        if (buffer->address < resource->high && resource->low < end) {
+            resource->low = ga_smaller(resource->low, buffer->address);
+            resource->high = ga_larger(resource->high, end);
+            return GA_OK;
+        }
+    }
+    return ga_add_resource(order, buffer->address, buffer->bytes);
+}
+
+static ga_status hold(ga_recording *recording, const ga_array *array) {
+    ga_region region = ga_array_region(array);
+    GA_TRY(GA_MAKE_ROOM(recording->enrolled));
+    GA_TRY(add_memory(&recording->order, array->storage->buffer));
+    GA_TRY(ga_view(array, array->dtype, &region,
+                   &recording->enrolled.items[recording->enrolled.count]));
+    recording->enrolled.count++;
+    array->storage->pins++;
+    array->storage->enrolment = recording->number;
+    array->storage->birth = 0;
+    return GA_OK;
+}
+
+/* What is pending from before, or reads the array, must really be computed: tasks will not. */
+static ga_status enrol(ga_recording *recording, const ga_array *array) {
+    recording->is_suspended = true;
+    ga_status status = ga_store(array);
+    if (status == GA_OK) {
+        status = ga_detach_readers(array);
+    }
+    recording->is_suspended = false;
+    return status == GA_OK ? hold(recording, array) : status;
+}
+
+ga_status ga_check_capture(const ga_array *array) {
+    ga_recording *recording = array->device->recording;
+    const ga_storage *storage = array->storage;
+    if (storage->birth != 0 && (recording == NULL || storage->birth != recording->number)) {
+        return GA_FAIL(GA_VALUE_ERROR,
+                       "this array was made while a function was being captured, so it has no "
+                       "value; return it from the function, or update an array in place");
+    }
+    bool is_new = ga_is_recording(array->device) && storage->birth == 0 &&
+                  storage->enrolment != recording->number;
+    return is_new ? enrol(recording, array) : GA_OK;
+}
+
+static ga_status keep_result(const ga_array *array, bool *is_new) {
+    GA_TRY(ga_check_use(array));
+    *is_new = array->storage->birth != 0;
+    GA_TRY(ga_store(array));
+    return *is_new ? hold(array->device->recording, array) : GA_OK;
+}
+
+ga_status ga_keep_result(const ga_array *array, bool *is_new) {
+    GA_RETURN_ENTERED(array->device, keep_result(array, is_new));
+}
+
+static ga_buffer *idle_buffer(const ga_recording *recording, int64_t bytes) {
+    /* A routine's needs are settled before it takes its workspace. */
+    if (recording->buffer_bytes + bytes < BYTES_BEFORE_REUSE || recording->is_in_routine) {
+        return NULL;
+    }
+    for (int i = recording->buffers.count - 1; i >= 0; i--) {
+        ga_buffer *buffer = recording->buffers.items[i];
+        if (buffer->references == 1 && buffer->bytes == bytes) {
+            return buffer;
+        }
+    }
+    return NULL;
+}
+
+ga_status ga_recorded_buffer(ga_recording *recording, int64_t bytes, ga_buffer **result) {
+    ga_buffer *buffer = idle_buffer(recording, bytes);
+    if (buffer == NULL) {
+        GA_TRY(GA_MAKE_ROOM(recording->buffers));
+        GA_TRY(ga_buffer_allocate(recording->device, bytes, &buffer));
+        recording->buffers.items[recording->buffers.count++] = buffer;
+        recording->buffer_bytes += bytes;
+        GA_TRY(ga_add_resource(&recording->order, buffer->address, bytes));
+    }
+    buffer->references++;
+    *result = buffer;
+    return GA_OK;
+}
+
+static void stop(ga_recording *recording) {
+    if (recording->device->recording == recording) {
+        recording->device->recording = NULL;
+        own = NULL;
+    }
+}
+
+ga_status ga_finish_recording(ga_recording *recording) {
+    ga_device *device = recording->device;
+    stop(recording);
+    GA_RETURN_ENTERED(device, device->backend->tasks->finish(device, recording->graph));
+}
+
+int ga_count_writes(const ga_recording *recording, const ga_array *array) {
+    const ga_buffer *buffer = array->storage->buffer;
+    if (array->device != recording->device || buffer == NULL || ga_array_size(array) == 0) {
+        return -1;
+    }
+    const ga_resource *resource =
+        ga_find_resource(&recording->order, buffer->address + array->offset);
+    return resource == NULL ? -1 : resource->write_count;
+}
+
+static ga_status replay(ga_recording *recording) {
+    ga_device *device = recording->device;
+    if (device->recording != NULL) {
+        return ga_refuse_in_capture("replay a graph; call that graph's function instead");
+    }
+    for (int i = 0; i < recording->enrolled.count; i++) {
+        const ga_array *array = recording->enrolled.items[i];
+        GA_TRY(ga_check_use(array));
+        if (!ga_link_is_alone(&array->storage->buffer->readers) &&
+            ga_count_writes(recording, array) > 0) {
+            GA_TRY(ga_detach_readers(array));
+        }
+    }
+    GA_TRY(device->backend->tasks->launch(device, recording->graph));
+    ga_stats.launches += recording->launches;
+    ga_stats.bytes_uploaded += recording->bytes_uploaded;
+    ga_stats.bytes_downloaded += recording->bytes_downloaded;
+    return GA_OK;
+}
+
+ga_status ga_replay(ga_recording *recording) {
+    GA_RETURN_ENTERED(recording->device, replay(recording));
+}
+
+static void destroy(ga_recording *recording) {
+    ga_device *device = recording->device;
+    device->backend->tasks->destroy(device, recording->graph);
+    for (int i = 0; i < recording->enrolled.count; i++) {
+        recording->enrolled.items[i]->storage->pins--;
+        ga_array_destroy(recording->enrolled.items[i]);
+    }
+    for (int i = 0; i < recording->buffers.count; i++) {
+        ga_buffer_release(recording->buffers.items[i]);
+    }
+    ga_free_task_order(&recording->order);
+    free((void *)recording->enrolled.items);
+    free((void *)recording->buffers.items);
+    free(recording);
+}
+
+void ga_release_recording(ga_recording *recording) {
+    ga_graph *graph = recording->device->graph;
+    stop(recording);
+    recording->next_released = graph->released_recordings;
+    graph->released_recordings = recording;
+    if (recording->device->owner == NULL) {
+        ga_destroy_released_recordings(graph);
+    }
+}
+
+void ga_destroy_released_recordings(ga_graph *graph) {
+    while (graph->released_recordings != NULL) {
+        ga_recording *recording = graph->released_recordings;
+        graph->released_recordings = recording->next_released;
+        destroy(recording);
+    }
+}

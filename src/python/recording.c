@@ -1,0 +1,204 @@
+/* The Recording type, over which the package builds `capture`; and NumPy's functions as routines
+ * of the CPU device, so that they can be recorded too. */
+#include "python/binding.h"
+
+#include "core/recording.h"
+
+typedef struct {
+    PyObject_HEAD
+    ga_recording *recording;
+    PyObject *host_routines; /* that its tasks refer to */
+} recording_object;
+
+/* The one that this thread is making. */
+static _Thread_local recording_object *open_recording;
+
+static PyObject *new_recording(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
+    PyObject *name = NULL;
+    ga_device *device = PyArg_ParseTuple(args, "O", &name) ? ga_py_parse_device(name) : NULL;
+    recording_object *self = device ? (recording_object *)PyType_GenericAlloc(type, 0) : NULL;
+    if (self == NULL) {
+        return NULL;
+    }
+    self->host_routines = PyList_New(0);
+    if (self->host_routines == NULL || GA_CALL(ga_start_recording(device, &self->recording)) < 0) {
+        Py_DECREF(self);
+        return NULL;
+    }
+    open_recording = self;
+    return (PyObject *)self;
+}
+
+static void delete_recording(PyObject *object) {
+    recording_object *self = (recording_object *)object;
+    PyTypeObject *type = Py_TYPE(object);
+    if (self->recording != NULL) {
+        ga_release_recording(self->recording);
+    }
+    Py_XDECREF(self->host_routines);
+    type->tp_free(object);
+    Py_DECREF(type);
+}
+
+static ga_recording *recording_of(PyObject *self) {
+    return ((recording_object *)self)->recording;
+}
+
+/* A NumPy view of memory that is laid out as an array is. */
+static PyObject *host_view(const ga_array *array, void *memory, int flags) {
+    PyArray_Descr *descriptor = ga_py_descriptors[array->dtype];
+    return PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)Py_NewRef(descriptor), array->ndim,
+                                array->shape, array->strides, memory, flags, NULL);
+}
+
+static PyObject *transfer(PyObject *self, PyObject *args) {
+    PyObject *array = NULL;
+    int is_upload = 0;
+    void *host = NULL;
+    if (!PyArg_ParseTuple(args, "O!p", ga_py_array_type, &array, &is_upload) ||
+        GA_CALL(ga_record_transfer(ga_py_unwrap(array), is_upload, &host)) < 0) {
+        return NULL;
+    }
+    PyObject *view = host_view(ga_py_unwrap(array), host, NPY_ARRAY_WRITEABLE);
+    if (view != NULL && PyArray_SetBaseObject((PyArrayObject *)view, Py_NewRef(self)) < 0) {
+        Py_CLEAR(view);
+    }
+    return view;
+}
+
+static PyObject *keep(PyObject *Py_UNUSED(self), PyObject *args) {
+    PyObject *array = NULL;
+    bool is_new = false;
+    if (!PyArg_ParseTuple(args, "O!", ga_py_array_type, &array) ||
+        GA_CALL(ga_keep_result(ga_py_unwrap(array), &is_new)) < 0) {
+        return NULL;
+    }
+    return PyBool_FromLong(is_new);
+}
+
+static PyObject *finish(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    if (ga_finish_recording(recording_of(self)) != GA_OK) {
+        ga_py_raise();
+        return NULL;
+    }
+    Py_RETURN_NONE;
+}
+
+static PyObject *replay(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return GA_CALL(ga_replay(recording_of(self))) < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *wait_for_device(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return GA_CALL(ga_wait(recording_of(self)->device)) < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *count_writes(PyObject *self, PyObject *args) {
+    PyObject *array = NULL;
+    if (!PyArg_ParseTuple(args, "O!", ga_py_array_type, &array)) {
+        return NULL;
+    }
+    return PyLong_FromLong(ga_count_writes(recording_of(self), ga_py_unwrap(array)));
+}
+
+static PyObject *describe_task(const ga_ordered_task *task) {
+    PyObject *needs = PyList_New(task->needs.count);
+    for (int i = 0; needs != NULL && i < task->needs.count; i++) {
+        PyObject *number = PyLong_FromLong(task->needs.items[i]);
+        PyList_SET_ITEM(needs, i, number);
+        if (number == NULL) {
+            Py_CLEAR(needs);
+        }
+    }
+    /* A label may have been cut short in the middle of a character. */
+    PyObject *label = PyUnicode_DecodeUTF8(task->label, (Py_ssize_t)strlen(task->label), "ignore");
+    return Py_BuildValue("(NN)", label, needs);
+}
+
+static PyObject *list_tasks(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    const ga_task_order *order = &recording_of(self)->order;
+    PyObject *tasks = PyList_New(order->tasks.count);
+    for (int i = 0; tasks != NULL && i < order->tasks.count; i++) {
+        PyObject *task = describe_task(&order->tasks.items[i]);
+        PyList_SET_ITEM(tasks, i, task);
+        if (task == NULL) {
+            Py_CLEAR(tasks);
+        }
+    }
+    return tasks;
+}
+
+static PyMethodDef methods[] = {
+    {"transfer", transfer, METH_VARARGS,
+     "transfer($self, x, is_upload, /)\n--\n\nAdds a copy of a dense array; returns its host "
+     "side."},
+    {"keep", keep, METH_VARARGS,
+     "keep($self, x, /)\n--\n\nLets x outlast the recording. Returns whether it was born in it."},
+    {"finish", finish, METH_NOARGS, "finish($self, /)\n--\n\nEnds the recording."},
+    {"replay", replay, METH_NOARGS, "replay($self, /)\n--\n\nStarts the tasks."},
+    {"wait", wait_for_device, METH_NOARGS,
+     "wait($self, /)\n--\n\nBlocks until its device is idle."},
+    {"count_writes", count_writes, METH_VARARGS,
+     "count_writes($self, x, /)\n--\n\nHow many tasks write x's memory; -1 if none uses it."},
+    {"tasks", list_tasks, METH_NOARGS,
+     "tasks($self, /)\n--\n\nEach task's label, and the numbers of those that it needs."},
+    {0},
+};
+
+int ga_py_init_recording(PyObject *module) {
+    PyType_Slot slots[] = {{Py_tp_new, new_recording},
+                           {Py_tp_dealloc, delete_recording},
+                           {Py_tp_methods, methods},
+                           {0}};
+    PyObject *type = PyType_FromSpec(&(PyType_Spec){
+        "gpuarr._core.Recording", sizeof(recording_object), 0, Py_TPFLAGS_DEFAULT, slots});
+    int status = PyModule_AddObjectRef(module, "Recording", type);
+    Py_XDECREF(type);
+    return status;
+}
+
+bool ga_py_is_capturing(void) {
+    return ga_own_recording() != NULL;
+}
+
+/* ---- Routines on the host. The context is a list: the function, and then its arguments. ---- */
+
+static ga_status add_views(const ga_routine_call *call, PyObject *context) {
+    for (int i = 0; i < call->array_count; i++) {
+        PyObject *view = host_view(call->arrays[i], (void *)(intptr_t)call->addresses[i],
+                                   i < call->input_count ? 0 : NPY_ARRAY_WRITEABLE);
+        int status = view == NULL ? -1 : PyList_Append(context, view);
+        Py_XDECREF(view);
+        if (status < 0) {
+            return GA_HOST_ERROR;
+        }
+    }
+    return GA_OK;
+}
+
+static ga_status call_function(ga_routine_call *call, const void *context) {
+    PyObject *list = (PyObject *)context;
+    if (PyList_GET_SIZE(list) == 1) {
+        GA_TRY(add_views(call, list));
+    }
+    PyObject *const *items = &PyList_GET_ITEM(list, 0);
+    PyObject *outcome = PyObject_Vectorcall(items[0], items + 1, call->array_count, NULL);
+    Py_XDECREF(outcome);
+    return outcome == NULL ? GA_HOST_ERROR : GA_OK;
+}
+
+int ga_py_run_on_host(ga_routine_call *call, PyObject *function) {
+    PyObject *context = Py_BuildValue("[O]", function);
+    if (context == NULL) {
+        return -1;
+    }
+    bool is_recorded = ga_py_is_capturing();
+    int status = is_recorded ? PyList_Append(open_recording->host_routines, context) : 0;
+    if (status == 0) {
+        status = GA_CALL(ga_run_routine(call, call_function, context));
+    }
+    if (status == 0 && is_recorded && add_views(call, context) != GA_OK) {
+        status = -1;
+    }
+    Py_DECREF(context);
+    return status;
+}

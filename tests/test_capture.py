@@ -1,0 +1,333 @@
+"""`capture` records a function, and a call of the graph gives what the function would."""
+
+import gc
+import re
+import shutil
+import threading
+from collections import namedtuple
+
+import numpy as np
+import pytest
+from support import assert_close, assert_same, counted, sample
+
+import gpuarr as ga
+
+pytestmark = pytest.mark.standin
+
+
+def drawn(graph):
+    """Each task's label, and the edges between tasks' numbers."""
+    dot = graph.to_dot()
+    edges = {(int(a), int(b)) for a, b in re.findall(r"task(\d+) -> task(\d+)", dot)}
+    return re.findall(r'task\d+ \[label="([^"]*)"', dot), edges
+
+
+def vector(seed=0, dtype="f8", count=6):
+    return sample(count, dtype, seed)
+
+
+def test_two_uploads_feed_a_product_and_a_download():
+    a, b = sample((10, 10), "i4"), sample((10, 10), "i4", 1)
+    graph = ga.capture(lambda a, b: ga.asnumpy(ga.asarray(a) @ ga.asarray(b)), a, b)
+    assert drawn(graph) == (["upload", "upload", "matmul", "download"], {(0, 2), (1, 2), (2, 3)})
+    with counted() as used:
+        first, second = graph(a, b), graph(b[::-1], a.T)
+    assert type(first) is np.ndarray
+    assert_same(first, a @ b)
+    assert_same(second, b[::-1] @ a.T)
+    assert (used["launches"], used["bytes_uploaded"], used["bytes_downloaded"]) == (2, 1600, 800)
+    assert used["compiles"] == 0
+
+
+def test_capturing_runs_nothing_and_changes_nothing():
+    def step(x):
+        x += total
+        total[...] = x * 2
+
+    total, x = ga.asarray(vector()), ga.asarray(vector(1))
+    with counted() as used:
+        graph = ga.capture(step, x)
+    assert used["launches"] == 0
+    assert_same(x, vector(1))
+    assert_same(total, vector())
+    assert graph(x) is None
+    assert_same(x, vector() + vector(1))
+    assert_same(total, (vector() + vector(1)) * 2)
+
+
+def test_a_later_replay_leaves_earlier_results_and_readers_alone():
+    def step(x):
+        total[...] += x
+        return total * 2, x[::2]
+
+    total = ga.zeros(6)
+    graph = ga.capture(step, ga.empty(6))
+    results, readers = [], []
+    for seed in range(3):
+        readers.append(total + 1)
+        results.append(graph(ga.asarray(vector(seed))))
+    expected = np.zeros(6)
+    for seed in range(3):
+        assert_same(readers[seed], expected + 1)
+        expected += vector(seed)
+        assert_same(results[seed][0], expected * 2)
+        assert_same(results[seed][1], vector(seed)[::2])
+
+
+def test_a_graph_keeps_its_arrays_alive_and_sees_their_values():
+    weights = ga.asarray(vector()) * 2
+    offsets = ga.asarray(vector(1))
+    graph = ga.capture(lambda held=offsets: weights + held)
+    del offsets
+    gc.collect()
+    assert_same(graph(), vector() * 2 + vector(1))
+    old = weights + 0
+    weights[...] = weights[::-1]
+    assert_same(graph(), vector()[::-1] * 2 + vector(1))
+    assert_same(old, vector() * 2)
+
+
+def test_a_graph_gives_its_memory_back():
+    x = ga.asarray(vector())
+    with counted() as used:
+        ga.capture(lambda x: ga.asnumpy((x + 1).sum()), x)(x)
+        gc.collect()
+    assert used["bytes_in_use"] == 0
+
+
+def test_a_float_is_a_parameter_and_promotes_like_one():
+    def step(x, rate):
+        return x - (-rate * 0.5 + 1) * x, ga.sqrt(rate), rate
+
+    host = vector(dtype="f4")
+    graph = ga.capture(step, ga.asarray(host), 0.1)
+    for rate in (0.3, 7.0):
+        moved, root, same = graph(ga.asarray(host), rate)
+        assert_same(moved, host - (-rate * 0.5 + 1) * host)
+        assert_same(root, np.sqrt(rate))
+        assert same is rate
+
+
+def test_replays_that_do_not_wait_each_get_their_own_parameters():
+    total = ga.zeros(6)
+    graph = ga.capture(lambda x, by: total.__iadd__(x * by), vector(), 1.0)
+    for by in (1.0, 2.0, 4.0):
+        assert graph(np.full(6, by), by) is total
+    assert_same(total, np.full(6, 21.0))
+
+
+def test_a_host_argument_is_updated_in_place():
+    def double(x, scale):
+        x *= scale
+        return x
+
+    host = np.asfortranarray(sample((3, 4), "f8"))
+    graph = ga.capture(double, host, np.float32(2))
+    assert graph(host, np.float32(3)) is host
+    assert_same(host, sample((3, 4), "f8") * 3)
+
+
+def test_draws_are_those_that_the_function_would_make():
+    def draw(generator, scale):
+        return generator.random(5, dtype="f4"), generator.normal(0, scale, 3)
+
+    captured, plain = ga.random.default_rng(3), ga.random.default_rng(3)
+    graph = ga.capture(lambda scale: draw(captured, scale), 1.0)
+    for _ in range(2):
+        for got, want in zip(graph(2.0), draw(plain, 2.0), strict=True):
+            assert_same(got, ga.asnumpy(want))
+    with pytest.raises(ValueError, match="non-negative"):
+        graph(-1.0)
+
+
+def test_a_generator_that_the_function_seeds_repeats():
+    graph = ga.capture(lambda: ga.random.default_rng(5).random(4))
+    for _ in range(2):
+        assert_same(graph(), ga.asnumpy(ga.random.default_rng(5).random(4)))
+
+
+@pytest.mark.parametrize("engine", [np.random.PCG64, ga.random.XORWOW])
+def test_generators_that_cannot_draw_afresh_are_refused(engine):
+    generator = ga.random.Generator(engine(1))
+    with pytest.raises(ValueError, match="cannot draw"):
+        ga.capture(lambda: generator.random(4))
+
+
+def test_library_products_and_reductions_side_by_side():
+    def step(a, b):
+        return (a @ b) @ a, b @ b, wide.sum(), (wide * 2).max()
+
+    big = sample(40_000, "f8")
+    wide = ga.asarray(big)
+    a, b = sample((8, 8), "f8"), sample((8, 8), "f8", 1)
+    graph = ga.capture(step, ga.asarray(a), ga.asarray(b))
+    for a, b in ((a, b), (b, a)):  # noqa: B020
+        wanted = (a @ b) @ a, b @ b, big.sum(), big.max() * 2
+        for got, want in zip(graph(ga.asarray(a), ga.asarray(b)), wanted, strict=True):
+            assert_close(got, want, ulps=64)
+
+
+def test_scans_and_sorts():
+    graph = ga.capture(lambda x: ga.sort(x).cumsum(), vector(dtype="i8"))
+    for seed in (1, 2):
+        assert_same(graph(vector(seed, "i8")), np.sort(vector(seed, "i8")).cumsum())
+
+
+def test_edges_follow_reads_and_writes():
+    def step():
+        first[...] = source + 1
+        second[...] = source * 2
+        source[...] = first - second
+        first[...] = abs(source)
+
+    source, first, second = ga.asarray(vector()), ga.empty(6), ga.empty(6)
+    graph = ga.capture(step)
+    assert drawn(graph) == (["add", "multiply", "subtract", "absolute"], {(0, 2), (1, 2), (2, 3)})
+
+
+def test_a_long_loop_reuses_large_temporaries():
+    def step(x):
+        for _ in range(40):
+            x = x + 1
+            ga.evaluate(x)
+        return x
+
+    x = ga.zeros(1 << 20)
+    with counted() as used:
+        graph = ga.capture(step, x)
+    assert used["peak_bytes"] < 12 * x.nbytes
+    assert drawn(graph)[1] == {(task, task + 1) for task in range(39)}
+
+
+def test_host_data_in_the_function_is_a_constant():
+    def step(x):
+        total = ga.asarray([1.0, 2.0, 3.0])
+        total[1:] += x[:2]
+        return total
+
+    graph = ga.capture(step, vector())
+    for seed in range(2):
+        assert_same(graph(vector(seed)), np.array([1.0, 2, 3]) + np.r_[0, vector(seed)[:2]])
+
+
+def test_a_bad_index_raises_in_its_replay_and_writes_nothing():
+    def step(places):
+        table[places] = -1.0
+        return table[places[0]], table[places]
+
+    table = ga.asarray(vector())
+    graph = ga.capture(step, np.array([0, 1]))
+    with pytest.raises(IndexError, match="axis 0 with size 6"):
+        graph(np.array([2, 6]))
+    assert_same(table, vector())
+    assert_same(graph(np.array([2, -1]))[1], np.full(2, -1.0))
+    assert_same(table, np.where(np.isin(np.arange(6), (2, 5)), -1, vector()))
+
+
+def test_a_negative_integer_power_raises_in_its_replay():
+    graph = ga.capture(lambda n: 2**n, np.array([1, 2]))
+    with pytest.raises(ValueError, match="negative integer powers"):
+        graph(np.array([1, -2]))
+    assert_same(graph(np.array([3, 4])), np.array([8, 16]))
+
+
+def test_results_keep_their_structure():
+    Pair = namedtuple("Pair", "total rest")
+    out = np.empty(6)
+
+    def step(x, count):
+        return {"pair": Pair(x.sum(), [count, None]), "out": x.get(out), "none": ga.asnumpy(x[:0])}
+
+    result = ga.capture(step, vector(), 3)(vector(1), 3)
+    assert_close(result["pair"].total, vector(1).sum())
+    assert hash(result["pair"].total) == hash(float(result["pair"].total))
+    assert result["pair"].rest == [3, None]
+    assert result["out"] is out
+    assert_same(out, vector(1))
+    assert result["none"].shape == (0,)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda x: float(x[0]),
+        lambda x: x[x > 0],
+        lambda x: 1 if x.sum() > 0 else 0,
+        lambda x: np.asarray(x),
+        lambda x: ga.asnumpy(x).sum(),
+        lambda x: ga.asnumpy(x) + 1,
+        lambda x: ga.synchronize(),
+        lambda x: ga.capture(lambda: None),
+        lambda x: np.from_dlpack(x),
+    ],
+    ids=range(9),
+)
+def test_reading_a_value_is_refused_and_leaves_the_device_usable(read):
+    x = ga.asarray(vector())
+    with pytest.raises(ValueError, match="being captured"):
+        ga.capture(read, x)
+    assert_same(x + 1, vector() + 1)
+
+
+def test_an_array_that_escapes_has_no_value():
+    kept = []
+    ga.capture(lambda x: kept.append(x + 1), vector())
+    ga.synchronize()
+    with pytest.raises(ValueError, match="has no value"):
+        kept[0] + 1
+
+
+def test_other_arguments_are_refused():
+    graph = ga.capture(lambda x, n: x * n, ga.asarray(vector()), 2)
+    for x, n in ((ga.zeros(7), 2), (ga.zeros(6, "f4"), 2), (vector(), 2), (ga.zeros(6), 3)):
+        with pytest.raises(ValueError, match="as when it was captured"):
+            graph(x, n)
+    with pytest.raises(TypeError, match="takes 2 arguments"):
+        graph()
+    with pytest.raises(TypeError, match="list"):
+        ga.capture(len, [ga.zeros(2)])
+    assert_same(graph(ga.asarray(vector()), 2), vector() * 2)
+
+
+def test_written_arguments_must_be_writable_and_apart():
+    def step(x, y):
+        x += y + shared
+
+    shared, x = ga.ones(6), ga.zeros(6)
+    graph = ga.capture(step, x, ga.ones(6))
+    for arguments in ((x, x[::-1]), (shared, x)):
+        with pytest.raises(ValueError, match="shares? memory"):
+            graph(*arguments)
+    with pytest.raises(ValueError, match="read-only"):
+        graph(ga.broadcast_to(x[:1], 6), shared)
+    graph(x, shared)
+    assert_same(x, np.full(6, 2.0))
+
+
+def test_other_threads_wait_for_the_capture():
+    x = ga.asarray(vector())
+    totals = []
+    other = threading.Thread(target=lambda: totals.append(ga.asnumpy(x + 1)))
+
+    def step():
+        other.start()
+        other.join(0.02)
+        return x + 1
+
+    graph = ga.capture(step)
+    other.join()
+    assert_same(totals[0], vector() + 1)
+    assert drawn(graph)[0] == ["add"]
+
+
+def test_names_stay_text_in_a_drawing():
+    def step():
+        return None
+
+    step.__name__ = 'a"]; b -> c; \\N <i>&lt;\n'
+    graph = ga.capture(step)
+    assert 'label="a\\"]; b -> c; \\\\N <i>&amp;lt; ";' in graph.to_dot()
+    if shutil.which("dot"):
+        assert "\\N &lt;i&gt;&amp;lt;" in graph._repr_svg_()
+    else:
+        assert graph._repr_svg_() is None
