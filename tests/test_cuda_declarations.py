@@ -27,6 +27,11 @@ template <class Ours, class Theirs> struct agree<Ours *, Theirs *>
     : std::bool_constant<std::is_const_v<Ours> == std::is_const_v<Theirs> &&
                          std::disjunction_v<std::is_void<Ours>, agree<Ours, Theirs>>> {};
 template <> struct agree<const ga_cu_pool_properties, const CUmemPoolProps> : std::true_type {};
+template <> struct agree<const ga_cu_copy_node, const CUDA_MEMCPY3D> : std::true_type {};
+template <> struct agree<ga_cu_kernel_node, CUDA_KERNEL_NODE_PARAMS> : std::true_type {};
+template <> struct agree<const ga_cu_kernel_node, const CUDA_KERNEL_NODE_PARAMS>
+    : std::true_type {};
+template <class Theirs> struct agree<void *const, Theirs *const> : std::true_type {};
 
 template <class Result, class... Ours, class TheirResult, class... Theirs>
 constexpr bool same_call(Result (*)(Ours...), TheirResult (*)(Theirs...)) {
@@ -42,20 +47,42 @@ constexpr bool same_text(const char *left, const char *right) {
 #define FUNCTION(result, symbol, parameters) \
     static_assert(same_call((result(*) parameters) nullptr, &symbol), #symbol); \
     static_assert(same_text(#symbol, EXPANDED(symbol)), #symbol " names an older ABI");
-#define FIELD(ours, theirs) \
-    static_assert(offsetof(ga_cu_pool_properties, ours) == offsetof(CUmemPoolProps, theirs), #ours);
+#define SIZE(ours, theirs) static_assert(sizeof(ours) == sizeof(theirs), #ours);
+#define FIELD(our_type, ours, their_type, theirs) \
+    static_assert(offsetof(our_type, ours) == offsetof(their_type, theirs), #ours);
+#define POOL(ours, theirs) FIELD(ga_cu_pool_properties, ours, CUmemPoolProps, theirs)
+#define KERNEL(ours, theirs) FIELD(ga_cu_kernel_node, ours, CUDA_KERNEL_NODE_PARAMS, theirs)
+#define COPY(ours, theirs) FIELD(ga_cu_copy_node, ours, CUDA_MEMCPY3D, theirs)
 
 GA_CUDA_CONSTANTS(CONSTANT)
 GA_DRIVER_FUNCTIONS(FUNCTION)
 GA_NVRTC_FUNCTIONS(FUNCTION)
 GA_CUBLAS_FUNCTIONS(FUNCTION)
 
-static_assert(sizeof(ga_cu_pool_properties) == sizeof(CUmemPoolProps), "ga_cu_pool_properties");
-FIELD(allocation_type, allocType)
-FIELD(handle_types, handleTypes)
-FIELD(location_type, location.type)
-FIELD(location_id, location.id)
-FIELD(security_attributes, win32SecurityAttributes)
+SIZE(ga_cu_pool_properties, CUmemPoolProps)
+POOL(allocation_type, allocType)
+POOL(handle_types, handleTypes)
+POOL(location_type, location.type)
+POOL(location_id, location.id)
+POOL(security_attributes, win32SecurityAttributes)
+
+SIZE(ga_cu_kernel_node, CUDA_KERNEL_NODE_PARAMS)
+KERNEL(function, func)
+KERNEL(blocks, gridDimX)
+KERNEL(threads, blockDimX)
+KERNEL(shared_bytes, sharedMemBytes)
+KERNEL(parameters, kernelParams)
+
+SIZE(ga_cu_copy_node, CUDA_MEMCPY3D)
+COPY(from.memory_type, srcMemoryType)
+COPY(from.host, srcHost)
+COPY(from.address, srcDevice)
+COPY(to.memory_type, dstMemoryType)
+COPY(to.host, dstHost)
+COPY(to.address, dstDevice)
+COPY(bytes, WidthInBytes)
+COPY(height, Height)
+COPY(depth, Depth)
 """
 
 
