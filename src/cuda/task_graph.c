@@ -193,18 +193,6 @@ static ga_status launch(ga_device *device, void *graph) {
     return status;
 }
 
-/* Pinned memory has no stream-ordered free. The wait fails only after a fatal fault, which the next
- * call reports, or as the process ends. */
-static void unpin(ga_gpu *gpu, const task_graph *self) {
-    void *token = ga_host.unlock();
-    if (ga_driver.cuStreamSynchronize(gpu->stream) == GA_CUDA_SUCCESS) {
-        for (const pinned_block *block = self->pinned; block != NULL; block = block->next) {
-            (void)ga_driver.cuMemFreeHost(block->memory);
-        }
-    }
-    ga_host.lock(token);
-}
-
 /* The driver keeps an executable graph until its launches have finished. */
 static void destroy_in_driver(ga_gpu *gpu, const task_graph *self) {
     if (self->executable != NULL) {
@@ -213,8 +201,12 @@ static void destroy_in_driver(ga_gpu *gpu, const task_graph *self) {
     if (self->graph != NULL) {
         (void)ga_driver.cuGraphDestroy(self->graph);
     }
-    if (self->pinned != NULL) {
-        unpin(gpu, self);
+    /* Pinned memory has no stream-ordered free. Like `release`, this keeps the host's lock, since
+     * the device may not be entered. */
+    if (self->pinned != NULL && ga_driver.cuStreamSynchronize(gpu->stream) == GA_CUDA_SUCCESS) {
+        for (const pinned_block *block = self->pinned; block != NULL; block = block->next) {
+            (void)ga_driver.cuMemFreeHost(block->memory);
+        }
     }
 }
 
