@@ -32,6 +32,7 @@ from gpuarr._missing import missing_name as _missing_name
 from gpuarr._scans import *
 from gpuarr._sorting import *
 from gpuarr._ufuncs import *
+from gpuarr._user_kernels import *
 
 __version__ = "0.1.0"
 

@@ -487,6 +487,7 @@ def asarray(
     like: ArrayLike | None = None,
 ) -> ndarray: ...
 def asnumpy(x: ArrayLike, out: NDArray[Any] | None = None) -> NDArray[Any]: ...
+def upload_rows(block: ndarray, source: NDArray[Any] | tuple[int, int, int], /) -> None: ...
 def empty(
     shape: ShapeLike, dtype: DTypeLike, layout: _Layout, device: DeviceLike | None, /
 ) -> ndarray: ...
@@ -633,6 +634,27 @@ def reduce(
     keepdims: bool,
     /,
 ) -> ndarray: ...
+
+# Users' kernels
+class Kernel:
+    def __init__(
+        self,
+        source: str,
+        expression: str,
+        label: str,
+        options: tuple[str, ...],
+        is_elementwise: bool,
+        reads_files: bool,
+        /,
+    ) -> None: ...
+    def __call__(
+        self,
+        grid: ShapeLike,
+        block: ShapeLike,
+        args: tuple[Any, ...] | list[Any],
+        shared_memory: SupportsIndex = 0,
+    ) -> None: ...
+    def _load(self, device: DeviceLike | None, /) -> None: ...
 
 # Memory that other libraries see
 def adopt(

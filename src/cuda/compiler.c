@@ -5,9 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/text.h"
 #include "cuda/libraries.h"
-
-#define MAX_OPTIONS 4
 
 static ga_status check(int result, const char *call) {
     if (result == GA_NVRTC_SUCCESS) {
@@ -40,15 +39,16 @@ static ga_status find_architecture(int own, int *best) {
 
 /* Exact division and square roots, and subnormals, are NVRTC's defaults. Contraction is too, and
  * would make a result depend on what was fused. */
-static int list_options(const ga_compiler *compiler, const char **options) {
-    int count = 0;
-    options[count++] = compiler->architecture_option;
-    options[count++] = "--std=c++17";
-    options[count++] = "--fmad=false";
-    if (compiler->has_own_cache) {
-        options[count++] = "--no-cache";
-    }
-    return count;
+ga_compile_job ga_compiler_job(const ga_compiler *compiler, const char *source) {
+    return (ga_compile_job){
+        .source = source,
+        .emits_ptx = compiler->emits_ptx,
+        .option_count = compiler->has_own_cache ? 4 : 3,
+        .options = {compiler->architecture_option, "--std=c++17", "--fmad=false", "--no-cache"},
+        .header_count = ga_header_count,
+        .header_names = ga_header_names,
+        .header_texts = ga_header_texts,
+    };
 }
 
 /* The terminator goes in too, so that neighbours cannot run together. */
@@ -58,13 +58,10 @@ static void hash_strings(ga_sha256 *hash, int count, const char *const *strings)
     }
 }
 
-static ga_sha256 hash_settings(const ga_compiler *compiler, const ga_library_identity *nvrtc) {
+static ga_sha256 hash_installation(const ga_library_identity *nvrtc) {
     const int64_t build[] = {nvrtc->version.major, nvrtc->version.minor, nvrtc->file_bytes};
-    const char *options[MAX_OPTIONS];
-    int option_count = list_options(compiler, options);
     ga_sha256 hash = ga_sha256_start();
     ga_sha256_add(&hash, build, sizeof build);
-    hash_strings(&hash, option_count, options);
     hash_strings(&hash, ga_header_count, ga_header_names);
     hash_strings(&hash, ga_header_count, ga_header_texts);
     return hash;
@@ -92,14 +89,22 @@ ga_status ga_compiler_prepare(ga_compiler *compiler, const ga_cuda_properties *g
     compiler->has_own_cache = version.major > 12 || version.minor >= 9;
     snprintf(compiler->architecture_option, sizeof compiler->architecture_option,
              "--gpu-architecture=%s_%d", compiler->emits_ptx ? "compute" : "sm", target);
-    compiler->hash = hash_settings(compiler, &nvrtc);
+    compiler->hash = hash_installation(&nvrtc);
     compiler->ready = true;
     return GA_OK;
 }
 
-ga_digest ga_compiler_key(const ga_compiler *compiler, const char *source) {
+ga_digest ga_compiler_key(const ga_compiler *compiler, const ga_compile_job *job) {
+    const int counts[] = {job->option_count, job->header_count, job->expression_count};
     ga_sha256 hash = compiler->hash;
-    hash_strings(&hash, 1, &source);
+    ga_sha256_add(&hash, counts, sizeof counts);
+    hash_strings(&hash, job->option_count, job->options);
+    hash_strings(&hash, job->expression_count, job->expressions);
+    if (job->header_texts != ga_header_texts) {
+        hash_strings(&hash, job->header_count, job->header_names);
+        hash_strings(&hash, job->header_count, job->header_texts);
+    }
+    hash_strings(&hash, 1, &job->source);
     return ga_sha256_finish(&hash);
 }
 
@@ -122,41 +127,58 @@ static ga_status fetch(ga_nvrtc_program program, int (*measure)(ga_nvrtc_program
     return GA_OK;
 }
 
-static ga_status report_failure(ga_nvrtc_program program, int result) {
+static ga_status report_failure(const ga_compile_job *job, ga_nvrtc_program program, int result) {
     ga_image log = {0};
     if (result == GA_NVRTC_ERROR_OUT_OF_MEMORY ||
         fetch(program, ga_nvrtc.nvrtcGetProgramLogSize, ga_nvrtc.nvrtcGetProgramLog, &log) !=
             GA_OK) {
         return check(result, "nvrtcCompileProgram");
     }
-    ga_set_error(GA_DEVICE_ERROR, "nvrtcCompileProgram failed: %s. The compiler's log:\n%s",
+    ga_set_error(GA_DEVICE_ERROR, "nvrtcCompileProgram failed%s%s: %s. The compiler's log:\n%s",
+                 job->subject != NULL ? " for " : "", job->subject != NULL ? job->subject : "",
                  ga_nvrtc.nvrtcGetErrorString(result), log.data);
     free(log.data);
     return GA_DEVICE_ERROR;
 }
 
-static ga_status compile_program(const ga_compiler *compiler, ga_nvrtc_program program,
-                                 ga_image *image) {
-    const char *options[MAX_OPTIONS];
-    int option_count = list_options(compiler, options);
+static ga_status fetch_symbols(const ga_compile_job *job, ga_nvrtc_program program,
+                               ga_image *symbols) {
+    ga_text text = {0};
+    ga_status status = GA_OK;
+    for (int index = 0; status == GA_OK && index < job->expression_count; index++) {
+        const char *symbol = "";
+        status = NVRTC(nvrtcGetLoweredName, program, job->expressions[index], &symbol);
+        ga_append(&text, "%s%c", status == GA_OK ? symbol : "", '\0');
+    }
+    status = status == GA_OK ? ga_text_status(&text) : status;
+    *symbols = (ga_image){text.data, text.length};
+    return status;
+}
+
+static ga_status compile_program(const ga_compile_job *job, ga_nvrtc_program program,
+                                 ga_image *image, ga_image *symbols) {
+    for (int index = 0; index < job->expression_count; index++) {
+        GA_TRY(NVRTC(nvrtcAddNameExpression, program, job->expressions[index]));
+    }
     void *token = ga_host.unlock();
-    int result = ga_nvrtc.nvrtcCompileProgram(program, option_count, options);
+    int result = ga_nvrtc.nvrtcCompileProgram(program, job->option_count, job->options);
     ga_host.lock(token);
     ga_stats.compiles++;
     if (result != GA_NVRTC_SUCCESS) {
-        return report_failure(program, result);
+        return report_failure(job, program, result);
     }
-    if (compiler->emits_ptx) {
+    GA_TRY(fetch_symbols(job, program, symbols));
+    if (job->emits_ptx) {
         return fetch(program, ga_nvrtc.nvrtcGetPTXSize, ga_nvrtc.nvrtcGetPTX, image);
     }
     return fetch(program, ga_nvrtc.nvrtcGetCUBINSize, ga_nvrtc.nvrtcGetCUBIN, image);
 }
 
-ga_status ga_compile(const ga_compiler *compiler, const char *source, ga_image *image) {
+ga_status ga_compile(const ga_compile_job *job, ga_image *image, ga_image *symbols) {
     ga_nvrtc_program program = NULL;
-    GA_TRY(NVRTC(nvrtcCreateProgram, &program, source, "kernel.cu", ga_header_count,
-                 ga_header_texts, ga_header_names));
-    ga_status status = compile_program(compiler, program, image);
+    GA_TRY(NVRTC(nvrtcCreateProgram, &program, job->source, "kernel.cu", job->header_count,
+                 job->header_texts, job->header_names));
+    ga_status status = compile_program(job, program, image, symbols);
     (void)ga_nvrtc.nvrtcDestroyProgram(&program);
     return status;
 }

@@ -35,31 +35,69 @@ static ga_status load_image(ga_gpu *gpu, ga_image image, const char *name,
     return status;
 }
 
-ga_status ga_cuda_load_kernel(ga_device *device, const char *source, const char *name,
-                              ga_cuda_kernel **kernel) {
+/* A job's symbols are an entry of their own, beside its image. */
+static ga_digest key_of_symbols(const ga_digest *key) {
+    ga_sha256 hash = ga_sha256_start();
+    ga_sha256_add(&hash, key, sizeof *key);
+    return ga_sha256_finish(&hash);
+}
+
+static bool read_cache(const char *folder, const ga_digest *key, ga_image *image,
+                       ga_image *symbols) {
+    ga_digest second = key_of_symbols(key);
+    void *token = ga_host.unlock();
+    bool found = (symbols == NULL || ga_disk_cache_read(folder, &second, symbols)) &&
+                 ga_disk_cache_read(folder, key, image);
+    ga_host.lock(token);
+    return found;
+}
+
+static void write_cache(const char *folder, const ga_digest *key, const ga_image *image,
+                        const ga_image *symbols) {
+    ga_digest second = key_of_symbols(key);
+    void *token = ga_host.unlock();
+    ga_disk_cache_write(folder, key, image);
+    if (symbols != NULL) {
+        ga_disk_cache_write(folder, &second, symbols);
+    }
+    ga_host.lock(token);
+}
+
+ga_status ga_cuda_load_job(ga_device *device, const ga_compile_job *job, const char *name,
+                           ga_cuda_kernel **kernel, ga_image *symbols) {
     ga_gpu *gpu = ga_gpu_of(device);
-    char folder[PATH_MAX];
-    GA_TRY(ga_compiler_prepare(&gpu->compiler, &gpu->properties));
-    GA_TRY(ga_host.find_path("cache", folder, sizeof folder));
-    ga_digest key = ga_compiler_key(&gpu->compiler, source);
+    char folder[PATH_MAX] = "";
+    if (!job->reads_files) {
+        GA_TRY(ga_host.find_path("cache", folder, sizeof folder));
+    }
+    ga_digest key = ga_compiler_key(&gpu->compiler, job);
+    ga_image *kept_symbols = name == NULL ? symbols : NULL;
 
     ga_image image;
-    void *token = ga_host.unlock();
-    bool cached = ga_disk_cache_read(folder, &key, &image);
-    ga_host.lock(token);
-    if (cached) {
+    if (read_cache(folder, &key, &image, kept_symbols)) {
         /* An entry that the driver rejects is compiled again and replaced. */
-        ga_status status = load_image(gpu, image, name, kernel);
+        ga_status status = load_image(gpu, image, name != NULL ? name : symbols->data, kernel);
         if (status != GA_DEVICE_ERROR || device->failure != NULL) {
             return status;
         }
     }
+    free(symbols->data);
+    *symbols = (ga_image){0};
 
-    GA_TRY(ga_compile(&gpu->compiler, source, &image));
-    token = ga_host.unlock();
-    ga_disk_cache_write(folder, &key, &image);
-    ga_host.lock(token);
-    return load_image(gpu, image, name, kernel);
+    GA_TRY(ga_compile(job, &image, symbols));
+    write_cache(folder, &key, &image, kept_symbols);
+    return load_image(gpu, image, name != NULL ? name : symbols->data, kernel);
+}
+
+ga_status ga_cuda_load_kernel(ga_device *device, const char *source, const char *name,
+                              ga_cuda_kernel **kernel) {
+    ga_gpu *gpu = ga_gpu_of(device);
+    GA_TRY(ga_compiler_prepare(&gpu->compiler, &gpu->properties));
+    ga_compile_job job = ga_compiler_job(&gpu->compiler, source);
+    ga_image symbols = {0};
+    ga_status status = ga_cuda_load_job(device, &job, name, kernel, &symbols);
+    free(symbols.data);
+    return status;
 }
 
 ga_status ga_cuda_launch(ga_device *device, ga_cuda_kernel *kernel, unsigned blocks_x,

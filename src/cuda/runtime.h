@@ -3,6 +3,7 @@
 #define GA_CUDA_RUNTIME_H
 
 #include "core/device.h"
+#include "cuda/compiler.h"
 
 typedef struct ga_cuda_kernel ga_cuda_kernel;
 
@@ -12,6 +13,11 @@ int ga_cuda_multiprocessors(const ga_device *device);
  * source may include the files of kernels/ by name. Counts in ga_stats. */
 ga_status ga_cuda_load_kernel(ga_device *device, const char *source, const char *name,
                               ga_cuda_kernel **kernel);
+
+/* The same for any job. With no `name` it loads the job's first expression. `symbols` starts empty,
+ * and ends as ga_compile leaves it. */
+ga_status ga_cuda_load_job(ga_device *device, const ga_compile_job *job, const char *name,
+                           ga_cuda_kernel **kernel, ga_image *symbols);
 
 /* Queues a kernel that takes one parameter, a struct, on a grid of blocks_x by blocks_y. */
 ga_status ga_cuda_launch(ga_device *device, ga_cuda_kernel *kernel, unsigned blocks_x,

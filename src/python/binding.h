@@ -211,6 +211,7 @@ static inline ga_region ga_py_host_region(PyArrayObject *host) {
 }
 
 extern PyMethodDef ga_py_upload_functions[];
+extern PyMethodDef ga_py_row_functions[];
 extern PyMethodDef ga_py_upload_methods[];
 
 /* ---- stacking.c ---- */
@@ -279,6 +280,9 @@ bool ga_py_is_capturing(void);
 
 /* Runs a function of NumPy arrays on the memory of a call's arrays, on the CPU device. */
 int ga_py_run_on_host(ga_routine_call *call, PyObject *function);
+/* ---- kernels.c ---- */
+
+int ga_py_init_kernels(PyObject *module);
 
 /* ---- numpy_loops.c ---- */
 

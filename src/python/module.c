@@ -15,7 +15,7 @@ static int add_functions(PyObject *module) {
         ga_py_download_functions,    ga_py_indexing_functions,  ga_py_product_functions,
         ga_py_elementwise_functions, ga_py_reduction_functions, ga_py_shape_functions,
         ga_py_upload_functions,      ga_py_primitive_functions, ga_py_transfer_functions,
-        ga_py_sharing_functions,     ga_py_dlpack_functions,
+        ga_py_sharing_functions,     ga_py_dlpack_functions,    ga_py_row_functions,
     };
     for (size_t i = 0; i < Py_ARRAY_LENGTH(tables); i++) {
         if (PyModule_AddFunctions(module, tables[i]) < 0) {
@@ -33,7 +33,8 @@ static int fill_module(PyObject *module) {
     if (PyModule_AddObjectRef(module, "DeviceError", ga_py_device_error) < 0 ||
         ga_py_init_devices() < 0 || ga_py_init_array() < 0 ||
         PyModule_AddObjectRef(module, "ndarray", (PyObject *)ga_py_array_type) < 0 ||
-        ga_py_init_ufuncs(module) < 0 || ga_py_init_recording(module) < 0) {
+        ga_py_init_ufuncs(module) < 0 || ga_py_init_recording(module) < 0 ||
+        ga_py_init_kernels(module) < 0) {
         return -1;
     }
     return add_functions(module);

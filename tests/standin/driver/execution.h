@@ -15,6 +15,7 @@ enum {
 
 typedef struct {
     const standin_kernel *kernel;
+    int max_dynamic_shared;
     char name[64];
 } function;
 

@@ -105,9 +105,13 @@ int cuLaunchKernel(ga_cu_function function_handle, unsigned blocks_x, unsigned b
     if (code == NULL || queue == NULL) {
         return ERROR_INVALID_HANDLE;
     }
-    if (shared_bytes != 0 || extra != NULL) {
-        return standin_reject(GA_CUDA_ERROR_NOT_SUPPORTED,
-                              "the stand-in lacks dynamic shared memory and `extra`");
+    if (extra != NULL) {
+        return standin_reject(GA_CUDA_ERROR_NOT_SUPPORTED, "the stand-in lacks `extra`");
+    }
+    if (shared_bytes > (unsigned)code->max_dynamic_shared) {
+        return standin_reject(ERROR_INVALID_VALUE,
+                              "%s may have %d bytes of dynamic shared memory, not %u", code->name,
+                              code->max_dynamic_shared, shared_bytes);
     }
     launch wanted = {
         .code = *code,

@@ -9,6 +9,7 @@
 
 enum {
     MAX_FUNCTIONS = 32,
+    MAX_REQUESTED_SHARED_BYTES = 227 * 1024,
 };
 
 typedef struct {
@@ -88,6 +89,10 @@ int cuModuleUnload(ga_cu_module handle) {
     return error;
 }
 
+static int declared_shared(const standin_kernel *kernel) {
+    return (int)(kernel->shared_end - kernel->shared);
+}
+
 static int add_function(module *loaded, const standin_kernel *kernel, const char *name) {
     if (kernel->shared_end - kernel->shared > MAX_SHARED_BYTES) {
         return standin_reject(ERROR_INVALID_IMAGE, "%s has %td bytes of shared memory, above %d",
@@ -100,6 +105,7 @@ static int add_function(module *loaded, const standin_kernel *kernel, const char
     function *code = standin_create(KIND_FUNCTION, standin_current_device(), sizeof *code,
                                     &loaded->functions[index]);
     code->kernel = kernel;
+    code->max_dynamic_shared = MAX_SHARED_BYTES - declared_shared(kernel);
     snprintf(code->name, sizeof code->name, "%s", name);
     loaded->kernels[index] = kernel;
     return 0;
@@ -111,7 +117,7 @@ int cuModuleGetFunction(ga_cu_function *result, ga_cu_module handle, const char 
     if (loaded == NULL) {
         return ERROR_INVALID_HANDLE;
     }
-    char symbol[256];
+    char symbol[4096];
     snprintf(symbol, sizeof symbol, "standin_kernel_%s", name);
     const standin_kernel *kernel = dlsym(loaded->library, symbol);
     if (kernel == NULL) {
@@ -126,4 +132,37 @@ int cuModuleGetFunction(ga_cu_function *result, ga_cu_module handle, const char 
         *result = loaded->functions[index];
     }
     return error;
+}
+
+int cuFuncGetAttribute(int *value, int attribute, ga_cu_function handle) {
+    ENTER(NEEDS_CONTEXT);
+    const function *code = standin_resolve(KIND_FUNCTION, standin_current_device(), handle);
+    if (code == NULL) {
+        return ERROR_INVALID_HANDLE;
+    }
+    unsigned threads = code->kernel->max_threads;
+    switch (attribute) {
+    case GA_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
+        *value = threads < MAX_THREADS ? (int)threads : MAX_THREADS;
+        return 0;
+    case GA_CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
+        *value = declared_shared(code->kernel);
+        return 0;
+    default:
+        return standin_reject(ERROR_INVALID_VALUE, "the stand-in lacks attribute %d", attribute);
+    }
+}
+
+int cuFuncSetAttribute(ga_cu_function handle, int attribute, int value) {
+    ENTER(NEEDS_CONTEXT);
+    function *code = standin_resolve(KIND_FUNCTION, standin_current_device(), handle);
+    if (code == NULL) {
+        return ERROR_INVALID_HANDLE;
+    }
+    if (attribute != GA_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value < 0 ||
+        value > MAX_REQUESTED_SHARED_BYTES - declared_shared(code->kernel)) {
+        return standin_reject(ERROR_INVALID_VALUE, "attribute %d cannot be %d", attribute, value);
+    }
+    code->max_dynamic_shared = value;
+    return 0;
 }

@@ -83,10 +83,31 @@ static bool run(const char *folder, const char *const *arguments) {
     return status == 0;
 }
 
-static bool preprocess(const char *folder, const char *main_name) {
+static bool preprocess(const char *folder, const char *main_name, const requests *wanted) {
     static const char prelude[] = STANDIN_FOLDER "/prelude.cuh";
-    return run(folder, (const char *[]){COMMON_ARGUMENTS, "-E", "-I.", "-include", prelude,
-                                        main_name, "-o", EXPANDED, NULL});
+    const char *arguments[16 + MAX_DEFINITIONS] = {COMMON_ARGUMENTS, "-E",      "-I.", "-include",
+                                                   prelude,          main_name, "-o",  EXPANDED};
+    int count = 0;
+    while (arguments[count] != NULL) {
+        count++;
+    }
+    for (int i = 0; i < wanted->definition_count; i++) {
+        arguments[count++] = wanted->definitions[i];
+    }
+    return run(folder, arguments);
+}
+
+/* Each expression's entry is exported under the symbol that the compiler gives its kernel. */
+static bool append_expressions(const char *folder, const char *main_name, const requests *wanted) {
+    FILE *file = fopen(join(folder, main_name).text, "ae");
+    if (file == NULL) {
+        return false;
+    }
+    for (int i = 0; i < wanted->expression_count; i++) {
+        fprintf(file, "\nSTANDIN_EXPORT(%d, \"" SYMBOL_MARKER "\", %s)\n", i,
+                wanted->expressions[i]);
+    }
+    return fclose(file) == 0;
 }
 
 /* The sanitizers only insert calls, which driver/accesses.c answers. Moving loads out of loops is
@@ -161,15 +182,16 @@ static bool append_entries(const char *folder, const char *expanded) {
     return fclose(file) == 0;
 }
 
-static blob find_or_compile(const char *folder) {
+static blob find_or_compile(const char *folder, bool needs_entries) {
     blob expanded = read_file(join(folder, EXPANDED).text);
     char name[64];
     snprintf(name, sizeof name, "%016lx-%zu.so",
              standin_hash(STANDIN_HASH_SEED, expanded.data, expanded.bytes), expanded.bytes);
     path kept = join(STANDIN_FOLDER "/objects", name);
     blob object = read_file(kept.text);
-    if (object.data == NULL && expanded.data != NULL && append_entries(folder, expanded.data) &&
-        compile(folder) && rename(join(folder, OBJECT).text, kept.text) == 0) {
+    if (object.data == NULL && expanded.data != NULL &&
+        (!needs_entries || append_entries(folder, expanded.data)) && compile(folder) &&
+        rename(join(folder, OBJECT).text, kept.text) == 0) {
         object = read_file(kept.text);
     }
     free(expanded.data);
@@ -183,7 +205,8 @@ static int remove_entry(const char *name, const struct stat *status, int type, s
     return remove(name);
 }
 
-void standin_compile(const source_file *files, int file_count, blob *object, blob *log) {
+void standin_compile(const source_file *files, int file_count, const requests *wanted, blob *object,
+                     blob *log) {
     char folder[] = STANDIN_FOLDER "/compile-XXXXXX";
     if (mkdtemp(folder) == NULL) {
         return;
@@ -192,8 +215,9 @@ void standin_compile(const source_file *files, int file_count, blob *object, blo
     for (int i = 0; i < file_count; i++) {
         is_written &= write_source(folder, &files[i]);
     }
-    if (is_written && preprocess(folder, files[0].name)) {
-        *object = find_or_compile(folder);
+    if (is_written && append_expressions(folder, files[0].name, wanted) &&
+        preprocess(folder, files[0].name, wanted)) {
+        *object = find_or_compile(folder, wanted->expression_count == 0);
     }
     *log = read_file(join(folder, LOG).text);
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);

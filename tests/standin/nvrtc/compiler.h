@@ -15,8 +15,25 @@ typedef struct {
     char *text;
 } source_file;
 
+enum {
+    MAX_EXPRESSIONS = 8,
+    MAX_DEFINITIONS = 16,
+};
+
+/* The name expressions and the -D options of a compile. */
+typedef struct {
+    int expression_count;
+    char *expressions[MAX_EXPRESSIONS];
+    int definition_count;
+    const char *definitions[MAX_DEFINITIONS];
+} requests;
+
+/* An object holds each expression's symbol as a string that starts with this and its digit. */
+#define SYMBOL_MARKER "stand-in symbol "
+
 /* The first file is compiled and may include the others. `object` stays empty on failure. Needs no
  * lock. */
-void standin_compile(const source_file *files, int file_count, blob *object, blob *log);
+void standin_compile(const source_file *files, int file_count, const requests *wanted, blob *object,
+                     blob *log);
 
 #endif

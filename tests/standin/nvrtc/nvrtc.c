@@ -12,11 +12,13 @@ enum {
     INVALID_PROGRAM = 4,
     INVALID_OPTION = 5,
     COMPILATION_FAILED = 6,
+    NAME_EXPRESSION_NOT_VALID = 10,
 };
 
 typedef struct {
     source_file *files;
     int file_count;
+    requests asked;
     bool contracts;
     standin_image header;
     blob object;
@@ -101,6 +103,9 @@ int nvrtcDestroyProgram(ga_nvrtc_program *handle) {
         free(found->files[i].name);
         free(found->files[i].text);
     }
+    for (int i = 0; i < found->asked.expression_count; i++) {
+        free(found->asked.expressions[i]);
+    }
     free(found->files);
     forget_results(found);
     standin_destroy(*handle);
@@ -128,6 +133,14 @@ static bool apply_option(program *wanted, const char *option) {
         wanted->contracts = false;
         return true;
     }
+    if (strncmp(option, "-D", 2) == 0 && wanted->asked.definition_count < MAX_DEFINITIONS) {
+        wanted->asked.definitions[wanted->asked.definition_count++] = option;
+        return true;
+    }
+    /* The toolkit's headers are no use to the host's compiler. */
+    if (strncmp(option, "--include-path=", strlen("--include-path=")) == 0) {
+        return true;
+    }
     return strcmp(option, "--std=c++17") == 0 || strcmp(option, "--no-cache") == 0 ||
            apply_architecture(&wanted->header, option);
 }
@@ -139,7 +152,9 @@ int nvrtcCompileProgram(ga_nvrtc_program handle, int option_count, const char *c
         return INVALID_PROGRAM;
     }
     forget_results(wanted);
-    wanted->contracts = true;
+    wanted->asked.definition_count = 0;
+    /* Only users' kernels have name expressions, and they may contract. */
+    wanted->contracts = wanted->asked.expression_count == 0;
     wanted->header = (standin_image){STANDIN_IMAGE_MAGIC, architectures[0], .is_portable = true};
     for (int i = 0; i < option_count; i++) {
         if (!apply_option(wanted, options[i])) {
@@ -151,11 +166,43 @@ int nvrtcCompileProgram(ga_nvrtc_program handle, int option_count, const char *c
     }
     standin_leave(NULL);
     blob *object = &wanted->object;
-    standin_compile(wanted->files, wanted->file_count, object, &wanted->log);
+    standin_compile(wanted->files, wanted->file_count, &wanted->asked, object, &wanted->log);
     wanted->header.bytes = object->bytes;
     wanted->header.checksum = standin_hash(STANDIN_HASH_SEED, object->data, object->bytes);
     standin_lock();
     return object->data == NULL ? COMPILATION_FAILED : 0;
+}
+
+int nvrtcAddNameExpression(ga_nvrtc_program handle, const char *expression) {
+    ENTER(NEEDS_NOTHING);
+    program *found = find_program(handle);
+    if (found == NULL) {
+        return INVALID_PROGRAM;
+    }
+    if (found->object.data != NULL || found->asked.expression_count == MAX_EXPRESSIONS) {
+        return standin_reject(INVALID_INPUT,
+                              "a name expression comes too late, or is one too many");
+    }
+    found->asked.expressions[found->asked.expression_count++] = copy_text(expression);
+    return 0;
+}
+
+int nvrtcGetLoweredName(ga_nvrtc_program handle, const char *expression, const char **name) {
+    ENTER(NEEDS_NOTHING);
+    const program *found = find_program(handle);
+    if (found == NULL || found->object.data == NULL) {
+        return found == NULL ? INVALID_PROGRAM : standin_reject(INVALID_PROGRAM, "not compiled");
+    }
+    for (int i = 0; i < found->asked.expression_count; i++) {
+        char marker[sizeof SYMBOL_MARKER + 16];
+        size_t length = (size_t)snprintf(marker, sizeof marker, SYMBOL_MARKER "%d", i);
+        const char *start = memmem(found->object.data, found->object.bytes, marker, length);
+        if (start != NULL && strcmp(found->asked.expressions[i], expression) == 0) {
+            *name = start + length;
+            return 0;
+        }
+    }
+    return standin_reject(NAME_EXPRESSION_NOT_VALID, "%s was never added", expression);
 }
 
 int nvrtcGetProgramLogSize(ga_nvrtc_program handle, size_t *bytes) {

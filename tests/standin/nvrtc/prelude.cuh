@@ -101,6 +101,16 @@ struct entry<Kernel> {
 
 } // namespace standin
 
+/* Only the assembler can spell a symbol. The entry knows nothing of __launch_bounds__. */
+#define STANDIN_EXPORT(number, marker, ...)                                                        \
+    constexpr standin_kernel standin_entry_##number = standin::entry<__VA_ARGS__>::describe();     \
+    __attribute__((used)) static void standin_export_##number() {                                  \
+        asm(".pushsection .rodata\n.asciz \"" marker #number "%p0\"\n.popsection\n"                \
+            ".globl standin_kernel_%p0\n.set standin_kernel_%p0, %p1"                              \
+            :                                                                                      \
+            : "X"(+__VA_ARGS__), "X"(&standin_entry_##number));                                    \
+    }
+
 template <class T>
 STANDIN_BUILTIN T __shfl_sync(unsigned mask, T value, int source, int width = warpSize) {
     return standin::shuffle(mask, value, source & (width - 1), width);

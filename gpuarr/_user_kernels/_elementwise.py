@@ -1,0 +1,204 @@
+"""ElementwiseKernel: from a call's arguments to a launch."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, SupportsIndex
+
+import numpy as np
+
+from gpuarr import _core
+from gpuarr._core import ndarray
+from gpuarr._devices import Device
+from gpuarr._everyday._memory import shares_memory
+from gpuarr._operands import device_of
+from gpuarr._outputs import check_output
+from gpuarr._user_kernels import _compiling, _loops, _parameters
+
+_NUMBERS = (int, float, complex, np.generic)
+_REMEMBERED_CALLS = 256
+
+
+class _Plan(NamedTuple):
+    """All about a launch that follows from its arguments' types, shapes and strides."""
+
+    shape: tuple[int, ...]
+    dtypes: list[np.dtype[Any]]
+    loop: _loops.Loop
+    kernel: _core.Kernel
+
+
+class ElementwiseKernel:
+    """A kernel made of C++ statements on one element, for arguments that broadcast together.
+
+    >>> squared = ga.ElementwiseKernel("T x, T y", "T z", "z = (x - y) * (x - y)", "squared")
+
+    A parameter's type is a dtype's name, or one letter that stands for the dtype of its argument.
+    A ``raw`` array is not broadcast: the operation indexes it, and may use ``i`` and
+    ``_ind.size()``. `preamble` is C++ that comes before the kernel, and `options` go to NVRTC.
+    """
+
+    __module__ = "gpuarr"
+
+    def __init__(
+        self,
+        in_params: str,
+        out_params: str,
+        operation: str,
+        name: str = "kernel",
+        *,
+        preamble: str = "",
+        options: Iterable[str] = (),
+    ) -> None:
+        for what, text in ("operation", operation), ("preamble", preamble):
+            _compiling.check_text(what, text)
+            _compiling.check_enclosed(what, text)
+        _compiling.check_text("name", name)
+        if not re.fullmatch(_parameters.IDENTIFIER, name):
+            raise ValueError(f"name must be a C identifier, not {name!r}")
+        self._parameters = _parameters.read_parameters(in_params, out_params)
+        self._input_count = sum(not parameter.is_output for parameter in self._parameters)
+        self._name = name
+        self._operation = operation
+        self._preamble = preamble
+        self._options = _compiling.read_options(options)
+        self._kernels: dict[_loops.Variant, _core.Kernel] = {}
+        self._plans: dict[tuple[object, ...], _Plan] = {}
+
+    @property
+    def name(self) -> str:
+        """The kernel's name, in messages and drawings."""
+        return self._name
+
+    def __repr__(self) -> str:
+        return f"<gpuarr.ElementwiseKernel {self._name}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_kernels": {}, "_plans": {}}
+
+    def __call__(self, *args: Any, size: SupportsIndex | None = None) -> Any:
+        """Run on the inputs, followed by all outputs or none, and return the outputs.
+
+        One output comes as it is, and several as a tuple. `size` is the number of elements when
+        every array is raw.
+        """
+        first_output = self._input_count
+        device = device_of(*args)
+        given = self._read_arguments(args, device)
+        values = self._separate(given)
+        count = None if size is None else operator.index(size)
+        key = (count, *map(_describe, values))
+        plan = self._plans.get(key) or self._make_plan(key, values, count, device)
+        for dtype in plan.dtypes[len(values) :]:
+            values.append(_core.empty(plan.shape, dtype, "C", device))
+        if plan.loop.blocks > 0:
+            operands = map(_convert, values, plan.dtypes)
+            plan.kernel(plan.loop.blocks, _loops.THREADS, (*operands, *plan.loop.geometry))
+        else:
+            plan.kernel._load(device)  # for the same errors as with elements
+        outputs = given[first_output:] or values[first_output:]
+        for output, written in zip(outputs, values[first_output:], strict=True):
+            if written is not output:
+                output[...] = written
+        return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
+
+    def _read_arguments(self, args: tuple[Any, ...], device: Device | None) -> list[Any]:
+        counts = self._input_count, len(self._parameters)
+        if len(args) not in counts:
+            raise TypeError(
+                f"{self._name} takes {counts[0]} arguments, or {counts[1]} with its outputs,"
+                f" not {len(args)}"
+            )
+        for position in range(self._input_count, len(args)):
+            check_output(args[position], self._parameters[position].name)
+        return [
+            x if isinstance(x, (ndarray, *_NUMBERS)) else _core.asarray(x, device=device)
+            for x in args
+        ]
+
+    def _separate(self, given: list[Any]) -> list[Any]:
+        """The arguments, with copies for scattered raw arrays and for inputs that outputs hit."""
+        values = list(given)
+        for position, (parameter, x) in enumerate(zip(self._parameters, given, strict=False)):
+            if isinstance(x, ndarray) and (
+                self._is_overwritten(given, position) or (parameter.is_raw and not x._c_contiguous)
+            ):
+                values[position] = x.copy(order="C" if parameter.is_raw else "K")
+        return values
+
+    def _is_overwritten(self, given: list[Any], position: int) -> bool:
+        parameter, array = self._parameters[position], given[position]
+        for later in range(max(position + 1, self._input_count), len(given)):
+            output = self._parameters[later]
+            may_update = not (parameter.is_output or parameter.is_raw or output.is_raw)
+            if may_update and _is_same_view(array, given[later]):
+                continue
+            if shares_memory(array, given[later]):
+                if parameter.is_output:
+                    raise ValueError(f"the outputs {parameter.name} and {output.name} overlap")
+                return True
+        return False
+
+    def _find_shape(self, values: Sequence[Any], count: int | None) -> tuple[int, ...]:
+        arrays = [
+            pair
+            for pair in zip(self._parameters, values, strict=False)
+            if isinstance(pair[1], ndarray)
+        ]
+        shapes = [array.shape for parameter, array in arrays if not parameter.is_raw]
+        if count is not None:
+            if count < 0 or any(shapes):
+                raise ValueError(
+                    f"size must not be negative, and is only for calls whose arrays are all raw;"
+                    f" it is {count}, beside the shapes {shapes}"
+                )
+            shapes.append((count,))
+        elif (arrays and not shapes) or any(x.is_raw for x in self._parameters[len(values) :]):
+            raise ValueError(f"{self._name} needs size=, or else its outputs and a non-raw array")
+        shape = np.broadcast_shapes(*shapes)
+        for parameter, array in arrays:
+            if parameter.is_output and not parameter.is_raw and array.shape != shape:
+                raise ValueError(
+                    f"the output {parameter.name} has shape {array.shape}, but the arguments"
+                    f" broadcast to {shape}"
+                )
+        return shape
+
+    def _make_plan(
+        self, key: tuple[object, ...], values: list[Any], count: int | None, device: Device | None
+    ) -> _Plan:
+        dtypes = _parameters.resolve_dtypes(self._parameters, values)
+        shape = self._find_shape(values, count)
+        outputs = [_core.empty(shape, dtype, "C", device) for dtype in dtypes[len(values) :]]
+        text = "\n".join([self._preamble, self._operation, *self._options])
+        uses_index = re.search(r"\bi\b", text) is not None
+        loop = _loops.plan_loop(self._parameters, dtypes, values + outputs, shape, uses_index)
+        if loop.variant not in self._kernels:
+            self._kernels[loop.variant] = self._make_kernel(loop.variant)
+        if len(self._plans) == _REMEMBERED_CALLS:
+            self._plans.clear()
+        plan = self._plans[key] = _Plan(shape, dtypes, loop, self._kernels[loop.variant])
+        return plan
+
+    def _make_kernel(self, variant: _loops.Variant) -> _core.Kernel:
+        source = _loops.write_source(self._parameters, variant, self._preamble, self._operation)
+        options = _compiling.with_toolkit_headers(source, self._options)
+        reads_files = _compiling.reads_files(source, self._options)
+        return _core.Kernel(source, "ga_elementwise", self._name, options, True, reads_files)
+
+
+def _describe(value: Any) -> object:
+    return (value.dtype, value.shape, value.strides) if isinstance(value, ndarray) else type(value)
+
+
+def _is_same_view(a: ndarray, b: ndarray) -> bool:
+    return a._locate() == b._locate() and _describe(a) == _describe(b)
+
+
+def _convert(value: Any, dtype: np.dtype[Any]) -> Any:
+    """Integers go as Python's, whose range the launch checks."""
+    if isinstance(value, ndarray):
+        return value
+    return int(value) if dtype.kind in "biu" else dtype.type(value)

@@ -1,0 +1,23 @@
+/* Checks the arguments of a user's kernel against its parameters, and converts them. */
+#ifndef GA_PYTHON_KERNEL_ARGUMENTS_H
+#define GA_PYTHON_KERNEL_ARGUMENTS_H
+
+#include "python/binding.h"
+
+#include "cuda/user_kernel.h"
+
+/* The most that any GPU takes. */
+#define GA_MAX_PARAMETER_BYTES 32768
+
+typedef struct {
+    ga_routine_call call;
+    ga_user_launch launch;
+    bool takes_any_strides;
+    size_t bytes_used;
+    _Alignas(16) char bytes[GA_MAX_PARAMETER_BYTES + 16 * GA_USER_MAX_PARAMETERS];
+} ga_py_kernel_call;
+
+/* Fills in `call` and the launch's values for the launch's kernel. They borrow from the tuple. */
+int ga_py_bind_arguments(ga_py_kernel_call *bound, PyObject *arguments);
+
+#endif
