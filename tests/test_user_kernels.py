@@ -208,6 +208,19 @@ def test_a_compile_error_has_the_users_line_numbers():
 
 
 @on_gpu
+def test_kernels_are_captured():
+    def step(x, y):
+        axpy(1, 4, (2, x, y, 4))
+        return squared(x, y)
+
+    graph = ga.capture(step, ones(), ones())
+    y = ones() * 3
+    assert_same(graph(ones(), y), np.full(4, 16, "f4"))
+    assert_same(y, np.full(4, 5, "f4"))
+    assert "axpy" in graph.to_dot()
+
+
+@on_gpu
 def test_kernels_are_cached_by_name_and_options(tmp_path):
     code = f"""
         import gpuarr as ga

@@ -17,7 +17,7 @@ from gpuarr._operands import device_of
 from gpuarr._outputs import check_output
 from gpuarr._user_kernels import _compiling, _loops, _parameters
 
-_NUMBERS = (int, float, complex, np.generic)
+_TAKEN_AS_THEY_ARE = (ndarray, int, float, complex, np.generic)
 _REMEMBERED_CALLS = 256
 
 
@@ -60,6 +60,7 @@ class ElementwiseKernel:
             raise ValueError(f"name must be a C identifier, not {name!r}")
         self._parameters = _parameters.read_parameters(in_params, out_params)
         self._input_count = sum(not parameter.is_output for parameter in self._parameters)
+        self._has_raw = any(parameter.is_raw for parameter in self._parameters)
         self._name = name
         self._operation = operation
         self._preamble = preamble
@@ -84,25 +85,34 @@ class ElementwiseKernel:
         One output comes as it is, and several as a tuple. `size` is the number of elements when
         every array is raw.
         """
-        first_output = self._input_count
         device = device_of(*args)
         given = self._read_arguments(args, device)
-        values = self._separate(given)
+        if not self._may_need_copies(given):
+            outputs = self._launch(given, size, device)
+        else:
+            written = self._launch(self._separate(given), size, device)
+            outputs = given[self._input_count :] or written
+            for output, values in zip(outputs, written, strict=True):
+                if values is not output:
+                    output[...] = values
+        return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
+
+    def _launch(
+        self, values: list[Any], size: SupportsIndex | None, device: Device | None
+    ) -> list[ndarray]:
+        """Adds any missing outputs to the values, and returns all outputs."""
         count = None if size is None else operator.index(size)
         key = (count, *map(_describe, values))
-        plan = self._plans.get(key) or self._make_plan(key, values, count, device)
-        for dtype in plan.dtypes[len(values) :]:
-            values.append(_core.empty(plan.shape, dtype, "C", device))
-        if plan.loop.blocks > 0:
-            operands = map(_convert, values, plan.dtypes)
-            plan.kernel(plan.loop.blocks, _loops.THREADS, (*operands, *plan.loop.geometry))
+        shape, dtypes, loop, kernel = self._plans.get(key) or self._make_plan(
+            key, values, count, device
+        )
+        for dtype in dtypes[len(values) :]:
+            values.append(_core.empty(shape, dtype, "C", device))
+        if loop.blocks > 0:
+            kernel(loop.blocks, _loops.THREADS, (*map(_convert, values, dtypes), *loop.geometry))
         else:
-            plan.kernel._load(device)  # for the same errors as with elements
-        outputs = given[first_output:] or values[first_output:]
-        for output, written in zip(outputs, values[first_output:], strict=True):
-            if written is not output:
-                output[...] = written
-        return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
+            kernel._load(device)  # for the same errors as with elements
+        return values[self._input_count :]
 
     def _read_arguments(self, args: tuple[Any, ...], device: Device | None) -> list[Any]:
         counts = self._input_count, len(self._parameters)
@@ -114,9 +124,16 @@ class ElementwiseKernel:
         for position in range(self._input_count, len(args)):
             check_output(args[position], self._parameters[position].name)
         return [
-            x if isinstance(x, (ndarray, *_NUMBERS)) else _core.asarray(x, device=device)
+            x if isinstance(x, _TAKEN_AS_THEY_ARE) else _core.asarray(x, device=device)
             for x in args
         ]
+
+    def _may_need_copies(self, given: list[Any]) -> bool:
+        """A quick test that spares most calls `_separate`."""
+        if self._has_raw or len(given) == self._input_count:
+            return self._has_raw
+        storages = [x._locate()[0] for x in given if isinstance(x, ndarray)]
+        return len(set(storages)) < len(storages)
 
     def _separate(self, given: list[Any]) -> list[Any]:
         """The arguments, with copies for scattered raw arrays and for inputs that outputs hit."""
