@@ -20,19 +20,13 @@ except ModuleNotFoundError as error:
     ) from None
 
 from gpuarr import _startup
-from gpuarr._analysis import *
-from gpuarr._basics import *
-from gpuarr._borrowed import *
-from gpuarr._capture import *
-from gpuarr._everyday import *
-from gpuarr._exchange import *
-from gpuarr._indexing import *
-from gpuarr._ipython import load_ipython_extension as load_ipython_extension
+from gpuarr._core import asarray as asarray
+from gpuarr._devices import Device as Device
+from gpuarr._devices import default_device as default_device
+from gpuarr._devices import devices as devices
+from gpuarr._devices import set_default_device as set_default_device
+from gpuarr._loading import load_namespace as _load_namespace
 from gpuarr._missing import missing_name as _missing_name
-from gpuarr._scans import *
-from gpuarr._sorting import *
-from gpuarr._ufuncs import *
-from gpuarr._user_kernels import *
 
 __version__ = "0.1.0"
 
@@ -59,17 +53,34 @@ if TYPE_CHECKING:
     from gpuarr import random as random
     from gpuarr import special as special
     from gpuarr import testing as testing
+    from gpuarr._analysis import *
+    from gpuarr._basics import *
+    from gpuarr._borrowed import *
+    from gpuarr._capture import *
+    from gpuarr._everyday import *
+    from gpuarr._exchange import *
+    from gpuarr._indexing import *
+    from gpuarr._ipython import load_ipython_extension as load_ipython_extension
+    from gpuarr._scans import *
+    from gpuarr._sorting import *
+    from gpuarr._ufuncs import *
+    from gpuarr._user_kernels import *
 else:
 
     def __getattr__(name: str) -> object:
+        # Private names are our own modules, on their way in, and the probes of other tools.
+        if not name.startswith("_") or name.startswith(("__all__", "__array_")):
+            _load_namespace()
+        if name in globals():
+            return globals()[name]
         if name in _LOADED_ON_USE:
             return _import_module(_LOADED_ON_USE[name])
         raise _missing_name(__name__, name)
 
     def __dir__() -> list[str]:
+        _load_namespace()
         return sorted({*globals(), *_LOADED_ON_USE})
 
     del TYPE_CHECKING
-    __all__ = [name for name in __dir__() if not name.startswith(("_", "load_ipython"))]
 
 _startup.connect()

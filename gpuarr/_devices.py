@@ -8,8 +8,9 @@ import re
 import threading
 from typing import SupportsIndex, TypeAlias, final
 
-from gpuarr import _core, _hardware
+from gpuarr import _core
 from gpuarr._core import DeviceError
+from gpuarr._loading import load_namespace, meanwhile
 from gpuarr._warnings import warn
 
 
@@ -51,6 +52,8 @@ class Device:
     def name(self) -> str:
         """The model, such as "NVIDIA H100"."""
         if self._index is None:
+            from gpuarr import _hardware  # not at the top, since pathlib is slow to import
+
             return _hardware.cpu_name()
         return _core.cuda_properties(self._index)["name"]
 
@@ -148,6 +151,8 @@ def _count_gpus() -> int:
         cause = str(error).rstrip(".")
     if count > 0:
         return count
+    from gpuarr import _hardware
+
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if _hardware.gpus_are_hidden():
         raise NoGpuError(f"CUDA_VISIBLE_DEVICES={visible!r} hides every GPU")
@@ -215,10 +220,29 @@ def set_default_device(device: DeviceLike | None) -> None:
 
 def resolve(device: DeviceLike | None) -> int:
     """The extension's number for a device, or for the selected one, which it opens if need be."""
+    if not opened:
+        return _open_first(device)
     chosen = default_device() if device is None else Device(device)
-    number = chosen._id
-    if number is None:
-        number = _core.open_cpu() if chosen._index is None else _core.open_cuda(chosen._index)
-        opened[number] = chosen
-        chosen._id = number
+    return _publish(chosen, _open(chosen)) if chosen._id is None else chosen._id
+
+
+def _open_first(device: DeviceLike | None) -> int:
+    """The driver takes tenths of a second to start, which is time enough to load all the rest."""
+    with meanwhile(load_namespace):
+        chosen = default_device() if device is None else Device(device)
+        number = _open(chosen)
+    load_namespace()
+    return _publish(chosen, number)
+
+
+def _open(device: Device) -> int:
+    if device._index is None:
+        return _core.open_cpu()
+    with meanwhile(lambda: _core.cuda_version("nvrtc")):
+        return _core.open_cuda(device._index)
+
+
+def _publish(device: Device, number: int) -> int:
+    opened[number] = device
+    device._id = number
     return number

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import site
 
 from gpuarr import _core
 
@@ -14,6 +15,8 @@ TITLES = {
     "curand": "cuRAND",
 }
 _NEWEST_CUDA = 13
+_MAPPED_FILES = "/proc/self/maps"
+_NVRTC_IN_WHEELS = ("nvidia/cu13/lib/libnvrtc.so.13", "nvidia/cuda_nvrtc/lib/libnvrtc.so.12")
 
 
 def find_path(name: str) -> str:
@@ -25,6 +28,8 @@ def find_path(name: str) -> str:
         return _cache_folder()
     if name == "cuda":
         return "libcuda.so.1"
+    if name == "nvrtc" and (path := _only_nvrtc()):  # every process needs it, so be quick
+        return path
     return _find_library(name)
 
 
@@ -37,6 +42,22 @@ def _cache_folder() -> str:
         if os.path.isabs(parent):
             return os.path.join(parent, "gpuarr")
     return ""
+
+
+def _only_nvrtc() -> str | None:
+    """NVRTC's path where cuda-pathfinder has no choice: none is loaded, and one wheel has it."""
+    try:
+        with open(_MAPPED_FILES, "rb") as maps:
+            if b"libnvrtc" in maps.read():
+                return None
+    except OSError:
+        return None
+    folders = site.getsitepackages()
+    if site.ENABLE_USER_SITE:
+        folders.append(site.getusersitepackages())
+    paths = (os.path.join(folder, file) for folder in folders for file in _NVRTC_IN_WHEELS)
+    found = {os.path.realpath(path) for path in paths if os.path.isfile(path)}
+    return found.pop() if len(found) == 1 else None
 
 
 def _find_library(name: str) -> str:

@@ -1,0 +1,58 @@
+"""Importing this completes the package: its names, ndarray's methods and the extension's hooks.
+
+That takes about half as long as NumPy's import, so it is put off until a name is asked for or the
+first device opens, when it can overlap the driver's start. Wherever an array exists, it is done.
+"""
+
+import sys
+
+from gpuarr import (
+    _analysis,
+    _basics,
+    _borrowed,
+    _capture,
+    _core,
+    _dask,
+    _everyday,
+    _exchange,
+    _indexing,
+    _ipython,
+    _methods,
+    _scans,
+    _sorting,
+    _timing,
+    _ufuncs,
+    _user_kernels,
+)
+
+# __init__.py lists the same modules for type checkers.
+_SOURCES = (
+    _analysis,
+    _basics,
+    _borrowed,
+    _capture,
+    _everyday,
+    _exchange,
+    _indexing,
+    _scans,
+    _sorting,
+    _user_kernels,
+)
+
+
+def _publish() -> None:
+    values = {name: getattr(source, name) for source in _SOURCES for name in source.__all__}
+    values |= {name: value for name, value in vars(_ufuncs).items() if not name.startswith("_")}
+    package = vars(sys.modules["gpuarr"])
+    values["__all__"] = sorted(
+        name for name in {*values, *package["_LOADED_ON_USE"]} if not name.startswith("_")
+    )
+    values["load_ipython_extension"] = _ipython.load_ipython_extension
+    for name, value in values.items():
+        package.setdefault(name, value)  # what has been patched in meanwhile stays
+
+
+_core.set_hook("warn_dropped", _timing.warn_of_dropped_results)
+_methods.add_methods()
+_dask.connect()
+_publish()
