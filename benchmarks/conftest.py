@@ -18,8 +18,10 @@ def pytest_addoption(parser):
     option("--rows", default="*", help="names, groups or patterns, with commas (default: all)")
     option("--libraries", default="*", help=f"of {','.join(LIBRARIES)} (default: all installed)")
     option("--scale", type=float, help="of the large inputs (default: 1 on a GPU, else 0.01)")
-    option("--seconds", type=float, default=0.15, help="of timed rounds a cell (default: 0.15)")
+    option("--seconds", type=float, default=0.1, help="of timed rounds a cell (default: 0.1)")
     option("--markdown", type=Path, help="also write the table to this file")
+    option("--figures", type=Path, help="also write its figures to this JSON file, for plot.py")
+    option("--no-first-calls", action="store_true", help="leave out the column of first calls")
 
 
 def choose(config, option, candidates):
@@ -53,14 +55,19 @@ def pytest_configure(config):
     # Refuse a misspelt name here, where it reads as a usage error.
     chosen_workloads(config)
     chosen_libraries(config)
+    for option in ("--markdown", "--figures"):
+        path = config.getoption(option)
+        if path and not path.parent.is_dir():
+            raise pytest.UsageError(f"{option}: there is no folder {path.parent}")
     workloads.set_scale(scale)
     config.option.benchmark_quiet = True
-    config.stash[REPORT] = Report(device, scale)
+    config.stash[REPORT] = Report(device.name, scale)
 
 
 def pytest_generate_tests(metafunc):
     chosen = chosen_workloads(metafunc.config)
-    metafunc.parametrize("workload", chosen, ids=[w.name for w in chosen], indirect=True)
+    if "workload" in metafunc.fixturenames:
+        metafunc.parametrize("workload", chosen, ids=[w.name for w in chosen], indirect=True)
     if "name" in metafunc.fixturenames:
         metafunc.parametrize("name", chosen_libraries(metafunc.config))
 
@@ -77,12 +84,25 @@ def report(pytestconfig):
 
 
 @pytest.fixture(scope="session")
+def save(pytestconfig, report):
+    """Writes the files that were asked for. Called as figures come, so that a cut loses none."""
+
+    def write_files():
+        for option, render in {"--markdown": report.markdown, "--figures": report.json}.items():
+            if path := pytestconfig.getoption(option):
+                path.write_text(render())
+
+    yield write_files
+    write_files()
+
+
+@pytest.fixture(scope="session")
 def libraries(pytestconfig, report):
     """The chosen libraries that work here, by name."""
     opened = {}
     for name in chosen_libraries(pytestconfig):
         try:
-            opened[name] = LIBRARIES[name](report.device)
+            opened[name] = LIBRARIES[name](ga.default_device())
             report.versions[name] = opened[name].version
         except Exception as error:
             if name not in PEERS:
@@ -104,5 +124,3 @@ def pytest_terminal_summary(terminalreporter, config):
         return
     terminalreporter.section("gpuarr benchmarks")
     terminalreporter.write_line(report.text())
-    if path := config.getoption("--markdown"):
-        path.write_text(report.markdown())

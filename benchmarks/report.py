@@ -1,12 +1,15 @@
-"""The table of times and ratios, as text and as Markdown."""
+"""The table of times and ratios, as text, as Markdown and as JSON."""
 
+import json
 import os
 import platform
 import re
-from collections import defaultdict
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 
 from libraries import PEERS
+from targets import FIRST_CALL_MILLISECONDS, TARGETS
 
 
 def processor():
@@ -37,14 +40,28 @@ def in_markdown(table):
     return [f"| {' | '.join(cells)} |" for cells in [heading, rule, *rows]]
 
 
+@dataclass
 class Report:
-    def __init__(self, device, scale):
-        self.device = device
-        self.scale = scale
-        self.versions = {}  # of the libraries that could be opened
-        self.times = defaultdict(dict)  # row -> library -> milliseconds
-        self.wrong = set()  # rows where gpuarr's result failed its check
-        self.notes = []
+    """A run's figures, by row where they have one. Times are in milliseconds."""
+
+    device: str
+    scale: float
+    host: str = field(default_factory=processor)
+    python: str = platform.python_version()
+    copy_bandwidth: float | None = None  # bytes read and written a second
+    versions: dict = field(default_factory=dict)  # of the libraries that could be opened
+    times: dict = field(default_factory=dict)  # row -> library -> time
+    least_bytes: dict = field(default_factory=dict)  # of the rows that memory should bound
+    first_calls: dict = field(default_factory=dict)
+    wrong: list = field(default_factory=list)  # rows where gpuarr's result failed its check
+    notes: list = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, text):
+        return cls(**json.loads(text))
+
+    def json(self):
+        return json.dumps(asdict(self), indent=1) + "\n"
 
     def note_failure(self, where, error):
         lines = str(error).strip().splitlines() or [""]
@@ -57,31 +74,80 @@ class Report:
     def label(self, row):
         return f"{row} (WRONG)" if row in self.wrong else row
 
-    def ratios(self):
-        """Each ratio's heading, and the libraries whose best time is its numerator."""
-        ratios = {"peer/ga": list(PEERS), "cupy/ga": ["cupy"], "numpy/ga": ["numpy"]}
-        return {title: names for title, names in ratios.items() if self.versions.keys() & names}
+    def ratio(self, row, names=PEERS):
+        """The best time of these libraries over gpuarr's, or None if none of them has one."""
+        times = self.times[row]
+        others = [times[name] for name in names if name in times]
+        return min(others) / times["gpuarr"] if others else None
+
+    def percent_of_limit(self, row):
+        if row not in self.least_bytes or not self.copy_bandwidth:
+            return None
+        least_time = 1000 * self.least_bytes[row] / self.copy_bandwidth
+        return 100 * least_time / self.times[row]["gpuarr"]
+
+    def derived_columns(self):
+        """The columns after the times: each heading, and what gives a row's value."""
+        columns = {}
+        if self.versions.keys() & PEERS:
+            columns |= {"peer/ga": self.ratio, "target": TARGETS.get}
+        for name in ("cupy", "numpy"):
+            if name in self.versions:
+                columns[f"{name}/ga"] = partial(self.ratio, names=[name])
+        columns["% of limit"] = self.percent_of_limit
+        if self.first_calls:
+            columns["first call"] = self.first_calls.get
+        return columns
 
     def cells(self):
-        ratios = self.ratios()
-        table = [["row", *self.versions, *ratios]]
+        derived = self.derived_columns()
+        table = [["row", *self.versions, *derived]]
         for row, times in self.times.items():
-            values = [times.get(name) for name in self.versions]
-            for names in ratios.values():
-                others = [times[name] for name in names if name in times]
-                values.append(min(others) / times["gpuarr"] if others else None)
+            values = [*map(times.get, self.versions), *(value(row) for value in derived.values())]
             table.append([self.label(row), *map(number, values)])
         return table
+
+    def rows_under(self, bound, names):
+        ratios = {row: self.ratio(row, names) for row in self.times}
+        return {row: ratio for row, ratio in ratios.items() if ratio and ratio < bound(row)}
+
+    def losses(self):
+        """A line for each way in which some rows fall short."""
+        lists = {
+            "Under the target": self.rows_under(TARGETS.get, PEERS),
+            "Slower than the fastest peer": self.rows_under(lambda row: 1, PEERS),
+            "Slower than NumPy": self.rows_under(lambda row: 1, ["numpy"]),
+            f"First call over {FIRST_CALL_MILLISECONDS} ms": {
+                row: time
+                for row, time in self.first_calls.items()
+                if time > FIRST_CALL_MILLISECONDS
+            },
+        }
+        return [
+            f"{title}: {', '.join(f'{row} ({number(value)})' for row, value in rows.items())}."
+            for title, rows in lists.items()
+            if rows
+        ]
 
     def caption(self):
         versions = ", ".join(f"{name} {version}" for name, version in self.versions.items())
         lines = [
             f"Median times in ms at scale {self.scale:g}. A ratio above 1 means that gpuarr (ga) "
-            "is faster; `peer` is the row's fastest library other than NumPy.",
-            f"Device: {self.device.name}. Host: {processor()}.",
-            f"Python {platform.python_version()}, {versions}.",
+            "is faster; `peer` is the row's fastest library other than NumPy."
         ]
-        return lines + self.notes
+        if self.copy_bandwidth:
+            lines.append(
+                "The limit is the time to read a row's inputs and write its result once, at the "
+                f"{number(self.copy_bandwidth / 1e9)} GB/s that a plain copy reaches."
+            )
+        if self.first_calls:
+            lines.append(
+                "A first call is gpuarr's, in ms, in a new process with an empty kernel cache and "
+                "NVIDIA's libraries already loaded."
+            )
+        lines.append(f"Device: {self.device}. Host: {self.host}.")
+        lines.append(f"Python {self.python}, {versions}.")
+        return lines + self.losses() + self.notes
 
     def text(self):
         return "\n".join([*aligned(self.cells()), "", *self.caption()])

@@ -1,11 +1,12 @@
 """The benchmarks run and catch a wrong result, and the README's recipe for timing times work."""
 
+import json
 import os
 import re
 from pathlib import Path
 
 import pytest
-from support import run_python
+from support import ON_STANDIN, run_python
 
 ROOT = Path(__file__).parents[1]
 BENCHMARKS = [str(ROOT / "benchmarks"), "--scale=1e-4", "--seconds=0.001"]
@@ -46,42 +47,101 @@ def run_pytest(*arguments, before=""):
     return run_python(code, env={name: None for name in os.environ if "XDIST" in name})
 
 
-def test_the_table_has_each_row_or_says_what_is_missing(tmp_path):
-    table = tmp_path / "table.md"
+def run_script(name, *arguments, before=""):
+    """Runs a script of the benchmarks' folder."""
+    arguments = [name, *map(str, arguments)]
+    return run_python(
+        f"import sys\n{before}\nsys.path.insert(0, {BENCHMARKS[0]!r})\nsys.argv = {arguments}\n"
+        f"import {name}\nsys.exit({name}.main())"
+    )
+
+
+def table_in(text):
+    """The cells of a Markdown table, by row and heading."""
+    lines = [line[2:-2].split(" | ") for line in text.splitlines() if line.startswith("| ")]
+    return {label: dict(zip(lines[0][1:], cells)) for label, *cells in lines[2:]}
+
+
+def test_the_table_has_each_row_and_its_figures_are_saved(tmp_path):
+    table, figures = tmp_path / "table.md", tmp_path / "figures.json"
     rows = "add,sum_axis0,matmul_i32_4000,nbody,sort_1e7,uniform,upload,download"
-    done = run_pytest(*BENCHMARKS, f"--rows={rows}", "--libraries=numpy", f"--markdown={table}")
+    options = [f"--rows={rows}", "--libraries=numpy", f"--markdown={table}", f"--figures={figures}"]
+    done = run_pytest(*BENCHMARKS, *options)
     assert done.returncode == 0, done.stdout + done.stderr
-    text = table.read_text()
-    assert text.startswith("| row | gpuarr | numpy | numpy/ga |")
-    for row in ("add", "sum_axis0"):
-        cells = re.search(rf"^\| {row} \| (\S+) \| (\S+) \| (\S+) \|$", text, re.MULTILINE)
-        ours, numpy, ratio = map(float, cells.groups())
-        assert ratio == pytest.approx(numpy / ours, rel=0.02)
-    for row in ("matmul_i32_4000", "nbody", "upload_800MB", "download_800MB"):
-        assert re.search(rf"^\| {row} \| \S+ \|  \|  \|$", text, re.MULTILINE)
-    for row in ("sort_1e7", "uniform"):
-        assert re.search(rf"^\| {row} \||^- Not in gpuarr yet:.* {row} ", text, re.MULTILINE)
     assert "Name (time in" not in done.stdout
+    cells, saved = table_in(table.read_text()), json.loads(figures.read_text())
+    assert len(cells) == 8
+    assert all(float(row["first call"]) > 0 for row in cells.values())
+    for name in ("add", "sum_axis0", "sort_1e7", "uniform"):
+        ours, numpy, ratio = (float(cells[name][key]) for key in ("gpuarr", "numpy", "numpy/ga"))
+        assert ratio == pytest.approx(numpy / ours, rel=0.02)
+    for name in ("matmul_i32_4000", "nbody", "upload_800MB", "download_800MB"):
+        assert cells[name]["numpy"] == cells[name]["% of limit"] == ""
+    bandwidth = 3 * 8 * 10_000 / (saved["times"]["add"]["gpuarr"] / 1000)
+    share = 100 * bandwidth / saved["copy_bandwidth"]
+    assert float(cells["add"]["% of limit"]) == pytest.approx(share, rel=0.01)
+
+
+FIGURES = {
+    "device": "a card",
+    "scale": 1,
+    "versions": dict.fromkeys(["gpuarr", "numpy", "cupy", "torch"], "1"),
+    "times": {
+        "add": {"gpuarr": 1, "numpy": 300, "cupy": 2, "torch": 0.98},
+        "nbody": {"gpuarr": 1, "cupy": 1.25},
+        "element_recurrence": {"gpuarr": 2, "numpy": 1, "torch": 20},
+    },
+    "first_calls": {"add": 90, "nbody": 700},
+}
+
+
+def test_the_report_lists_the_rows_that_lose_and_every_row_has_a_target():
+    done = run_python(f"""
+        import sys
+        sys.path.insert(0, {BENCHMARKS[0]!r})
+        import report, targets, workloads
+        assert targets.TARGETS.keys() == {{workload.name for workload in workloads.WORKLOADS}}
+        print(*report.Report(**{FIGURES}).losses(), sep="\\n")
+    """)
+    assert done.stdout.splitlines() == [
+        "Under the target: nbody (1.25).",
+        "Slower than the fastest peer: add (0.98).",
+        "Slower than NumPy: element_recurrence (0.5).",
+        "First call over 500 ms: nbody (700).",
+    ], done.stderr
+
+
+def test_the_plot_is_drawn_from_saved_figures(tmp_path):
+    pytest.importorskip("matplotlib")
+    (tmp_path / "figures.json").write_text(json.dumps(FIGURES))
+    done = run_script("plot", tmp_path / "figures.json", tmp_path / "plot.svg")
+    assert done.returncode == 0, done.stderr
+    picture = (tmp_path / "plot.svg").read_text()
+    assert all(f"<!-- {label} -->" in picture for label in [*FIGURES["times"], "torch", "target"])
+
+
+@pytest.mark.skipif(ON_STANDIN, reason="it hands PTX to the driver")
+def test_the_host_s_costs_are_measured():
+    done = run_script("host", "--steps=40")
+    assert done.returncode == 0, done.stderr
+    assert float(table_in(done.stdout)["recording `a + b`"]["µs"]) > 0
+    assert "A loop of 40 steps" in done.stdout
 
 
 def test_a_wrong_result_fails_the_run_and_a_broken_peer_does_not():
     before = (
         "import sys, gpuarr\ngpuarr.exp = gpuarr.expm1\nsys.modules['cupy'] = sys.modules['sys']"
     )
-    done = run_pytest(
-        *BENCHMARKS, "--rows=add,exp,gram_gaussian", "--libraries=cupy", before=before
-    )
+    options = ["--rows=add,exp,gram_gaussian", "--libraries=cupy", "--no-first-calls"]
+    done = run_pytest(*BENCHMARKS, *options, before=before)
     assert "2 failed" in done.stdout, done.stdout + done.stderr
     assert re.findall(r"^(\w+) \(WRONG\) ", done.stdout, re.MULTILINE) == ["exp", "gram_gaussian"]
     assert "cupy was left out" in done.stdout
 
 
 def run_speedups(*arguments, before=""):
-    arguments = ["speedups", "--max-length=1e3", "--max-side=30", "--seconds=0", *arguments]
-    return run_python(
-        f"import sys\n{before}\nsys.path.insert(0, {BENCHMARKS[0]!r})\nsys.argv = {arguments}\n"
-        "import speedups\nsys.exit(speedups.main())"
-    )
+    sizes = ["--max-length=1e3", "--max-side=30", "--seconds=0"]
+    return run_script("speedups", *sizes, *arguments, before=before)
 
 
 def test_the_speedups_have_every_size_and_catch_a_wrong_result(tmp_path):
