@@ -28,6 +28,7 @@ def draw_ratios(panel, report, names):
     panel.set_xscale("log")
     panel.xaxis.set_major_formatter("{x:g}")
     panel.minorticks_off()
+    panel.tick_params(axis="x", labelsize=8)
     panel.axvline(1, color="black", linewidth=0.8)
     panel.grid(alpha=0.25)
 
