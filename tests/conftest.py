@@ -74,3 +74,12 @@ def _standin_saw_no_misuse():
     yield
     if ON_STANDIN:
         standin.assert_clean()
+
+
+@pytest.fixture
+def library_products():
+    """Sends even small matrix products to the device's library."""
+    from support import budgets
+
+    with budgets(product_terms=0):
+        yield

@@ -33,7 +33,7 @@ def list_options(nvrtc, architecture, headers):
     major, minor = ctypes.c_int(), ctypes.c_int()
     nvrtc.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
     if (major.value, minor.value) >= (12, 9):
-        options.append("--no-cache")
+        options += ["--no-cache", "--minimal"]
     return [*options, *(f"--include-path={folder}" for folder in headers)]
 
 

@@ -153,7 +153,7 @@ def test_generators_that_cannot_draw_afresh_are_refused(engine):
         ga.capture(lambda: generator.random(4))
 
 
-def test_library_products_and_reductions_side_by_side():
+def test_library_products_and_reductions_side_by_side(library_products):
     def step(a, b):
         return (a @ b) @ a, b @ b, wide.sum(), (wide * 2).max()
 

@@ -14,6 +14,7 @@ PRELUDE = """
 import contextlib, ctypes, mmap, os, signal, sys, threading, time
 import numpy as np
 import gpuarr as ga
+ga._core.set_budgets(product_terms=0)
 
 host = np.arange(100)
 

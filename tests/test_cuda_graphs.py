@@ -6,7 +6,7 @@ from test_cuda_faults import check
 
 import gpuarr as ga
 
-pytestmark = [pytest.mark.gpu, pytest.mark.standin]
+pytestmark = [pytest.mark.gpu, pytest.mark.standin, pytest.mark.usefixtures("library_products")]
 
 
 @pytest.mark.parametrize("size", [1, 37, 32 * 1024, 32 * 1024 + 1])

@@ -202,6 +202,7 @@ def test_new_lengths_and_scalars_need_no_new_kernel():
         assert_same(a * factor - 0.125, A * factor - 0.125)
         assert_same((a * factor).max(), (A * factor).max())
 
+    run(1, 1.5)
     run(7, 1.5)
     run(20_000, 1.5)
     with counted() as used:

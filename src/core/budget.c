@@ -11,6 +11,7 @@ ga_budget_limits ga_budgets = {
     .leaves = 32,
     .constants = 128,
     .reduction_depth = 2,
+    .product_terms = 1 << 20,
     .orphan_bytes = 32 << 20,
 };
 

@@ -33,6 +33,8 @@ typedef struct {
     int64_t result;
 } ga_product;
 
+#define GA_MAILBOX_BYTES 4096
+
 /* Called with the device entered and the host's lock held. Work takes effect in the order of the
  * calls, though it may finish later. A failed `run` or `multiply` has written nothing. Only
  * `upload`, `download` and `wait` may call ga_device_yield. Byte counts are above 0. */
@@ -55,9 +57,11 @@ typedef struct {
     void (*describe)(ga_device *device, const ga_plan *plan, ga_text *text);
     /* Blocks until the work queued so far is done. */
     ga_status (*wait)(ga_device *device);
+    /* GA_MAILBOX_BYTES of host memory that `run` can store to, or NULL. May be NULL itself. */
+    char *(*mailbox)(ga_device *device);
     const struct ga_task_backend *tasks;
-    /* Whether `multiply` beats a fused reduction on the product of two long vectors. */
-    bool prefers_library_dot;
+    /* Whether `multiply` beats a fused reduction on small matrices, and on two long vectors. */
+    bool prefers_library;
     /* Whether `multiply` takes GA_INT8, with an int32 result: `right` alone is then transposed, and
      * every extent, address and stride is a multiple of 16. */
     bool multiplies_bytes;

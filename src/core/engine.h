@@ -159,12 +159,13 @@ ga_status ga_free_bytes(ga_device *device, int64_t *bytes);
 
 /* Limits on what one pending value may be computed from. */
 typedef struct {
-    bool fusion;          /* false runs each op by itself */
-    int cost;             /* of its distinct pending nodes, by ga_op_cost */
-    int leaves;           /* arrays read */
-    int constants;        /* scalars read */
-    int reduction_depth;  /* reductions that feed one another */
-    int64_t orphan_bytes; /* on a device, of memory that only pending values keep alive */
+    bool fusion;           /* false runs each op by itself */
+    int cost;              /* of its distinct pending nodes, by ga_op_cost */
+    int leaves;            /* arrays read */
+    int constants;         /* scalars read */
+    int reduction_depth;   /* reductions that feed one another */
+    int64_t product_terms; /* with fewer, a GPU's matrix product is quicker fused */
+    int64_t orphan_bytes;  /* on a device, of memory that only pending values keep alive */
 } ga_budget_limits;
 
 extern ga_budget_limits ga_budgets;

@@ -67,29 +67,48 @@ ga_status ga_launch(ga_device *device) {
     return GA_OK;
 }
 
-/* Sets `done` if that launch was the node's own. */
-static ga_status launch_toward(ga_device *device, ga_node *node, bool alone, bool *done) {
+typedef struct {
+    ga_node *node;
+    int64_t echo; /* an address, or 0 */
+    bool is_done;
+    bool is_echoed;
+} goal;
+
+static ga_status launch_toward(ga_device *device, goal *wanted, bool alone) {
     ga_planner *planner = device->graph->planner;
-    ga_plan_toward(planner, node, alone);
-    *done = false;
-    for (int store = 0; store < planner->plan.store_count; store++) {
-        *done = *done || planner->outputs[store] == node;
+    ga_plan_toward(planner, wanted->node, alone);
+    int own = planner->plan.store_count - 1;
+    while (own >= 0 && planner->outputs[own] != wanted->node) {
+        own--;
     }
+    wanted->is_done = own >= 0;
+    wanted->is_echoed = own >= 0 && wanted->echo != 0 && ga_add_echo(planner, own, wanted->echo);
     return ga_launch(device);
 }
 
-ga_status ga_evaluate_node(ga_device *device, ga_node *node) {
+static ga_status reach(ga_device *device, goal *wanted) {
     ga_status status = GA_OK;
-    bool done = false;
-    ga_node_retain(node);
-    while (status == GA_OK && !done) {
-        status = launch_toward(device, node, false, &done);
+    ga_node_retain(wanted->node);
+    while (status == GA_OK && !wanted->is_done) {
+        status = launch_toward(device, wanted, false);
         /* Companions are an economy, and never a reason to fail. */
         if (status == GA_MEMORY_ERROR) {
-            status = launch_toward(device, node, true, &done);
+            status = launch_toward(device, wanted, true);
         }
     }
-    ga_node_release(node);
+    ga_node_release(wanted->node);
+    return status;
+}
+
+ga_status ga_evaluate_node(ga_device *device, ga_node *node) {
+    return reach(device, &(goal){.node = node});
+}
+
+ga_status ga_evaluate_with_echo(ga_device *device, ga_node *node, int64_t address,
+                                bool *is_echoed) {
+    goal wanted = {node, .echo = address};
+    ga_status status = reach(device, &wanted);
+    *is_echoed = wanted.is_echoed;
     return status;
 }
 

@@ -123,6 +123,7 @@ typedef struct ga_graph {
     bool is_starved;    /* an allocation has failed since then */
     ga_array *released; /* by other threads, while the device was entered */
     struct ga_recording *released_recordings;
+    uint64_t mail_count; /* of scalars sent to the mailbox */
     uint64_t last_mark;
     uint64_t tally_mark;
     ga_tally tally; /* of the nodes that carry tally_mark */
@@ -324,6 +325,10 @@ static inline ga_status ga_limit_new_orphans(ga_device *device) {
 
 /* Launches what it takes to turn a node into a load of a buffer of its own. */
 ga_status ga_evaluate_node(ga_device *device, ga_node *node);
+
+/* The same for a node of one element, whose launch also stores it at a second address, unless
+ * there is no room for that: then `is_echoed` is false. */
+ga_status ga_evaluate_with_echo(ga_device *device, ga_node *node, int64_t address, bool *is_echoed);
 
 /* The first step when the user asks for an array's value. */
 ga_status ga_begin_demand(const ga_array *array);

@@ -253,3 +253,15 @@ bool ga_add_output(ga_planner *planner, ga_node *node, int step, int map) {
     ga_region region = {node->ndim, ga_itemsize(node->dtype), 0, node->shape, layout};
     return ga_add_store(planner, step, map, &region, node);
 }
+
+bool ga_add_echo(ga_planner *planner, int store, int64_t address) {
+    ga_plan *plan = &planner->plan;
+    if (plan->store_count == GA_PLAN_MAX_STORES || !has_room(planner, 1, 0)) {
+        return false;
+    }
+    planner->outputs[plan->store_count] = NULL;
+    ga_access *echo = &plan->stores[plan->store_count++];
+    *echo = plan->stores[store];
+    echo->address = address;
+    return true;
+}

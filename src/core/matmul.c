@@ -285,7 +285,9 @@ static bool is_better_fused(const product *job, int64_t size) {
     if (!ga_is_inexact(job->dtype)) {
         return true;
     }
-    if (job->rows == 1 && job->columns == 1 && !job->left->device->backend->prefers_library_dot) {
+    bool is_small = size < ga_budgets.product_terms / job->depth;
+    if (!job->left->device->backend->prefers_library &&
+        (is_small || (job->rows == 1 && job->columns == 1))) {
         return true;
     }
     return (job->rows == 1 || job->columns == 1) &&

@@ -9,6 +9,15 @@ static int64_t *strides_at(ga_plan *plan, int index) {
     return ((ga_access *)ga_plan_access(plan, index))->strides;
 }
 
+bool ga_plan_stores_inner(const ga_plan *plan) {
+    for (int store = 0; store < plan->store_count; store++) {
+        if (plan->steps[plan->stores[store].step].level == GA_INNER) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A reduction's outer accesses are too rare to count. */
 static int64_t distance_of(const ga_plan *plan, const ga_access *access, int axis) {
     if (plan->inner_dims > 0 && plan->steps[access->step].level == GA_OUTER) {

@@ -114,6 +114,8 @@ static inline ga_dtype ga_plan_constant_dtype(const ga_plan *plan, const ga_step
     return step->kind == GA_REDUCE ? plan->steps[step->operands[0]].dtype : step->dtype;
 }
 
+bool ga_plan_stores_inner(const ga_plan *plan);
+
 /* How far one step along an axis moves the plan's accesses in all, in elements. */
 int64_t ga_plan_axis_distance(const ga_plan *plan, int axis);
 

@@ -120,6 +120,9 @@ bool ga_add_store(ga_planner *planner, int step, int map, const ga_region *regio
 /* Stores a node's step to a buffer of its own. */
 bool ga_add_output(ga_planner *planner, ga_node *node, int step, int map);
 
+/* Repeats a store of one element at another address. */
+bool ga_add_echo(ga_planner *planner, int store, int64_t address);
+
 /* The node's latest visit in this plan, or -1. */
 static inline int ga_last_visit(const ga_planner *planner, const ga_node *node) {
     return node->plan_mark == planner->mark ? node->last_visit : -1;

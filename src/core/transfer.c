@@ -49,6 +49,23 @@ static ga_status download_bytes(ga_buffer *buffer, int64_t offset, int64_t bytes
     return status;
 }
 
+/* A scalar's own kernel posts it to the host, which spares a copy behind that kernel. */
+static ga_status download_by_mail(const ga_array *array, char *mailbox, void *host, bool *arrived) {
+    const uint64_t slots = GA_MAILBOX_BYTES / sizeof(ga_scalar);
+    ga_device *device = array->device;
+    uint64_t number = device->graph->mail_count++;
+    char *slot = mailbox + number % slots * sizeof(ga_scalar);
+    GA_TRY(ga_evaluate_with_echo(device, array->storage->node, (int64_t)(intptr_t)slot, arrived));
+    GA_TRY(device->backend->wait(device));
+    /* During a long wait, other threads may have gone all the way round. */
+    *arrived = *arrived && device->graph->mail_count - number <= slots;
+    if (*arrived) {
+        memcpy(host, slot, (size_t)ga_itemsize(array->dtype));
+        ga_stats.bytes_downloaded += ga_itemsize(array->dtype);
+    }
+    return GA_OK;
+}
+
 static ga_status download_dense(const ga_array *array, void *host) {
     int64_t bytes = ga_array_size(array) * ga_itemsize(array->dtype);
     const ga_node *node = array->storage->node;
@@ -56,8 +73,12 @@ static ga_status download_dense(const ga_array *array, void *host) {
     if (node != NULL && node->kind == GA_LOAD && node->size == 1) {
         return download_bytes(node->buffer, node->offset, bytes, host);
     }
-    GA_TRY(ga_store(array));
-    return download_bytes(array->storage->buffer, array->offset, bytes, host);
+    const ga_backend *backend = array->device->backend;
+    bool is_scalar = node != NULL && node->size == 1 && node->dtype == array->dtype;
+    char *mailbox = is_scalar && backend->mailbox != NULL ? backend->mailbox(array->device) : NULL;
+    bool arrived = false;
+    GA_TRY(mailbox != NULL ? download_by_mail(array, mailbox, host, &arrived) : ga_store(array));
+    return arrived ? GA_OK : download_bytes(array->storage->buffer, array->offset, bytes, host);
 }
 
 static ga_status download(const ga_array *array, void *host, const int64_t *strides) {

@@ -173,7 +173,7 @@ static const ga_backend backend = {
     .run = run,
     .multiply = multiply,
     .tasks = &ga_cpu_tasks,
-    .prefers_library_dot = true,
+    .prefers_library = true,
     .wait = wait_for_work,
 };
 

@@ -38,13 +38,15 @@ static ga_status find_architecture(int own, int *best) {
 }
 
 /* Exact division and square roots, and subnormals, are NVRTC's defaults. Contraction is too, and
- * would make a result depend on what was fused. */
+ * would make a result depend on what was fused. A release with its own cache can also skip
+ * declaring textures and the runtime, which is a quarter of its fixed cost. */
 ga_compile_job ga_compiler_job(const ga_compiler *compiler, const char *source) {
     return (ga_compile_job){
         .source = source,
         .emits_ptx = compiler->emits_ptx,
-        .option_count = compiler->has_own_cache ? 4 : 3,
-        .options = {compiler->architecture_option, "--std=c++17", "--fmad=false", "--no-cache"},
+        .option_count = compiler->has_own_cache ? 5 : 3,
+        .options = {compiler->architecture_option, "--std=c++17", "--fmad=false", "--no-cache",
+                    "--minimal"},
         .header_count = ga_header_count,
         .header_names = ga_header_names,
         .header_texts = ga_header_texts,

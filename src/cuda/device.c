@@ -19,6 +19,7 @@ static const ga_backend backend = {
     .upload = ga_cuda_upload,
     .download = ga_cuda_download,
     .run = ga_cuda_run,
+    .mailbox = ga_cuda_mailbox,
     .multiply = ga_cuda_multiply,
     .describe = ga_cuda_describe,
     .wait = ga_cuda_wait,

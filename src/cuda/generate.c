@@ -8,7 +8,7 @@
 
 const char *ga_kernel_name(const ga_variant *variant) {
     static const char *const names[] = {NAME_PREFIX "map", NAME_PREFIX "reduce", NAME_PREFIX "rows",
-                                        NAME_PREFIX "tiles"};
+                                        NAME_PREFIX "tiles", NAME_PREFIX "transpose"};
     return names[variant->schedule];
 }
 
@@ -17,7 +17,7 @@ static const char *schedule_name(const ga_variant *variant) {
     return ga_kernel_name(variant) + strlen(NAME_PREFIX);
 }
 
-static void write_includes(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
+void ga_write_includes(const ga_plan *plan, const char *schedule, ga_text *text) {
     bool has_complex = false;
     bool has_random = false;
     bool has_special = false;
@@ -41,7 +41,11 @@ static void write_includes(const ga_plan *plan, const ga_variant *variant, ga_te
     if (has_random) {
         ga_append(text, "#include \"ops_random.cuh\"\n");
     }
-    ga_append(text, "#include \"%s.cuh\"\n\n", schedule_name(variant));
+    ga_append(text, "#include \"%s.cuh\"\n\n", schedule);
+}
+
+static void write_flag(const char *name, bool value, ga_text *text) {
+    ga_append(text, "    static constexpr bool %s = %s;\n", name, value ? "true" : "false");
 }
 
 static void write_variant(const ga_variant *variant, ga_text *text) {
@@ -50,17 +54,21 @@ static void write_variant(const ga_variant *variant, ga_text *text) {
     if (variant->schedule == GA_TILES_SCHEDULE) {
         ga_append(text, "    using At = TilePosition<Index, %d, %d, %d, %d>;\n", dims,
                   variant->row_axis, variant->column_axis, variant->depth);
+    } else if (variant->schedule == GA_TRANSPOSE_SCHEDULE) {
+        ga_append(text, "    using At = SquarePosition<Index, %d, %d, %d, %d>;\n", dims,
+                  variant->row_axis, variant->depth, variant->width);
     } else {
         ga_append(text, "    using At = Position<Index, %d, %d>;\n", dims, ga_vector_axis(variant));
     }
     ga_append(text, "    static constexpr int OUTER_DIMS = %d, WIDTH = %d;\n", variant->outer_dims,
               variant->width);
+    write_flag("SHIFTS_GROUPS", variant->shifts_groups, text);
     if (variant->inner_dims > 0) {
         ga_append(text, "    static constexpr int INNER_DIMS = %d, UNROLL = %d;\n",
                   variant->inner_dims, variant->unroll);
-        ga_append(text, "    static constexpr bool ALONG_INNER = %s, BROADCAST = %s;\n",
-                  variant->along_inner ? "true" : "false",
-                  variant->is_broadcast ? "true" : "false");
+        write_flag("ALONG_INNER", variant->along_inner, text);
+        write_flag("BROADCAST", variant->is_broadcast, text);
+        write_flag("KEEPS_ROWS", variant->keeps_rows, text);
     }
 }
 
@@ -255,8 +263,8 @@ static void write_steps(const ga_plan *plan, ga_level level, ga_text *text) {
     }
 }
 
+/* All that follows the loads. */
 static void write_body(const ga_plan *plan, ga_level level, ga_text *text) {
-    write_loads(plan, level, text);
     for (int store = 0; store < plan->store_count; store++) {
         if (is_stored_at(plan, store, level)) {
             ga_append(text, "        Lanes<%s, W> result%d;\n",
@@ -289,18 +297,14 @@ static void write_inner(const ga_plan *plan, ga_text *text) {
     ga_append(text, "\n    template <int W>\n"
                     "    GA_INLINE Lanes<State, W> inner(const At &at) const {\n"
                     "        Lanes<State, W> parts;\n");
+    write_loads(plan, GA_INNER, text);
     write_body(plan, GA_INNER, text);
     ga_append(text, "        return parts;\n    }\n");
 }
 
 static void write_pass_numbers(const ga_plan *plan, ga_text *text) {
     uint8_t passes[GA_PLAN_MAX_STEPS];
-    bool stores_rows = false;
-    for (int store = 0; store < plan->store_count; store++) {
-        stores_rows = stores_rows || is_stored_at(plan, store, GA_INNER);
-    }
-    ga_append(text, "\n    static constexpr bool STORES_ROWS = %s;\n",
-              stores_rows ? "true" : "false");
+    write_flag("STORES_ROWS", ga_plan_stores_inner(plan), text);
     ga_append(text, "    static constexpr int PASSES = %d;\n", ga_plan_number_passes(plan, passes));
     for (int index = 0; index < plan->step_count; index++) {
         if (plan->steps[index].kind == GA_REDUCE) {
@@ -309,9 +313,37 @@ static void write_pass_numbers(const ga_plan *plan, ga_text *text) {
     }
 }
 
+/* Writes `before`, the number and `after` for each load of the inner loop. */
+static void write_for_inner_loads(const ga_plan *plan, const char *before, const char *after,
+                                  ga_text *text) {
+    for (int load = 0; load < plan->load_count; load++) {
+        if (plan->steps[plan->loads[load].step].level == GA_INNER) {
+            ga_append(text, "%s%d%s", before, load, after);
+        }
+    }
+}
+
+/* The loads of the inner loop, apart from its arithmetic, so that passes can share them. */
+static void write_fetching(const ga_plan *plan, ga_text *text) {
+    ga_append(text, "\n    template <int W>\n    struct Fetched {\n");
+    for (int load = 0; load < plan->load_count; load++) {
+        int step = plan->loads[load].step;
+        if (plan->steps[step].level == GA_INNER) {
+            ga_append(text, "        Lanes<%s, W> loaded%d;\n", ga_step_type(plan, step), load);
+        }
+    }
+    ga_append(text, "        bool is_filled;\n    };\n    template <int W>\n"
+                    "    GA_INLINE Fetched<W> fetch(const At &at) const {\n");
+    write_loads(plan, GA_INNER, text);
+    ga_append(text, "        return {");
+    write_for_inner_loads(plan, "loaded", ", ", text);
+    ga_append(text, "true};\n    }\n");
+}
+
 /* Each function has the code of every pass, and the compiler drops what its own does not use. */
 static void write_passes(const ga_plan *plan, ga_text *text) {
     write_pass_numbers(plan, text);
+    write_fetching(plan, text);
     write_for_reductions(plan,
                          "    template <int PASS>\n"
                          "    static GA_INLINE void keep(State &known, const State &totals) {\n",
@@ -331,29 +363,37 @@ static void write_passes(const ga_plan *plan, ga_text *text) {
         }
     }
     ga_append(text, "        }\n        return values;\n    }\n\n    template <int PASS, int W>\n"
-                    "    GA_INLINE Lanes<State, W> inner(const At &at, const Row &values) const {\n"
+                    "    GA_INLINE Lanes<State, W> inner(const At &at, const Fetched<W> &fetched, "
+                    "const Row &values) const {\n"
                     "        Lanes<State, W> parts = {};\n");
+    ga_append(text, "        const auto &[");
+    write_for_inner_loads(plan, "loaded", ", ", text);
+    ga_append(text, "is_filled] = fetched;\n");
     write_row_values(plan, "const ", "values", text);
     write_body(plan, GA_INNER, text);
     ga_append(text, "        return parts;\n    }\n");
 }
 
 /* Everything is fetched before the barrier that frees the shared memory. */
-static void write_staging(const ga_plan *plan, ga_text *text) {
+static void write_staging(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
     ga_append(text, "\n    GA_INLINE void stage(const At &at) const {\n");
     for (int load = 0; load < plan->load_count; load++) {
-        if (ga_is_inner_read(plan, load)) {
+        if (variant->loads[load].staged_axis > 0) {
             ga_append(text, "        const auto fetched%d = input%d.fetch(at, geometry);\n", load,
                       load);
         }
     }
-    ga_append(text, "        __syncthreads();\n");
+    ga_append(text, "%s", plan->inner_dims > 0 ? "        __syncthreads();\n" : "");
     for (int load = 0; load < plan->load_count; load++) {
-        if (ga_is_inner_read(plan, load)) {
+        if (variant->loads[load].staged_axis > 0) {
             ga_append(text, "        input%d.put(at, fetched%d);\n", load, load);
         }
     }
-    ga_append(text, "        __syncthreads();\n    }\n\n    template <int W>\n"
+    ga_append(text, "        __syncthreads();\n    }\n");
+}
+
+static void write_fold(const ga_plan *plan, ga_text *text) {
+    ga_append(text, "\n    template <int W>\n"
                     "    GA_INLINE void fold(const At &at, State &part) const {\n");
     write_loads(plan, GA_INNER, text);
     write_steps(plan, GA_INNER, text);
@@ -364,20 +404,24 @@ static void write_levels(const ga_plan *plan, const ga_variant *variant, ga_text
     static void (*const writers[])(const ga_plan *,
                                    ga_text *) = {[GA_REDUCE_SCHEDULE] = write_inner,
                                                  [GA_ROWS_SCHEDULE] = write_passes,
-                                                 [GA_TILES_SCHEDULE] = write_staging};
+                                                 [GA_TILES_SCHEDULE] = write_fold};
     bool reduces = plan->inner_dims > 0;
+    if (variant->schedule >= GA_TILES_SCHEDULE) {
+        write_staging(plan, variant, text);
+    }
     if (reduces) {
         write_state(plan, text);
         writers[variant->schedule](plan, text);
     }
     ga_append(text, "\n    template <int W>\n    GA_INLINE void outer(const At &at%s) const {\n",
               reduces ? ", const Lanes<State, W> &totals" : "");
+    write_loads(plan, GA_OUTER, text);
     write_body(plan, GA_OUTER, text);
     ga_append(text, "    }\n");
 }
 
 void ga_generate_source(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
-    write_includes(plan, variant, text);
+    ga_write_includes(plan, schedule_name(variant), text);
     ga_append(text, "namespace ga {\nstruct Kernel {\n");
     write_variant(variant, text);
     ga_write_members(plan, variant, text);

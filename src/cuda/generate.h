@@ -12,14 +12,18 @@ static inline const char *ga_step_type(const ga_plan *plan, int step) {
     return ga_dtypes[plan->steps[step].dtype].name;
 }
 
+/* Includes the ops that a plan uses, and a schedule's file. */
+void ga_write_includes(const ga_plan *plan, const char *schedule, ga_text *text);
+
 /* Depends only on the plan's steps and on the variant. */
 void ga_generate_source(const ga_plan *plan, const ga_variant *variant, ga_text *text);
 
 /* Declares the Kernel struct's members, and what is known of them. */
 void ga_write_members(const ga_plan *plan, const ga_variant *variant, ga_text *text);
 
-/* Lays the plan's numbers out as the members of that source's Kernel struct. */
-void ga_pack_parameter(const ga_plan *plan, const ga_variant *variant, const ga_geometry *geometry,
-                       int64_t *words);
+/* Lays the plan's numbers out as the members of that source's Kernel struct, and returns their end.
+ */
+int64_t *ga_pack_parameter(const ga_plan *plan, const ga_variant *variant,
+                           const ga_geometry *geometry, int64_t *words);
 
 #endif

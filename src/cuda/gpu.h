@@ -23,6 +23,16 @@ typedef struct {
     int64_t used;                           /* bytes of the current one */
 } ga_ring;
 
+#define GA_SPARE_SIZES 61
+#define GA_SPARES_OF_A_SIZE 8
+
+/* Small blocks of one size that were freed, and are handed out again without asking the driver. */
+typedef struct {
+    int64_t bytes;
+    int count;
+    int64_t addresses[GA_SPARES_OF_A_SIZE];
+} ga_spare_blocks;
+
 /* What one thread needs for its share of a large copy. Idle between slabs. */
 typedef struct {
     ga_cu_stream stream;
@@ -52,6 +62,9 @@ typedef struct {
     int64_t scratch_bytes;
     int64_t counters;
 
+    ga_spare_blocks spares[GA_SPARE_SIZES];
+
+    char *mailbox;
     ga_ring ring;
     ga_lane lanes[GA_MAX_LANES];
 
@@ -177,6 +190,7 @@ ga_status ga_cuda_trim(ga_device *device);
 ga_status ga_cuda_free_bytes(ga_device *device, int64_t *bytes);
 ga_status ga_cuda_upload(ga_device *device, int64_t address, const void *host, int64_t bytes);
 ga_status ga_cuda_download(ga_device *device, void *host, int64_t address, int64_t bytes);
+char *ga_cuda_mailbox(ga_device *device);
 ga_status ga_cuda_multiply(ga_device *device, const ga_product *product);
 ga_status ga_cuda_wait(ga_device *device);
 extern const struct ga_task_backend ga_cuda_tasks;

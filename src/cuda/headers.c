@@ -23,6 +23,8 @@
     X(map, cuh)                                                                                    \
     X(reduce, cuh)                                                                                 \
     X(rows, cuh)                                                                                   \
+    X(transpose, cuh)                                                                              \
+    X(interpret, cuh)                                                                              \
     X(tiles, cuh)                                                                                  \
     X(reducers, cuh)                                                                               \
     X(ops_special, cuh)                                                                            \

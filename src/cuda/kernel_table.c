@@ -55,9 +55,13 @@ static ga_status build_kernel(ga_device *device, const ga_plan *plan, const ga_v
     return status;
 }
 
+uint64_t ga_hash_structure(const ga_plan *plan, const ga_variant *variant) {
+    return mix(mix(0, plan->steps, step_bytes(plan)), variant, ga_variant_bytes(variant));
+}
+
 ga_status ga_find_kernel(ga_device *device, const ga_plan *plan, const ga_variant *variant,
                          ga_cuda_kernel **kernel) {
-    uint64_t hash = mix(mix(0, plan->steps, step_bytes(plan)), variant, ga_variant_bytes(variant));
+    uint64_t hash = ga_hash_structure(plan, variant);
     entry **bucket = &buckets[hash >> (64 - BUCKET_BITS)];
     for (const entry *candidate = *bucket; candidate != NULL; candidate = candidate->next) {
         if (candidate->hash == hash && candidate->device == device &&

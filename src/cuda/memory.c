@@ -2,6 +2,9 @@
  * to the driver unrounded, so that compute-sanitizer sees every overrun. */
 #include "cuda/routines.h"
 
+/* A call of the driver costs as much as a fifth of a launch, which only small work notices. */
+#define MAX_SPARE_BYTES (256 * GA_KIB)
+
 ga_status ga_gpu_create_pool(ga_gpu *gpu, int handle) {
     int supported = 0;
     GA_TRY(GA_DRIVER(gpu, cuDeviceGetAttribute, &supported,
@@ -54,7 +57,20 @@ static void release(ga_gpu *gpu, int64_t address) {
     }
 }
 
+static ga_spare_blocks *spares_for(ga_gpu *gpu, int64_t bytes) {
+    return &gpu->spares[bytes % GA_SPARE_SIZES];
+}
+
+static void release_spares(ga_gpu *gpu, ga_spare_blocks *spares) {
+    while (spares->count > 0) {
+        release(gpu, spares->addresses[--spares->count]);
+    }
+}
+
 ga_status ga_gpu_reclaim(ga_gpu *gpu) {
+    for (int size = 0; size < GA_SPARE_SIZES; size++) {
+        release_spares(gpu, &gpu->spares[size]);
+    }
     if (gpu->pool == NULL) {
         return GA_OK;
     }
@@ -72,16 +88,37 @@ ga_status ga_gpu_reclaim(ga_gpu *gpu) {
 
 ga_status ga_cuda_allocate(ga_device *device, int64_t bytes, int64_t *address) {
     ga_gpu *gpu = ga_gpu_of(device);
+    ga_spare_blocks *spares = spares_for(gpu, bytes);
+    if (spares->count > 0 && spares->bytes == bytes) {
+        *address = spares->addresses[--spares->count];
+        return GA_OK;
+    }
     ga_status status;
     GA_ON_GPU(gpu, status, allocate(gpu, bytes, address));
     return status;
 }
 
+/* All work is ordered on one stream, so a spare block is safe to use again at once. */
+static bool keep_spare(ga_spare_blocks *spares, int64_t address, int64_t bytes) {
+    if (bytes > MAX_SPARE_BYTES || spares->count == GA_SPARES_OF_A_SIZE ||
+        (spares->count > 0 && spares->bytes != bytes)) {
+        return false;
+    }
+    spares->bytes = bytes;
+    spares->addresses[spares->count++] = address;
+    return true;
+}
+
 void ga_cuda_release(ga_device *device, int64_t address, int64_t bytes) {
-    (void)bytes;
     ga_gpu *gpu = ga_gpu_of(device);
-    if (device->failure == NULL && ga_gpu_try_activate(gpu) == GA_CUDA_SUCCESS) {
+    ga_spare_blocks *spares = spares_for(gpu, bytes);
+    if (!keep_spare(spares, address, bytes) && device->failure == NULL &&
+        ga_gpu_try_activate(gpu) == GA_CUDA_SUCCESS) {
         release(gpu, address);
+        /* They make way for a size that is in use now. */
+        if (bytes <= MAX_SPARE_BYTES && spares->bytes != bytes) {
+            release_spares(gpu, spares);
+        }
         ga_gpu_deactivate(gpu);
     }
 }

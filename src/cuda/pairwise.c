@@ -33,16 +33,9 @@
 
 /* Whether it is a large reduction, with no other access to memory in its inner loop than reads. */
 static bool is_candidate(const ga_plan *plan) {
-    if (plan->inner_dims != 1 || plan->has_passes || ga_plan_dims(plan) > MAX_DIMS ||
-        ga_shape_size(ga_plan_dims(plan), plan->extents) < MIN_SIZE) {
-        return false;
-    }
-    for (int store = 0; store < plan->store_count; store++) {
-        if (plan->steps[plan->stores[store].step].level == GA_INNER) {
-            return false;
-        }
-    }
-    return true;
+    return plan->inner_dims == 1 && !plan->has_passes && ga_plan_dims(plan) <= MAX_DIMS &&
+           ga_shape_size(ga_plan_dims(plan), plan->extents) >= MIN_SIZE &&
+           !ga_plan_stores_inner(plan);
 }
 
 static int inner_cost(const ga_plan *plan) {
@@ -120,8 +113,9 @@ static int choose_depth(const ga_plan *plan) {
 static void describe_staging(const ga_plan *plan, ga_variant *variant, int load) {
     const ga_access *access = &plan->loads[load];
     ga_load_facts *facts = &variant->loads[load];
-    facts->still_axes = (uint8_t)(still_axes(plan, access) & 1U << variant->row_axis);
-    int64_t across = llabs(access->strides[ga_staged_axis(variant, load)]);
+    int axis = access->strides[variant->row_axis] == 0 ? variant->column_axis : variant->row_axis;
+    facts->staged_axis = (uint8_t)(axis + 1);
+    int64_t across = llabs(access->strides[axis]);
     int64_t along = llabs(access->strides[plan->outer_dims]);
     facts->spacing = across != 0 && across < along ? GA_ADJACENT : GA_STRIDED;
 }
@@ -151,11 +145,8 @@ bool ga_try_tiles(const ga_plan *plan, ga_variant *variant) {
     return true;
 }
 
-void ga_spread_tiles(const ga_plan *plan, const ga_variant *variant, int multiprocessors,
-                     ga_grid *grid) {
+void ga_spread_tiles(const ga_plan *plan, int multiprocessors, ga_grid *grid) {
     ga_geometry *geometry = &grid->geometry;
-    geometry->rows = plan->extents[variant->row_axis];
-    geometry->columns = plan->extents[variant->column_axis];
     grid->blocks_x = geometry->outer_groups;
     int64_t wanted = (int64_t)multiprocessors * TILES_PER_MULTIPROCESSOR / grid->blocks_x;
     int64_t possible = geometry->inner_groups / MIN_SLABS_PER_BLOCK;
@@ -247,6 +238,7 @@ bool ga_try_broadcast(const ga_plan *plan, ga_variant *variant) {
         return false;
     }
     variant->is_broadcast = true;
+    variant->shifts_groups = true;
     variant->along_inner = false;
     variant->width = (uint8_t)choose_lanes(plan);
     variant->is_one_group = plan->extents[plan->outer_dims - 1] == variant->width;

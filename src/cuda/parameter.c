@@ -18,16 +18,18 @@ static void write_inputs(const ga_plan *plan, const ga_variant *variant, ga_text
     bool has_tiles = variant->schedule == GA_TILES_SCHEDULE;
     int staged_bytes = 0;
     for (int load = 0; load < plan->load_count; load++) {
-        bool is_staged = has_tiles && ga_is_inner_read(plan, load);
-        write_access(plan, is_staged ? "Staged" : "Access", &plan->loads[load],
-                     variant->loads[load].spacing, text);
-        if (is_staged) {
-            ga_append(text, ", %d, %d", ga_staged_axis(variant, load), staged_bytes);
-            staged_bytes += variant->depth * GA_TILE_PITCH * plan->loads[load].itemsize;
+        const ga_load_facts *facts = &variant->loads[load];
+        const char *staged_kind = has_tiles ? "Staged" : "Transposed";
+        write_access(plan, facts->staged_axis > 0 ? staged_kind : "Access", &plan->loads[load],
+                     facts->spacing, text);
+        if (facts->staged_axis > 0) {
+            ga_append(text, ", %d, %d", facts->staged_axis - 1, staged_bytes);
+            int pitch = has_tiles ? GA_TILE_PITCH : variant->depth;
+            staged_bytes += variant->depth * pitch * plan->loads[load].itemsize;
         }
         ga_append(text, "> input%d;\n", load);
     }
-    if (has_tiles) {
+    if (staged_bytes > 0) {
         ga_append(text, "    static constexpr int STAGED_BYTES = %d;\n", staged_bytes);
     }
 }
@@ -101,8 +103,8 @@ static int64_t *pack_accesses(const ga_plan *plan, int count, const ga_access *a
     return words;
 }
 
-void ga_pack_parameter(const ga_plan *plan, const ga_variant *variant, const ga_geometry *geometry,
-                       int64_t *words) {
+int64_t *ga_pack_parameter(const ga_plan *plan, const ga_variant *variant,
+                           const ga_geometry *geometry, int64_t *words) {
     words = pack_bytes(words, geometry, sizeof *geometry);
     for (int axis = 0; axis < ga_plan_dims(plan); axis++) {
         ga_extent extent = make_extent(ga_axis_groups(plan, variant, axis));
@@ -120,4 +122,5 @@ void ga_pack_parameter(const ga_plan *plan, const ga_variant *variant, const ga_
             }
         }
     }
+    return words;
 }

@@ -5,7 +5,7 @@
 
 #include "cuda/kernel_table.h"
 
-ga_status ga_prepare_launch(ga_device *device, const ga_plan *plan, ga_launch *launch) {
+ga_status ga_prepare_launch(ga_device *device, const ga_plan *plan, ga_ready_launch *launch) {
     ga_choose_variant(plan, &launch->variant);
     ga_choose_grid(plan, &launch->variant, ga_cuda_multiprocessors(device), &launch->grid);
     if (launch->grid.blocks_x > INT32_MAX) {
@@ -25,7 +25,12 @@ static ga_status reserve_scratch(ga_device *device, ga_grid *grid) {
 }
 
 ga_status ga_cuda_run(ga_device *device, const ga_plan *plan) {
-    ga_launch launch;
+    bool has_run = false;
+    GA_TRY(ga_try_to_interpret(device, plan, &has_run));
+    if (has_run) {
+        return GA_OK;
+    }
+    ga_ready_launch launch;
     GA_TRY(ga_prepare_launch(device, plan, &launch));
     if (launch.grid.scratch_bytes > 0) {
         GA_TRY(reserve_scratch(device, &launch.grid));

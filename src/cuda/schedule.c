@@ -15,6 +15,7 @@
 #define MAX_COST_OF_LANES 512
 #define MAX_COST_OF_UNROLLING 256
 #define MAX_UNROLL 4
+#define MAX_KEPT_BYTES 256
 
 /* What a thread's running totals may take of its registers. */
 #define MAX_TOTALS_BYTES 64
@@ -96,7 +97,8 @@ static bool width_suits(const ga_plan *plan, const ga_variant *variant, int widt
         return false;
     }
     int64_t length = plan->extents[ga_vector_axis(variant)];
-    bool takes_short_group = plan->inner_dims == (variant->along_inner ? 1 : 0);
+    bool takes_short_group =
+        variant->along_inner ? plan->inner_dims == 1 : !ga_plan_stores_inner(plan);
     return length % width == 0 || (takes_short_group && length >= (int64_t)8 * width);
 }
 
@@ -109,30 +111,96 @@ static int choose_width(const ga_plan *plan, const ga_variant *variant) {
     return width;
 }
 
+/* Whether each group of an access starts on a multiple of its size, if those of `model` do. */
+static bool is_aligned_like(const ga_plan *plan, const ga_access *access, const ga_access *model,
+                            int axis, int width) {
+    int64_t starts = (access->address >> __builtin_ctz((unsigned)access->itemsize)) -
+                     model->address / model->itemsize;
+    for (int other = 0; other < ga_plan_dims(plan); other++) {
+        starts |=
+            other == axis ? 0 : ga_element_stride(access, other) - ga_element_stride(model, other);
+    }
+    return width * access->itemsize <= PACKET_BYTES && (starts & (width - 1)) == 0;
+}
+
+static ga_spacing spacing_beside(const ga_plan *plan, const ga_access *access,
+                                 const ga_access *model, int axis, int width) {
+    if (access->strides[axis] != access->itemsize) {
+        return access->strides[axis] == 0 ? GA_REPEATED : GA_STRIDED;
+    }
+    return is_aligned_like(plan, access, model, axis, width) ? GA_ALIGNED : GA_ADJACENT;
+}
+
+static const ga_access aligned_model = {.itemsize = 1};
+
+ga_spacing ga_spacing_along(const ga_plan *plan, const ga_access *access, int axis, int width) {
+    return spacing_beside(plan, access, &aligned_model, axis, width);
+}
+
+/* Stores of less than a word are slow, so for those a map's groups follow the store instead. */
+static bool should_shift(const ga_plan *plan, const ga_variant *variant) {
+    int axis = ga_vector_axis(variant);
+    if (plan->inner_dims > 0) {
+        return !variant->along_inner && plan->extents[axis] % variant->width != 0;
+    }
+    return variant->schedule == GA_MAP_SCHEDULE && plan->store_count > 0 &&
+           plan->stores[0].itemsize < (int)sizeof(uint32_t) &&
+           plan->extents[axis] >= (int64_t)8 * variant->width &&
+           ga_spacing_along(plan, &plan->stores[0], axis, variant->width) == GA_ADJACENT;
+}
+
 static ga_spacing spacing_of(const ga_plan *plan, const ga_variant *variant,
                              const ga_access *access) {
-    int vector_axis = ga_vector_axis(variant);
-    if (access->strides[vector_axis] != access->itemsize) {
-        return access->strides[vector_axis] == 0 ? GA_REPEATED : GA_STRIDED;
+    bool follows_store = variant->shifts_groups && plan->inner_dims == 0;
+    ga_spacing spacing =
+        spacing_beside(plan, access, follows_store ? &plan->stores[0] : &aligned_model,
+                       ga_vector_axis(variant), variant->width);
+    return spacing == GA_ALIGNED && variant->shifts_groups && !follows_store ? GA_ADJACENT
+                                                                             : spacing;
+}
+
+static int choose_unroll(const ga_plan *plan, const ga_variant *variant) {
+    /* Of several passes, each has only a part of the code. */
+    int cost = variant->width * (plan->has_passes ? plan->cost / MAX_UNROLL : plan->cost);
+    /* With no vectors, it takes more loads in flight to keep memory busy. */
+    int most = variant->width == 1 && !plan->has_passes ? 2 * MAX_UNROLL : MAX_UNROLL;
+    int unroll = 1;
+    while (plan->inner_dims > 0 && unroll < most && 2 * unroll * cost <= MAX_COST_OF_UNROLLING) {
+        unroll *= 2;
     }
-    int64_t starts = access->address;
-    for (int axis = 0; axis < ga_plan_dims(plan); axis++) {
-        starts |= axis == vector_axis ? 0 : access->strides[axis];
+    return unroll;
+}
+
+static int64_t count_groups(const ga_plan *plan, const ga_variant *variant, int first, int end) {
+    int64_t groups = 1;
+    for (int axis = first; axis < end; axis++) {
+        groups *= ga_axis_groups(plan, variant, axis);
     }
-    int group_bytes = variant->width * access->itemsize;
-    return group_bytes <= PACKET_BYTES && starts % group_bytes == 0 ? GA_ALIGNED : GA_ADJACENT;
+    return groups;
+}
+
+static bool can_keep_rows(const ga_plan *plan, const ga_variant *variant) {
+    int bytes = 0;
+    for (int load = 0; load < plan->load_count; load++) {
+        bytes += ga_is_inner_read(plan, load) ? plan->loads[load].itemsize : 0;
+    }
+    return plan->has_passes && bytes * variant->width * variant->unroll <= MAX_KEPT_BYTES &&
+           count_groups(plan, variant, plan->outer_dims, ga_plan_dims(plan)) <=
+               (int64_t)GA_BLOCK_THREADS * variant->unroll;
 }
 
 static void vectorise(const ga_plan *plan, ga_variant *variant) {
     variant->width = (uint8_t)choose_width(plan, variant);
-    /* Of several passes only the first is unrolled, which has a small part of the code. */
-    int cost = plan->has_passes ? plan->cost / MAX_UNROLL : plan->cost;
-    while (plan->inner_dims > 0 && variant->unroll < MAX_UNROLL &&
-           2 * variant->unroll * variant->width * cost <= MAX_COST_OF_UNROLLING) {
-        variant->unroll *= 2;
+    variant->unroll = (uint8_t)choose_unroll(plan, variant);
+    if (plan->inner_dims == 0) {
+        ga_stage_transposed(plan, variant);
     }
+    variant->shifts_groups = should_shift(plan, variant);
+    variant->keeps_rows = can_keep_rows(plan, variant);
     for (int load = 0; load < plan->load_count; load++) {
-        variant->loads[load].spacing = (uint8_t)spacing_of(plan, variant, &plan->loads[load]);
+        if (variant->loads[load].staged_axis == 0) {
+            variant->loads[load].spacing = (uint8_t)spacing_of(plan, variant, &plan->loads[load]);
+        }
     }
     for (int store = 0; store < plan->store_count; store++) {
         variant->store_spacings[store] = (uint8_t)spacing_of(plan, variant, &plan->stores[store]);
@@ -166,25 +234,19 @@ void ga_choose_variant(const ga_plan *plan, ga_variant *variant) {
 
 int64_t ga_axis_groups(const ga_plan *plan, const ga_variant *variant, int axis) {
     int64_t extent = plan->extents[axis];
-    if (variant->schedule == GA_TILES_SCHEDULE) {
+    if (variant->schedule >= GA_TILES_SCHEDULE) {
+        int side = variant->schedule == GA_TILES_SCHEDULE ? GA_TILE_SIDE : variant->depth;
         bool is_tiled = axis == variant->row_axis || axis == variant->column_axis;
-        return ga_divide_up(extent, is_tiled                  ? GA_TILE_SIDE
-                                    : axis < plan->outer_dims ? 1
-                                                              : variant->depth);
+        return ga_divide_up(extent, is_tiled ? side : axis < plan->outer_dims ? 1 : variant->depth);
     }
     if (axis != ga_vector_axis(variant) || variant->width == 1) {
         return extent;
     }
-    return plan->inner_dims == 0 || variant->is_broadcast ? ga_divide_up(extent, variant->width)
-                                                          : extent / variant->width;
-}
-
-static int64_t count_groups(const ga_plan *plan, const ga_variant *variant, int first, int end) {
-    int64_t groups = 1;
-    for (int axis = first; axis < end; axis++) {
-        groups *= ga_axis_groups(plan, variant, axis);
+    if (plan->inner_dims > 0) {
+        return variant->shifts_groups ? ga_divide_up(extent, variant->width)
+                                      : extent / variant->width;
     }
-    return groups;
+    return ga_divide_up(extent + (variant->shifts_groups ? variant->width - 1 : 0), variant->width);
 }
 
 /* More slots while each keeps a good run of groups, or the GPU would otherwise stand idle. */
@@ -216,7 +278,12 @@ static int choose_slot_shift(const ga_variant *variant, const ga_geometry *geome
 static void spread_reduction(const ga_plan *plan, const ga_variant *variant, int multiprocessors,
                              ga_grid *grid) {
     ga_geometry *geometry = &grid->geometry;
-    geometry->slot_shift = choose_slot_shift(variant, geometry, multiprocessors);
+    geometry->slot_shift =
+        variant->keeps_rows ? 0 : choose_slot_shift(variant, geometry, multiprocessors);
+    while (variant->keeps_rows &&
+           (int64_t)variant->unroll << geometry->slot_shift < geometry->inner_groups) {
+        geometry->slot_shift++;
+    }
     int64_t rows = GA_BLOCK_THREADS >> geometry->slot_shift;
     grid->blocks_x = ga_divide_up(geometry->outer_groups, rows);
     int64_t wanted = (int64_t)multiprocessors * BLOCKS_PER_MULTIPROCESSOR / grid->blocks_x;
@@ -236,10 +303,14 @@ void ga_choose_grid(const ga_plan *plan, const ga_variant *variant, int multipro
     grid->geometry.outer_groups = count_groups(plan, variant, 0, plan->outer_dims);
     grid->geometry.inner_groups = count_groups(plan, variant, plan->outer_dims, ga_plan_dims(plan));
     grid->geometry.length = plan->extents[ga_vector_axis(variant)];
-    if (plan->inner_dims == 0) {
+    grid->geometry.rows = plan->extents[variant->row_axis];
+    grid->geometry.columns = plan->extents[variant->column_axis];
+    if (variant->schedule == GA_TRANSPOSE_SCHEDULE) {
+        grid->blocks_x = grid->geometry.outer_groups;
+    } else if (plan->inner_dims == 0) {
         grid->blocks_x = ga_divide_up(grid->geometry.outer_groups, GA_BLOCK_THREADS);
     } else if (variant->schedule == GA_TILES_SCHEDULE) {
-        ga_spread_tiles(plan, variant, multiprocessors, grid);
+        ga_spread_tiles(plan, multiprocessors, grid);
     } else {
         spread_reduction(plan, variant, multiprocessors, grid);
     }

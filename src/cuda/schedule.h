@@ -21,12 +21,14 @@ typedef enum {
     GA_REDUCE_SCHEDULE,
     GA_ROWS_SCHEDULE,
     GA_TILES_SCHEDULE,
+    GA_TRANSPOSE_SCHEDULE,
 } ga_schedule;
 
 /* What a kernel knows of a load when it is compiled. */
 typedef struct {
     uint8_t spacing;
-    uint8_t still_axes; /* bit n: the stride along axis n is 0 */
+    uint8_t staged_axis; /* unless it is 0, the load is staged along this axis less 1 */
+    uint8_t still_axes;  /* bit n: the stride along axis n is 0 */
     /* Unless it is 0, the load runs `distance` elements ahead of load `leader` - 1. */
     uint8_t leader;
     uint8_t distance;
@@ -44,7 +46,11 @@ typedef struct {
     uint8_t wide_index;   /* 64-bit indices */
     uint8_t is_broadcast; /* a reduction that reads each element many times over */
     uint8_t is_one_group; /* along the vector axis */
-    uint8_t row_axis;     /* these three describe a tile */
+    /* A map's groups start where its first store is aligned, and a reduction's last group of
+     * results ends with its axis. */
+    uint8_t shifts_groups;
+    uint8_t keeps_rows; /* in registers, from pass to pass */
+    uint8_t row_axis;   /* these three describe a tile; for a transposition the depth is its side */
     uint8_t column_axis;
     uint8_t depth;
     uint8_t store_count;
@@ -92,6 +98,9 @@ static inline bool ga_is_inner_read(const ga_plan *plan, int load) {
     return step->kind == GA_LOAD && step->level == GA_INNER;
 }
 
+/* How an access is spaced along an axis. */
+ga_spacing ga_spacing_along(const ga_plan *plan, const ga_access *access, int axis, int width);
+
 /* At least the size of the generated State struct. */
 int ga_state_bytes(const ga_plan *plan);
 
@@ -102,13 +111,11 @@ bool ga_try_tiles(const ga_plan *plan, ga_variant *variant);
 bool ga_try_broadcast(const ga_plan *plan, ga_variant *variant);
 
 /* Finishes a grid whose groups are counted. */
-void ga_spread_tiles(const ga_plan *plan, const ga_variant *variant, int multiprocessors,
-                     ga_grid *grid);
+void ga_spread_tiles(const ga_plan *plan, int multiprocessors, ga_grid *grid);
 
-/* The axis of a tile that an inner read is staged along. */
-static inline int ga_staged_axis(const ga_variant *variant, int load) {
-    bool is_column = variant->loads[load].still_axes >> variant->row_axis & 1;
-    return is_column ? variant->column_axis : variant->row_axis;
-}
+/* ---- transpose.c ---- */
+
+/* Turns a map's variant, whose width is chosen, into one that stages its transposed loads. */
+void ga_stage_transposed(const ga_plan *plan, ga_variant *variant);
 
 #endif

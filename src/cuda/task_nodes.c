@@ -34,7 +34,7 @@ static ga_status allocate_scratch(ga_gpu *gpu, ga_grid *grid, ga_node_site *site
 }
 
 static ga_status add_plan(ga_gpu *gpu, const ga_plan *plan, ga_node_site *site) {
-    ga_launch launch;
+    ga_ready_launch launch;
     GA_TRY(ga_prepare_launch(&gpu->device, plan, &launch));
     if (launch.grid.scratch_bytes > 0) {
         GA_TRY(allocate_scratch(gpu, &launch.grid, site));

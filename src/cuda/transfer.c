@@ -95,3 +95,16 @@ ga_status ga_cuda_upload(ga_device *device, int64_t address, const void *host, i
 ga_status ga_cuda_download(ga_device *device, void *host, int64_t address, int64_t bytes) {
     return copy(device, (ga_transfer){host, address, bytes, .is_upload = false});
 }
+
+/* With unified addressing, kernels reach pinned memory by its host address. */
+char *ga_cuda_mailbox(ga_device *device) {
+    ga_gpu *gpu = ga_gpu_of(device);
+    if (gpu->mailbox == NULL && ga_gpu_try_activate(gpu) == GA_CUDA_SUCCESS) {
+        void *memory = NULL;
+        if (ga_driver.cuMemHostAlloc(&memory, GA_MAILBOX_BYTES, 0) == GA_CUDA_SUCCESS) {
+            gpu->mailbox = memory;
+        }
+        ga_gpu_deactivate(gpu);
+    }
+    return gpu->mailbox;
+}

@@ -116,21 +116,22 @@ static PyObject *reset_counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
 }
 
 static PyObject *set_budgets(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
-    static char *names[] = {"fusion",          "cost",         "leaves", "constants",
-                            "reduction_depth", "orphan_bytes", NULL};
+    static char *names[] = {"fusion",          "cost",         "leaves",        "constants",
+                            "reduction_depth", "orphan_bytes", "product_terms", NULL};
     ga_budget_limits old = ga_budgets;
     ga_budget_limits wanted = old;
     int fusion = old.fusion;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|$piiiil", names, &fusion, &wanted.cost,
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|$piiiill", names, &fusion, &wanted.cost,
                                      &wanted.leaves, &wanted.constants, &wanted.reduction_depth,
-                                     &wanted.orphan_bytes)) {
+                                     &wanted.orphan_bytes, &wanted.product_terms)) {
         return NULL;
     }
     wanted.fusion = fusion;
     ga_budgets = wanted;
-    return Py_BuildValue("{sOsisisisisl}", names[0], old.fusion ? Py_True : Py_False, names[1],
+    return Py_BuildValue("{sOsisisisislsl}", names[0], old.fusion ? Py_True : Py_False, names[1],
                          old.cost, names[2], old.leaves, names[3], old.constants, names[4],
-                         old.reduction_depth, names[5], old.orphan_bytes);
+                         old.reduction_depth, names[5], old.orphan_bytes, names[6],
+                         old.product_terms);
 }
 
 static PyObject *fail_allocations(PyObject *Py_UNUSED(module), PyObject *args) {

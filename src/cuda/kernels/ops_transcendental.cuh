@@ -91,22 +91,27 @@ __device__ __forceinline__ Real extended_power(extended<Real> base, int exponent
     return ::fma(guess, residual, guess);
 }
 
-/* Small whole and half exponents go by multiplication, which is exact wherever it can be. */
+/* By multiplication, which is exact wherever it can be. NaN where that fails. */
 template <class Real>
-__device__ __noinline__ Real real_power(Real base, Real exponent) {
+__device__ __noinline__ Real power_of_halves(Real base, int count) {
+    extended<Real> factor = {base, 0};
+    if (count % 2 != 0) {
+        factor.high = sqrt(base);
+        factor.low = ::fma(-factor.high, factor.high, base) / (2 * factor.high);
+    } else if (base == 2) {
+        return ldexp(Real(1), count / 2);
+    } else {
+        count /= 2;
+    }
+    return extended_power(factor, count);
+}
+
+/* Inlined, so that lanes share the tests of a constant exponent. */
+template <class Real>
+__device__ __forceinline__ Real real_power(Real base, Real exponent) {
     const Real halves = 2 * exponent;
     if (halves == rint(halves) && fabs(exponent) <= 2 * max_exponent<Real>) {
-        extended<Real> factor = {base, 0};
-        int count = int(halves);
-        if (count % 2 != 0) {
-            factor.high = sqrt(base);
-            factor.low = ::fma(-factor.high, factor.high, base) / (2 * factor.high);
-        } else if (base == 2) {
-            return ldexp(Real(1), count / 2);
-        } else {
-            count /= 2;
-        }
-        const Real result = extended_power(factor, count);
+        const Real result = power_of_halves(base, int(halves));
         if (!isnan(result)) {
             return result;
         }

@@ -166,7 +166,7 @@ struct Reduction {
     }
 
     GA_INLINE void finish(At at, int skipped_lanes) const {
-        if constexpr (Kernel::BROADCAST) {
+        if constexpr (Kernel::SHIFTS_GROUPS) {
             GA_UNROLL
             for (int lane = 0; lane < RESULTS; lane++) {
                 if (lane >= skipped_lanes) {
@@ -191,7 +191,7 @@ GA_INLINE void reduce(const Kernel &kernel) {
     if (has_results) {
         locate<0, Kernel::OUTER_DIMS>(kernel, group, at);
         /* A short last group moves back, over results that another thread stores. */
-        if constexpr (Kernel::BROADCAST) {
+        if constexpr (Kernel::SHIFTS_GROUPS) {
             Index &column = at.on[Kernel::OUTER_DIMS - 1];
             const Index last = (Index)kernel.geometry.length - Kernel::WIDTH;
             repeated = column > last ? (int)(column - last) : 0;

@@ -1,7 +1,8 @@
 /* The rows schedule, for plans with passes.
  *
  * Threads lie as in the reduce schedule, and a row never leaves its block. Each thread takes the
- * same few groups in every pass, so only the first pass reads memory; the rest read the cache. */
+ * same few groups in every pass, so only the first pass reads memory. Where a row is short enough,
+ * the threads keep it in their registers; else the later passes read the cache. */
 #ifndef GA_KERNELS_ROWS_CUH
 #define GA_KERNELS_ROWS_CUH
 
@@ -31,7 +32,9 @@ struct Passes : Reduction<Kernel> {
     using Row = typename Kernel::Row;
     using State = typename Kernel::State;
     using Parts = Lanes<State, Kernel::WIDTH>;
+    using Fetched = typename Kernel::template Fetched<Kernel::WIDTH>;
 
+    Lanes<Fetched, Kernel::UNROLL> kept;
     typename Kernel::At at = {};
     bool has_row = false;
     typename Base::Totals known = {};
@@ -44,46 +47,60 @@ struct Passes : Reduction<Kernel> {
         }
     }
 
-    template <int PASS>
-    GA_INLINE Parts visit(Index group, const Row &values) const {
+    GA_INLINE auto position_of(Index group) const {
         auto place = at;
         locate<Kernel::OUTER_DIMS, Base::DIMS>(kernel, group, place);
-        return kernel.template inner<PASS, Kernel::WIDTH>(place, values);
+        return place;
     }
 
-    /* Past the row's end it reads the last group again, and drops that: with no branch between
-     * them, all the loads are in flight together. */
-    template <int PASS, int COUNT>
-    GA_INLINE Parts read_groups(Index group, const Row &values) const {
-        if constexpr (COUNT == 1) {
-            const Index last = (Index)kernel.geometry.inner_groups - 1;
-            Parts parts = visit<PASS>(group < last ? group : last, values);
-            GA_UNROLL
-            for (int lane = 0; lane < Kernel::WIDTH; lane++) {
-                if (group > last) {
-                    Kernel::template keep<PASS>(parts.lane[lane], kernel.identity());
-                }
-            }
-            return parts;
-        } else {
-            Parts parts = read_groups<PASS, COUNT / 2>(group, values);
-            Base::combine(parts, read_groups<PASS, COUNT / 2>(group + COUNT / 2 * slots, values));
-            return parts;
+    /* Past the row's end it reads the last group again: with no branch between them, all the loads
+     * are in flight together. */
+    template <int COUNT>
+    GA_INLINE Lanes<Fetched, COUNT> fetch_groups(Index first) const {
+        const Index last = (Index)kernel.geometry.inner_groups - 1;
+        Lanes<Fetched, COUNT> groups;
+        GA_UNROLL
+        for (int i = 0; i < COUNT; i++) {
+            const Index group = first + i * slots;
+            groups.lane[i] =
+                kernel.template fetch<Kernel::WIDTH>(position_of(group < last ? group : last));
+            groups.lane[i].is_filled = group <= last;
         }
+        return groups;
+    }
+
+    template <int PASS, int COUNT>
+    GA_INLINE void run_groups(Index first, const Lanes<Fetched, COUNT> &groups, const Row &values) {
+        Parts sums = {};
+        GA_UNROLL
+        for (int lane = 0; lane < Kernel::WIDTH; lane++) {
+            Kernel::template keep<PASS>(sums.lane[lane], kernel.identity());
+        }
+        GA_UNROLL
+        for (int i = 0; i < COUNT; i++) {
+            if (groups.lane[i].is_filled) {
+                Base::combine(sums, kernel.template inner<PASS, Kernel::WIDTH>(
+                                        position_of(first + i * slots), groups.lane[i], values));
+            }
+        }
+        this->accumulate(sums);
     }
 
     template <int PASS>
     GA_INLINE void run_loop() {
         const Row values = kernel.row(at, known);
         const Index count = (Index)kernel.geometry.inner_groups;
-        /* Only the first pass waits for memory. */
-        constexpr int STRIDE = PASS == 0 ? Kernel::UNROLL : 1;
-        GA_ROLLED
-        for (Index group = slot; group < count; group += STRIDE * slots) {
-            if constexpr (PASS == Kernel::PASSES) {
-                visit<PASS>(group, values);
-            } else {
-                this->accumulate(read_groups<PASS, STRIDE>(group, values));
+        if constexpr (Kernel::KEEPS_ROWS) {
+            if constexpr (PASS == 0) {
+                kept = fetch_groups<Kernel::UNROLL>(slot);
+            }
+            run_groups<PASS>(slot, kept, values);
+        } else {
+            /* The last pass has most of the code, and does not wait for its stores. */
+            constexpr int COUNT = PASS < Kernel::PASSES || Kernel::UNROLL == 1 ? Kernel::UNROLL : 2;
+            GA_ROLLED
+            for (Index group = slot; group < count; group += COUNT * slots) {
+                run_groups<PASS>(group, fetch_groups<COUNT>(group), values);
             }
         }
         /* Only a single inner axis may end in a short group. */
@@ -93,7 +110,8 @@ struct Passes : Reduction<Kernel> {
             GA_ROLLED
             for (column = count * Kernel::WIDTH + slot; column < (Index)kernel.geometry.length;
                  column += slots) {
-                this->accumulate(kernel.template inner<PASS, 1>(place, values));
+                this->accumulate(
+                    kernel.template inner<PASS, 1>(place, kernel.template fetch<1>(place), values));
             }
         }
     }
