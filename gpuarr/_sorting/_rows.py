@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -51,13 +52,8 @@ def sort_rows(rows: ndarray, out: ndarray, descending: bool, *, indices: bool) -
         order = order_by_keys([(rows, descending)])
         out[...] = order if indices else gather_along(rows, order, -1)
     elif rows.device.kind == "cpu":
-        on_host = _host_order if indices else _host_sorted
-        _core.run_on_host(
-            "sort",
-            lambda keys, target: np.copyto(target, on_host(keys, descending)),
-            (rows,),
-            (out,),
-        )
+        on_host = _order_on_host if indices else _sort_on_host
+        _core.run_on_host("sort", functools.partial(on_host, descending), (rows,), (out,))
     elif out._c_contiguous:
         _sort_on_gpu(rows, out, descending, indices)
     else:
@@ -110,16 +106,21 @@ def _reversed_scale(rows: NDArray[Any]) -> NDArray[Any]:
     return -rows if rows.dtype.kind == "f" else ~rows
 
 
-def _host_order(rows: NDArray[Any], descending: bool) -> NDArray[Any]:
-    return np.argsort(_reversed_scale(rows) if descending else rows, kind="stable")
+def _order_on_host(descending: bool, rows: NDArray[Any], out: NDArray[Any]) -> None:
+    out[...] = np.argsort(_reversed_scale(rows) if descending else rows, kind="stable")
 
 
-def _host_sorted(rows: NDArray[Any], descending: bool) -> NDArray[Any]:
+def _sort_on_host(descending: bool, rows: NDArray[Any], out: NDArray[Any]) -> None:
     if descending:
-        return _reversed_scale(_host_sorted(_reversed_scale(rows), False))
-    result = np.sort(rows, kind="stable" if rows.itemsize <= 2 else None)
-    if rows.dtype.kind == "f":
-        # The unstable sort is many times faster, and only zeros and NaN can tell the two apart.
-        result[result == 0] = rows[rows == 0]
-        result[np.isnan(result)] = rows[np.isnan(rows)]
-    return result
+        _sort_on_host(False, _reversed_scale(rows), out)
+        out[...] = _reversed_scale(out)
+        return
+    out[...] = rows
+    out.sort(kind="stable" if rows.itemsize <= 2 else None)
+    if rows.dtype.kind != "f":
+        return
+    # The unstable sort is many times faster, and only zeros and NaN can tell the two apart.
+    if (zeros := out == 0).any():
+        out[zeros] = rows[rows == 0]
+    if np.isnan(out[..., -1]).any():
+        out[np.isnan(out)] = rows[np.isnan(rows)]
