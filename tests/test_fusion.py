@@ -173,7 +173,7 @@ def test_explain_lists_the_launches_and_runs_none():
         ga.wait(result)
     assert explaining["launches"] == explaining["compiles"] == 0
     assert text.count(f" on {a.device}: ") == running["launches"]
-    assert running["launches"] == (1 if a.device.kind == "cuda" else 3)
+    assert running["launches"] == 1
     assert ("__global__" in text) == (a.device.kind == "cuda")
     assert "nothing to launch" in ga.explain(result)
     host = np.exp(A - A.max(axis=1, keepdims=True))

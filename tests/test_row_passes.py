@@ -1,10 +1,10 @@
-"""On a GPU, reductions of a row and what follows them run as passes of one launch."""
+"""Reductions of a row and what follows them run as passes of one launch."""
 
 import numpy as np
 import pytest
+from support import assert_close, counted, sample
 
 import gpuarr as ga
-from support import assert_close, counted, sample
 
 
 def softmax(xp, x, axis=-1):
@@ -35,8 +35,7 @@ def check(formula, host, launches=1):
     with counted() as used:
         got = ga.wait(formula(ga, array))
     assert_close(got, formula(np, host), ulps=16)
-    if array.device.kind == "cuda":
-        assert used["launches"] == launches
+    assert used["launches"] == launches
 
 
 @pytest.mark.standin

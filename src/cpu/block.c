@@ -36,12 +36,16 @@ bool ga_cpu_reduces_by_rows(const ga_plan *plan) {
 void ga_cpu_first_block(ga_cpu_block *block, const ga_plan *plan, int64_t capacity) {
     block->plan = plan;
     block->by_rows = ga_cpu_reduces_by_rows(plan);
-    int64_t room = capacity;
+    int64_t whole = plan->has_passes ? ga_plan_inner_size(plan) : 1;
+    int64_t room = capacity < whole ? 1 : capacity / whole;
     for (int place = ga_plan_dims(plan) - 1; place >= 0; place--) {
         int axis = axis_at(block, place);
         block->corner[axis] = 0;
-        block->lengths[axis] = smaller(plan->extents[axis], room);
-        room /= block->lengths[axis];
+        block->lengths[axis] = plan->extents[axis];
+        if (!plan->has_passes || axis < plan->outer_dims) {
+            block->lengths[axis] = smaller(plan->extents[axis], room);
+            room /= block->lengths[axis];
+        }
     }
 }
 
@@ -219,6 +223,22 @@ void ga_cpu_scatter(const ga_cpu_block *block, const ga_access *access, int item
     } else {
         copy_block(block, &in_memory, &in_block, itemsize);
     }
+}
+
+void ga_cpu_spread(const ga_cpu_block *block, ga_cpu_values from, int itemsize, char *to) {
+    ga_access rows;
+    rows.address = (intptr_t)from.data;
+    memset(rows.strides, 0, sizeof(int64_t) * (size_t)ga_plan_dims(block->plan));
+    int64_t stride = from.stride;
+    for (int place = block->ndim - 1; place >= 0; place--) {
+        int axis = block->axes[place];
+        if (axis < block->plan->outer_dims) {
+            rows.strides[axis] = stride;
+            rows.address -= block->corner[axis] * stride;
+            stride *= block->extents[place];
+        }
+    }
+    ga_cpu_gather(block, &rows, itemsize, to);
 }
 
 void ga_cpu_enumerate(const ga_cpu_block *block, const ga_access *access, int64_t *to) {

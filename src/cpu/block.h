@@ -31,7 +31,8 @@ static inline char *ga_cpu_pointer(int64_t address) {
 /* Whether a plan's blocks will lie by rows. */
 bool ga_cpu_reduces_by_rows(const ga_plan *plan);
 
-/* Goes to the first and largest of a plan's blocks, which have at most `capacity` positions. */
+/* Goes to the first and largest of a plan's blocks, which have at most `capacity` positions. But
+ * the blocks of a plan that has passes hold whole inner loops, however long. */
 void ga_cpu_first_block(ga_cpu_block *block, const ga_plan *plan, int64_t capacity);
 
 /* Moves along the axes of one level. After the last block, returns false and is back at the first.
@@ -50,6 +51,9 @@ bool ga_cpu_has_stride(const ga_cpu_block *block, const ga_access *access, int64
 void ga_cpu_gather(const ga_cpu_block *block, const ga_access *access, int itemsize, char *to);
 void ga_cpu_scatter(const ga_cpu_block *block, const ga_access *access, int itemsize,
                     ga_cpu_values from);
+
+/* Repeats values of the block's outer positions along its inner axes. */
+void ga_cpu_spread(const ga_cpu_block *block, ga_cpu_values from, int itemsize, char *to);
 
 /* Writes the access's own address at each position. */
 void ga_cpu_enumerate(const ga_cpu_block *block, const ga_access *access, int64_t *to);

@@ -5,6 +5,16 @@
 #include "cpu/choose.h"
 #include "cpu/tables.h"
 
+/* A step's values, as a level sees them. */
+static ga_cpu_values values_at(const ga_cpu_program *program, int index, ga_level level) {
+    const ga_cpu_task *task = &program->tasks[index];
+    return level == GA_INNER && task->needs_spreading ? task->spread : task->values;
+}
+
+static ga_cpu_values operand(const ga_cpu_program *program, const ga_step *step, int number) {
+    return values_at(program, step->operands[number], step->level);
+}
+
 /* Where a step is to write its block. */
 static char *destination(const ga_cpu_program *program, const ga_cpu_task *task, int itemsize) {
     const ga_access *store = task->direct_store;
@@ -57,7 +67,7 @@ static void draw(const ga_cpu_program *program, const ga_step *step, const ga_cp
                  ga_cpu_values result) {
     char *arguments[GA_MAX_OPERANDS + 1];
     for (int i = 0; i < step->operand_count; i++) {
-        arguments[i] = program->tasks[step->operands[i]].values.data;
+        arguments[i] = operand(program, step, i).data;
     }
     arguments[step->operand_count] = result.data;
     intptr_t count = program->block.count;
@@ -65,16 +75,15 @@ static void draw(const ga_cpu_program *program, const ga_step *step, const ga_cp
 }
 
 static void use_table(const ga_cpu_program *program, const ga_step *step, ga_cpu_values result) {
-    const ga_cpu_task *tasks = program->tasks;
     int last = step->operands[step->operand_count - 1];
     ga_cpu_use_table(&(ga_cpu_table_call){
         .op = step->op,
         .dtype = step->op == GA_OP_GATHER ? step->dtype : program->plan->steps[last].dtype,
-        .table = ga_cpu_pointer(*(const int64_t *)tasks[step->operands[0]].values.data),
-        .bytes = *(const uint64_t *)tasks[step->operands[1]].values.data,
+        .table = ga_cpu_pointer(*(const int64_t *)operand(program, step, 0).data),
+        .bytes = *(const uint64_t *)operand(program, step, 1).data,
         .count = program->block.count,
-        .keys = tasks[step->operands[2]].values.data,
-        .values = tasks[last].values.data,
+        .keys = operand(program, step, 2).data,
+        .values = values_at(program, last, step->level).data,
         .results = result.data,
     });
 }
@@ -82,8 +91,8 @@ static void use_table(const ga_cpu_program *program, const ga_step *step, ga_cpu
 static void apply(const ga_cpu_program *program, const ga_step *step, const ga_cpu_loop *loop,
                   ga_cpu_values result) {
     int64_t count = program->block.count;
-    ga_cpu_values first = program->tasks[step->operands[0]].values;
-    ga_cpu_values second = program->tasks[step->operands[1]].values;
+    ga_cpu_values first = operand(program, step, 0);
+    ga_cpu_values second = operand(program, step, 1);
     /* Takes the other output of modf or frexp. */
     char *spare = ga_cpu_slot(program, 0);
     switch (step->op) {
@@ -92,8 +101,8 @@ static void apply(const ga_cpu_program *program, const ga_step *step, const ga_c
                     result.data, count);
         break;
     case GA_OP_WHERE:
-        ga_cpu_where(first.data, second.data, program->tasks[step->operands[2]].values.data,
-                     result.data, count, (int)result.stride);
+        ga_cpu_where(first.data, second.data, operand(program, step, 2).data, result.data, count,
+                     (int)result.stride);
         break;
     case GA_OP_MODF_FRACTION:
         call(loop, count, first, result, (ga_cpu_values){spare, first.stride});
@@ -133,16 +142,9 @@ static void run_step(ga_cpu_program *program, int index) {
     }
 }
 
-/* Runs one level's steps and stores on the current block. */
-static void run_level(ga_cpu_program *program, ga_level level) {
+static void run_stores(const ga_cpu_program *program, ga_level level) {
     const ga_plan *plan = program->plan;
-    ga_cpu_block *block = &program->block;
-    ga_cpu_measure(block, level);
-    for (int index = 0; index < plan->step_count; index++) {
-        if (plan->steps[index].level == level && program->tasks[index].last_use > 0) {
-            run_step(program, index);
-        }
-    }
+    const ga_cpu_block *block = &program->block;
     for (int i = 0; i < plan->store_count; i++) {
         const ga_access *store = &plan->stores[i];
         const ga_step *step = &plan->steps[store->step];
@@ -153,14 +155,34 @@ static void run_level(ga_cpu_program *program, ga_level level) {
     }
 }
 
+/* Runs one level's steps and stores on the current block. */
+static void run_level(ga_cpu_program *program, ga_level level) {
+    const ga_plan *plan = program->plan;
+    ga_cpu_measure(&program->block, level);
+    for (int index = 0; index < plan->step_count; index++) {
+        if (plan->steps[index].level == level && program->tasks[index].last_use > 0) {
+            run_step(program, index);
+        }
+    }
+    run_stores(program, level);
+}
+
 static void feed(const ga_cpu_program *program, ga_cpu_reducer *reducer) {
     const ga_step *step = &program->plan->steps[reducer->step];
-    char *positions = NULL;
-    if (ga_op_finds_position(reducer->op) && reducer->search == NULL) {
-        positions = program->tasks[step->operands[1]].values.data;
+    if (reducer->add_products != NULL) {
+        step = &program->plan->steps[step->operands[0]];
     }
-    ga_cpu_reducer_feed(reducer, &program->block, program->tasks[step->operands[0]].values.data,
-                        (int64_t *)positions);
+    char *others = NULL;
+    if (step->operand_count > 1 && reducer->search == NULL) {
+        others = values_at(program, step->operands[1], GA_INNER).data;
+    }
+    ga_cpu_reducer_feed(reducer, &program->block,
+                        values_at(program, step->operands[0], GA_INNER).data, others);
+}
+
+static void finish(ga_cpu_program *program, ga_cpu_reducer *reducer) {
+    program->tasks[reducer->step].values = (ga_cpu_values){
+        ga_cpu_reducer_finish(reducer), ga_itemsize(program->plan->steps[reducer->step].dtype)};
 }
 
 /* Runs the inner loop for the current block of outer positions. */
@@ -176,15 +198,56 @@ static void reduce(ga_cpu_program *program) {
         }
     } while (ga_cpu_next_block(&program->block, GA_INNER));
     for (int i = 0; i < program->reducer_count; i++) {
-        int index = program->reducers[i].step;
-        program->tasks[index].values =
-            (ga_cpu_values){ga_cpu_reducer_finish(&program->reducers[i]),
-                            ga_itemsize(program->plan->steps[index].dtype)};
+        finish(program, &program->reducers[i]);
     }
+}
+
+static void spread(ga_cpu_program *program, int index) {
+    ga_cpu_task *task = &program->tasks[index];
+    bool is_one_value = program->block.count == 1 || task->values.stride == 0;
+    if (is_one_value && !task->needs_contiguous) {
+        task->spread = (ga_cpu_values){task->values.data, 0};
+        return;
+    }
+    int itemsize = ga_itemsize(program->plan->steps[index].dtype);
+    task->spread = (ga_cpu_values){ga_cpu_slot(program, task->spread_slot), itemsize};
+    ga_cpu_measure(&program->block, GA_INNER);
+    ga_cpu_spread(&program->block, task->values, itemsize, task->spread.data);
+}
+
+/* The block holds whole inner loops, so each step runs once, in its turn, for all passes. */
+static void run_passes(ga_cpu_program *program) {
+    const ga_plan *plan = program->plan;
+    ga_cpu_block *block = &program->block;
+    ga_cpu_reducer *reducer = program->reducers;
+    for (int index = 0; index < plan->step_count; index++) {
+        const ga_step *step = &plan->steps[index];
+        ga_cpu_measure(block, step->level);
+        if (step->kind == GA_REDUCE) {
+            ga_cpu_reducer_start(reducer, block->count);
+            ga_cpu_measure(block, GA_INNER);
+            feed(program, reducer);
+            finish(program, reducer++);
+            ga_cpu_measure(block, GA_OUTER);
+        } else if (program->tasks[index].last_use > 0) {
+            run_step(program, index);
+        }
+        if (program->tasks[index].needs_spreading) {
+            spread(program, index);
+        }
+    }
+    ga_cpu_measure(block, GA_INNER);
+    run_stores(program, GA_INNER);
+    ga_cpu_measure(block, GA_OUTER);
+    run_stores(program, GA_OUTER);
 }
 
 void ga_cpu_interpret(ga_cpu_program *program) {
     do {
+        if (program->plan->has_passes) {
+            run_passes(program);
+            continue;
+        }
         if (program->reducer_count > 0) {
             reduce(program);
         }

@@ -2,19 +2,11 @@
 #include "cpu/program.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cpu/choose.h"
 #include "cpu/random.h"
 #include "cpu/special.h"
-
-/* The size of a block of the plan's widest dtype. A few must fit in the first-level cache. With at
- * most one temporary, longer runs through memory are worth more. */
-#define BLOCK_BYTES 8192
-#define STREAMING_BLOCK_BYTES 131072
-
-#define CACHE_LINE 64
 
 /* The last use of a value that is stored or reduced once all steps have run. */
 #define AT_END INT_MAX
@@ -102,7 +94,21 @@ static void note_use(ga_cpu_task *task, int use, bool needs_contiguous) {
     if (use > task->last_use) {
         task->last_use = use;
     }
+    task->use_count++;
     task->needs_contiguous |= needs_contiguous;
+}
+
+/* Notes that a step is read at a level. Constants serve both levels as they are. */
+static void note_level(ga_cpu_program *program, int index, ga_level level) {
+    const ga_step *step = &program->plan->steps[index];
+    program->tasks[index].needs_spreading |=
+        level == GA_INNER && step->level == GA_OUTER && step->kind != GA_CONSTANT;
+}
+
+/* With passes a reducer is fed in its turn, and else after all inner steps. */
+static void note_feeding(ga_cpu_program *program, const ga_cpu_reducer *reducer, int index) {
+    note_use(&program->tasks[index], program->plan->has_passes ? reducer->step : AT_END, true);
+    note_level(program, index, GA_INNER);
 }
 
 static ga_status add_reducer(ga_cpu_program *program, int index) {
@@ -115,7 +121,7 @@ static ga_status add_reducer(ga_cpu_program *program, int index) {
         .dtype = operand_dtype(plan, step, 0),
         .identity = &plan->constants[step->item],
     };
-    note_use(&program->tasks[step->operands[0]], AT_END, true);
+    note_feeding(program, reducer, step->operands[0]);
     if (!ga_op_finds_position(step->op)) {
         return find_loop(program, step, &reducer->loop);
     }
@@ -125,7 +131,7 @@ static ga_status add_reducer(ga_cpu_program *program, int index) {
                                                    : program->loops->argmax[reducer->dtype];
     }
     if (reducer->search == NULL) {
-        note_use(&program->tasks[step->operands[1]], AT_END, true);
+        note_feeding(program, reducer, step->operands[1]);
     }
     return GA_OK;
 }
@@ -137,6 +143,7 @@ static ga_status add_application(ga_cpu_program *program, int index) {
     for (int i = 0; i < step->operand_count; i++) {
         bool is_table = ga_op_uses_table(step->op) && i < 2;
         note_use(&program->tasks[step->operands[i]], index, needs_contiguous && !is_table);
+        note_level(program, step->operands[i], step->level);
     }
     if (ga_op_writes_table(step->op)) {
         note_use(task, AT_END, false);
@@ -147,6 +154,25 @@ static ga_status add_application(ga_cpu_program *program, int index) {
     bool needs_loop =
         step->op != GA_OP_CAST && step->op != GA_OP_WHERE && !ga_op_uses_table(step->op);
     return needs_loop ? find_loop(program, step, &task->loop) : GA_OK;
+}
+
+/* Lets a sum along rows take over a product that nothing else reads. One loop then keeps the
+ * memory busy while it adds. */
+static void absorb_product(ga_cpu_program *program, ga_cpu_reducer *reducer) {
+    const ga_plan *plan = program->plan;
+    int index = plan->steps[reducer->step].operands[0];
+    const ga_step *product = &plan->steps[index];
+    if (reducer->op != GA_OP_ADD || product->kind != GA_APPLY || product->op != GA_OP_MULTIPLY ||
+        product->level != GA_INNER || program->tasks[index].use_count > 1 ||
+        !ga_cpu_reduces_by_rows(plan)) {
+        return;
+    }
+    reducer->add_products = ga_cpu_find_product_sum(reducer->dtype);
+    if (reducer->add_products != NULL) {
+        program->tasks[index].last_use = 0;
+        note_feeding(program, reducer, product->operands[0]);
+        note_feeding(program, reducer, product->operands[1]);
+    }
 }
 
 /* Finds the loops, and how and until when each value is read. */
@@ -164,6 +190,9 @@ static ga_status trace_uses(ga_cpu_program *program) {
         } else if (step->kind == GA_APPLY) {
             GA_TRY(add_application(program, index));
         }
+    }
+    for (int i = 0; i < program->reducer_count; i++) {
+        absorb_product(program, &program->reducers[i]);
     }
     return GA_OK;
 }
@@ -209,135 +238,9 @@ static void place_stores(ga_cpu_program *program) {
     }
 }
 
-/* Gives steps their temporary blocks, and returns how many there are. A result never shares one
- * with its operands. A constant that must be contiguous is written once, so it keeps its own. */
-static int assign_slots(ga_cpu_program *program) {
-    const ga_plan *plan = program->plan;
-    bool released[GA_PLAN_MAX_STEPS];
-    int vacant[GA_PLAN_MAX_STEPS];
-    int vacant_count = 0;
-    int slot_count = 1;
-    for (int index = 0; index < plan->step_count; index++) {
-        const ga_step *step = &plan->steps[index];
-        ga_cpu_task *task = &program->tasks[index];
-        released[index] = step->kind == GA_CONSTANT || step->kind == GA_REDUCE;
-        if (step->kind == GA_CONSTANT && task->needs_contiguous) {
-            task->slot = slot_count++;
-        } else if (!released[index]) {
-            task->slot = vacant_count > 0 ? vacant[--vacant_count] : slot_count++;
-        }
-        for (int i = 0; i < step->operand_count; i++) {
-            int operand = step->operands[i];
-            if (program->tasks[operand].last_use == index && !released[operand]) {
-                released[operand] = true;
-                vacant[vacant_count++] = program->tasks[operand].slot;
-            }
-        }
-    }
-    return slot_count;
-}
-
-/* Of the values that may need a slot. */
-static int widest_itemsize(const ga_cpu_program *program) {
-    int widest = 1;
-    for (int index = 0; index < program->plan->step_count; index++) {
-        const ga_step *step = &program->plan->steps[index];
-        /* Both halves of frexp write its int exponents somewhere. */
-        bool has_exponents = step->kind == GA_APPLY && step->op == GA_OP_FREXP_MANTISSA;
-        int itemsize = has_exponents ? (int)sizeof(int) : ga_itemsize(step->dtype);
-        if (program->tasks[index].last_use > 0 && step->kind != GA_REDUCE && itemsize > widest) {
-            widest = itemsize;
-        }
-    }
-    return widest;
-}
-
-/* Whether the plan is a single op or reduction on memory that it can use where it lies. */
-static bool is_streaming(const ga_cpu_program *program) {
-    const ga_plan *plan = program->plan;
-    if (plan->outer_dims > 1 || plan->inner_dims > 1) {
-        return false;
-    }
-    int last = ga_cpu_reduces_by_rows(plan) ? 1 : 0;
-    int computed = 0;
-    for (int index = 0; index < plan->step_count; index++) {
-        const ga_step *step = &plan->steps[index];
-        if (step->kind == GA_LOAD) {
-            if (plan->loads[step->item].strides[last] != ga_itemsize(step->dtype)) {
-                return false;
-            }
-        } else if (step->kind != GA_CONSTANT && program->tasks[index].last_use > 0) {
-            computed++;
-        }
-    }
-    return computed <= 1;
-}
-
-void ga_cpu_free_scratch(ga_cpu_program *program) {
-    free(program->scratch);
-    program->scratch = NULL;
-    program->scratch_bytes = 0;
-}
-
-static ga_status reserve_scratch(ga_cpu_program *program, int64_t bytes) {
-    if (bytes > program->scratch_bytes) {
-        ga_cpu_free_scratch(program);
-        program->scratch = ga_allocate((size_t)bytes + CACHE_LINE);
-        if (program->scratch == NULL) {
-            return GA_MEMORY_ERROR;
-        }
-        program->scratch_bytes = bytes;
-    }
-    program->slots = program->scratch + -(uintptr_t)program->scratch % CACHE_LINE;
-    return GA_OK;
-}
-
-/* The slots come first, with gaps so that no two touch, and then each reducer's memory. */
-static ga_status lay_out_scratch(ga_cpu_program *program, int64_t block_bytes) {
-    program->slot_bytes = (block_bytes / CACHE_LINE + 2) * CACHE_LINE;
-    int64_t bytes = assign_slots(program) * program->slot_bytes;
-    int64_t offsets[GA_PLAN_MAX_REDUCTIONS];
-    int reducer_count = program->reducer_count;
-    for (int i = 0; i < reducer_count; i++) {
-        offsets[i] = bytes;
-        bytes += ga_cpu_reducer_prepare(&program->reducers[i], &program->block);
-    }
-    GA_TRY(reserve_scratch(program, bytes));
-    for (int i = 0; i < reducer_count; i++) {
-        program->reducers[i].memory = program->slots + offsets[i];
-    }
-    return GA_OK;
-}
-
-static void place_constants(ga_cpu_program *program, int64_t count) {
-    const ga_plan *plan = program->plan;
-    for (int index = 0; index < plan->step_count; index++) {
-        const ga_step *step = &plan->steps[index];
-        ga_cpu_task *task = &program->tasks[index];
-        if (step->kind != GA_CONSTANT) {
-            continue;
-        }
-        const ga_scalar *constant = &plan->constants[step->item];
-        if (task->needs_contiguous) {
-            int itemsize = ga_itemsize(step->dtype);
-            task->values = (ga_cpu_values){ga_cpu_slot(program, task->slot), itemsize};
-            ga_cpu_fill(task->values.data, constant, itemsize, count);
-        } else {
-            task->values = (ga_cpu_values){(char *)constant, 0};
-        }
-    }
-}
-
 ga_status ga_cpu_prepare(ga_cpu_program *program, const ga_plan *plan) {
     program->plan = plan;
     GA_TRY(trace_uses(program));
     place_stores(program);
-    int itemsize = widest_itemsize(program);
-    int64_t block_bytes = is_streaming(program) ? STREAMING_BLOCK_BYTES : BLOCK_BYTES;
-    ga_cpu_first_block(&program->block, plan, block_bytes / itemsize);
-    ga_cpu_measure(&program->block, GA_INNER);
-    int64_t count = program->block.count;
-    GA_TRY(lay_out_scratch(program, count * itemsize));
-    place_constants(program, count);
-    return GA_OK;
+    return ga_cpu_lay_out(program);
 }

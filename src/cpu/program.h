@@ -8,12 +8,16 @@
 /* What the interpreter knows of one step. */
 typedef struct {
     ga_cpu_values values; /* for the current block */
+    ga_cpu_values spread; /* the same values at each inner position */
     const ga_cpu_loop *loop;
     const ga_access *direct_store; /* may be computed straight into, where that is contiguous */
     int last_use;                  /* the last step to read it; 0 if nothing does */
-    int slot;                      /* its temporary block; 0 is spare, for use within one step */
-    bool needs_contiguous;         /* a reader cannot take a stride of 0 */
-    bool needs_copy;               /* a load that a store could overwrite before it is read */
+    int use_count;
+    int spread_slot;       /* for `spread` */
+    int slot;              /* its temporary block; 0 is spare, for use within one step */
+    bool needs_contiguous; /* a reader cannot take a stride of 0 */
+    bool needs_spreading;  /* an outer value that the inner loop reads */
+    bool needs_copy;       /* a load that a store could overwrite before it is read */
 } ga_cpu_task;
 
 /* Start from all zeros but for `loops`. It serves one plan after another, and keeps its scratch
@@ -37,6 +41,9 @@ static inline char *ga_cpu_slot(const ga_cpu_program *program, int slot) {
 
 /* Does all that can fail. */
 ga_status ga_cpu_prepare(ga_cpu_program *program, const ga_plan *plan);
+
+/* The last part of preparing, once the uses of all values are known. */
+ga_status ga_cpu_lay_out(ga_cpu_program *program);
 
 /* Runs the prepared plan. Does not need the host's lock. */
 void ga_cpu_interpret(ga_cpu_program *program);

@@ -2,15 +2,14 @@
 #include "cpu/reducer.h"
 
 #include "cpu/choose.h"
+#include "cpu/elements.h"
 
 /* A float sum by columns adds this many blocks in a row before it goes on pairwise. */
 #define COLUMN_RUN 16
 
-#define CACHE_LINE 64
-
 int64_t ga_cpu_reducer_prepare(ga_cpu_reducer *reducer, ga_cpu_block *block) {
     ga_cpu_measure(block, block->by_rows ? GA_OUTER : GA_INNER);
-    int64_t lanes = (block->count + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    int64_t lanes = (block->count + GA_CPU_CACHE_LINE - 1) / GA_CPU_CACHE_LINE * GA_CPU_CACHE_LINE;
     reducer->level_bytes = lanes * ga_itemsize(reducer->dtype);
     reducer->blocks_per_level = INT64_MAX;
     if (ga_op_finds_position(reducer->op)) {
@@ -100,16 +99,28 @@ static void feed_rows(const ga_cpu_reducer *reducer, const ga_cpu_block *block,
     }
 }
 
+static void feed_products(const ga_cpu_reducer *reducer, const ga_cpu_block *block,
+                          const char *left, const char *right) {
+    int64_t length = block->count / reducer->results;
+    int64_t row_bytes = length * ga_itemsize(reducer->dtype);
+    for (int64_t result = 0; result < reducer->results; result++) {
+        reducer->add_products(lanes_at(reducer, reducer->depth - 1, result).values,
+                              left + result * row_bytes, right + result * row_bytes, length);
+    }
+}
+
 void ga_cpu_reducer_feed(ga_cpu_reducer *reducer, const ga_cpu_block *block, char *values,
-                         int64_t *positions) {
+                         char *others) {
     if (reducer->blocks_fed == 0) {
         reducer->lanes = block->by_rows ? reducer->results : block->count;
     }
     if (reducer->blocks_fed % reducer->blocks_per_level == 0) {
         push_level(reducer);
     }
-    ga_cpu_candidates fed = {values, positions};
-    if (block->by_rows) {
+    ga_cpu_candidates fed = {values, (int64_t *)others};
+    if (reducer->add_products != NULL) {
+        feed_products(reducer, block, values, others);
+    } else if (block->by_rows) {
         feed_rows(reducer, block, fed);
     } else {
         combine(reducer, lanes_at(reducer, reducer->depth - 1, 0), 1, fed, block->count);

@@ -9,6 +9,7 @@
 
 #include "cpu/block.h"
 #include "cpu/cpu.h"
+#include "cpu/products.h"
 
 typedef struct {
     /* Set by the caller. */
@@ -21,6 +22,7 @@ typedef struct {
      * there is a search for the dtype. */
     ga_cpu_search *search;
     const ga_access *rising_positions;
+    ga_cpu_product_sum *add_products; /* if it is fed the factors of its values, by rows */
 
     char *memory;
     int64_t level_bytes;
@@ -35,10 +37,11 @@ typedef struct {
 int64_t ga_cpu_reducer_prepare(ga_cpu_reducer *reducer, ga_cpu_block *block);
 
 /* For each block of outer positions: start, feed each inner block's contiguous values, finish.
+ * `others` are the values' positions or their second factors, if the reducer needs either.
  * The results stay valid until the next start. */
 void ga_cpu_reducer_start(ga_cpu_reducer *reducer, int64_t results);
 void ga_cpu_reducer_feed(ga_cpu_reducer *reducer, const ga_cpu_block *block, char *values,
-                         int64_t *positions);
+                         char *others);
 char *ga_cpu_reducer_finish(ga_cpu_reducer *reducer);
 
 #endif
