@@ -1,11 +1,13 @@
 """The extension module. gpuarr._methods adds the methods of ndarray that are marked below."""
 
 from collections.abc import Callable, Iterator, Sequence
-from types import EllipsisType, ModuleType
-from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict, final, overload
+from inspect import Signature
+from types import EllipsisType, GenericAlias, ModuleType
+from typing import Any, ClassVar, Literal, SupportsIndex, TypeAlias, TypedDict, final, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+from typing_extensions import disjoint_base
 
 from gpuarr._devices import Device, DeviceLike
 from gpuarr._everyday._flags import Flags
@@ -21,10 +23,12 @@ class _Properties(TypedDict):
     capability: tuple[int, int]
     multiprocessors: int
 
-class DeviceError(RuntimeError): ...
+class DeviceError(RuntimeError):
+    """A GPU, its driver or one of its libraries is missing or has failed."""
 
 @final
 class ndarray:
+    """An array on a device, which behaves like numpy.ndarray."""
     def __new__(
         cls,
         shape: ShapeLike,
@@ -37,35 +41,50 @@ class ndarray:
         device: DeviceLike | None = None,
     ) -> ndarray: ...
     @property
-    def shape(self) -> tuple[int, ...]: ...
+    def shape(self) -> tuple[int, ...]:
+        """The extent of each axis."""
     @property
-    def strides(self) -> tuple[int, ...]: ...
+    def strides(self) -> tuple[int, ...]:
+        """The bytes between neighbours along each axis."""
     @property
-    def dtype(self) -> np.dtype[Any]: ...
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the elements, a numpy.dtype."""
     @property
-    def ndim(self) -> int: ...
+    def ndim(self) -> int:
+        """The number of axes."""
     @property
-    def size(self) -> int: ...
+    def size(self) -> int:
+        """The number of elements."""
     @property
-    def itemsize(self) -> int: ...
+    def itemsize(self) -> int:
+        """The bytes of one element."""
     @property
-    def nbytes(self) -> int: ...
+    def nbytes(self) -> int:
+        """The bytes of all elements."""
     @property
-    def T(self) -> ndarray: ...
+    def T(self) -> ndarray:
+        """A view with the axes reversed."""
     @property
-    def mT(self) -> ndarray: ...
+    def mT(self) -> ndarray:
+        """A view with the last two axes swapped."""
     @property
-    def real(self) -> ndarray: ...
+    def real(self) -> ndarray:
+        """A view of the real part."""
     @real.setter
-    def real(self, value: ArrayLike) -> None: ...
+    def real(self, value: ArrayLike) -> None:
+        """A view of the real part."""
     @property
-    def imag(self) -> ndarray: ...
+    def imag(self) -> ndarray:
+        """A view of the imaginary part."""
     @imag.setter
-    def imag(self, value: ArrayLike) -> None: ...
+    def imag(self, value: ArrayLike) -> None:
+        """A view of the imaginary part."""
     @property
-    def base(self) -> ndarray | None: ...
+    def base(self) -> ndarray | None:
+        """The array that this is a view of, or None."""
     @property
-    def device(self) -> Device: ...
+    def device(self) -> Device:
+        """The Device that holds the array."""
     @property
     def _is_scalar(self) -> bool: ...
     _is_weak: bool
@@ -88,26 +107,33 @@ class ndarray:
         casting: Casting = "unsafe",
         subok: bool = True,
         copy: bool = True,
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """A copy of the array in another dtype."""
     def _reinterpret(
         self, dtype: DTypeLike, shape: ShapeLike, strides: ShapeLike, shift: int, /
     ) -> ndarray: ...
     def _locate(self) -> tuple[int, int]: ...
     def _cast(self, dtype: DTypeLike, /) -> ndarray: ...
-    def copy(self, order: Order = "C") -> ndarray: ...
+    def copy(self, order: Order = "C") -> ndarray:
+        """A copy of the array."""
     @overload
     def reshape(
         self, shape: ShapeLike, /, *, order: Order = "C", copy: bool | None = None
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """The same elements in a new shape: a view if possible, else a copy."""
     @overload
     def reshape(
         self, *shape: SupportsIndex, order: Order = "C", copy: bool | None = None
-    ) -> ndarray: ...
-    def ravel(self, order: Order = "C") -> ndarray: ...
+    ) -> ndarray:
+        """The same elements in a new shape: a view if possible, else a copy."""
+    def ravel(self, order: Order = "C") -> ndarray:
+        """The elements on one contiguous axis: a view if possible, else a copy."""
     @overload
-    def transpose(self, axes: Sequence[SupportsIndex] | None, /) -> ndarray: ...
+    def transpose(self, axes: Sequence[SupportsIndex] | None, /) -> ndarray:
+        """A view with the axes permuted; by default, reversed."""
     @overload
-    def transpose(self, *axes: SupportsIndex) -> ndarray: ...
+    def transpose(self, *axes: SupportsIndex) -> ndarray:
+        """A view with the axes permuted; by default, reversed."""
 
     # Reductions
     def sum(
@@ -118,7 +144,8 @@ class ndarray:
         keepdims: bool = False,
         initial: ArrayLike | None = None,
         where: ArrayLike = True,
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """The sum, over the given axes, as numpy.sum."""
     def prod(
         self,
         axis: Axes = None,
@@ -127,7 +154,8 @@ class ndarray:
         keepdims: bool = False,
         initial: ArrayLike | None = None,
         where: ArrayLike = True,
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """The product, over the given axes, as numpy.prod."""
     def min(
         self,
         axis: Axes = None,
@@ -135,7 +163,8 @@ class ndarray:
         keepdims: bool = False,
         initial: ArrayLike | None = None,
         where: ArrayLike = True,
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """The smallest element, over the given axes, as numpy.min."""
     def max(
         self,
         axis: Axes = None,
@@ -143,7 +172,8 @@ class ndarray:
         keepdims: bool = False,
         initial: ArrayLike | None = None,
         where: ArrayLike = True,
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """The largest element, over the given axes, as numpy.max."""
     def any(
         self,
         axis: Axes = None,
@@ -151,7 +181,8 @@ class ndarray:
         keepdims: bool = False,
         *,
         where: ArrayLike = True,
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """Whether any element is true, over the given axes, as numpy.any."""
     def all(
         self,
         axis: Axes = None,
@@ -159,28 +190,37 @@ class ndarray:
         keepdims: bool = False,
         *,
         where: ArrayLike = True,
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """Whether every element is true, over the given axes, as numpy.all."""
     def argmin(
         self,
         axis: SupportsIndex | None = None,
         out: ndarray | None = None,
         *,
         keepdims: bool = False,
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """The first place of the minimum, over the given axes, as numpy.argmin."""
     def argmax(
         self,
         axis: SupportsIndex | None = None,
         out: ndarray | None = None,
         *,
         keepdims: bool = False,
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """The first place of the maximum, over the given axes, as numpy.argmax."""
 
     # Transfers and conversions
-    def get(self, out: NDArray[Any] | None = None) -> NDArray[Any]: ...
-    def item(self, *index: SupportsIndex | tuple[SupportsIndex, ...]) -> Any: ...
-    def tolist(self) -> Any: ...
-    def tobytes(self, order: Order = "C") -> bytes: ...
-    def to_device(self, device: DeviceLike, /, *, stream: None = None) -> ndarray: ...
+    def get(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Return a writable NumPy copy, as gpuarr.asnumpy does."""
+    def item(self, *index: SupportsIndex | tuple[SupportsIndex, ...]) -> Any:
+        """Return one element as a Python number: the only one, the one at a flat index, or the one
+        at an index for each axis."""
+    def tolist(self) -> Any:
+        """Return the elements as nested lists of Python numbers."""
+    def tobytes(self, order: Order = "C") -> bytes:
+        """Return the elements' bytes, in C or Fortran order."""
+    def to_device(self, device: DeviceLike, /, *, stream: None = None) -> ndarray:
+        """Return a copy on another device, or the array itself if it is already there."""
     def __array__(
         self, dtype: DTypeLike | None = None, copy: bool | None = None
     ) -> NDArray[Any]: ...
@@ -237,9 +277,9 @@ class ndarray:
     def __mod__(self, other: ArrayLike, /) -> ndarray: ...
     def __rmod__(self, other: ArrayLike, /) -> ndarray: ...
     def __imod__(self, other: ArrayLike, /) -> ndarray: ...
-    def __pow__(self, other: ArrayLike, /) -> ndarray: ...
-    def __rpow__(self, other: ArrayLike, /) -> ndarray: ...
-    def __ipow__(self, other: ArrayLike, /) -> ndarray: ...
+    def __pow__(self, other: ArrayLike, mod: None = None, /) -> ndarray: ...
+    def __rpow__(self, other: ArrayLike, mod: None = None, /) -> ndarray: ...
+    def __ipow__(self, other: ArrayLike, /) -> ndarray: ...  # type: ignore[misc]
     def __lshift__(self, other: ArrayLike, /) -> ndarray: ...
     def __rlshift__(self, other: ArrayLike, /) -> ndarray: ...
     def __ilshift__(self, other: ArrayLike, /) -> ndarray: ...
@@ -259,7 +299,7 @@ class ndarray:
     def __rdivmod__(self, other: ArrayLike, /) -> tuple[ndarray, ndarray]: ...
 
     # Added by gpuarr._methods
-    def __copy__(self) -> ndarray: ...
+    def __copy__(self, memo: object = None) -> ndarray: ...
     def __deepcopy__(self, memo: object = None) -> ndarray: ...
     @overload
     def __round__(self, ndigits: None = None) -> int: ...
@@ -271,15 +311,23 @@ class ndarray:
         max: ArrayLike | None = None,
         out: ndarray | None = None,
         **kwargs: Any,
-    ) -> ndarray: ...
-    def conj(self) -> ndarray: ...
-    def conjugate(self) -> ndarray: ...
+    ) -> ndarray:
+        """Limit the values to the interval from `min` to `max`. See `gpuarr.clip`."""
+    def conj(self) -> ndarray:
+        """Return the complex conjugate. An array that is not complex is its own."""
+    def conjugate(self) -> ndarray:
+        """Return the complex conjugate. An array that is not complex is its own."""
     def diagonal(
         self, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1
-    ) -> ndarray: ...
-    def dot(self, b: ArrayLike, out: ndarray | None = None) -> ndarray: ...
-    def fill(self, value: ArrayLike) -> None: ...
-    def flatten(self, order: Order = "C") -> ndarray: ...
+    ) -> ndarray:
+        """Return a read-only view of the diagonal `offset` places above the main one."""
+    def dot(self, b: ArrayLike, out: ndarray | None = None) -> ndarray:
+        """Return the sum of products over the last axis of `a` and the second last, or only, of
+        `b`."""
+    def fill(self, value: ArrayLike) -> None:
+        """Set every element to one value."""
+    def flatten(self, order: Order = "C") -> ndarray:
+        """Return a copy of the elements along one axis."""
     def mean(
         self,
         axis: Axes = None,
@@ -288,9 +336,13 @@ class ndarray:
         keepdims: bool = False,
         *,
         where: ArrayLike = True,
-    ) -> ndarray: ...
-    def round(self, decimals: SupportsIndex = 0, out: ndarray | None = None) -> ndarray: ...
-    def squeeze(self, axis: Axes = None) -> ndarray: ...
+    ) -> ndarray:
+        """Return the arithmetic mean along some axes, by default all, of the elements in
+        `where`."""
+    def round(self, decimals: SupportsIndex = 0, out: ndarray | None = None) -> ndarray:
+        """Round to a number of decimal places, halves to even. Negative places round to tens."""
+    def squeeze(self, axis: Axes = None) -> ndarray:
+        """Return a view without the axes of length 1, or without those of them that are named."""
     def std(
         self,
         axis: Axes = None,
@@ -302,8 +354,11 @@ class ndarray:
         where: ArrayLike = True,
         mean: ArrayLike | None = None,
         correction: float | None = None,
-    ) -> ndarray: ...
-    def swapaxes(self, axis1: SupportsIndex, axis2: SupportsIndex) -> ndarray: ...
+    ) -> ndarray:
+        """Return the standard deviation: the square root of `var`, which has the same
+        parameters."""
+    def swapaxes(self, axis1: SupportsIndex, axis2: SupportsIndex) -> ndarray:
+        """Return a view with two axes exchanged."""
     def trace(
         self,
         offset: SupportsIndex = 0,
@@ -311,7 +366,8 @@ class ndarray:
         axis2: SupportsIndex = 1,
         dtype: DTypeLike | None = None,
         out: ndarray | None = None,
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """Return the sum along a diagonal, which is chosen as for `diagonal`."""
     def var(
         self,
         axis: Axes = None,
@@ -323,15 +379,24 @@ class ndarray:
         where: ArrayLike = True,
         mean: ArrayLike | None = None,
         correction: float | None = None,
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """Return the variance: the summed squared distances from the mean, over the count less
+        `ddof`."""
 
     # Added by the topic packages
+    __array_priority__: ClassVar[float]
+    @staticmethod
+    def __class_getitem__(item: Any) -> GenericAlias: ...
+    def __dask_tokenize__(self) -> object: ...
     @property
-    def flags(self) -> Flags: ...
+    def flags(self) -> Flags:
+        """How an array lies in memory. Only `writeable` can be set."""
     @property
-    def flat(self) -> Any: ...
+    def flat(self) -> Any:
+        """The elements as one sequence. Values assigned to it repeat to fill it."""
     @flat.setter
-    def flat(self, value: ArrayLike) -> None: ...
+    def flat(self, value: ArrayLike) -> None:
+        """The elements as one sequence. Values assigned to it repeat to fill it."""
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]: ...
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any: ...
@@ -354,7 +419,8 @@ class ndarray:
         axis: SupportsIndex | None = -1,
         kind: str = "introselect",
         order: None = None,
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """Return indices along an axis that partition an array at each place in `kth`."""
     def argsort(
         self,
         axis: SupportsIndex | None = -1,
@@ -363,31 +429,48 @@ class ndarray:
         *,
         stable: bool | None = None,
         descending: bool | None = None,
-    ) -> ndarray: ...
-    def as_integer_ratio(self) -> tuple[int, int]: ...
-    def bit_count(self) -> int: ...
-    def byteswap(self, inplace: bool = False) -> ndarray: ...
-    def choose(self, choices: Any, out: ndarray | None = None, mode: str = "raise") -> ndarray: ...
+    ) -> ndarray:
+        """Return the indices along an axis that sort an array. Those of equal elements ascend."""
+    @property
+    def as_integer_ratio(self) -> Callable[[], tuple[int, int]]:
+        """The `as_integer_ratio` method of the scalar's value."""
+    @property
+    def bit_count(self) -> Callable[[], int]:
+        """The `bit_count` method of the scalar's value."""
+    def byteswap(self, inplace: bool = False) -> ndarray:
+        """Return the elements with their bytes reversed; of complex numbers, those of each part."""
+    def choose(self, choices: Any, out: ndarray | None = None, mode: str = "raise") -> ndarray:
+        """Return an array whose each element comes from the choice that `a` names there."""
     def compress(
         self, condition: ArrayLike, axis: SupportsIndex | None = None, out: ndarray | None = None
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """Return the slices along an axis for which a vector is true. It may be the shorter."""
     def cumprod(
         self,
         axis: SupportsIndex | None = None,
         dtype: DTypeLike | None = None,
         out: ndarray | None = None,
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """Return the running products along an axis. The parameters are those of `cumsum`."""
     def cumsum(
         self,
         axis: SupportsIndex | None = None,
         dtype: DTypeLike | None = None,
         out: ndarray | None = None,
-    ) -> ndarray: ...
-    def dump(self, file: Any) -> None: ...
-    def dumps(self) -> bytes: ...
-    def hex(self) -> str: ...
-    def is_integer(self) -> bool: ...
-    def nonzero(self) -> tuple[ndarray, ...]: ...
+    ) -> ndarray:
+        """Return the running sums along an axis, by default those of the flattened array."""
+    def dump(self, file: Any) -> None:
+        """Write the array's pickle to a binary file, or to a path."""
+    def dumps(self) -> bytes:
+        """Return the array's pickle."""
+    @property
+    def hex(self) -> Callable[[], str]:
+        """The `hex` method of the scalar's value."""
+    @property
+    def is_integer(self) -> Callable[[], bool]:
+        """The `is_integer` method of the scalar's value."""
+    def nonzero(self) -> tuple[ndarray, ...]:
+        """Return the positions of the elements that are not zero, as one array an axis."""
     def partition(
         self,
         kth: ArrayLike,
@@ -395,15 +478,22 @@ class ndarray:
         axis: SupportsIndex = -1,
         kind: str = "introselect",
         order: None = None,
-    ) -> None: ...
-    def put(self, indices: ArrayLike, values: ArrayLike, /, mode: str = "raise") -> None: ...
-    def repeat(self, repeats: ArrayLike, axis: SupportsIndex | None = None) -> ndarray: ...
+    ) -> None:
+        """Rearrange this array along an axis, as gpuarr.partition does a copy."""
+    def put(self, indices: ArrayLike, values: ArrayLike, /, mode: str = "raise") -> None:
+        """Write values at indices of the flattened array. Too few values are repeated."""
+    def repeat(self, repeats: ArrayLike, axis: SupportsIndex | None = None) -> ndarray:
+        """Return an array with each slice along an axis repeated, all alike or each by its own
+        count."""
     def searchsorted(
         self, v: ArrayLike, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """Return where to insert each of `v` so that `a` stays sorted: left or right of its
+        equals."""
     def setflags(
         self, write: bool | None = None, align: bool | None = None, uic: bool | None = None
-    ) -> None: ...
+    ) -> None:
+        """Make the array writeable or read-only. It is always aligned, and never a pending copy."""
     def sort(
         self,
         axis: SupportsIndex = -1,
@@ -412,29 +502,39 @@ class ndarray:
         *,
         stable: bool | None = None,
         descending: bool | None = None,
-    ) -> None: ...
+    ) -> None:
+        """Sort this array along an axis, in the order that gpuarr.sort gives."""
     def take(
         self,
         indices: ArrayLike,
         axis: SupportsIndex | None = None,
         out: ndarray | None = None,
         mode: str = "raise",
-    ) -> ndarray: ...
-    def tofile(self, fid: Any, /, sep: str = "", format: str = "%s") -> None: ...
-    def view(self, dtype: Any = None, type: Any = None) -> ndarray: ...
+    ) -> ndarray:
+        """Return the slices at these indices of an axis, or these elements of the flattened
+        array."""
+    def tofile(self, fid: Any, /, sep: str = "", format: str = "%s") -> None:
+        """Write the elements in C order: raw, or as text with this separator and format."""
+    def view(self, dtype: Any = None, type: Any = None) -> ndarray:
+        """Return a view of the same bytes, in another dtype if one is given."""
 
 @final
 class ufunc:
+    """The type of the elementwise functions, such as gpuarr.add and gpuarr.exp."""
     @property
     def __name__(self) -> str: ...
     @property
-    def nin(self) -> int: ...
+    def nin(self) -> int:
+        """The number of inputs."""
     @property
-    def nout(self) -> int: ...
+    def nout(self) -> int:
+        """The number of outputs."""
     @property
-    def nargs(self) -> int: ...
+    def nargs(self) -> int:
+        """The number of inputs and outputs."""
     @property
-    def identity(self) -> Any: ...
+    def identity(self) -> Any:
+        """The value that leaves others unchanged, or None."""
     def __call__(
         self,
         *operands: ArrayLike,
@@ -445,34 +545,46 @@ class ufunc:
         dtype: DTypeLike | None = None,
     ) -> ndarray: ...
 
+    # Added by gpuarr._ufunc_help
+    __signature__: Signature | None
+
     # Added by gpuarr._indexing
     def accumulate(
         self,
         array: ArrayLike,
+        /,
         axis: SupportsIndex = 0,
         dtype: DTypeLike | None = None,
         out: ndarray | None = None,
-    ) -> ndarray: ...
-    def at(self, a: ndarray, indices: _Index, b: ArrayLike | None = None, /) -> None: ...
-    def outer(self, A: ArrayLike, B: ArrayLike, /, **kwargs: Any) -> ndarray: ...
+    ) -> ndarray:
+        """Return the running results along an axis, as `cumsum` does for `add`."""
+    def at(self, a: ndarray, indices: _Index, b: ArrayLike | None = None, /) -> None:
+        """Apply the op in place to `a[indices]` and `b`. An index that repeats counts each time."""
+    def outer(self, A: ArrayLike, B: ArrayLike, /, **kwargs: Any) -> ndarray:
+        """Apply the op to every pair of an element of `A` and one of `B`, lazily."""
     def reduce(
         self,
         array: ArrayLike,
+        /,
         axis: Axes = 0,
         dtype: DTypeLike | None = None,
         out: ndarray | None = None,
         keepdims: bool = False,
         initial: ArrayLike | None = ...,
         where: ArrayLike = True,
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """Combine the elements along some axes, as `sum` does for `add`."""
     def reduceat(
         self,
         array: ArrayLike,
+        /,
         indices: ArrayLike,
         axis: SupportsIndex = 0,
         dtype: DTypeLike | None = None,
         out: ndarray | None = None,
-    ) -> ndarray: ...
+    ) -> ndarray:
+        """Reduce the stretch of an axis from each index to the next, or from the last to the
+        end."""
 
 ufuncs: dict[str, ufunc]
 
@@ -485,12 +597,18 @@ def asarray(
     device: DeviceLike | None = None,
     copy: bool | None = None,
     like: ArrayLike | None = None,
-) -> ndarray: ...
-def asnumpy(x: ArrayLike, out: NDArray[Any] | None = None) -> NDArray[Any]: ...
+) -> ndarray:
+    """Convert to a device array, as numpy.asarray does."""
+
+def asnumpy(x: ArrayLike, out: NDArray[Any] | None = None) -> NDArray[Any]:
+    """Return a writable NumPy copy of a device array, or of host data."""
+
 def upload_rows(block: ndarray, source: NDArray[Any] | tuple[int, int, int], /) -> None: ...
 def empty(
     shape: ShapeLike, dtype: DTypeLike, layout: _Layout, device: DeviceLike | None, /
-) -> ndarray: ...
+) -> ndarray:
+    """Unset memory. The layout is 'C', 'F' or an array whose order of axes to follow."""
+
 def full(
     shape: ShapeLike,
     value: ArrayLike,
@@ -498,18 +616,26 @@ def full(
     layout: _Layout,
     device: DeviceLike | None,
     /,
-) -> ndarray: ...
+) -> ndarray:
+    """One value everywhere, lazily."""
+
 def positions(
     shape: ShapeLike, start: int, steps: Sequence[int], device: DeviceLike | None, /
 ) -> ndarray: ...
-def broadcast_to(x: ndarray, shape: ShapeLike, /) -> ndarray: ...
+def broadcast_to(x: ndarray, shape: ShapeLike, /) -> ndarray:
+    """A read-only view in a larger shape."""
+
 def as_scalar(x: ndarray, /) -> ndarray: ...
 
 # Computation
 @overload
-def where(condition: ArrayLike, /) -> tuple[ndarray, ...]: ...
+def where(condition: ArrayLike, /) -> tuple[ndarray, ...]:
+    """x where the condition holds, and y elsewhere. Without those two, nonzero(condition)."""
+
 @overload
-def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> ndarray: ...
+def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> ndarray:
+    """x where the condition holds, and y elsewhere. Without those two, nonzero(condition)."""
+
 def matmul(
     x1: ArrayLike,
     x2: ArrayLike,
@@ -519,7 +645,9 @@ def matmul(
     casting: Casting = "same_kind",
     order: Order = "K",
     dtype: DTypeLike | None = None,
-) -> ndarray: ...
+) -> ndarray:
+    """The matrix product, as numpy.matmul."""
+
 def sum(
     a: ArrayLike,
     axis: Axes = None,
@@ -528,7 +656,9 @@ def sum(
     keepdims: bool = False,
     initial: ArrayLike | None = None,
     where: ArrayLike = True,
-) -> ndarray: ...
+) -> ndarray:
+    """The sum, over the given axes, as numpy.sum."""
+
 def prod(
     a: ArrayLike,
     axis: Axes = None,
@@ -537,7 +667,9 @@ def prod(
     keepdims: bool = False,
     initial: ArrayLike | None = None,
     where: ArrayLike = True,
-) -> ndarray: ...
+) -> ndarray:
+    """The product, over the given axes, as numpy.prod."""
+
 def min(
     a: ArrayLike,
     axis: Axes = None,
@@ -545,7 +677,9 @@ def min(
     keepdims: bool = False,
     initial: ArrayLike | None = None,
     where: ArrayLike = True,
-) -> ndarray: ...
+) -> ndarray:
+    """The smallest element, over the given axes, as numpy.min."""
+
 def max(
     a: ArrayLike,
     axis: Axes = None,
@@ -553,7 +687,9 @@ def max(
     keepdims: bool = False,
     initial: ArrayLike | None = None,
     where: ArrayLike = True,
-) -> ndarray: ...
+) -> ndarray:
+    """The largest element, over the given axes, as numpy.max."""
+
 def any(
     a: ArrayLike,
     axis: Axes = None,
@@ -561,7 +697,9 @@ def any(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
-) -> ndarray: ...
+) -> ndarray:
+    """Whether any element is true, over the given axes, as numpy.any."""
+
 def all(
     a: ArrayLike,
     axis: Axes = None,
@@ -569,31 +707,46 @@ def all(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
-) -> ndarray: ...
+) -> ndarray:
+    """Whether every element is true, over the given axes, as numpy.all."""
+
 def argmin(
     a: ArrayLike,
     axis: SupportsIndex | None = None,
     out: ndarray | None = None,
     *,
     keepdims: bool = False,
-) -> ndarray: ...
+) -> ndarray:
+    """The first place of the minimum, over the given axes, as numpy.argmin."""
+
 def argmax(
     a: ArrayLike,
     axis: SupportsIndex | None = None,
     out: ndarray | None = None,
     *,
     keepdims: bool = False,
-) -> ndarray: ...
+) -> ndarray:
+    """The first place of the maximum, over the given axes, as numpy.argmax."""
 
 # The engine
-def evaluate(*arrays: ndarray) -> None: ...
-def wait(*arrays: ndarray) -> None: ...
-def synchronize() -> None: ...
-def explain(x: ndarray, /) -> str: ...
+def evaluate(*arrays: ndarray) -> None:
+    """Starts computing the arrays."""
+
+def wait(*arrays: ndarray) -> None:
+    """Computes the arrays, and blocks until that is done."""
+
+def synchronize() -> None:
+    """Computes the pending arrays of every device, and blocks."""
+
+def explain(x: ndarray, /) -> str:
+    """Describes the launches that would compute x."""
+
 def kernel_sources(x: ndarray, /) -> list[str]: ...
 def share(x: ndarray, /) -> int: ...
 def counters() -> dict[str, int]: ...
 def reset_counters() -> None: ...
+def start_profile() -> None: ...
+def stop_profile() -> list[tuple[str, int, float, int, str, bool]]: ...
 def set_budgets(**limits: int) -> dict[str, int]: ...
 def fail_allocations(skip: int, count: int, /) -> int: ...
 
@@ -603,10 +756,13 @@ def open_cpu() -> int: ...
 def open_cuda(index: int, /) -> int: ...
 def cuda_count() -> int: ...
 def cuda_properties(index: int, /) -> _Properties: ...
+def cuda_bandwidth(index: int, /) -> float: ...
 def cuda_version(library: str, /) -> tuple[int, int]: ...
 def memory_info(number: int, /) -> tuple[int, int]: ...
 def trim(number: int, /) -> None: ...
-def set_memory_limit(number: int, limit: int | None, /) -> None: ...
+def set_memory_limit(number: int, limit: int | None, /) -> None:
+    """Cap a device's memory; None lifts it."""
+
 def run_routine(
     name: str,
     device: DeviceLike | None,
@@ -636,6 +792,7 @@ def reduce(
 ) -> ndarray: ...
 
 # Users' kernels
+@disjoint_base
 class Kernel:
     def __init__(
         self,

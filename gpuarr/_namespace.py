@@ -18,9 +18,12 @@ from gpuarr import (
     _indexing,
     _ipython,
     _methods,
+    _profile,
+    _profile_compiles,
     _scans,
     _sorting,
     _timing,
+    _ufunc_help,
     _ufuncs,
     _user_kernels,
 )
@@ -34,6 +37,7 @@ _SOURCES = (
     _everyday,
     _exchange,
     _indexing,
+    _profile,
     _scans,
     _sorting,
     _user_kernels,
@@ -53,6 +57,9 @@ def _publish() -> None:
 
 
 _core.set_hook("warn_dropped", _timing.warn_of_dropped_results)
+_core.set_hook("note_compile", _profile_compiles.note_compile)
+_core.set_hook("memory_advice", _ipython.add_memory_advice)
 _methods.add_methods()
+_ufunc_help.describe_ufuncs()
 _dask.connect()
 _publish()

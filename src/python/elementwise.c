@@ -242,7 +242,7 @@ static PyObject *where(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ss
 
 PyMethodDef ga_py_elementwise_functions[] = {
     {"where", GA_METHOD(where), METH_FASTCALL,
-     "where($module, condition, x=None, y=None, /)\n--\n\n"
+     "where($module, condition, x=..., y=..., /)\n--\n\n"
      "x where the condition holds, and y elsewhere. Without those two, nonzero(condition)."},
     {0},
 };

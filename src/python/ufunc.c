@@ -87,20 +87,11 @@ static PyObject *get_from_numpy(PyObject *self, void *name) {
     return PyObject_GetAttrString(((ga_py_ufunc *)self)->numpy_ufunc, name);
 }
 
-static PyObject *get_doc(PyObject *self, void *Py_UNUSED(closure)) {
-    const ga_py_ufunc *ufunc = (const ga_py_ufunc *)self;
-    return PyUnicode_FromFormat(
-        "%s(%s, /, out=None, *, where=True, casting='same_kind', order='K', dtype=None)\n\n"
-        "numpy.%s, computed lazily on the operands' device.",
-        ufunc->name, ufunc->input_count == 1 ? "x" : "x1, x2", ufunc->name);
-}
-
 static PyObject *reduce_to_name(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return PyUnicode_FromString(((ga_py_ufunc *)self)->name);
 }
 
 static PyGetSetDef properties[] = {
-    {"__doc__", get_doc, NULL, NULL, NULL},
     {"identity", get_from_numpy, NULL, "The value that leaves others unchanged, or None.",
      "identity"},
     {"nargs", get_from_numpy, NULL, "The number of inputs and outputs.", "nargs"},
