@@ -3,6 +3,8 @@
 #   make test       the suite on the selected device, then on the stand-in driver
 #   make bench      the benchmarks
 #   make lint       formatting, types and static analysis
+#   make dist       an sdist, and a wheel built from it, in dist/
+#   make distcheck  those, and the wheel tried in a new environment (ARGS goes to pip)
 #   make sanitize   the suite under AddressSanitizer and UBSan
 # ARGS goes to pytest. CUDA=cuda12, CUDA=cuda13 or CUDA= overrides the choice of NVIDIA's wheels.
 
@@ -16,7 +18,7 @@ pip := $(python) -m pip --disable-pip-version-check --quiet
 built := $(VENV)/.built
 sources := $(wildcard src/*/*.[ch] src/cuda/kernels/*)
 
-.PHONY: demo build test bench lint sanitize clean
+.PHONY: demo build test bench lint dist distcheck sanitize clean
 
 demo: $(built)
 	$(python) -m gpuarr demo
@@ -39,10 +41,18 @@ lint: $(built)
 	$(python) -m ruff check .
 	$(python) -m ruff format --check .
 	$(python) -m mypy
+	$(python) tools/check_stubs.py
 	find src tests benchmarks -regextype egrep -regex '.*\.(c|h|cc|cpp|hpp|cu|cuh)' \
 	    | xargs clang-format --dry-run --Werror
 	ls src/*/*.c | xargs -P $$(nproc) -I {} \
 	    clang-tidy --quiet {} -- -std=c11 -D_GNU_SOURCE -Isrc $(includes)
+
+dist: $(built)
+	rm -rf dist
+	$(python) -m build --quiet
+
+distcheck: dist
+	tools/check_wheel.sh $(python) dist/*.whl $(ARGS)
 
 # Python is not instrumented, so the runtime is preloaded, and what Python keeps at exit is no leak.
 # libstdc++ comes with it because AddressSanitizer must find it to intercept C++ exceptions.
