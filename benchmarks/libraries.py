@@ -71,6 +71,10 @@ class NumPy(Library):
     xp = np
     version = np.__version__
 
+    def upload(self, host):
+        # The inputs are overlapping views of one pool, which would halve what NumPy reads.
+        return host.copy()
+
     def takes(self, workload):
         return workload.on_numpy and workload.group not in ("upload", "download")
 

@@ -67,6 +67,7 @@ def test_each_call_of_a_capture_may_fail(error):
             return all(map(np.array_equal, map(ga.asnumpy, graph(bulk)), expected))
 
         assert is_right(ga.capture(job, bulk))
+        ga.free_memory()
         before = standin.live()
         refusals = set()
         for pattern in "cuGraph[!D]*", "cuStream*Capture", "cublas*", "cuMem*Alloc*", "cuMemset*":
@@ -85,6 +86,7 @@ def test_each_call_of_a_capture_may_fail(error):
         assert {error is None} or len(refusals) == 5  # a lack of memory is retried
         del graph
         assert ((a @ a).get() == expected[0]).all()
+        ga.free_memory()
         for name in "bytes", "pinned_bytes", "streams":
             assert standin.live()[name] == before[name], name
         standin.assert_clean()

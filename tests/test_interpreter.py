@@ -1,12 +1,12 @@
-"""On a GPU, long expressions over small arrays share an interpreter kernel until they recur often."""
+"""On a GPU, long expressions over small arrays share an interpreter until they recur often."""
 
 import random
 
 import numpy as np
 import pytest
+from support import assert_same, counted, sample
 
 import gpuarr as ga
-from support import assert_same, counted, sample
 
 pytestmark = pytest.mark.standin
 
@@ -14,10 +14,7 @@ pytestmark = pytest.mark.standin
 def branching_loop(xp, x, v, steps):
     choices = random.Random(0)
     for _ in range(steps):
-        if choices.random() < 0.5:
-            v = v - x / 7.0
-        else:
-            v = xp.sqrt(abs(v)) * 0.5
+        v = v - x / 7.0 if choices.random() < 0.5 else xp.sqrt(abs(v)) * 0.5
         x = x + 0.01 * v
     return x
 

@@ -1,9 +1,9 @@
-"""Large arrays whose layout picks a kernel's variant: transposed, off alignment, or of odd width."""
+"""Large arrays whose layout picks a kernel's variant: transposed, misaligned, of odd width."""
 
 import pytest
+from support import assert_close, assert_same, counted, sample
 
 import gpuarr as ga
-from support import assert_close, assert_same, counted, sample
 
 WIDTHS = ["u1", "f2", "f4", "f8", "c16"]
 

@@ -8,9 +8,9 @@ import pytest
 from oracle import agree, agree_or_raise, both_raise, on_standin
 from support import DTYPES, assert_close, assert_same, counted
 
-pytestmark = pytest.mark.usefixtures("library_products")
-
 import gpuarr as ga
+
+pytestmark = pytest.mark.usefixtures("library_products")
 
 
 def whole(shape, dtype="f8", seed=0):

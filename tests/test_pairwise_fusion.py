@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from support import assert_close, counted, sample
 
 import gpuarr as ga
-from support import assert_close, counted, sample
 
 
 def check(formula, *hosts, launches=1, ulps=16):

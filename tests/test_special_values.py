@@ -148,3 +148,17 @@ def test_the_documented_bounds_are_the_tested_ones():
         bounds = [words[x] if x in words else int(x) for x in cells.replace("|", "").split()]
         documented.update(dict.fromkeys(re.findall(r"`(\w+)`", names), tuple(bounds)))
     assert documented == ULP_BOUNDS
+
+
+@pytest.mark.standin
+def test_float64_powers_are_accurate_over_the_whole_range():
+    generator = np.random.default_rng(0)
+    near_one = 1 + generator.normal(size=4000) * 10.0 ** generator.uniform(-15, -1, 4000)
+    bases = np.concatenate([2.0 ** generator.uniform(-1070, 1023, 4000), near_one, near_one * 1.41])
+    bases = bases[bases != 1]
+    exponents = generator.uniform(-708, 708, len(bases)) / np.log(bases)
+    exponents[::2] /= 300
+    got = ga.asnumpy(ga.asarray(bases) ** ga.asarray(exponents))
+    want = bases.astype(np.longdouble) ** exponents
+    assert (abs(got - want) / np.spacing(want.astype(float))).max() < 2
+    assert ga.asnumpy(ga.asarray([16.0, 1.0, 256.0]) ** 0.25).tolist() == [2, 1, 4]

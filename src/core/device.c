@@ -47,7 +47,6 @@ ga_status ga_device_register(ga_device *device) {
     ga_link_init(&graph->orphans);
     ga_reset_tally(graph);
     planner->graph = graph;
-    planner->backend = device->backend;
     planner->rehearsal_mark = ga_new_mark(graph);
     if (ga_device_count == 0) {
         (void)pthread_atfork(NULL, NULL, forget_other_threads);

@@ -65,8 +65,6 @@ typedef struct {
     /* Whether `multiply` takes GA_INT8, with an int32 result: `right` alone is then transposed, and
      * every extent, address and stride is a multiple of 16. */
     bool multiplies_bytes;
-    /* Whether `run` takes plans that have passes. */
-    bool runs_passes;
 } ga_backend;
 
 /* Lives until the process ends. A back end embeds it as the first member of its own struct, zeroes

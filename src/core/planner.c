@@ -55,7 +55,7 @@ static bool suits_passes(const ga_planner *planner) {
 
 /* Gives the plan passes only if they fit and suit it. */
 static bool lower_in_best_form(ga_planner *planner, const ga_request *request) {
-    bool may_add_passes = planner->backend->runs_passes && !request->is_for_effect;
+    bool may_add_passes = !request->is_for_effect;
     bool lowered = lower_root(planner, request, may_add_passes, 0);
     if (!lowered && may_add_passes && planner->wanted_row_axes != 0) {
         lowered = lower_root(planner, request, true, planner->wanted_row_axes);

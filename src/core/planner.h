@@ -56,7 +56,6 @@ typedef struct {
 
 typedef struct ga_planner {
     ga_graph *graph;
-    const ga_backend *backend;
     ga_plan plan;
     const ga_node *sources[GA_PLAN_MAX_LOADS]; /* the GA_LOAD behind each load or table, or NULL */
     ga_node *outputs[GA_PLAN_MAX_STORES];      /* NULL for the destination */

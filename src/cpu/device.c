@@ -173,7 +173,6 @@ static const ga_backend backend = {
     .run = run,
     .multiply = multiply,
     .tasks = &ga_cpu_tasks,
-    .runs_passes = true,
     .prefers_library = true,
     .wait = wait_for_work,
 };

@@ -25,7 +25,6 @@ static const ga_backend backend = {
     .wait = ga_cuda_wait,
     .tasks = &ga_cuda_tasks,
     .multiplies_bytes = true,
-    .runs_passes = true,
 };
 
 static ga_gpu *gpus[MAX_GPUS];

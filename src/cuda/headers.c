@@ -16,6 +16,7 @@
     X(ops_complex_trigonometric, cuh)                                                              \
     X(ops_float, cuh)                                                                              \
     X(ops_logic, cuh)                                                                              \
+    X(ops_power, cuh)                                                                              \
     X(ops_random, cuh)                                                                             \
     X(ops_support, cuh)                                                                            \
     X(ops_transcendental, cuh)                                                                     \

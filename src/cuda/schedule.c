@@ -27,6 +27,9 @@
 #define THREADS_PER_MULTIPROCESSOR 2048
 /* Whole waves, whether a multiprocessor holds 4 or 6 blocks of a kernel at once. */
 #define BLOCKS_PER_MULTIPROCESSOR 12
+/* One block merges the parts, and past this many for each of its threads that takes too long. */
+#define MAX_PARTS_PER_SLOT 48
+#define FEWER_BLOCKS_PER_MULTIPROCESSOR 4
 #define GROUPS_PER_THREAD 8
 #define GROUPS_PER_THREAD_OF_ROW 4
 #define GROUPS_PER_THREAD_OF_BROADCAST 512
@@ -184,9 +187,11 @@ static bool can_keep_rows(const ga_plan *plan, const ga_variant *variant) {
     for (int load = 0; load < plan->load_count; load++) {
         bytes += ga_is_inner_read(plan, load) ? plan->loads[load].itemsize : 0;
     }
+    int64_t groups = count_groups(plan, variant, plan->outer_dims, ga_plan_dims(plan));
+    /* A thread does better to take a very short row alone. */
     return plan->has_passes && bytes * variant->width * variant->unroll <= MAX_KEPT_BYTES &&
-           count_groups(plan, variant, plan->outer_dims, ga_plan_dims(plan)) <=
-               (int64_t)GA_BLOCK_THREADS * variant->unroll;
+           (groups <= variant->unroll || groups >= (int64_t)2 * variant->unroll) &&
+           groups <= (int64_t)GA_BLOCK_THREADS * variant->unroll;
 }
 
 static void vectorise(const ga_plan *plan, ga_variant *variant) {
@@ -287,6 +292,9 @@ static void spread_reduction(const ga_plan *plan, const ga_variant *variant, int
     int64_t rows = GA_BLOCK_THREADS >> geometry->slot_shift;
     grid->blocks_x = ga_divide_up(geometry->outer_groups, rows);
     int64_t wanted = (int64_t)multiprocessors * BLOCKS_PER_MULTIPROCESSOR / grid->blocks_x;
+    if (wanted >> geometry->slot_shift > MAX_PARTS_PER_SLOT) {
+        wanted = (int64_t)multiprocessors * FEWER_BLOCKS_PER_MULTIPROCESSOR / grid->blocks_x;
+    }
     int64_t possible =
         (geometry->inner_groups >> geometry->slot_shift) / GROUPS_PER_THREAD_TO_SPLIT;
     int64_t parts = wanted < possible ? wanted : possible;

@@ -8,12 +8,6 @@
 #include "parameters.h"
 #include "types.cuh"
 
-#define GA_INLINE __device__ __forceinline__
-#define GA_UNROLL _Pragma("unroll")
-#define GA_PRAGMA(text) _Pragma(#text)
-#define GA_UNROLL_BY(count) GA_PRAGMA(unroll(count))
-#define GA_ROLLED _Pragma("unroll 1")
-
 namespace ga {
 
 /* The values of W neighbours on the vector axis. */

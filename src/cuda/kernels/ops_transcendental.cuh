@@ -4,6 +4,7 @@
 #define GA_KERNELS_OPS_TRANSCENDENTAL_CUH
 
 #include "ops_arithmetic.cuh"
+#include "ops_power.cuh"
 
 namespace ga::op {
 
@@ -52,13 +53,6 @@ __device__ __forceinline__ T hypot(T a, T b) {
     const Real length = sqrt(::fma(larger, larger, smaller * smaller)) * unscale;
     return cast<T>(isinf(x) || isinf(y) ? infinity<Real>() : length);
 }
-
-/* The unrounded sum high + low, which has about twice the precision of Real. */
-template <class Real>
-struct extended {
-    Real high;
-    Real low;
-};
 
 template <class Real>
 __device__ __forceinline__ extended<Real> extended_product(extended<Real> a, extended<Real> b) {
@@ -116,7 +110,7 @@ __device__ __forceinline__ Real real_power(Real base, Real exponent) {
             return result;
         }
     }
-    return ::pow(base, exponent);
+    return general_power(base, exponent);
 }
 
 /* A negative integer exponent is refused before the launch. Here it would count as unsigned. */

@@ -2,6 +2,12 @@
 #ifndef GA_KERNELS_TYPES_CUH
 #define GA_KERNELS_TYPES_CUH
 
+#define GA_INLINE __device__ __forceinline__
+#define GA_UNROLL _Pragma("unroll")
+#define GA_PRAGMA(text) _Pragma(#text)
+#define GA_UNROLL_BY(count) GA_PRAGMA(unroll(count))
+#define GA_ROLLED _Pragma("unroll 1")
+
 namespace ga {
 
 using int8 = signed char;
