@@ -6,6 +6,7 @@ import signal
 import warnings
 
 import pytest
+from old_numpy import lacks_an_oracle
 from support import ON_STANDIN
 
 import gpuarr as ga
@@ -64,6 +65,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("standin_only"):
             item.add_marker(pytest.mark.standin)
+        if lacks_an_oracle(item):
+            item.add_marker(pytest.mark.skip(reason="NumPy has changed this since"))
         for marker, (is_met, reason) in REQUIREMENTS.items():
             if item.get_closest_marker(marker) and not is_met():
                 item.add_marker(pytest.mark.skip(reason=reason))

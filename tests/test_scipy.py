@@ -19,17 +19,18 @@ ON_DEVICE = [
     "special.logsumexp(X, axis=1, b=X, return_sign=True)",
     "special.ndtr(y), special.gammaln(p), special.xlogy(y, p)",
     "fft.irfft(fft.rfft(X, axis=0), axis=0)",
-    "integrate.simpson(y), integrate.cumulative_trapezoid(y)",
+    "integrate.cumulative_trapezoid(y)",
     "signal.fftconvolve(y, z)",
     "vq.whiten(X)",
     "Rotation.from_quat(X).apply(X[:, :3])",
 ]
-# SciPy computes the p-values on the host, and all of the last two.
+# SciPy computes the p-values on the host, and all of the last three.
 THROUGH_HOST = [
     "stats.ttest_ind(y, z)",
     "stats.pearsonr(y, z)",
     "stats.f_oneway(y, z)",
     "stats.cramervonmises_2samp(y, z).pvalue",
+    "integrate.simpson(y)",  # before SciPy 1.18
     "special.i0(y)",
     "fft.dct(X)",
 ]
