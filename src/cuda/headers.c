@@ -20,6 +20,7 @@
     X(ops_random, cuh)                                                                             \
     X(ops_support, cuh)                                                                            \
     X(ops_transcendental, cuh)                                                                     \
+    X(groups, cuh)                                                                                 \
     X(access, cuh)                                                                                 \
     X(map, cuh)                                                                                    \
     X(reduce, cuh)                                                                                 \

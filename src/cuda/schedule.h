@@ -83,6 +83,8 @@ static inline int ga_vector_axis(const ga_variant *variant) {
 /* The groups along an axis. A map counts a short last group; a reduction deals with it apart. */
 int64_t ga_axis_groups(const ga_plan *plan, const ga_variant *variant, int axis);
 
+int64_t ga_count_groups(const ga_plan *plan, const ga_variant *variant, int first, int end);
+
 /* An access's stride as a kernel takes it: in elements. */
 static inline int64_t ga_element_stride(const ga_access *access, int axis) {
     return access->strides[axis] >> __builtin_ctz((unsigned)access->itemsize);
