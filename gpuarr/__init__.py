@@ -20,7 +20,7 @@ except ModuleNotFoundError as error:
     ) from None
 
 from gpuarr import _startup
-from gpuarr._core import asarray as asarray
+from gpuarr._asarray import asarray as asarray
 from gpuarr._devices import Device as Device
 from gpuarr._devices import default_device as default_device
 from gpuarr._devices import devices as devices
@@ -61,6 +61,7 @@ if TYPE_CHECKING:
     from gpuarr._exchange import *
     from gpuarr._indexing import *
     from gpuarr._ipython import load_ipython_extension as load_ipython_extension
+    from gpuarr._profile import *
     from gpuarr._scans import *
     from gpuarr._sorting import *
     from gpuarr._ufuncs import *

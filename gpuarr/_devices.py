@@ -171,13 +171,32 @@ def _count_gpus() -> int:
     )
 
 
+class _Devices(tuple[Device, ...]):
+    """A tuple of devices that shows as a table."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        from gpuarr._tables import device_table
+
+        return device_table(self).text()
+
+    def _repr_html_(self) -> str:
+        from gpuarr._tables import device_table
+
+        return device_table(self).html()
+
+
 def devices() -> tuple[Device, ...]:
-    """Return the visible GPUs, then the CPU. A GPU that is there but unusable is a DeviceError."""
+    """Return the visible GPUs, then the CPU, in a tuple that shows as a table.
+
+    A GPU that is there but unusable is a DeviceError.
+    """
     try:
         count = _count_gpus()
     except NoGpuError:
         count = 0
-    return (*map(Device, range(count)), Device("cpu"))
+    return _Devices((*map(Device, range(count)), Device("cpu")))
 
 
 def _choose_default() -> Device:

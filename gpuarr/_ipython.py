@@ -1,6 +1,7 @@
-"""The %ga_timeit magic."""
+"""For IPython and Jupyter: the %ga_timeit magic, and advice when memory runs out."""
 
 import ast
+import sys
 from typing import Any
 
 from gpuarr._control import evaluate
@@ -18,6 +19,19 @@ class _EvaluateExpressions(ast.NodeTransformer):
         elif not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             self.generic_visit(node)
         return node
+
+
+def add_memory_advice(message: str) -> str:
+    """In IPython, add what keeps arrays alive there to the message of a MemoryError."""
+    ipython = sys.modules.get("IPython")
+    if ipython is None or ipython.get_ipython() is None:
+        return message
+    # Not `%reset out`, after which IPython still holds the last three outputs.
+    return (
+        f"{message}. The notebook's output history (Out, _, _1, ...) holds every array that a cell"
+        " has shown, even after `del`. `%xdel x` frees x from there too, and `%xdel _5` frees"
+        " the output of cell 5"
+    )
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -12,6 +12,19 @@ from gpuarr._core import ndarray
 _PREFIX = "array("
 _IMPLIED_DTYPES = ("bool", "int64", "float64", "complex128")
 
+# A smaller pending array is computed whole, which serves its later uses too.
+_LARGE_BYTES = 64 << 20
+
+
+def _peek_into(destination: ndarray, part: ndarray) -> None:
+    """Copy a part of a pending array, without computing the rest if that can be helped."""
+    computed = _core.peek(part)
+    if computed is None and part.ndim > 0:
+        for index in range(len(part)):
+            _peek_into(destination[index, ...], part[index, ...])
+    else:
+        destination[...] = part if computed is None else computed
+
 
 def _corners(array: ndarray, edge: int) -> NDArray[Any]:
     """A host array that NumPy summarises just like `array`, which shows `edge` items at each end.
@@ -24,7 +37,10 @@ def _corners(array: ndarray, edge: int) -> NDArray[Any]:
     shape = tuple(min(extent, 2 * edge) for extent in array.shape)
     gathered = _core.empty(shape, array.dtype, "C", array.device)
     for corner in itertools.product(*(ends if n > 2 * edge else [whole] for n in array.shape)):
-        gathered[corner] = array[corner]
+        if array.nbytes > _LARGE_BYTES:
+            _peek_into(gathered[corner], array[corner])
+        else:
+            gathered[corner] = array[corner]
     host = gathered.get()
     for axis, extent in enumerate(array.shape):
         if extent > 2 * edge:

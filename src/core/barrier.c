@@ -70,7 +70,8 @@ bool ga_survey_favours_moving(const ga_survey *survey, int64_t price) {
     return survey->crowded || price < ga_smaller(survey->evaluate.price, survey->snapshot.price);
 }
 
-static ga_status apply_remedy(ga_device *device, const ga_remedy *remedy, bool held_only) {
+static ga_status apply_remedy(ga_device *device, const ga_remedy *remedy, bool held_only,
+                              ga_reason reason) {
     for (int i = 0; i < remedy->count; i++) {
         ga_node_retain(remedy->nodes[i]);
     }
@@ -79,7 +80,7 @@ static ga_status apply_remedy(ga_device *device, const ga_remedy *remedy, bool h
         ga_node *node = remedy->nodes[i];
         /* An earlier launch may have stored it as a companion. */
         if (status == GA_OK && (!held_only || node->storage != NULL)) {
-            status = ga_evaluate_node(device, node);
+            status = ga_evaluate_node(device, node, reason);
         }
         ga_node_release(node);
     }
@@ -97,7 +98,7 @@ static ga_status move_to_copy(const ga_array *array) {
         return GA_MEMORY_ERROR;
     }
     ga_node_become_load(copy, storage->buffer, 0, &stride);
-    ga_status status = ga_evaluate_node(array->device, copy);
+    ga_status status = ga_evaluate_node(array->device, copy, GA_FOR_BARRIER);
     if (status == GA_OK) {
         ga_buffer_unlist(copy->buffer);
         copy->buffer->references++;
@@ -115,9 +116,9 @@ ga_status ga_save_readers(const ga_array *array, const ga_survey *survey) {
     }
     /* On a tie, do the work that would have to be done anyway. */
     if (survey->evaluate.price <= survey->snapshot.price) {
-        return apply_remedy(array->device, &survey->evaluate, true);
+        return apply_remedy(array->device, &survey->evaluate, true, GA_FOR_BARRIER);
     }
-    return apply_remedy(array->device, &survey->snapshot, false);
+    return apply_remedy(array->device, &survey->snapshot, false, GA_FOR_BARRIER);
 }
 
 ga_status ga_clear_readers(const ga_array *array, const ga_region *region) {
@@ -140,9 +141,9 @@ static ga_status dismiss_readers(ga_buffer *buffer) {
     for (;;) {
         survey_buffer(buffer, NULL, true, &survey);
         if (survey.evaluate.count > 0) {
-            GA_TRY(apply_remedy(buffer->device, &survey.evaluate, true));
+            GA_TRY(apply_remedy(buffer->device, &survey.evaluate, true, GA_FOR_MEMORY));
         } else if (survey.snapshot.count > 0 && survey.snapshot.price < buffer->bytes) {
-            GA_TRY(apply_remedy(buffer->device, &survey.snapshot, false));
+            GA_TRY(apply_remedy(buffer->device, &survey.snapshot, false, GA_FOR_MEMORY));
         } else {
             return GA_OK;
         }
@@ -161,7 +162,7 @@ static ga_status share(const ga_array *array, int64_t *address) {
         return ga_refuse_in_capture("hand an array to another library");
     }
     GA_TRY(ga_check_use(array));
-    GA_TRY(ga_store(array));
+    GA_TRY(ga_store(array, GA_FOR_SHARING));
     GA_TRY(ga_detach_readers(array));
     array->storage->shared = true;
     *address = array->storage->buffer->address + array->offset;

@@ -91,7 +91,7 @@ static ga_status store_unexpanded_operands(ga_device *device, const ga_node *nod
     for (int i = 0; i < node->operand_count; i++) {
         ga_node *value = operand_value(node, i);
         if (!ga_node_is_leaf(value) && !ga_node_is_expanded(value)) {
-            GA_TRY(ga_evaluate_node(device, value));
+            GA_TRY(ga_evaluate_node(device, value, GA_FOR_BROADCAST));
         }
     }
     return GA_OK;
@@ -111,7 +111,7 @@ ga_status ga_admit(ga_device *device, ga_node *node) {
         if (costliest == NULL) {
             break;
         }
-        GA_TRY(ga_evaluate_node(device, costliest));
+        GA_TRY(ga_evaluate_node(device, costliest, GA_FOR_BUDGET));
     }
     return GA_OK;
 }

@@ -60,6 +60,8 @@ typedef struct {
     /* GA_MAILBOX_BYTES of host memory that `run` can store to, or NULL. May be NULL itself. */
     char *(*mailbox)(ga_device *device);
     const struct ga_task_backend *tasks;
+    /* NULL if work is done when its call returns, so that the host's clock can time it. */
+    const struct ga_timer_backend *timers;
     /* Whether `multiply` beats a fused reduction on small matrices, and on two long vectors. */
     bool prefers_library;
     /* Whether `multiply` takes GA_INT8, with an int32 result: `right` alone is then transposed, and
@@ -112,6 +114,9 @@ typedef struct {
      * folder for "cache" (empty if there is none). Needs the host's lock; other threads may run
      * meanwhile. */
     ga_status (*find_path)(const char *name, char *path, size_t capacity);
+    /* Hears of each plan that has been compiled, by hashes of its set of typed ops and of its
+     * steps. Needs the host's lock, like `find_path`. */
+    ga_status (*note_compile)(uint64_t ops, uint64_t steps);
 } ga_host_hooks;
 
 extern ga_host_hooks ga_host;

@@ -71,6 +71,10 @@ ga_status ga_adopt(const ga_blueprint *blueprint, int64_t address, ga_owner owne
 /* Copies to host memory of the array's shape and dtype, with these dense strides. */
 ga_status ga_download(const ga_array *array, void *host, const int64_t *strides);
 
+/* Computes a copy of a part of a pending value, and leaves the rest pending. Gives NULL if slicing
+ * cannot describe the part, as after some reshapes. */
+ga_status ga_peek(const ga_array *array, ga_array **result);
+
 /* A lazy copy in a dtype, with dense strides; NULL keeps the order of the array's axes. */
 ga_status ga_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides, ga_array **result);
 

@@ -9,7 +9,7 @@ static void release_buffers(ga_buffer **buffers, int count) {
     }
 }
 
-static ga_status allocate_and_run(ga_device *device, ga_buffer **buffers) {
+static ga_status allocate_and_run(ga_device *device, ga_buffer **buffers, ga_reason reason) {
     ga_planner *planner = device->graph->planner;
     for (int store = 0; store < planner->plan.store_count; store++) {
         const ga_node *output = planner->outputs[store];
@@ -21,7 +21,8 @@ static ga_status allocate_and_run(ga_device *device, ga_buffer **buffers) {
     if (ga_is_recording(device)) {
         return ga_record_plan(device, &planner->plan);
     }
-    GA_TRY(device->backend->run(device, &planner->plan));
+    GA_TRY(GA_PROFILED(device, ga_plan_work(&planner->plan, reason),
+                       device->backend->run(device, &planner->plan)));
     ga_stats.launches++;
     return GA_OK;
 }
@@ -38,11 +39,11 @@ static void commit(ga_node *node, ga_buffer *buffer) {
     }
 }
 
-ga_status ga_launch(ga_device *device) {
+ga_status ga_launch(ga_device *device, ga_reason reason) {
     ga_planner *planner = device->graph->planner;
     int count = planner->plan.store_count;
     ga_buffer *buffers[GA_PLAN_MAX_STORES] = {0};
-    ga_status status = allocate_and_run(device, buffers);
+    ga_status status = allocate_and_run(device, buffers, reason);
     if (status != GA_OK) {
         release_buffers(buffers, count);
         return status;
@@ -69,7 +70,9 @@ ga_status ga_launch(ga_device *device) {
 
 typedef struct {
     ga_node *node;
+    ga_reason reason;
     int64_t echo; /* an address, or 0 */
+    bool is_alone;
     bool is_done;
     bool is_echoed;
 } goal;
@@ -83,14 +86,14 @@ static ga_status launch_toward(ga_device *device, goal *wanted, bool alone) {
     }
     wanted->is_done = own >= 0;
     wanted->is_echoed = own >= 0 && wanted->echo != 0 && ga_add_echo(planner, own, wanted->echo);
-    return ga_launch(device);
+    return ga_launch(device, wanted->is_done ? wanted->reason : GA_FOR_LATER_KERNEL);
 }
 
 static ga_status reach(ga_device *device, goal *wanted) {
     ga_status status = GA_OK;
     ga_node_retain(wanted->node);
     while (status == GA_OK && !wanted->is_done) {
-        status = launch_toward(device, wanted, false);
+        status = launch_toward(device, wanted, wanted->is_alone);
         /* Companions are an economy, and never a reason to fail. */
         if (status == GA_MEMORY_ERROR) {
             status = launch_toward(device, wanted, true);
@@ -100,24 +103,28 @@ static ga_status reach(ga_device *device, goal *wanted) {
     return status;
 }
 
-ga_status ga_evaluate_node(ga_device *device, ga_node *node) {
-    return reach(device, &(goal){.node = node});
+ga_status ga_evaluate_node(ga_device *device, ga_node *node, ga_reason reason) {
+    return reach(device, &(goal){.node = node, .reason = reason});
+}
+
+ga_status ga_evaluate_alone(ga_device *device, ga_node *node) {
+    return reach(device, &(goal){node, GA_FOR_REQUEST, .is_alone = true});
 }
 
 ga_status ga_evaluate_with_echo(ga_device *device, ga_node *node, int64_t address,
                                 bool *is_echoed) {
-    goal wanted = {node, .echo = address};
+    goal wanted = {node, GA_FOR_REQUEST, .echo = address};
     ga_status status = reach(device, &wanted);
     *is_echoed = wanted.is_echoed;
     return status;
 }
 
-ga_status ga_store(const ga_array *array) {
+ga_status ga_store(const ga_array *array, ga_reason reason) {
     if (ga_is_recording(array->device)) {
         GA_TRY(ga_check_capture(array));
     }
     ga_node *node = array->storage->node;
-    return node == NULL ? GA_OK : ga_evaluate_node(array->device, node);
+    return node == NULL ? GA_OK : ga_evaluate_node(array->device, node, reason);
 }
 
 ga_status ga_begin_demand(const ga_array *array) {
@@ -129,7 +136,7 @@ ga_status ga_begin_demand(const ga_array *array) {
 
 static ga_status evaluate(const ga_array *array) {
     GA_TRY(ga_begin_demand(array));
-    GA_TRY(ga_store(array));
+    GA_TRY(ga_store(array, GA_FOR_REQUEST));
     return ga_limit_orphans(array->device);
 }
 
@@ -139,9 +146,10 @@ ga_status ga_evaluate(const ga_array *array) {
 
 static ga_status evaluate_unless_passed_over(ga_device *device, const ga_storage *storage) {
     if (!ga_node_is_expanded(storage->node)) {
-        return ga_evaluate_node(device, storage->node);
+        return ga_evaluate_node(device, storage->node, GA_FOR_HOLDER);
     }
-    ga_status status = storage->used ? GA_OK : ga_evaluate_node(device, storage->node);
+    ga_status status =
+        storage->used ? GA_OK : ga_evaluate_node(device, storage->node, GA_FOR_HOLDER);
     return status == GA_MEMORY_ERROR ? GA_OK : status;
 }
 

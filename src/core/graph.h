@@ -10,6 +10,7 @@
 
 #include "core/engine.h"
 #include "core/list.h"
+#include "core/profile.h"
 
 typedef struct ga_node ga_node;
 typedef struct ga_storage ga_storage;
@@ -324,7 +325,10 @@ static inline ga_status ga_limit_new_orphans(ga_device *device) {
 /* ---- evaluate.c ---- */
 
 /* Launches what it takes to turn a node into a load of a buffer of its own. */
-ga_status ga_evaluate_node(ga_device *device, ga_node *node);
+ga_status ga_evaluate_node(ga_device *device, ga_node *node, ga_reason reason);
+
+/* The same, storing no companions. */
+ga_status ga_evaluate_alone(ga_device *device, ga_node *node);
 
 /* The same for a node of one element, whose launch also stores it at a second address, unless
  * there is no room for that: then `is_echoed` is false. */
@@ -334,6 +338,6 @@ ga_status ga_evaluate_with_echo(ga_device *device, ga_node *node, int64_t addres
 ga_status ga_begin_demand(const ga_array *array);
 
 /* Gives an array's storage a buffer, if it is pending. */
-ga_status ga_store(const ga_array *array);
+ga_status ga_store(const ga_array *array, ga_reason reason);
 
 #endif

@@ -41,7 +41,7 @@ static ga_status store_table(const ga_array *table) {
     GA_TRY(ga_check_use(table));
     GA_TRY(ga_limit_new_orphans(table->device));
     table->storage->used = true;
-    return ga_store(table);
+    return ga_store(table, GA_FOR_INDEXING);
 }
 
 static ga_status record_lookup(ga_op op, ga_dtype dtype, const ga_array *table,
@@ -134,9 +134,9 @@ static ga_status launch_scatter(const scatter_job *job, ga_node *node) {
         }
         ga_node *needed = ga_plan_launch(device->graph->planner, &request);
         if (needed == NULL) {
-            return ga_launch(device);
+            return ga_launch(device, GA_FOR_WRITE);
         }
-        GA_TRY(ga_evaluate_node(device, needed));
+        GA_TRY(ga_evaluate_node(device, needed, GA_FOR_LATER_KERNEL));
     }
 }
 

@@ -220,7 +220,7 @@ static ga_status prepare(const product *job, bool is_left, ga_matrix *matrix, ga
         GA_TRY(copy_for_library(job, array, is_left, stored));
         (void)describe(job, *stored, is_left, matrix);
     }
-    GA_TRY(ga_store(*stored));
+    GA_TRY(ga_store(*stored, GA_FOR_OPERAND));
     matrix->address = (*stored)->storage->buffer->address + (*stored)->offset;
     return GA_OK;
 }
@@ -251,7 +251,7 @@ static ga_status call_library(const product *job, ga_array **arrays) {
     if (ga_is_recording(device)) {
         return ga_record_product(device, &call);
     }
-    GA_TRY(device->backend->multiply(device, &call));
+    GA_TRY(GA_PROFILED(device, ga_product_work(&call), device->backend->multiply(device, &call)));
     ga_stats.launches++;
     return GA_OK;
 }

@@ -145,6 +145,6 @@ ga_node *ga_add_companions(ga_planner *planner, const ga_request *request);
 
 /* Allocates the outputs of the planner's plan, runs it, and makes them loads. The destination's
  * store must have its address. On failure nothing has changed. */
-ga_status ga_launch(ga_device *device);
+ga_status ga_launch(ga_device *device, ga_reason reason);
 
 #endif

@@ -71,7 +71,7 @@ ga_status ga_prepare_read(const ga_array *array) {
         (!is_slice || can_fuse_slice(array->storage->node))) {
         return GA_OK;
     }
-    return ga_store(array);
+    return ga_store(array, GA_FOR_SLICE);
 }
 
 /* Takes over the reference to `operand`, which may be NULL after a failure. */
@@ -158,6 +158,37 @@ ga_status ga_read(const ga_array *array, ga_dtype dtype, ga_node **result) {
         return GA_MEMORY_ERROR;
     }
     return dtype == array->dtype ? GA_OK : ga_cast_node(result, dtype);
+}
+
+static ga_status peek(const ga_array *array, ga_array **result) {
+    ga_slice slices[GA_MAX_DIMS];
+    bool is_slice = false;
+    *result = NULL;
+    GA_TRY(ga_check_use(array));
+    if (!ga_is_pending(array) || ga_array_size(array) == 0) {
+        return ga_record_copy(array, array->dtype, NULL, result);
+    }
+    if (!find_slices(array, slices, &is_slice)) {
+        return GA_OK;
+    }
+    int64_t strides[GA_MAX_DIMS];
+    ga_c_strides(array->ndim, array->shape, ga_itemsize(array->dtype), strides);
+    ga_region dense = {array->ndim, ga_itemsize(array->dtype), 0, array->shape, strides};
+    array->storage->used = true;
+    ga_node *node = convert(read_pending(array), GA_OP_CAST, array->dtype, &dense);
+    if (node == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    ga_status status = ga_evaluate_alone(array->device, node);
+    if (status != GA_OK) {
+        ga_node_release(node);
+        return status;
+    }
+    return ga_publish(array->device, node, strides, 0, NULL, result);
+}
+
+ga_status ga_peek(const ga_array *array, ga_array **result) {
+    GA_RETURN_ENTERED(array->device, peek(array, result));
 }
 
 ga_status ga_read_operand(const ga_operand *operand, ga_node **result) {

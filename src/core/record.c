@@ -68,7 +68,7 @@ ga_status ga_call_node(const ga_call *call, const ga_shape *shape, ga_node **res
 static ga_status compute_if_eager(const ga_array *array, int input_count,
                                   const ga_array *const *inputs) {
     if (!ga_budgets.fusion) {
-        return ga_store(array);
+        return ga_store(array, GA_FOR_NO_FUSION);
     }
     /* Outside code may write shared memory at any moment. */
     for (int i = 0; i < input_count; i++) {

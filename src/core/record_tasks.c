@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-static ga_status add_task(ga_recording *recording, ga_task task, const char *label, int use_count,
-                          const ga_use *uses) {
+static ga_status append(ga_recording *recording, ga_task task, const char *label, int use_count,
+                        const ga_use *uses) {
     ga_task_order *order = &recording->order;
     GA_TRY(ga_draft_task(order, use_count, uses));
     ga_ordered_task *draft = &order->tasks.items[order->tasks.count];
@@ -22,7 +22,61 @@ static ga_status add_task(ga_recording *recording, ga_task task, const char *lab
     return GA_OK;
 }
 
+static ga_status append_upload(ga_recording *recording, ga_task upload) {
+    GA_TRY(append(recording, upload, "upload", 1, &(ga_use){upload.address, true}));
+    recording->bytes_uploaded += upload.bytes;
+    return GA_OK;
+}
+
+/* The place of the waiting upload that fills an address, or -1. */
+static int find_waiting(const ga_recording *recording, int64_t address) {
+    for (int i = 0; i < recording->waiting.count; i++) {
+        const ga_task *upload = &recording->waiting.items[i];
+        if (upload->address <= address && address < upload->address + upload->bytes) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+ga_status ga_add_waiting_uploads(ga_recording *recording, int use_count, const ga_use *uses) {
+    for (int i = 0; i < use_count; i++) {
+        int place = find_waiting(recording, uses[i].address);
+        if (place >= 0) {
+            GA_TRY(append_upload(recording, recording->waiting.items[place]));
+            recording->waiting.items[place] = recording->waiting.items[--recording->waiting.count];
+        }
+    }
+    return GA_OK;
+}
+
+static ga_status add_task(ga_recording *recording, ga_task task, const char *label, int use_count,
+                          const ga_use *uses) {
+    GA_TRY(ga_add_waiting_uploads(recording, use_count, uses));
+    return append(recording, task, label, use_count, uses);
+}
+
+static bool is_plain_copy(const ga_plan *plan) {
+    return plan->step_count == 1 && plan->steps[0].kind == GA_LOAD && plan->store_count == 1 &&
+           ga_plan_dims(plan) == 1 && plan->loads[0].strides[0] == plan->loads[0].itemsize &&
+           plan->stores[0].strides[0] == plan->stores[0].itemsize;
+}
+
+/* A copy of what is yet to be uploaded comes straight from the host. */
+static ga_status upload_instead(ga_recording *recording, const ga_plan *plan, ga_task upload) {
+    upload.host = (char *)upload.host + (plan->loads[0].address - upload.address);
+    upload.address = plan->stores[0].address;
+    upload.bytes = plan->extents[0] * plan->stores[0].itemsize;
+    GA_TRY(ga_add_waiting_uploads(recording, 1, &(ga_use){upload.address, true}));
+    return append_upload(recording, upload);
+}
+
 ga_status ga_record_plan(ga_device *device, const ga_plan *plan) {
+    ga_recording *recording = device->recording;
+    int source = is_plain_copy(plan) ? find_waiting(recording, plan->loads[0].address) : -1;
+    if (source >= 0) {
+        return upload_instead(recording, plan, recording->waiting.items[source]);
+    }
     ga_use uses[GA_PLAN_MAX_LOADS + GA_PLAN_MAX_STORES];
     int count = 0;
     for (int index = 0; index < plan->step_count; index++) {
@@ -39,7 +93,7 @@ ga_status ga_record_plan(ga_device *device, const ga_plan *plan) {
     }
     char label[GA_LABEL_BYTES];
     ga_plan_label(plan, label, sizeof label);
-    return add_task(device->recording, (ga_task){GA_PLAN_TASK, .plan = plan}, label, count, uses);
+    return add_task(recording, (ga_task){GA_PLAN_TASK, .plan = plan}, label, count, uses);
 }
 
 ga_status ga_record_product(ga_device *device, const ga_product *product) {
@@ -78,14 +132,18 @@ static ga_status record_transfer(const ga_array *array, bool is_upload, void **h
         return GA_FAIL(GA_VALUE_ERROR, "a recorded copy needs a recording and a dense array");
     }
     GA_TRY(ga_check_use(array));
-    GA_TRY(ga_store(array));
+    GA_TRY(ga_store(array, GA_FOR_CAPTURE));
     ga_task task = {.kind = is_upload ? GA_UPLOAD_TASK : GA_DOWNLOAD_TASK,
                     .address = array->storage->buffer->address + array->offset,
                     .bytes = ga_array_size(array) * region.itemsize};
     GA_TRY(device->backend->tasks->allocate_host(device, recording->graph, task.bytes, &task.host));
-    ga_use use = {task.address, is_upload};
-    GA_TRY(add_task(recording, task, is_upload ? "upload" : "download", 1, &use));
-    *(is_upload ? &recording->bytes_uploaded : &recording->bytes_downloaded) += task.bytes;
+    if (is_upload) {
+        GA_TRY(GA_MAKE_ROOM(recording->waiting));
+        recording->waiting.items[recording->waiting.count++] = task;
+    } else {
+        GA_TRY(add_task(recording, task, "download", 1, &(ga_use){task.address, false}));
+        recording->bytes_downloaded += task.bytes;
+    }
     *host = task.host;
     return GA_OK;
 }

@@ -70,7 +70,7 @@ static ga_status hold(ga_recording *recording, const ga_array *array) {
 /* What is pending from before, or reads the array, must really be computed: tasks will not. */
 static ga_status enrol(ga_recording *recording, const ga_array *array) {
     recording->is_suspended = true;
-    ga_status status = ga_store(array);
+    ga_status status = ga_store(array, GA_FOR_CAPTURE);
     if (status == GA_OK) {
         status = ga_detach_readers(array);
     }
@@ -91,11 +91,25 @@ ga_status ga_check_capture(const ga_array *array) {
     return is_new ? enrol(recording, array) : GA_OK;
 }
 
+static bool owns(const ga_recording *recording, const ga_buffer *buffer) {
+    for (int i = recording->buffers.count - 1; i >= 0; i--) {
+        if (recording->buffers.items[i] == buffer) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static ga_status keep_result(const ga_array *array, bool *is_new) {
+    ga_recording *recording = array->device->recording;
     GA_TRY(ga_check_use(array));
-    *is_new = array->storage->birth != 0;
-    GA_TRY(ga_store(array));
-    return *is_new ? hold(array->device->recording, array) : GA_OK;
+    GA_TRY(ga_store(array, GA_FOR_CAPTURE));
+    ga_use use = {array->storage->buffer->address, false};
+    GA_TRY(ga_add_waiting_uploads(recording, 1, &use));
+    /* Once one view of it is kept, only its buffer shows where an array was born. */
+    bool is_kept = array->storage->birth == 0;
+    *is_new = !is_kept || owns(recording, array->storage->buffer);
+    return is_kept ? GA_OK : hold(recording, array);
 }
 
 ga_status ga_keep_result(const ga_array *array, bool *is_new) {
@@ -166,7 +180,8 @@ static ga_status replay(ga_recording *recording) {
             GA_TRY(ga_detach_readers(array));
         }
     }
-    GA_TRY(device->backend->tasks->launch(device, recording->graph));
+    GA_TRY(GA_PROFILED(device, ga_named_work("captured graph", 0, GA_FOR_REPLAY),
+                       device->backend->tasks->launch(device, recording->graph)));
     ga_stats.launches += recording->launches;
     ga_stats.bytes_uploaded += recording->bytes_uploaded;
     ga_stats.bytes_downloaded += recording->bytes_downloaded;
@@ -190,6 +205,7 @@ static void destroy(ga_recording *recording) {
     ga_free_task_order(&recording->order);
     free((void *)recording->enrolled.items);
     free((void *)recording->buffers.items);
+    free(recording->waiting.items);
     free(recording);
 }
 

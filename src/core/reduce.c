@@ -100,7 +100,7 @@ ga_status ga_prepare_to_reduce(const ga_array *array) {
         ga_node_is_expanded(node)) {
         return GA_OK;
     }
-    return ga_store(array);
+    return ga_store(array, GA_FOR_NESTED_REDUCTIONS);
 }
 
 /* Marks what a new reduction reads. True if an earlier one reads some of it too, and the user has
@@ -133,7 +133,7 @@ ga_status ga_publish_reduction(ga_device *device, ga_node *node, const int64_t *
     bool is_due = reduction->kind == GA_REDUCE && rereads_dropped_value(device->graph, reduction) &&
                   !ga_node_is_expanded(node);
     GA_TRY(ga_publish(device, node, strides, input_count, inputs, result));
-    ga_status status = is_due ? ga_store(*result) : GA_OK;
+    ga_status status = is_due ? ga_store(*result, GA_FOR_LOOP) : GA_OK;
     if (status != GA_OK) {
         ga_array_destroy(*result);
         *result = NULL;

@@ -7,7 +7,9 @@ static ga_status upload(const ga_blueprint *blueprint, const void *host, ga_arra
     GA_TRY(ga_allocate_array(blueprint, &array));
     const ga_buffer *buffer = array->storage->buffer;
     if (buffer->bytes > 0) {
-        ga_status status = device->backend->upload(device, buffer->address, host, buffer->bytes);
+        ga_status status =
+            GA_PROFILED(device, ga_named_work("upload", buffer->bytes, GA_FOR_TRANSFER),
+                        device->backend->upload(device, buffer->address, host, buffer->bytes));
         if (status != GA_OK) {
             ga_array_destroy(array);
             return status;
@@ -43,7 +45,9 @@ static ga_status download_bytes(ga_buffer *buffer, int64_t offset, int64_t bytes
     ga_device *device = buffer->device;
     /* The back end may yield, and another thread may then move the storage off this buffer. */
     buffer->references++;
-    ga_status status = device->backend->download(device, host, buffer->address + offset, bytes);
+    ga_status status =
+        GA_PROFILED(device, ga_named_work("download", bytes, GA_FOR_TRANSFER),
+                    device->backend->download(device, host, buffer->address + offset, bytes));
     ga_buffer_release(buffer);
     ga_stats.bytes_downloaded += status == GA_OK ? bytes : 0;
     return status;
@@ -77,7 +81,8 @@ static ga_status download_dense(const ga_array *array, void *host) {
     bool is_scalar = node != NULL && node->size == 1 && node->dtype == array->dtype;
     char *mailbox = is_scalar && backend->mailbox != NULL ? backend->mailbox(array->device) : NULL;
     bool arrived = false;
-    GA_TRY(mailbox != NULL ? download_by_mail(array, mailbox, host, &arrived) : ga_store(array));
+    GA_TRY(mailbox != NULL ? download_by_mail(array, mailbox, host, &arrived)
+                           : ga_store(array, GA_FOR_REQUEST));
     return arrived ? GA_OK : download_bytes(array->storage->buffer, array->offset, bytes, host);
 }
 

@@ -89,7 +89,7 @@ static ga_status launch_into(const write_job *job, ga_buffer *buffer) {
     const ga_array *destination = job->destination;
     bool redefine = will_redefine_value(job);
     destination->device->graph->planner->plan.stores[0].address += buffer->address;
-    GA_TRY(ga_launch(destination->device));
+    GA_TRY(ga_launch(destination->device, GA_FOR_WRITE));
     if (redefine) {
         const int64_t *strides = destination->strides + (destination->ndim - job->value->ndim);
         ga_node_become_load(job->value, buffer, destination->offset, strides);
@@ -130,7 +130,7 @@ static ga_status launch_or_make_way(write_job *job, bool *done) {
     }
     *done = false;
     if (race) {
-        return ga_evaluate_node(destination->device, job->value);
+        return ga_evaluate_node(destination->device, job->value, GA_FOR_OVERLAP);
     }
     if (job->temporary_count > 0) {
         /* If they are the survivors, storing them from the same kernel is enough. */
@@ -143,12 +143,13 @@ static ga_status launch_or_make_way(write_job *job, bool *done) {
 static ga_status run_job(write_job *job) {
     ga_device *device = job->destination->device;
     if (!job->can_replace_buffer) {
-        GA_TRY(ga_store(job->destination));
+        GA_TRY(ga_store(job->destination, GA_FOR_PARTIAL_WRITE));
     }
     bool done = false;
     while (!done) {
         ga_node *needed = plan_write(job);
-        GA_TRY(needed ? ga_evaluate_node(device, needed) : launch_or_make_way(job, &done));
+        GA_TRY(needed ? ga_evaluate_node(device, needed, GA_FOR_LATER_KERNEL)
+                      : launch_or_make_way(job, &done));
     }
     return GA_OK;
 }
@@ -220,8 +221,8 @@ static ga_status write_both(const ga_array *const *destinations, const ga_array 
                             ga_node **values) {
     ga_device *device = destinations[0]->device;
     for (int i = 0; i < 2; i++) {
-        GA_TRY(ga_store(sources[i]));
-        GA_TRY(ga_store(destinations[i]));
+        GA_TRY(ga_store(sources[i], GA_FOR_LATER_KERNEL));
+        GA_TRY(ga_store(destinations[i], GA_FOR_PARTIAL_WRITE));
     }
     for (int i = 0; i < 2; i++) {
         GA_TRY(ga_detach_readers(destinations[i]));
@@ -236,7 +237,7 @@ static ga_status write_both(const ga_array *const *destinations, const ga_array 
         (void)ga_add_store(planner, ga_lower(planner, values[i], 0), 0, &region, NULL);
     }
     ga_plan_simplify(&planner->plan);
-    return ga_launch(device);
+    return ga_launch(device, GA_FOR_WRITE);
 }
 
 static ga_status assign_both(const ga_array *const *destinations, const ga_array *const *sources) {

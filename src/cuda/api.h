@@ -88,6 +88,8 @@ typedef struct {
     X(CUDA_ERROR_MPS_CLIENT_TERMINATED, 810) \
     X(CUDA_ERROR_EXTERNAL_DEVICE, 911) \
     X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
+    X(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 36) \
+    X(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 37) \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
     X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
@@ -159,6 +161,7 @@ typedef struct {
     X(int, cuEventRecord, (ga_cu_event event, ga_cu_stream stream)) \
     X(int, cuEventQuery, (ga_cu_event event)) \
     X(int, cuEventSynchronize, (ga_cu_event event)) \
+    X(int, cuEventElapsedTime, (float *milliseconds, ga_cu_event start, ga_cu_event end)) \
     X(int, cuPointerGetAttributes, (unsigned count, int *attributes, void **values, \
                                     ga_cu_address address)) \
     X(int, cuMemGetInfo_v2, (size_t *free_bytes, size_t *total_bytes)) \

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "cuda/gpu.h"
+#include "cuda/profile.h"
 
 #define MAX_GPUS (GA_MAX_DEVICES - 1)
 
@@ -24,6 +25,7 @@ static const ga_backend backend = {
     .describe = ga_cuda_describe,
     .wait = ga_cuda_wait,
     .tasks = &ga_cuda_tasks,
+    .timers = &ga_cuda_timers,
     .multiplies_bytes = true,
 };
 
@@ -95,6 +97,21 @@ ga_status ga_cuda_read_properties(int index, ga_cuda_properties *properties) {
                      GA_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle));
     return GA_DRIVER(NULL, cuDeviceGetAttribute, &properties->multiprocessors,
                      GA_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, handle);
+}
+
+ga_status ga_cuda_read_bandwidth(int index, double *bandwidth) {
+    GA_TRY(check_index(index));
+    int handle = 0;
+    int kilohertz = 0;
+    int bits = 0;
+    GA_TRY(GA_DRIVER(NULL, cuDeviceGet, &handle, index));
+    GA_TRY(GA_DRIVER(NULL, cuDeviceGetAttribute, &kilohertz,
+                     GA_CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, handle));
+    GA_TRY(GA_DRIVER(NULL, cuDeviceGetAttribute, &bits,
+                     GA_CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, handle));
+    /* Data moves on both edges of the clock. */
+    *bandwidth = 2e3 * kilohertz * bits / 8;
+    return GA_OK;
 }
 
 static ga_status create_gpu(int index) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/profile.h"
 #include "cuda/generate.h"
 
 /* Even an hour of nothing but compiling would leave the chains short. */
@@ -55,6 +56,18 @@ static ga_status build_kernel(ga_device *device, const ga_plan *plan, const ga_v
     return status;
 }
 
+static ga_status report_compile(const ga_plan *plan) {
+    uint64_t dtypes_by_op[GA_OP_COUNT] = {0};
+    for (int index = 0; index < plan->step_count; index++) {
+        const ga_step *step = &plan->steps[index];
+        if (step->operand_count > 0) {
+            dtypes_by_op[step->op] |= UINT64_C(1) << step->dtype;
+        }
+    }
+    return ga_host.note_compile(mix(1, dtypes_by_op, sizeof dtypes_by_op),
+                                mix(0, plan->steps, step_bytes(plan)));
+}
+
 uint64_t ga_hash_structure(const ga_plan *plan, const ga_variant *variant) {
     return mix(mix(0, plan->steps, step_bytes(plan)), variant, ga_variant_bytes(variant));
 }
@@ -70,6 +83,7 @@ ga_status ga_find_kernel(ga_device *device, const ga_plan *plan, const ga_varian
             return GA_OK;
         }
     }
+    int64_t compiles = ga_stats.compiles;
     entry *added = ga_allocate(sizeof *added + step_bytes(plan));
     ga_status status = added ? build_kernel(device, plan, variant, kernel) : GA_MEMORY_ERROR;
     if (status != GA_OK) {
@@ -80,5 +94,8 @@ ga_status ga_find_kernel(ga_device *device, const ga_plan *plan, const ga_varian
     memcpy(&added->variant, variant, ga_variant_bytes(variant));
     memcpy(added->steps, plan->steps, step_bytes(plan));
     *bucket = added;
-    return GA_OK;
+    if (ga_stats.compiles != compiles) {
+        GA_TRY(report_compile(plan));
+    }
+    return ga_restart_measurement(device);
 }

@@ -284,6 +284,11 @@ int ga_py_run_on_host(ga_routine_call *call, PyObject *function);
 
 int ga_py_init_kernels(PyObject *module);
 
+/* ---- peek.c, profile.c ---- */
+
+extern PyMethodDef ga_py_peek_functions[];
+extern PyMethodDef ga_py_profile_functions[];
+
 /* ---- numpy_loops.c ---- */
 
 /* Opens the CPU device with NumPy's inner loops, once. NULL with an exception set. */

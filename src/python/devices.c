@@ -19,7 +19,8 @@ static struct {
     {"resolve_device", NULL}, {"device_object", NULL},     {"find_path", NULL},
     {"warn_dropped", NULL},   {"get_advanced", NULL},      {"set_advanced", NULL},
     {"nonzero", NULL},        {"download_later", NULL},    {"check_later", NULL},
-    {"array_ufunc", NULL},    {"implicit_transfer", NULL},
+    {"array_ufunc", NULL},    {"implicit_transfer", NULL}, {"note_compile", NULL},
+    {"memory_advice", NULL},
 };
 
 static PyObject **find_hook(const char *name) {
@@ -139,12 +140,20 @@ static ga_status find_path(const char *name, char *path, size_t capacity) {
     return GA_OK;
 }
 
+static ga_status note_compile(uint64_t ops, uint64_t steps) {
+    PyObject *outcome =
+        ga_py_call_hook("note_compile", "(KK)", (unsigned long long)ops, (unsigned long long)steps);
+    Py_XDECREF(outcome);
+    return outcome == NULL ? host_error() : GA_OK;
+}
+
 int ga_py_init_devices(void) {
     ga_host = (ga_host_hooks){
         .unlock = drop_gil,
         .lock = take_gil,
         .check_signals = check_signals,
         .find_path = find_path,
+        .note_compile = note_compile,
     };
     if (pthread_atfork(NULL, NULL, forget_other_threads) != 0) {
         PyErr_NoMemory();

@@ -7,8 +7,6 @@ static PyObject *exception_type(ga_status status) {
     switch (status) {
     case GA_VALUE_ERROR:
         return PyExc_ValueError;
-    case GA_MEMORY_ERROR:
-        return PyExc_MemoryError;
     case GA_BUFFER_ERROR:
         return PyExc_BufferError;
     default:
@@ -16,9 +14,26 @@ static PyObject *exception_type(ga_status status) {
     }
 }
 
+static void raise_memory_error(void) {
+    /* First, since the hook may run code that replaces the message. */
+    PyObject *message = PyUnicode_FromFormat("%s", ga_error_message());
+    if (message == NULL) {
+        return;
+    }
+    PyObject *advised = ga_py_call_hook("memory_advice", "(O)", message);
+    if (advised != NULL || PyErr_ExceptionMatches(PyExc_Exception)) {
+        PyErr_SetObject(PyExc_MemoryError, advised != NULL ? advised : message);
+    }
+    Py_XDECREF(advised);
+    Py_DECREF(message);
+}
+
 int ga_py_raise(void) {
     ga_status status = ga_error_status();
-    if (status != GA_HOST_ERROR || !PyErr_Occurred()) {
+    if (status == GA_MEMORY_ERROR) {
+        PyErr_Clear();
+        raise_memory_error();
+    } else if (status != GA_HOST_ERROR || !PyErr_Occurred()) {
         /* Unlike PyErr_SetString, this survives a log that is not UTF-8. */
         PyErr_Format(exception_type(status), "%s", ga_error_message());
     }

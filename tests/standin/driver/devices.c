@@ -184,6 +184,12 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
     case GA_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
         *value = (int)standin_settings.multiprocessors;
         return 0;
+    case GA_CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE:
+        *value = 2500000;
+        return 0;
+    case GA_CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH:
+        *value = 4096;
+        return 0;
     case GA_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
         *value = ARCHITECTURE / 10;
         return 0;

@@ -1,6 +1,8 @@
 /* The driver's functions for streams and events. */
 #include "standin.h"
 
+#include <time.h>
+
 enum {
     LEGACY_STREAM = 1,
     ALL_EVENT_FLAGS = 7,
@@ -9,6 +11,8 @@ enum {
 typedef struct {
     moment recorded;
     bool was_polled;
+    bool keeps_time;
+    double milliseconds; /* on the host's clock, when it was recorded; 0 before that */
 } event;
 
 typedef struct {
@@ -124,7 +128,8 @@ int cuEventCreate(ga_cu_event *handle, unsigned flags) {
     if (flags > ALL_EVENT_FLAGS) {
         return standin_reject(ERROR_INVALID_VALUE, "unknown flags %u", flags);
     }
-    standin_create(KIND_EVENT, standin_current_device(), sizeof(event), handle);
+    event *mark = standin_create(KIND_EVENT, standin_current_device(), sizeof(event), handle);
+    mark->keeps_time = (flags & GA_CU_EVENT_DISABLE_TIMING) == 0;
     return 0;
 }
 
@@ -145,7 +150,11 @@ int cuEventRecord(ga_cu_event event_handle, ga_cu_stream stream_handle) {
         return ERROR_INVALID_HANDLE;
     }
     standin_enqueue(queue, NULL, NULL, 0);
-    *mark = (event){.recorded = queue->end};
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    mark->recorded = queue->end;
+    mark->was_polled = false;
+    mark->milliseconds = (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
     return 0;
 }
 
@@ -159,4 +168,20 @@ int cuEventSynchronize(ga_cu_event handle) {
     ENTER(NEEDS_CONTEXT);
     const event *mark = find_event(handle);
     return mark == NULL ? ERROR_INVALID_HANDLE : standin_finish(mark->recorded);
+}
+
+int cuEventElapsedTime(float *milliseconds, ga_cu_event start_handle, ga_cu_event end_handle) {
+    ENTER(NEEDS_CONTEXT);
+    event *marks[] = {find_event(start_handle), find_event(end_handle)};
+    for (int i = 0; i < 2; i++) {
+        if (marks[i] == NULL || !marks[i]->keeps_time || marks[i]->milliseconds == 0) {
+            return standin_reject(ERROR_INVALID_HANDLE, "an event has recorded no time");
+        }
+        int result = standin_poll(marks[i]->recorded, &marks[i]->was_polled);
+        if (result != 0) {
+            return result;
+        }
+    }
+    *milliseconds = (float)(marks[1]->milliseconds - marks[0]->milliseconds);
+    return 0;
 }
