@@ -55,7 +55,7 @@ def is_python_number(value: object) -> bool:
 def _promoted_as(value: Any) -> Any:
     if not isinstance(value, ndarray):
         return value
-    return 0.0 if value._is_weak else value.dtype
+    return value.dtype.type().item() if value._is_weak else value.dtype
 
 
 def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:

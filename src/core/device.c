@@ -13,8 +13,7 @@ ga_host_hooks ga_host;
 ga_counters ga_stats;
 
 static const void *this_thread(void) {
-    static _Thread_local char marker;
-    return &marker;
+    return (const void *)pthread_self();
 }
 
 /* Only the forking thread lives on in the child. */
@@ -88,9 +87,10 @@ ga_status ga_device_enter(ga_device *device) {
                        "%s was used from a finalizer or signal handler while loading a library",
                        device->label);
     }
-    if (ga_own_recording() != NULL && device->recording != ga_own_recording()) {
+    const ga_recording *recording = ga_own_recording();
+    if (recording != NULL && device->recording != recording) {
         return GA_FAIL(GA_VALUE_ERROR, "a function that is being captured on %s cannot use %s",
-                       ga_own_recording()->device->label, device->label);
+                       recording->device->label, device->label);
     }
     GA_TRY(wait_for_turn(device, true));
     if (device->failure != NULL) {

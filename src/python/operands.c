@@ -70,8 +70,10 @@ static int read_operand(PyObject *object, ga_device *device, ga_py_operand *oper
         return -1;
     }
     operand->array = ga_py_unwrap(operand->object);
-    operand->type =
-        ((ga_py_array *)operand->object)->is_weak ? GA_WEAK_FLOAT : (int)operand->array->dtype;
+    operand->type = (int)operand->array->dtype;
+    if (((ga_py_array *)operand->object)->is_weak) {
+        operand->type = ga_is_complex(operand->array->dtype) ? GA_WEAK_COMPLEX : GA_WEAK_FLOAT;
+    }
     return 0;
 }
 

@@ -5,7 +5,8 @@ static bool is_weak(PyObject *object) {
     if (object != NULL && ga_py_is_array(object)) {
         return ((ga_py_array *)object)->is_weak;
     }
-    return object == NULL || PyFloat_CheckExact(object) || PyLong_CheckExact(object);
+    return object == NULL || PyFloat_CheckExact(object) || PyLong_CheckExact(object) ||
+           PyComplex_CheckExact(object);
 }
 
 static PyObject *call(int index, PyObject *left, PyObject *right, PyObject *out) {
@@ -14,9 +15,9 @@ static PyObject *call(int index, PyObject *left, PyObject *right, PyObject *out)
     PyObject *result = index == GA_UFUNC_MATMUL
                            ? ga_py_matmul(inputs, &options)
                            : ga_py_call_ufunc(ga_py_ufuncs[index], inputs, &options);
-    /* Arithmetic on Python floats gives a Python float. */
+    /* Arithmetic on Python numbers gives a Python number. */
     if (is_weak(left) && is_weak(right) && result != NULL && ga_py_is_array(result)) {
-        ((ga_py_array *)result)->is_weak = ga_py_unwrap(result)->dtype == GA_FLOAT64;
+        ((ga_py_array *)result)->is_weak = ga_part_dtype(ga_py_unwrap(result)->dtype) == GA_FLOAT64;
     }
     return result;
 }
