@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gpuarr import _core
+from gpuarr._asarray import asarray
 from gpuarr._core import ndarray
 from gpuarr._devices import DeviceLike
 from gpuarr._operands import chosen_device, device_of, is_fortran
@@ -205,7 +206,7 @@ def array(
     like: ArrayLike | None = None,
 ) -> ndarray:
     """Return a device array with these values and at least `ndmin` axes; by default a copy."""
-    result = _core.asarray(object, dtype, order, device=chosen_device(device, like), copy=copy)
+    result = asarray(object, dtype, order, device=chosen_device(device, like), copy=copy)
     missing = operator.index(ndmin) - result.ndim
     return result.reshape((1,) * missing + result.shape) if missing > 0 else result
 

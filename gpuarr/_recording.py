@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
 
 # Parameters travel together, this many in one upload.
 _TABLE_WORDS = 64
@@ -29,8 +31,13 @@ class Recorder:
         self.errors: list[tuple[type[Exception], str]] = []
         # 0, or the number of the first check that has failed, from 1.
         self.failure: ndarray | None = None
+        # The storages that the function sees in place of NumPy arguments.
+        self.host_storages: set[int] = set()
         self._table: tuple[ndarray, NDArray[Any]] | None = None
         self._words_used = _TABLE_WORDS
+
+    def stands_for_host(self, value: object) -> bool:
+        return isinstance(value, ndarray) and value._locate()[0] in self.host_storages
 
     def parameter(self, dtype: DTypeLike) -> tuple[ndarray, NDArray[Any]]:
         """A scalar of an 8-byte dtype, and the place on the host from which a replay takes it."""

@@ -74,6 +74,23 @@ def test_a_later_replay_leaves_earlier_results_and_readers_alone():
         assert_same(results[seed][1], vector(seed)[::2])
 
 
+def test_results_that_share_memory_are_each_left_alone():
+    def step(x):
+        doubled = x * 2
+        return doubled, doubled[::2], doubled
+
+    graph = ga.capture(step, ga.empty(6))
+    first, _ = graph(ga.asarray(vector())), graph(ga.asarray(vector(1)))
+    for got, want in zip(first, step(vector()), strict=True):
+        assert_same(got, want)
+
+
+def test_a_returned_numpy_array_is_new_each_time():
+    graph = ga.capture(lambda: np.zeros(2))
+    graph()[0] = 1
+    assert_same(graph(), np.zeros(2))
+
+
 def test_a_graph_keeps_its_arrays_alive_and_sees_their_values():
     weights = ga.asarray(vector()) * 2
     offsets = ga.asarray(vector(1))
@@ -116,6 +133,20 @@ def test_replays_that_do_not_wait_each_get_their_own_parameters():
     assert_same(total, np.full(6, 21.0))
 
 
+def test_putmask_takes_a_float_argument_as_a_number():
+    host = vector(dtype="f4")
+    ga.capture(lambda x, value: ga.putmask(x, x > 0, value), host, 1.0)(host, 0.3)
+    assert_same(host, np.where(vector() > 0, 0.3, vector(dtype="f4")))
+
+
+@pytest.mark.gpu
+def test_a_float_is_a_parameter_of_an_elementwise_kernel():
+    scale = ga.ElementwiseKernel("T x, T by", "T z", "z = x * by", "scale")
+    host = vector(dtype="f4")
+    graph = ga.capture(scale, host, 1.0)
+    assert_same(graph(host, 0.3), host * 0.3)
+
+
 def test_a_host_argument_is_updated_in_place():
     def double(x, scale):
         x *= scale
@@ -125,6 +156,37 @@ def test_a_host_argument_is_updated_in_place():
     graph = ga.capture(double, host, np.float32(2))
     assert graph(host, np.float32(3)) is host
     assert_same(host, sample((3, 4), "f8") * 3)
+
+
+def test_writes_to_an_uploaded_host_argument_stay_on_the_device():
+    def step(x):
+        whole, part = ga.asarray(x), ga.ascontiguousarray(x[2:])
+        whole *= 2
+        part[0] = 0
+        return whole, part, x + 1
+
+    host = vector()
+    for got, want in zip(ga.capture(step, host)(host), step(vector()), strict=True):
+        assert_same(got, want)
+    assert_same(host, vector())
+
+
+def test_a_copy_of_a_host_argument_is_one_upload():
+    def step(x):
+        part = x[2:].copy()
+        ga.evaluate(part)
+        return ga.asnumpy(part)
+
+    graph = ga.capture(step, vector())
+    assert drawn(graph) == (["upload", "download"], {(0, 1)})
+    assert_same(graph(vector(1)), vector(1)[2:])
+
+
+def test_a_download_may_go_into_a_host_argument():
+    graph = ga.capture(lambda x, out: ga.asnumpy(x * 2, out=out), vector(), np.empty(6))
+    out = np.zeros(6)
+    assert graph(vector(1), out) is out
+    assert_same(out, vector(1) * 2)
 
 
 def test_draws_are_those_that_the_function_would_make():
@@ -259,8 +321,9 @@ def test_results_keep_their_structure():
         lambda x: ga.synchronize(),
         lambda x: ga.capture(lambda: None),
         lambda x: np.from_dlpack(x),
+        lambda x: x.get(np.empty(6)).sum(),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_reading_a_value_is_refused_and_leaves_the_device_usable(read):
     x = ga.asarray(vector())
@@ -318,6 +381,33 @@ def test_other_threads_wait_for_the_capture():
     other.join()
     assert_same(totals[0], vector() + 1)
     assert drawn(graph)[0] == ["add"]
+
+
+def test_a_failed_capture_changes_nothing():
+    def step():
+        total[...] += pending
+        pending[0] = 7
+        raise KeyError
+
+    total = ga.asarray(vector())
+    pending, reader = total * 2, total + 1
+    with pytest.raises(KeyError):
+        ga.capture(step)
+    for got, want in ((total, vector()), (pending, vector() * 2), (reader, vector() + 1)):
+        assert_same(got, want)
+
+
+def test_a_graph_may_be_dropped_while_another_is_captured():
+    def step():
+        graphs.clear()
+        gc.collect()
+        total[...] += result
+
+    total = ga.asarray(vector())
+    graphs = [ga.capture(lambda: total * 2)]
+    result = graphs[0]()
+    ga.capture(step)()
+    assert_same(total, vector() + vector() * 2)
 
 
 def test_names_stay_text_in_a_drawing():

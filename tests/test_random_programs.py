@@ -9,8 +9,9 @@ from random import Random
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from programs.captured import check_script, generate_script
 from programs.generator import generate
-from programs.interpreter import check
+from programs.interpreter import MODES, check
 from support import ON_STANDIN
 
 import gpuarr as ga
@@ -56,6 +57,14 @@ def test_random_programs_agree_with_numpy(shard):
         check(draw_program(f"{os.environ.get('GPUARR_TEST_SEED', '')}/{shard}/{seed}"))
 
     agrees()
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize("mode", ["fused"] if ON_STANDIN else MODES)
+def test_replays_of_random_functions_agree_with_numpy(mode):
+    for number in range(programs_in(0)):
+        random = Random(f"{os.environ.get('GPUARR_TEST_SEED', '')}/{mode}/{number}")
+        check_script(generate_script(random, 1 if ON_STANDIN else random.randint(1, 3)), mode)
 
 
 @pytest.mark.parametrize(

@@ -118,7 +118,11 @@ class HostArray(_Array):
 
     def _prepare(self, recorder: Recorder) -> None:
         array = self._copy
-        self._sent = recorder.tasks.transfer(array, True) if array.size else np.empty(array.shape)
+        recorder.host_storages.add(array._locate()[0])
+        if array.size:
+            self._sent = recorder.tasks.transfer(array, True)
+        else:
+            self._sent = np.empty(array.shape, array.dtype)
 
     def check(self, value: Any) -> None:
         if not isinstance(value, np.ndarray | np.generic) or hasattr(value, "mask"):

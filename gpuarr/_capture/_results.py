@@ -16,7 +16,7 @@ from gpuarr._recording import Recorder, state
 # Makes a result from a replay's arguments.
 Builder: TypeAlias = Callable[[Sequence[Any]], Any]
 
-_PLAIN = (int, float, complex, str, bytes, type(None), np.generic, np.ndarray, np.dtype)
+_PLAIN = (int, float, complex, str, bytes, type(None), np.generic, np.dtype)
 
 # A special method is looked up past __getattr__.
 _READERS = "array bool float int index iter len getitem lt le gt ge eq ne neg abs"
@@ -26,8 +26,8 @@ _OPERATORS = "add sub mul truediv floordiv mod pow matmul"
 class Download:
     """What `asnumpy` gives in a captured function, which may only return it."""
 
-    def __init__(self, received: NDArray[Any]) -> None:
-        self._received = received
+    def __init__(self, build: Builder) -> None:
+        self._build = build
 
     def _refuse(self, *arguments: object, **options: object) -> NoReturn:
         raise ValueError(
@@ -45,26 +45,34 @@ for _name in (*_READERS.split(), *_OPERATORS.split(), *(f"r{x}" for x in _OPERAT
     setattr(Download, f"__{_name}__", Download._refuse)
 
 
+def _copier(source: NDArray[Any]) -> Builder:
+    return lambda values: copy_of(source)
+
+
 def download_later(array: ndarray, out: Any) -> Any:
     """`asnumpy`, during a capture."""
     recorder = state.recorder
     assert recorder is not None
     if out is None:
-        return Download(recorder.download(array))
-    if not isinstance(out, np.ndarray) or out.shape != array.shape or not out.flags.writeable:
+        return Download(_copier(recorder.download(array)))
+    is_argument = recorder.stands_for_host(out)
+    is_host = is_argument or isinstance(out, np.ndarray)
+    if not is_host or out.shape != array.shape or not out.flags.writeable:
         raise ValueError(f"out must be a writable NumPy array of shape {array.shape}")
     if not np.can_cast(array.dtype, out.dtype, "same_kind"):
         raise TypeError(f"cannot download {array.dtype} into an array of {out.dtype}")
+    if is_argument:
+        out[...] = array
+        return out
     recorder.deliveries.append((out, recorder.download(array)))
-    return out
+    return Download(lambda values: out)
 
 
 def _array_builder(array: ndarray, arguments: Sequence[Argument], recorder: Recorder) -> Builder:
     for argument in arguments:
         if array is argument.stand_in:
             return lambda values: values[argument.number]
-    is_new = recorder.tasks.keep(array)
-    if is_new or any(array.base is argument.stand_in for argument in arguments):
+    if recorder.tasks.keep(array):
         # The copy is lazy: it costs a launch only if it is still held at the next replay.
         return lambda values: array.copy("K")
     return lambda values: array
@@ -74,8 +82,10 @@ def builder_for(result: Any, arguments: Sequence[Argument], recorder: Recorder) 
     if isinstance(result, ndarray):
         return _array_builder(result, arguments, recorder)
     if isinstance(result, Download):
-        received = result._received
-        return lambda values: copy_of(received)
+        return result._build
+    if isinstance(result, np.ndarray):
+        is_delivered = any(np.may_share_memory(result, out) for out, _ in recorder.deliveries)
+        return (lambda values: result) if is_delivered else _copier(result.copy("K"))
     if isinstance(result, dict):
         named = {key: builder_for(item, arguments, recorder) for key, item in result.items()}
         return lambda values: {key: build(values) for key, build in named.items()}

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core, _ufuncs
+from gpuarr._asarray import asarray
 from gpuarr._core import ndarray
 from gpuarr._creation import array
 from gpuarr._devices import DeviceLike
@@ -33,7 +34,7 @@ def asanyarray(
     like: ArrayLike | None = None,
 ) -> ndarray:
     """Return `asarray` of the input: ndarray has no subclasses to let through."""
-    return _core.asarray(a, dtype, order, device=chosen_device(device, like), copy=copy)
+    return asarray(a, dtype, order, device=chosen_device(device, like), copy=copy)
 
 
 def ascontiguousarray(

@@ -147,7 +147,7 @@ def _mask_and_values(array: ndarray, mask: ArrayLike, values: Any) -> tuple[ndar
     chosen = on_device(mask, array).astype(bool, copy=False)
     if chosen.size != array.size:
         raise ValueError(f"mask and data must be the same size, not {chosen.size} and {array.size}")
-    if isinstance(values, ndarray | np.ndarray):
+    if isinstance(values, ndarray | np.ndarray) and not getattr(values, "_is_weak", False):
         check_cast(values.dtype, array.dtype, "safe")
     if chosen.shape != array.shape:
         chosen = chosen.reshape(array.shape)

@@ -15,6 +15,7 @@ from gpuarr._devices import Device
 from gpuarr._everyday._memory import shares_memory
 from gpuarr._operands import device_of
 from gpuarr._outputs import check_output
+from gpuarr._recording import state
 from gpuarr._user_kernels import _compiling, _loops, _parameters
 
 _TAKEN_AS_THEY_ARE = (ndarray, int, float, complex, np.generic)
@@ -87,6 +88,8 @@ class ElementwiseKernel:
         """
         device = device_of(*args)
         given = self._read_arguments(args, device)
+        if state.recorder is not None:
+            given = self._convert_float_arguments(given)
         if not self._may_need_copies(given):
             outputs = self._launch(given, size, device)
         else:
@@ -126,6 +129,15 @@ class ElementwiseKernel:
         return [
             x if isinstance(x, _TAKEN_AS_THEY_ARE) else _core.asarray(x, device=device)
             for x in args
+        ]
+
+    def _convert_float_arguments(self, given: list[Any]) -> list[Any]:
+        """Those of a captured function are device scalars, but take their dtype as numbers do."""
+        as_numbers = [0.0 if isinstance(x, ndarray) and x._is_weak else x for x in given]
+        dtypes = _parameters.resolve_dtypes(self._parameters, as_numbers)
+        return [
+            x if x is number else x.astype(dtype)
+            for x, number, dtype in zip(given, as_numbers, dtypes, strict=False)
         ]
 
     def _may_need_copies(self, given: list[Any]) -> bool:

@@ -20,6 +20,7 @@ typedef struct ga_recording {
     ga_task_order order;
     GA_VECTOR(ga_array *) enrolled;
     GA_VECTOR(ga_buffer *) buffers; /* all that were allocated for it */
+    GA_VECTOR(ga_task) waiting;     /* uploads that no task has needed yet */
     int64_t buffer_bytes;
     int64_t launches;
     int64_t bytes_uploaded;
@@ -31,7 +32,8 @@ typedef struct ga_recording {
 
 ga_status ga_start_recording(ga_device *device, ga_recording **result);
 
-/* Adds a copy between a dense array and host memory, which it allocates. */
+/* Adds a copy between a dense array and host memory, which it allocates. An upload becomes a task
+ * only when something uses the array. */
 ga_status ga_record_transfer(const ga_array *array, bool is_upload, void **host);
 
 /* Computes an array, and lets it outlast the recording. Each replay overwrites it. Sets `is_new`
@@ -66,6 +68,9 @@ ga_status ga_check_capture(const ga_array *array);
 
 /* An idle buffer of the recording's, or a new one. */
 ga_status ga_recorded_buffer(ga_recording *recording, int64_t bytes, ga_buffer **result);
+
+/* Adds the waiting uploads into any of this memory. */
+ga_status ga_add_waiting_uploads(ga_recording *recording, int use_count, const ga_use *uses);
 
 ga_status ga_record_plan(ga_device *device, const ga_plan *plan);
 ga_status ga_record_product(ga_device *device, const ga_product *product);

@@ -156,7 +156,7 @@ class Expressions:
         axes = [None, *range(-1, ndim)] if ndim else [None]
         return self.random.choice(axes + [(0, 2), (1, 2)] * (ndim > 2))
 
-    def reduction(self, text, keepdims):
+    def reduction(self, text, keepdims, axis="any"):
         """Only those whose result does not depend on the order."""
         methods = {
             "b": ["sum", "any", "all", "argmax"],
@@ -165,7 +165,8 @@ class Expressions:
             "c": ["any"],
         }
         method = self.random.choice(methods[self.kind(text)])
-        axis = self.axis(np.ndim(self.value(text)))
+        if axis == "any":
+            axis = self.axis(np.ndim(self.value(text)))
         result = f"{text}.{method}(axis={axis}, keepdims={keepdims})"
         return f"({result} + 0)" if self.kind(result) == "f" else result
 

@@ -17,6 +17,7 @@ from programs.interpreter import NumPyHelpers, namespace
 SMALL_SIDES = [2, 3, 4, 5, 7, 8, 33, 70, 72]
 LARGE_SIDES = [131, 132, 160, 257]  # squared, they span many blocks and reach the vector kernels
 LARGEST_SIZE = 300_000
+LARGEST_PAIRING = 3_000_000  # a GPU tiles those of over a million terms
 
 
 class UnsuitableError(Exception):
@@ -68,6 +69,14 @@ class Program(Expressions):
             except (UnsuitableError, TypeError, OverflowError, np.exceptions.ComplexWarning):
                 continue
 
+    def round(self, reads, writes, others):
+        """Makes some values, and then writes under them."""
+        for _ in range(self.random.randint(1, 3)):
+            self.step(reads)
+            if self.chance(0.3):
+                self.step(others)
+        self.step(writes)
+
     def depth(self):
         return self.random.choices([1, 2, 3], [16, 3, 1])[0]
 
@@ -108,7 +117,8 @@ class Program(Expressions):
     def store(self, destination, source):
         require(not (self.kind(destination) == "i" and self.kind(source) in "fc"))
         into, value = self.value(destination), np.asarray(self.value(source))
-        require(np.broadcast_shapes(into.shape, value.shape) == into.shape)
+        require(isinstance(into, np.ndarray) and value.ndim <= into.ndim)
+        require(all(a in (1, b) for a, b in zip(value.shape[::-1], into.shape[::-1], strict=False)))
         # NumPy itself can race when vectors with different strides overlap.
         if into.ndim == 1 and np.may_share_memory(into, value):
             require(value.strides[-1:] in (into.strides, (-into.strides[0],)))
@@ -174,6 +184,49 @@ class Program(Expressions):
         text = self.combine(f"{left}[:, None]", f"{right}[None]")
         self.define(self.reduction(text, False) if self.chance(0.4) else text)
 
+    def pair_up(self):
+        """Each row against each row, reduced along them, and perhaps again over one side."""
+        name, shape = self.some_array(2)
+        rows, others = (self.random.randint(shape[0] // 2 + 1, shape[0]) for _ in range(2))
+        depth = self.random.choice([shape[1], min(shape[1], 3), self.random.randint(1, shape[1])])
+        require(rows * others * depth <= LARGEST_PAIRING)
+        left, right = self.view(name, (rows, depth)), self.operand((others, depth), name)
+        require(np.ndim(self.value(left)) == np.ndim(self.value(right)) == 2)
+        pairs = self.combine(f"{left}[:, None, :]", f"{right}[None]")
+        if self.chance(0.3):
+            pairs = self.combine(pairs, self.operand((depth,), name))
+        keepdims = self.chance(0.3)
+        text = self.reduction(pairs, keepdims, axis=2)
+        if keepdims or self.chance(0.4):
+            text = self.combine(text, pairs if keepdims else self.operand((rows, others), name))
+        if keepdims or self.chance(0.4):
+            text = self.reduction(text, False, axis=self.random.randrange(2))
+        if self.chance(0.25) and self.is_writable(name):
+            self.store(self.view(name, np.shape(self.value(text))), text)
+        else:
+            self.define(text)
+
+    def normalize(self):
+        """Rows that meet their own reductions, once or several times, as in a softmax."""
+        name, _ = self.some_array(2)
+        place = self.part(name)
+        shape = self.value(place).shape
+        require(shape)
+        text = self.expression(shape, 1, name) if self.chance(0.3) else place
+        axis = self.random.choice([-1, -1, -1, 0])
+        for _ in range(self.random.randint(1, 3)):
+            require(np.ndim(self.value(text)) > 0)
+            reduced = self.reduction(text, True, axis)
+            if self.chance(0.2):
+                reduced = self.define(reduced)
+            text = self.combine(text, reduced)
+            if self.chance(0.3):
+                text = self.define(text)
+        if self.chance(0.35) and self.is_writable(name):
+            self.store(place + self.random.choice(["", "", "[::-1]", "[..., ::-1]"]), text)
+        else:
+            self.define(self.reduction(text, False, axis) if self.chance(0.3) else text)
+
     def reduce(self):
         name, shape = self.some_array()
         text = self.expression(shape, self.random.choice([0, 0, 1]), name)
@@ -191,7 +244,7 @@ class Program(Expressions):
         require(depth)
         right = self.operand(self.random.choice([depth, (*depth, min(shape[0], 6))]), name)
         require(np.shape(self.value(right))[:1] == depth)
-        if self.kind(left, right) in "bi":
+        if self.kind(f"{left} @ {right}") in "bi":
             self.define(f"{left} @ {right}")
         else:
             self.define(f"summed(xp.matmul, {left}, {right})", "r")
@@ -326,6 +379,8 @@ READS = {
     Program.reduce: 4,
     Program.pick: 4,
     Program.expand: 3,
+    Program.pair_up: 3,
+    Program.normalize: 3,
     Program.multiply: 2,
     Program.add_up: 2,
     Program.approximate: 2,
@@ -347,16 +402,12 @@ OTHERS = {Program.drop: 6, Program.create: 3, Program.evaluate: 2, Program.expor
 
 
 def generate(random, large, rounds):
-    """The source of a program. In each round it makes some values and then writes under them."""
+    """The source of a program."""
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("error", np.exceptions.ComplexWarning)
         program = Program(random, large)
         if program.chance(0.5):
             program.create()
         for _ in range(rounds):
-            for _ in range(random.randint(1, 3)):
-                program.step(READS)
-                if program.chance(0.3):
-                    program.step(OTHERS)
-            program.step(WRITES)
+            program.round(READS, WRITES, OTHERS)
     return "\n".join(program.lines)
