@@ -149,9 +149,5 @@ def test_every_kernel_file_is_embedded():
     listed = re.findall(r"^ +X\((\w+), (\w+)\)", (BACK_END / "headers.c").read_text(), re.MULTILINE)
     users = re.findall(r"^EMBED\((\w+)\)", (BACK_END / "user_kernel.c").read_text(), re.MULTILINE)
     listed += [(stem, "cuh") for stem in users]
-    for_users = re.findall(
-        r"^EMBED\((\w+)\)", (BACK_END / "user_kernel.c").read_text(), re.MULTILINE
-    )
-    listed += [(stem, "cuh") for stem in for_users]
     present = [*BACK_END.glob("kernels/*.h"), *BACK_END.glob("kernels/*.cuh")]
     assert sorted(map(".".join, listed)) == sorted(path.name for path in present)
