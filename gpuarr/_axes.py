@@ -1,9 +1,10 @@
-"""Views that move or add axes, and the order of axes in a result's memory."""
+"""Reading `axis` arguments, views that move or add axes, and the order of axes in memory."""
 
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
-from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import ArrayLike
 
 from gpuarr._core import ndarray
@@ -11,9 +12,19 @@ from gpuarr._operands import on_device
 from gpuarr._typing import ShapeLike
 
 
+def axis_index(axis: SupportsIndex, ndim: int, name: str | None = None) -> int:
+    """One axis, not negative. `name` is the argument's, for messages."""
+    return normalize_axis_index(operator.index(axis), ndim, name)
+
+
 def distinct_axes(axes: Any, ndim: int, name: str | None = None) -> tuple[int, ...]:
     """One axis or several, none negative. `name` is the argument's, for messages."""
     return normalize_axis_tuple(axes, ndim, name)
+
+
+def normalize_axes(axis: Any, ndim: int) -> tuple[int, ...]:
+    """The axes that an ``axis=`` argument names, none negative. None names them all."""
+    return tuple(range(ndim)) if axis is None else distinct_axes(axis, ndim)
 
 
 def inverse_order(order: Sequence[int]) -> list[int]:
@@ -47,6 +58,30 @@ def with_new_axes(array: ndarray, places: Sequence[int]) -> ndarray:
         return array
     ndim = array.ndim + len(places)
     return array[tuple(None if axis in places else slice(None) for axis in range(ndim))]
+
+
+def with_ndim(array: ndarray, ndim: int) -> ndarray:
+    """The array with leading axes of length 1, if it has fewer than `ndim`."""
+    return with_new_axes(array, range(ndim - array.ndim))
+
+
+def at_least_vector(array: ndarray) -> ndarray:
+    return with_ndim(array, 1)
+
+
+def with_trailing_axes(array: ndarray, count: int) -> ndarray:
+    """The array with `count` more axes of length 1 at its end."""
+    return with_new_axes(array, range(array.ndim, array.ndim + count))
+
+
+def along_only(vector: ndarray, axis: int, ndim: int) -> ndarray:
+    """The elements along one of `ndim` axes, with a length of 1 along the others."""
+    return vector.reshape([vector.size if other == axis else 1 for other in range(ndim)])
+
+
+def stretch(array: ndarray, axis: int, start: int | None, stop: int | None) -> ndarray:
+    """The view from `start` to `stop` along an axis, which must not be negative."""
+    return array[(slice(None),) * axis + (slice(start, stop),)]
 
 
 def moveaxis(a: ArrayLike, source: ShapeLike, destination: ShapeLike) -> ndarray:

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._axes import distinct_axes, moveaxis, with_new_axes
+from gpuarr._axes import axis_index, distinct_axes, moveaxis, with_ndim, with_new_axes
 from gpuarr._core import ndarray
 from gpuarr._operands import as_result, cast, device_of, on_device
 from gpuarr._outputs import check_output
@@ -145,7 +144,7 @@ def vecdot(
         )
     result = sum_of_products(cast(left, common).conj(), cast(right, common), -1)
     if keepdims:
-        result = with_new_axes(result, [normalize_axis_index(kept, result.ndim + 1)])
+        result = with_new_axes(result, [axis_index(kept, result.ndim + 1)])
     if out is None:
         return _core.asarray(result, order=order) if result.ndim else result
     out[...] = result
@@ -158,7 +157,7 @@ def kron(a: ArrayLike, b: ArrayLike) -> ndarray:
     if left.ndim == 0 or right.ndim == 0:
         return left * right
     ndim = max(left.ndim, right.ndim)
-    left, right = (with_new_axes(x, range(ndim - x.ndim)) for x in (left, right))
+    left, right = with_ndim(left, ndim), with_ndim(right, ndim)
     # Axis 2i of the product counts blocks, and axis 2i + 1 counts within a block.
     scales = with_new_axes(left, range(1, 2 * ndim, 2))
     block = with_new_axes(right, range(0, 2 * ndim, 2))

@@ -38,7 +38,11 @@ def gather(array: ndarray, indices: Sequence[ndarray]) -> ndarray:
 
 def gather_along(array: ndarray, index: ndarray, axis: int) -> ndarray:
     """numpy.take_along_axis."""
-    return gather(array, _along(array, index, axis))
+    indices = [
+        index if other == axis % array.ndim else positions_along(array, other)
+        for other in range(array.ndim)
+    ]
+    return gather(array, indices)
 
 
 def scatter(
@@ -61,15 +65,3 @@ def scatter(
     if where is not None:
         offsets = _core.where(where, offsets, _NOWHERE)
     _core.scatter(array, offsets, values, combine)
-
-
-def scatter_along(array: ndarray, index: ndarray, values: ndarray, axis: int) -> None:
-    """numpy.put_along_axis, for indices that do not repeat."""
-    scatter(array, _along(array, index, axis), values)
-
-
-def _along(array: ndarray, index: ndarray, axis: int) -> list[ndarray]:
-    return [
-        index if other == axis % array.ndim else positions_along(array, other)
-        for other in range(array.ndim)
-    ]

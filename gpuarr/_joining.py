@@ -1,16 +1,14 @@
 """New arrays put together from pieces. Each piece is one write, with its expression fused in."""
 
 import itertools
-import operator
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
-from gpuarr._axes import agreed_order, inverse_order, with_new_axes
+from gpuarr._axes import agreed_order, axis_index, inverse_order, with_new_axes
 from gpuarr._core import ndarray
 from gpuarr._creation import empty_like
 from gpuarr._operands import all_on_device, is_python_number, on_device
@@ -86,7 +84,7 @@ def concatenate(
     pieces = _flat_pieces(items, out) if axis is None else all_on_device(*items, beside=out)
     if pieces[0].ndim == 0:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
-    along = 0 if axis is None else normalize_axis_index(operator.index(axis), pieces[0].ndim)
+    along = 0 if axis is None else axis_index(axis, pieces[0].ndim)
     shape = _joined_shape(pieces, along)
     if out is not None and out.shape != shape:
         raise ValueError(f"out has shape {out.shape}, but the joined arrays have shape {shape}")
@@ -120,7 +118,7 @@ def stack(
                 "all input arrays must have the same shape,"
                 f" not {pieces[0].shape} and {piece.shape}"
             )
-    along = normalize_axis_index(operator.index(axis), pieces[0].ndim + 1)
+    along = axis_index(axis, pieces[0].ndim + 1)
     layers = [with_new_axes(piece, [along]) for piece in pieces]
     return concatenate(layers, along, out, dtype=dtype, casting=casting)
 
@@ -147,7 +145,7 @@ def roll(a: ArrayLike, shift: ShapeLike, axis: ShapeLike | None = None) -> ndarr
         raise ValueError(f"shift and axis must be scalars or 1D sequences, not {shift} and {axis}")
     totals = [0] * array.ndim
     for places, along in requests:
-        totals[normalize_axis_index(along, array.ndim)] += int(places)
+        totals[axis_index(along, array.ndim)] += int(places)
     result = empty_like(array)
     for block in itertools.product(*map(_moves, array.shape, totals)):
         result[tuple(target for _, target in block)] = array[tuple(source for source, _ in block)]

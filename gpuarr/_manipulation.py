@@ -1,24 +1,18 @@
 """Functions that change an array's shape, order or dtype, or report on them."""
 
 import math
-import operator
 from collections.abc import Sequence
-from typing import Any, SupportsIndex
+from typing import SupportsIndex
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
+from gpuarr._axes import axis_index, normalize_axes
 from gpuarr._core import ndarray
 from gpuarr._devices import DeviceLike
 from gpuarr._operands import on_device
 from gpuarr._typing import Axes, Order, ShapeLike
-
-
-def normalize_axes(axis: Any, ndim: int) -> tuple[int, ...]:
-    """The axes that an ``axis=`` argument names, none negative. None names them all."""
-    return tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim)
 
 
 def shape(a: ArrayLike) -> tuple[int, ...]:
@@ -69,8 +63,8 @@ def transpose(a: ArrayLike, axes: Sequence[SupportsIndex] | None = None) -> ndar
 def swapaxes(a: ArrayLike, axis1: SupportsIndex, axis2: SupportsIndex) -> ndarray:
     """Return a view with two axes exchanged."""
     array = on_device(a)
-    first = normalize_axis_index(operator.index(axis1), array.ndim, "axis1")
-    second = normalize_axis_index(operator.index(axis2), array.ndim, "axis2")
+    first = axis_index(axis1, array.ndim, "axis1")
+    second = axis_index(axis2, array.ndim, "axis2")
     axes = list(range(array.ndim))
     axes[first], axes[second] = second, first
     return array.transpose(axes)

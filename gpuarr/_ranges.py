@@ -5,10 +5,10 @@ import operator
 from typing import Any, Literal, SupportsIndex, overload
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gpuarr import _core, _ufuncs
+from gpuarr._axes import axis_index
 from gpuarr._core import ndarray
 from gpuarr._creation import empty, full, plain_order
 from gpuarr._devices import DeviceLike
@@ -168,7 +168,7 @@ def linspace(
     samples: ndarray = offsets + first
     if endpoint and num > 1:
         samples = _core.where(index == num - 1, last, samples)
-    if axis := normalize_axis_index(operator.index(axis), samples.ndim):
+    if axis := axis_index(axis, samples.ndim):
         samples = samples.transpose((*range(1, axis + 1), 0, *range(axis + 1, samples.ndim)))
     if dtype is not None:
         if np.dtype(dtype).kind in "iu":

@@ -3,11 +3,10 @@
 import operator
 from typing import SupportsIndex
 
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
-from gpuarr._axes import moveaxis
+from gpuarr._axes import axis_index, moveaxis
 from gpuarr._core import ndarray
 from gpuarr._operands import on_device
 
@@ -42,8 +41,8 @@ def diagonal(
     above = operator.index(offset)
     if array.ndim < 2:
         raise ValueError(f"a diagonal requires at least two dimensions, not shape {array.shape}")
-    rows = normalize_axis_index(operator.index(axis1), array.ndim, "axis1")
-    columns = normalize_axis_index(operator.index(axis2), array.ndim, "axis2")
+    rows = axis_index(axis1, array.ndim, "axis1")
+    columns = axis_index(axis2, array.ndim, "axis2")
     if rows == columns:
         raise ValueError(f"axis1 and axis2 cannot be the same: both are {rows}")
     corner = moveaxis(array, (rows, columns), (-2, -1))[..., max(-above, 0) :, max(above, 0) :]

@@ -19,18 +19,9 @@ def require_vector(array: ndarray, name: str) -> ndarray:
     return array
 
 
-def at_least_vector(array: ndarray) -> ndarray:
-    return array if array.ndim else array[None]
-
-
 def inexact_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The dtype itself, or float64 in place of integers and bool."""
     return dtype if dtype.kind in "fc" else np.dtype(np.float64)
-
-
-def stretch(array: ndarray, axis: int, start: int | None, stop: int | None) -> ndarray:
-    """The view from `start` to `stop` along an axis, which must not be negative."""
-    return array[(slice(None),) * axis + (slice(start, stop),)]
 
 
 def kept(vector: ndarray, mask: ndarray) -> ndarray:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
-from gpuarr._analysis._common import at_least_vector, require_vector
+from gpuarr._analysis._common import require_vector
+from gpuarr._axes import at_least_vector
 from gpuarr._contractions import accumulator, sum_of_products
 from gpuarr._core import ndarray
 from gpuarr._gathering import gather

@@ -7,16 +7,15 @@ import operator
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._analysis._common import inexact_dtype, stretch
-from gpuarr._axes import moveaxis, with_new_axes
+from gpuarr._analysis._common import inexact_dtype
+from gpuarr._axes import axis_index, moveaxis, normalize_axes, stretch, with_trailing_axes
 from gpuarr._core import ndarray
 from gpuarr._creation import empty_like
 from gpuarr._joining import concatenate
-from gpuarr._manipulation import ndim, normalize_axes
+from gpuarr._manipulation import ndim
 from gpuarr._operands import cast, on_device, result_type
 from gpuarr._scans import cumsum
 from gpuarr._typing import Axes
@@ -49,7 +48,7 @@ def diff(
         raise ValueError(f"order must be non-negative but got {order}")
     if array.ndim == 0:
         raise ValueError("diff requires input that is at least one dimensional")
-    along = normalize_axis_index(operator.index(axis), array.ndim)
+    along = axis_index(axis, array.ndim)
     pieces = [_border(x, array, along) for x in (prepend, array, append) if x is not None]
     if len(pieces) > 1:
         array = concatenate(pieces, along)
@@ -101,12 +100,12 @@ def trapezoid(
 ) -> ndarray:
     """Return the integral along an axis by the trapezoid rule, at the points `x` or `dx` apart."""
     heights = on_device(y, x, dx)
-    along = normalize_axis_index(operator.index(axis), heights.ndim)
+    along = axis_index(axis, heights.ndim)
     widths = dx
     if x is not None:
         points = on_device(x, heights)
         if points.ndim == 1:
-            widths = with_new_axes(diff(points), range(1, heights.ndim - along))
+            widths = with_trailing_axes(diff(points), heights.ndim - along - 1)
         else:
             widths = diff(points, axis=axis)
     sides = stretch(heights, along, 1, None) + stretch(heights, along, None, -1)
@@ -139,7 +138,7 @@ def _even_slopes(f: ndarray, step: Any, edge_order: int) -> tuple[ndarray, ndarr
 
 def _uneven_slopes(f: ndarray, steps: ndarray, edge_order: int) -> tuple[ndarray, ndarray, ndarray]:
     """The same, from the parabola through each three neighbours."""
-    steps = with_new_axes(steps, range(1, f.ndim))
+    steps = with_trailing_axes(steps, f.ndim - 1)
 
     def slopes(at: slice) -> tuple[ndarray, ndarray, ndarray, ndarray]:
         """The steps before and after some inner points, and the slopes over them."""

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr._analysis._bin_edges import edges_for, extremes, given_edges, host_limits
-from gpuarr._analysis._common import at_least_vector, on_host
+from gpuarr._analysis._common import on_host
 from gpuarr._analysis._counting import bin_numbers, real_weights, tally
-from gpuarr._axes import with_new_axes
+from gpuarr._axes import at_least_vector, with_trailing_axes
 from gpuarr._core import ndarray
 from gpuarr._manipulation import ndim
 from gpuarr._operands import all_on_device, cast, on_device
@@ -138,7 +138,7 @@ def histogramdd(
 def _as_density(totals: ndarray, edges: list[ndarray]) -> ndarray:
     result = totals
     for axis, along in enumerate(edges):
-        result = result / with_new_axes(_widths(along), range(1, len(edges) - axis))
+        result = result / with_trailing_axes(_widths(along), len(edges) - axis - 1)
     return result / totals.sum()
 
 

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core, _ufuncs
 from gpuarr._analysis._common import inexact_dtype
-from gpuarr._axes import with_new_axes
+from gpuarr._axes import inverse_order, normalize_axes, with_new_axes
 from gpuarr._core import ndarray
 from gpuarr._creation import full
 from gpuarr._joining import concatenate
-from gpuarr._manipulation import normalize_axes, size
+from gpuarr._manipulation import size
 from gpuarr._operands import as_result, cast, on_device
 from gpuarr._triangles import diagonal
 from gpuarr._typing import Axes
@@ -44,7 +44,7 @@ def weights_along(array: ndarray, weights: ArrayLike, axis: Axes) -> ndarray:
         raise ValueError(
             f"weights of shape {given.shape} do not match axis {axis} of shape {array.shape}"
         )
-    in_order = given.transpose(sorted(range(len(axes)), key=axes.__getitem__))
+    in_order = given.transpose(inverse_order(axes))
     return with_new_axes(in_order, [k for k in range(array.ndim) if k not in axes])
 
 

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._analysis._common import at_least_vector, inexact_dtype, require_vector
+from gpuarr._analysis._common import inexact_dtype, require_vector
 from gpuarr._analysis._convolution import convolve
+from gpuarr._axes import at_least_vector
 from gpuarr._core import ndarray
 from gpuarr._creation import ones, zeros, zeros_like
 from gpuarr._indexing import trim_zeros

@@ -12,12 +12,11 @@ from gpuarr import _core, _ufuncs
 from gpuarr._analysis._common import deliver, inexact_dtype, on_host
 from gpuarr._analysis._moments import weights_along
 from gpuarr._analysis._nan import nanmean
-from gpuarr._axes import moveaxis
+from gpuarr._axes import moveaxis, normalize_axes
 from gpuarr._contractions import accumulator
 from gpuarr._core import ndarray
 from gpuarr._creation import full
 from gpuarr._gathering import gather, gather_along, positions_along
-from gpuarr._manipulation import normalize_axes
 from gpuarr._operands import cast, is_python_number, on_device
 from gpuarr._scans import cumsum
 from gpuarr._sorting import argsort, sort

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import math
-import operator
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, SupportsIndex
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
 from gpuarr._analysis._common import kept
 from gpuarr._analysis._searching import places
-from gpuarr._axes import moveaxis
+from gpuarr._axes import axis_index, moveaxis
 from gpuarr._core import ndarray
 from gpuarr._creation import empty_like, full
 from gpuarr._gathering import gather, gather_along, positions_along, scatter
@@ -115,7 +113,7 @@ def unique(
     that rebuild `ar` from them, and how often each occurs.
     """
     array = on_device(ar)
-    along = None if axis is None else normalize_axis_index(operator.index(axis), array.ndim)
+    along = None if axis is None else axis_index(axis, array.ndim)
     needs_order = return_index or return_inverse
     if along is None or array.ndim == 1:
         runs = _Runs(array.ravel(), equal_nan, needs_order)

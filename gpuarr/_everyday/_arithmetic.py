@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import operator
 from typing import Any, Literal, SupportsIndex
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._axes import moveaxis
+from gpuarr._axes import axis_index, moveaxis, with_ndim
 from gpuarr._core import ndarray
 from gpuarr._everyday._padding import pad
-from gpuarr._everyday._stacking import with_ndim
 from gpuarr._operands import all_on_device, on_device
 from gpuarr._outputs import check_output
 
@@ -65,7 +62,7 @@ def _bit_places(bitorder: str, like: ndarray) -> ndarray:
 def _lanes(array: ndarray, axis: SupportsIndex | None) -> tuple[ndarray, int]:
     """The array with an axis moved to the end, or flattened, and where that axis was."""
     array = array.ravel() if axis is None else with_ndim(array, 1)
-    along = 0 if axis is None else normalize_axis_index(operator.index(axis), array.ndim)
+    along = 0 if axis is None else axis_index(axis, array.ndim)
     return moveaxis(array, along, -1), along
 
 

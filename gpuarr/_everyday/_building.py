@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._axes import expand_dims, moveaxis
+from gpuarr._axes import expand_dims, moveaxis, with_ndim
 from gpuarr._core import ndarray
 from gpuarr._creation import zeros
 from gpuarr._devices import DeviceLike
 from gpuarr._everyday._memory import construct
-from gpuarr._everyday._stacking import with_ndim
 from gpuarr._gathering import positions_along
 from gpuarr._manipulation import ndim
 from gpuarr._operands import chosen_device, device_of, on_device

@@ -10,19 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
-from gpuarr._axes import moveaxis
+from gpuarr._axes import along_only, moveaxis, with_ndim
 from gpuarr._core import ndarray
 from gpuarr._devices import DeviceLike
 from gpuarr._everyday._memory import as_shape
 from gpuarr._everyday._rearranging import broadcast_arrays
-from gpuarr._everyday._stacking import with_ndim
 from gpuarr._joining import concatenate, stack
 from gpuarr._operands import all_on_device, chosen_device, device_of, is_python_number, result_type
 from gpuarr._ranges import arange, linspace
-
-
-def _along(vector: ndarray, axis: int, ndim: int) -> ndarray:
-    return vector.reshape([vector.size if other == axis else 1 for other in range(ndim)])
 
 
 def meshgrid(
@@ -38,7 +33,7 @@ def meshgrid(
     if indexing == "xy":
         axes[:2] = axes[1::-1]
     grids = tuple(
-        _along(x, axis, len(xi)) for x, axis in zip(all_on_device(*xi), axes, strict=True)
+        along_only(x, axis, len(xi)) for x, axis in zip(all_on_device(*xi), axes, strict=True)
     )
     if not sparse:
         grids = broadcast_arrays(*grids)

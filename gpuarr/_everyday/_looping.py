@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Iterator
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
-from gpuarr._axes import expand_dims, moveaxis
+from gpuarr._axes import axis_index, expand_dims, moveaxis
 from gpuarr._core import ndarray
 from gpuarr._everyday._memory import as_shape
 from gpuarr._operands import on_device
@@ -56,7 +54,7 @@ def apply_along_axis(
     The lanes are views on the device. The first result sets the shape and dtype of all.
     """
     array = on_device(arr)
-    along = normalize_axis_index(operator.index(axis), array.ndim)
+    along = axis_index(axis, array.ndim)
     lanes = moveaxis(array, along, -1)
     outer = lanes.shape[:-1]
     if 0 in outer:
@@ -75,7 +73,7 @@ def apply_over_axes(func: Callable[[ndarray, int], Any], a: ArrayLike, axes: Sha
     """Call ``func(array, axis)`` for one axis after another, and restore any that it drops."""
     array = on_device(a)
     for axis in as_shape(axes):
-        along = normalize_axis_index(axis, array.ndim)
+        along = axis_index(axis, array.ndim)
         result = on_device(func(array, along), array)
         if result.ndim == array.ndim - 1:
             result = expand_dims(result, along)

@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Iterator, Sequence
 from typing import SupportsIndex
 
 import numpy as np
 from numpy.exceptions import AxisError
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
-from gpuarr._axes import moveaxis, with_new_axes
+from gpuarr._axes import axis_index, moveaxis, normalize_axes, with_ndim, with_new_axes
 from gpuarr._core import ndarray
 from gpuarr._creation import zeros_like
 from gpuarr._everyday._memory import as_shape
-from gpuarr._everyday._stacking import with_ndim
-from gpuarr._manipulation import normalize_axes, swapaxes
+from gpuarr._manipulation import swapaxes
 from gpuarr._operands import all_on_device, on_device
 from gpuarr._typing import Axes, ShapeLike
 
@@ -54,7 +51,7 @@ def rot90(m: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> ndarray:
 def rollaxis(a: ArrayLike, axis: SupportsIndex, start: int = 0) -> ndarray:
     """Return a view with one axis moved to just before the axis `start`."""
     array = on_device(a)
-    moved = normalize_axis_index(operator.index(axis), array.ndim)
+    moved = axis_index(axis, array.ndim)
     if abs(start) > array.ndim:
         raise AxisError(f"start must be from {-array.ndim} to {array.ndim}, not {start}")
     place = start + array.ndim if start < 0 else start

@@ -3,29 +3,18 @@
 from __future__ import annotations
 
 import itertools
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
-from gpuarr._axes import moveaxis, with_new_axes
+from gpuarr._axes import at_least_vector, axis_index, moveaxis, stretch, with_ndim
 from gpuarr._core import asnumpy, ndarray
 from gpuarr._joining import concatenate, listed
 from gpuarr._operands import all_on_device, on_device
 from gpuarr._typing import Casting
-
-
-def with_ndim(array: ndarray, ndim: int) -> ndarray:
-    """The array with leading axes of length 1, if it has fewer than `ndim`."""
-    return with_new_axes(array, range(ndim - array.ndim))
-
-
-def _as_1d(array: ndarray) -> ndarray:
-    return with_ndim(array, 1)
 
 
 def _as_2d(array: ndarray) -> ndarray:
@@ -47,7 +36,7 @@ def _one_or_all(widen: Callable[[ndarray], ndarray], values: tuple[ArrayLike, ..
 
 def atleast_1d(*arys: ArrayLike) -> Any:
     """Return an array, or a tuple of them, with at least one axis."""
-    return _one_or_all(_as_1d, arys)
+    return _one_or_all(at_least_vector, arys)
 
 
 def atleast_2d(*arys: ArrayLike) -> Any:
@@ -75,7 +64,7 @@ def hstack(
     tup: Sequence[ArrayLike], *, dtype: DTypeLike | None = None, casting: Casting = "same_kind"
 ) -> ndarray:
     """Return arrays joined along the second axis, or vectors end to end."""
-    pieces = _pieces(_as_1d, tup)
+    pieces = _pieces(at_least_vector, tup)
     return concatenate(pieces, int(pieces[0].ndim > 1), dtype=dtype, casting=casting)
 
 
@@ -139,16 +128,16 @@ def _cuts(length: int, indices_or_sections: Any) -> list[Any]:
 def array_split(ary: ArrayLike, indices_or_sections: Any, axis: SupportsIndex = 0) -> list[ndarray]:
     """Return views of an array cut at some indices, or into sections of nearly equal length."""
     array = on_device(ary)
-    along = normalize_axis_index(operator.index(axis), array.ndim)
+    along = axis_index(axis, array.ndim)
     cuts = _cuts(array.shape[along], indices_or_sections)
-    return [array[(slice(None),) * along + (slice(*ends),)] for ends in itertools.pairwise(cuts)]
+    return [stretch(array, along, start, stop) for start, stop in itertools.pairwise(cuts)]
 
 
 def split(ary: ArrayLike, indices_or_sections: Any, axis: SupportsIndex = 0) -> list[ndarray]:
     """Return views of an array cut at some indices, or into sections of equal length."""
     array = on_device(ary)
     if not np.iterable(indices_or_sections):
-        length = array.shape[normalize_axis_index(operator.index(axis), array.ndim)]
+        length = array.shape[axis_index(axis, array.ndim)]
         if length % indices_or_sections:
             raise ValueError(
                 "array split does not result in an equal division:"

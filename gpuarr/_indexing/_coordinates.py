@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
+from gpuarr._axes import along_only
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
 from gpuarr._indexing._nonzero import flatnonzero, nonzero
@@ -46,7 +47,7 @@ def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:
             vector = flatnonzero(vector)
         elif vector.size == 0 and not isinstance(given, ndarray | np.ndarray):
             vector = vector.astype(INT64)
-        grids.append(vector.reshape([vector.size if n == axis else 1 for n in range(len(args))]))
+        grids.append(along_only(vector, axis, len(args)))
     return tuple(grids)
 
 

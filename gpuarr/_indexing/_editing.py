@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
-from gpuarr._axes import moveaxis, with_new_axes
+from gpuarr._axes import moveaxis, stretch, with_ndim
 from gpuarr._core import ndarray
 from gpuarr._gathering import scatter
 from gpuarr._indexing._keys import read_item
@@ -27,10 +27,6 @@ from gpuarr._indexing._taking import array_and_axis
 from gpuarr._joining import concatenate
 from gpuarr._operands import is_fortran
 from gpuarr._sorting import argsort
-
-
-def _on_axis(axis: int, item: Any) -> tuple[Any, ...]:
-    return (*[slice(None)] * axis, item)
 
 
 def _read_places(obj: Any, extent: int) -> Index:
@@ -75,7 +71,7 @@ def delete(arr: ArrayLike, obj: slice | ArrayLike, axis: SupportsIndex | None = 
 def _insert_at_one(array: ndarray, place: int, values: ndarray, axis: int) -> ndarray:
     """All the values go in together, and have as many axes as the array."""
     shape = (*array.shape[:axis], values.shape[axis], *array.shape[axis + 1 :])
-    before, after = array[_on_axis(axis, slice(place))], array[_on_axis(axis, slice(place, None))]
+    before, after = stretch(array, axis, None, place), stretch(array, axis, place, None)
     return concatenate([before, _core.broadcast_to(values, shape), after], axis)
 
 
@@ -116,7 +112,7 @@ def insert(
     if places.size != 1:
         positions = uploaded(from_start(places, extent), array.device)
         return _insert_at_each(array, positions, new, along)
-    new = with_new_axes(new, range(array.ndim - new.ndim))
+    new = with_ndim(new, array.ndim)
     if places.ndim == 0:  # the values' first axis then counts the new slices
         new = moveaxis(new, 0, along)
     return _laid_out_like(_insert_at_one(array, places.item(), new, along), array)

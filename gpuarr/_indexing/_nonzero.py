@@ -7,11 +7,11 @@ from typing import Literal
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
+from gpuarr._axes import normalize_axes
 from gpuarr._core import ndarray
 from gpuarr._gathering import scatter
 from gpuarr._indexing._positions import INT64, counting_dtype, numbered, unraveled
 from gpuarr._joining import stack
-from gpuarr._manipulation import normalize_axes
 from gpuarr._operands import on_device
 from gpuarr._scans import scan
 from gpuarr._typing import Axes

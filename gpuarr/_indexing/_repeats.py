@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gpuarr import _core
-from gpuarr._axes import with_new_axes
+from gpuarr._axes import with_trailing_axes
 from gpuarr._core import ndarray
 from gpuarr._gathering import gather, positions_along, scatter
 from gpuarr._indexing._positions import INT64, counting_dtype, numbered, raveled, unraveled
@@ -66,10 +66,6 @@ def last_occurrences(keys: ndarray, limit: int) -> ndarray:
         scatter(latest, [keys], _core.full((), 0, dtype, "C", device))
     _fold_atomically("maximum", latest, [keys], numbered(keys.shape, device).astype(dtype))
     return gather(latest, [keys]) == numbered(keys.shape, device)
-
-
-def with_trailing_axes(array: ndarray, count: int) -> ndarray:
-    return with_new_axes(array, range(array.ndim, array.ndim + count))
 
 
 def whole_rows(array: ndarray, leading: Sequence[ndarray]) -> list[ndarray]:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import operator
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
+from gpuarr._axes import axis_index
 from gpuarr._core import ndarray
 from gpuarr._gathering import gather, positions_along
 from gpuarr._indexing._nonzero import flatnonzero
@@ -38,7 +37,7 @@ def array_and_axis(a: ArrayLike, axis: SupportsIndex | None, *others: Any) -> tu
     array = on_device(a, *others)
     if axis is None or array.ndim == 0:
         array = array if array.ndim == 1 else array.reshape(-1)
-    return array, 0 if axis is None else normalize_axis_index(operator.index(axis), array.ndim)
+    return array, 0 if axis is None else axis_index(axis, array.ndim)
 
 
 def deliver(result: ndarray, out: ndarray | None) -> ndarray:
@@ -113,7 +112,7 @@ def put_method(
 def _select_along(array: ndarray, indices: Any, axis: SupportsIndex | None) -> Selection:
     index: Index = indices if isinstance(indices, ndarray) else np.asarray(indices)
     ndim = 1 if axis is None else array.ndim
-    along = 0 if axis is None else normalize_axis_index(operator.index(axis), ndim)
+    along = 0 if axis is None else axis_index(axis, ndim)
     if index.dtype.kind not in "iu":
         raise IndexError(f"`indices` must be an integer array, not one of {index.dtype}")
     if index.ndim != ndim:

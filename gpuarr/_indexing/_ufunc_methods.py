@@ -13,13 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gpuarr import _core
-from gpuarr._axes import moveaxis, with_new_axes
+from gpuarr._axes import moveaxis, normalize_axes, with_new_axes, with_trailing_axes
 from gpuarr._core import ndarray, ufunc
 from gpuarr._indexing._positions import find_stray, numbered, read_index, uploaded
-from gpuarr._indexing._repeats import with_trailing_axes
 from gpuarr._indexing._selection import along_axis, read_values
 from gpuarr._indexing._taking import deliver
-from gpuarr._manipulation import normalize_axes
 from gpuarr._operands import as_result, device_of, on_device
 from gpuarr._outputs import check_cast, check_output
 from gpuarr._scans import SCANNABLE, scan

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import operator
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike, DTypeLike
 
+from gpuarr._axes import axis_index
 from gpuarr._core import ndarray
 from gpuarr._creation import full
 from gpuarr._joining import concatenate
@@ -42,7 +41,7 @@ def _accumulate(
     device = device_of(array, out)
     if array.ndim == 0 or (axis is None and array.ndim > 1):
         array = array.reshape(-1)
-    along = 0 if axis is None else normalize_axis_index(operator.index(axis), array.ndim)
+    along = 0 if axis is None else axis_index(axis, array.ndim)
     shape = list(array.shape)
     if out is not None:
         shape[along] += bool(include_initial)

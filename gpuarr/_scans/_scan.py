@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from gpuarr import _core
+from gpuarr._axes import axis_index
 from gpuarr._core import ndarray
 from gpuarr._scans import _cpu, _gpu
 
@@ -55,7 +55,7 @@ def scan(
     The elements are first cast to `dtype`, by default their own, which the result has too. The
     fold begins anew wherever the bool array `starts`, of x's shape, is true.
     """
-    axis = normalize_axis_index(axis, x.ndim)
+    axis = axis_index(axis, x.ndim)
     wanted = x.dtype if dtype is None else np.dtype(dtype)
     folded = _folded_dtype(ufunc_name, wanted)
     if not np.can_cast(x.dtype, folded):

@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
-from gpuarr._axes import moveaxis
+from gpuarr._axes import axis_index, moveaxis
 from gpuarr._core import ndarray
 from gpuarr._creation import empty_like
 from gpuarr._operands import on_device
@@ -60,13 +59,9 @@ def _check_writeable(array: ndarray, action: str) -> None:
         raise ValueError(f"cannot {action} in place: the array is read-only")
 
 
-def _axis_of(array: ndarray, axis: SupportsIndex) -> int:
-    return normalize_axis_index(operator.index(axis), array.ndim)
-
-
 def _operand(a: ArrayLike, axis: SupportsIndex | None) -> tuple[ndarray, int]:
     array = on_device(a)
-    return (array.ravel(), 0) if axis is None else (array, _axis_of(array, axis))
+    return (array.ravel(), 0) if axis is None else (array, axis_index(axis, array.ndim))
 
 
 def _operand_with_axes(a: ArrayLike, axis: SupportsIndex | None) -> tuple[ndarray, int]:
@@ -121,7 +116,7 @@ def sort_in_place(
 ) -> None:
     """Sort this array along an axis, in the order that gpuarr.sort gives."""
     _check_sort_options(kind, order, stable, descending)
-    axis = _axis_of(self, axis)
+    axis = axis_index(axis, self.ndim)
     _check_writeable(self, "sort")
     self[...] = _sorted(self, axis, bool(descending))
 
@@ -165,7 +160,7 @@ def partition_in_place(
     order: None = None,
 ) -> None:
     """Rearrange this array along an axis, as gpuarr.partition does a copy."""
-    axis = _axis_of(self, axis)
+    axis = axis_index(axis, self.ndim)
     _check_writeable(self, "partition")
     self[...] = partition(self, kth, axis, kind, order)
 
@@ -218,6 +213,6 @@ def lexsort(keys: ArrayLike | Sequence[ArrayLike], axis: SupportsIndex = -1) -> 
     first = arrays[0]
     if first.ndim == 0 and operator.index(axis) in (0, -1):
         return _core.as_scalar(_core.asarray(0, np.int64, device=first.device))
-    axis = _axis_of(first, axis)
+    axis = axis_index(axis, first.ndim)
     order = order_by_keys([(moveaxis(array, axis, -1), False) for array in arrays])
     return moveaxis(order, -1, axis).astype(np.int64, order="C", copy=False)

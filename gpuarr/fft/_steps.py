@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
+from gpuarr._axes import axis_index
 from gpuarr._core import ndarray
 
 # NumPy's function for the step.
@@ -64,7 +64,7 @@ def describe(a: ndarray, requests: Iterable[Request]) -> Transform:
     shape = list(a.shape)
     dtype = a.dtype
     for kind, n, given_axis in requests:
-        axis = normalize_axis_index(operator.index(given_axis), a.ndim)
+        axis = axis_index(given_axis, a.ndim)
         length = default_length(kind, shape[axis]) if n is None else operator.index(n)
         if length < 1:
             raise ValueError(f"a transform needs at least 1 point, not {length}, along axis {axis}")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import SupportsIndex, TypeAlias
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
+from gpuarr._axes import axis_index
 from gpuarr._core import ndarray
 from gpuarr._operands import on_device
 from gpuarr.fft import _cufft
@@ -89,7 +89,7 @@ def _requests(kind: Kind, shape: tuple[int, ...], s: _Integers, axes: _Integers)
         if s is not None:
             _warn_of_deprecation("giving `s` without `axes`")
         axes = range(-len(shape if s is None else s), 0)
-    extents = [shape[normalize_axis_index(axis, len(shape))] for axis in axes]
+    extents = [shape[axis_index(axis, len(shape))] for axis in axes]
     if len(extents) == 0 and kind in ("rfft", "irfft"):
         raise IndexError("a real transform needs at least one axis")
     if s is None:

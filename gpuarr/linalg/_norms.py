@@ -5,11 +5,11 @@ import operator
 from typing import SupportsIndex, TypeAlias
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
+from gpuarr._axes import axis_index, with_new_axes
 from gpuarr._core import ndarray
 from gpuarr._operands import as_result, on_device
 from gpuarr._typing import Axes
@@ -74,14 +74,12 @@ def _of_last_two_axes(x: ndarray, order: _Order) -> ndarray:
 def _of_matrices(
     x: ndarray, order: _Order, axes: tuple[SupportsIndex, ...], keepdims: bool
 ) -> ndarray:
-    pair = [normalize_axis_index(operator.index(axis), x.ndim) for axis in axes]
+    pair = [axis_index(axis, x.ndim) for axis in axes]
     if pair[0] == pair[1]:
         raise ValueError(f"Duplicate axes given: {axes}")
     others = [axis for axis in range(x.ndim) if axis not in pair]
     result = _of_last_two_axes(x.transpose(others + pair), order)
-    if keepdims:
-        return result[tuple(None if axis in pair else slice(None) for axis in range(x.ndim))]
-    return result
+    return with_new_axes(result, pair) if keepdims else result
 
 
 def norm(x: ArrayLike, ord: _Order = None, axis: Axes = None, keepdims: bool = False) -> ndarray:

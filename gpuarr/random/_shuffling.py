@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import MutableSequence
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
+from gpuarr._axes import axis_index
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
 from gpuarr._gathering import gather_along
@@ -27,7 +26,7 @@ def _read_population(name: str, x: Any, axis: SupportsIndex) -> tuple[Any, int, 
     """The array or None, its axis, and the axis's length. An integer stands for a range."""
     array = x if isinstance(x, ndarray) else np.asarray(x)
     if array.ndim:
-        along = normalize_axis_index(operator.index(axis), array.ndim)
+        along = axis_index(axis, array.ndim)
         return array, along, array.shape[along]
     if not isinstance(count := array.item(), int):
         raise ValueError(f"{name} takes a sequence or an integer, not {x!r}")
@@ -88,7 +87,7 @@ class Shuffling:
             check_output(x, "the array")
             x[...] = self.permutation(x, axis)
         elif isinstance(x, np.ndarray):
-            along = normalize_axis_index(operator.index(axis), x.ndim)
+            along = axis_index(axis, x.ndim)
             x[...] = x.take(self._orders((x.shape[along],), 0, device).get(), along)
         elif axis != 0:
             raise NotImplementedError(f"shuffle: a {type(x).__name__} has no axis {axis}")
@@ -111,7 +110,7 @@ class Shuffling:
         if axis is None:
             result = self.permutation(array.reshape(-1)).reshape(array.shape)
         else:
-            along = normalize_axis_index(operator.index(axis), array.ndim)
+            along = axis_index(axis, array.ndim)
             result = gather_along(array, self._orders(array.shape, along, device), along)
         if out is None:
             return result

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
+from gpuarr._axes import at_least_vector
 from gpuarr._core import ndarray
 from gpuarr._operands import as_result, is_python_number, on_device, result_type
 from gpuarr._typing import Axes
@@ -39,7 +40,7 @@ def _weighted_exponents(
     if weights is not None:
         weights = _widened(weights, dtype)
         exponents = _core.where(weights == 0, -np.inf, exponents)
-    return exponents if exponents.ndim else exponents[None], weights, dtype
+    return at_least_vector(exponents), weights, dtype
 
 
 def _log_magnitude(leading: ndarray, rest: ndarray) -> ndarray:
