@@ -11,14 +11,10 @@ from numpy.typing import ArrayLike, DTypeLike
 from gpuarr import _core, _ufuncs
 from gpuarr._axes import axis_index, distinct_axes, moveaxis, with_ndim, with_new_axes
 from gpuarr._core import ndarray
+from gpuarr._dtypes import accumulator
 from gpuarr._operands import as_result, cast, device_of, on_device
 from gpuarr._outputs import check_output
 from gpuarr._typing import Axes, Casting, Order, ShapeLike
-
-
-def accumulator(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The dtype in which products of this dtype are summed."""
-    return np.dtype(np.float32) if dtype == np.float16 else dtype
 
 
 def sum_of_products(left: ndarray, right: ndarray, axis: Axes) -> ndarray:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device, DeviceLike
+from gpuarr._dtypes import real_dtype
 
 
 def device_of(*operands: object) -> Device | None:
@@ -38,6 +39,11 @@ def all_on_device(*values: Any, beside: object = None) -> list[ndarray]:
     return [x if isinstance(x, ndarray) else _core.asarray(x, device=device) for x in values]
 
 
+def on_host(parameter: Any) -> Any:
+    """A device array as NumPy's array or scalar; anything else as it is."""
+    return parameter.get()[()] if isinstance(parameter, ndarray) else parameter
+
+
 def chosen_device(device: DeviceLike | None, like: object) -> DeviceLike | None:
     """The device that a creation function's `device` and `like` arguments ask for."""
     if like is None:
@@ -66,6 +72,16 @@ def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
 def cast(array: ndarray, dtype: np.dtype[Any]) -> ndarray:
     """The array itself if it has this dtype, else a lazy copy that does."""
     return array if array.dtype == dtype else array.astype(dtype)
+
+
+def real_part(array: ndarray) -> ndarray:
+    """The real part, by a cast. That stays fused, where the view `.real` would store the array."""
+    return array._cast(real_dtype(array.dtype)) if array.dtype.kind == "c" else array
+
+
+def squared_magnitudes(array: ndarray) -> ndarray:
+    """abs(array) ** 2, with no square root."""
+    return real_part(array * array.conj())
 
 
 def as_result(array: ndarray, dtype: np.dtype[Any]) -> ndarray:

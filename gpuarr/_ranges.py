@@ -12,7 +12,7 @@ from gpuarr._axes import axis_index
 from gpuarr._core import ndarray
 from gpuarr._creation import empty, full, plain_order
 from gpuarr._devices import DeviceLike
-from gpuarr._operands import chosen_device, device_of, is_python_number, result_type
+from gpuarr._operands import chosen_device, device_of, is_python_number, on_host, result_type
 from gpuarr._typing import Order
 
 
@@ -73,7 +73,7 @@ def arange(
     if device is None:
         device = device_of(start, stop, step)
     given = (0 if start is None else start, stop, 1 if step is None else step)
-    start, stop, step = (x.get()[()] if isinstance(x, ndarray) else x for x in given)
+    start, stop, step = map(on_host, given)
     if dtype is None:
         dtype = np.result_type(np.intp, *(np.asarray(x).dtype for x in (start, stop, step)))
     dtype = np.dtype(dtype)

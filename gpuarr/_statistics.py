@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
 from gpuarr._manipulation import size
-from gpuarr._operands import as_result, on_device
+from gpuarr._operands import as_result, on_device, squared_magnitudes
 from gpuarr._typing import Axes
 from gpuarr._warnings import warn
 
@@ -76,8 +76,7 @@ def _squared_deviations(array: ndarray, center: ArrayLike) -> ndarray:
     deviations = array - center
     if array.dtype.kind != "c":
         return _ufuncs.square(deviations)
-    # A cast stays fused, where the view `.real` would store the products.
-    return (deviations * _ufuncs.conjugate(deviations))._cast(np.finfo(deviations.dtype).dtype)
+    return squared_magnitudes(deviations)
 
 
 def _degrees_of_freedom(count: ndarray | int, ddof: Any) -> ndarray | float:

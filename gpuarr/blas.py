@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from gpuarr import _core, _manipulation, _ufuncs
 from gpuarr._core import ndarray
+from gpuarr._dtypes import FLOAT64, inexact_dtype, real_dtype
 from gpuarr._operands import as_result, cast, device_of, is_python_number, on_device, result_type
 from gpuarr._outputs import check_cast, check_output
 
@@ -22,7 +23,6 @@ def __dir__() -> list[str]:
 
 _Transposition: TypeAlias = Literal["N", "T", "C"]
 
-_FLOAT64 = np.dtype(np.float64)
 
 # nrm2 scales by a power of two, which is exact. This one brings the square of every float64 that
 # is too large, or too small, to well within range.
@@ -83,7 +83,7 @@ def _magnitudes(vector: ndarray) -> ndarray:
 
 
 def _norm_dtype(vector: ndarray) -> np.dtype[Any]:
-    return np.finfo(vector.dtype).dtype if vector.dtype.kind in "fc" else _FLOAT64
+    return real_dtype(inexact_dtype(vector.dtype))
 
 
 def _sum_of_squares(parts: list[ndarray]) -> ndarray:
@@ -119,7 +119,7 @@ def nrm2(x: ArrayLike, /) -> ndarray:
     It reads the vector once.
     """
     vector = _operand(x, "x", 1)
-    parts = [cast(part, _FLOAT64) for part in _parts(vector)]
+    parts = [cast(part, FLOAT64) for part in _parts(vector)]
     plain = _sum_of_squares(parts)
     norm = _ufuncs.sqrt(plain)
     if vector.dtype in (np.float64, np.complex128):  # Narrower types' squares all fit in float64.

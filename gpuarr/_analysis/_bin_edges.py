@@ -14,13 +14,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gpuarr import _core
-from gpuarr._analysis._common import kept, on_host, require_vector
+from gpuarr._analysis._common import kept, require_vector
 from gpuarr._analysis._counting import bin_numbers, tally
 from gpuarr._analysis._quantiles import percentile
 from gpuarr._core import ndarray
 from gpuarr._joining import stack
 from gpuarr._manipulation import ndim
-from gpuarr._operands import on_device
+from gpuarr._operands import on_device, on_host
 from gpuarr._warnings import warn
 
 Limits: TypeAlias = tuple[Any, Any] | None

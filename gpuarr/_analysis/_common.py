@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-import numpy as np
-
 from gpuarr._core import ndarray
+from gpuarr._dtypes import FLOAT64
 from gpuarr._gathering import gather
 from gpuarr._indexing import flatnonzero
-from gpuarr._operands import as_result
-from gpuarr._outputs import check_output
+from gpuarr._operands import as_result, cast
+from gpuarr._outputs import check_cast, check_output
 
 
 def require_vector(array: ndarray, name: str) -> ndarray:
@@ -19,19 +16,15 @@ def require_vector(array: ndarray, name: str) -> ndarray:
     return array
 
 
-def inexact_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The dtype itself, or float64 in place of integers and bool."""
-    return dtype if dtype.kind in "fc" else np.dtype(np.float64)
+def as_float64(array: ndarray) -> ndarray:
+    """The array in float64. Complex numbers are refused."""
+    check_cast(array.dtype, FLOAT64, "safe")
+    return cast(array, FLOAT64)
 
 
 def kept(vector: ndarray, mask: ndarray) -> ndarray:
     """The elements where the mask is true. It waits for their number."""
     return gather(vector, [flatnonzero(mask)])
-
-
-def on_host(parameter: Any) -> Any:
-    """A device array as NumPy's array or scalar; anything else as it is."""
-    return parameter.get()[()] if isinstance(parameter, ndarray) else parameter
 
 
 def deliver(result: ndarray, out: ndarray | None) -> ndarray:

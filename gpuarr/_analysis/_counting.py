@@ -9,10 +9,11 @@ from typing import SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpuarr._analysis._common import require_vector
+from gpuarr._analysis._common import as_float64, require_vector
 from gpuarr._analysis._searching import places
 from gpuarr._core import ndarray
 from gpuarr._creation import ones, zeros
+from gpuarr._dtypes import INT64
 from gpuarr._indexing import fold_at
 from gpuarr._joining import stack
 from gpuarr._operands import cast, on_device
@@ -39,8 +40,7 @@ def real_weights(weights: ArrayLike, numbers: ndarray) -> ndarray:
     given = on_device(weights, numbers)
     if given.shape != numbers.shape:
         raise ValueError(f"weights must have shape {numbers.shape}, not {given.shape}")
-    check_cast(given.dtype, np.dtype(np.float64), "safe")
-    return cast(given, np.dtype(np.float64))
+    return as_float64(given)
 
 
 def bincount(
@@ -49,13 +49,13 @@ def bincount(
     """Return how often each of 0, 1, 2, ... occurs in `x`, or the sum of its weights."""
     given = require_vector(on_device(x, weights), "x")
     if given.size or hasattr(x, "dtype"):  # an empty list has no dtype to object to
-        check_cast(given.dtype, np.dtype(np.int64), "same_kind")
+        check_cast(given.dtype, INT64, "same_kind")
     length = operator.index(minlength)
     if length < 0:
         raise ValueError(f"'minlength' must not be negative, but is {length}")
     if given.size == 0:
         return zeros(length, np.int64, device=given.device)
-    numbers = cast(given, np.dtype(np.int64))
+    numbers = cast(given, INT64)
     amounts = None if weights is None else real_weights(weights, numbers)
     smallest, largest = stack([numbers.min(), numbers.max()]).tolist()
     if smallest < 0:

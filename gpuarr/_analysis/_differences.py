@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._analysis._common import inexact_dtype
 from gpuarr._axes import axis_index, moveaxis, normalize_axes, stretch, with_trailing_axes
 from gpuarr._core import ndarray
 from gpuarr._creation import empty_like
+from gpuarr._dtypes import inexact_dtype
 from gpuarr._joining import concatenate
 from gpuarr._manipulation import ndim
 from gpuarr._operands import cast, on_device, result_type

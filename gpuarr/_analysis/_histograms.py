@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr._analysis._bin_edges import edges_for, extremes, given_edges, host_limits
-from gpuarr._analysis._common import on_host
 from gpuarr._analysis._counting import bin_numbers, real_weights, tally
 from gpuarr._axes import at_least_vector, with_trailing_axes
 from gpuarr._core import ndarray
+from gpuarr._dtypes import FLOAT64
 from gpuarr._manipulation import ndim
-from gpuarr._operands import all_on_device, cast, on_device
+from gpuarr._operands import all_on_device, cast, on_device, on_host
 from gpuarr._warnings import warn
 
 _SUM_DTYPES = {"b": np.int64, "i": np.int64, "u": np.uint64, "f": np.float64, "c": np.complex128}
@@ -70,7 +70,7 @@ def histogram(
     if amounts is not None:
         totals = cast(totals, amounts.dtype)
     if density:
-        totals = totals / cast(_widths(edges), np.dtype(np.float64)) / totals.sum()
+        totals = totals / cast(_widths(edges), FLOAT64) / totals.sum()
     return totals, edges
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._analysis._common import inexact_dtype
 from gpuarr._axes import inverse_order, normalize_axes, with_new_axes
 from gpuarr._core import ndarray
 from gpuarr._creation import full
+from gpuarr._dtypes import FLOAT64, inexact_dtype
 from gpuarr._joining import concatenate
 from gpuarr._manipulation import size
 from gpuarr._operands import as_result, cast, on_device
@@ -91,7 +91,7 @@ def _variables(array: ndarray, name: str, transposes: bool) -> ndarray:
 
 
 def _observation_weights(weights: ArrayLike, name: str, samples: ndarray) -> ndarray:
-    given = cast(on_device(weights, samples), np.dtype(np.float64))
+    given = cast(on_device(weights, samples), FLOAT64)
     if name == "fweights" and (given != _ufuncs.rint(given)).any():
         raise TypeError("fweights must be integer")
     if given.shape != samples.shape[1:]:

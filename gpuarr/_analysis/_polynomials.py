@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._analysis._common import inexact_dtype, require_vector
+from gpuarr._analysis._common import require_vector
 from gpuarr._analysis._convolution import convolve
 from gpuarr._axes import at_least_vector
 from gpuarr._core import ndarray
 from gpuarr._creation import ones, zeros, zeros_like
+from gpuarr._dtypes import FLOAT64, inexact_dtype
 from gpuarr._indexing import trim_zeros
 from gpuarr._joining import concatenate
 from gpuarr._operands import all_on_device, cast, on_device
@@ -149,7 +150,7 @@ def poly(seq_of_zeros: ArrayLike) -> ndarray | float:
         given = eigvals(given)
     if require_vector(given, "input other than a non-empty square matrix").size == 0:
         return 1.0
-    given = cast(given, np.dtype(np.float64) if given.dtype.char not in "fFD" else given.dtype)
+    given = cast(given, FLOAT64 if given.dtype.char not in "fFD" else given.dtype)
     result = ones(len(given) + 1, given.dtype, device=given.device)
     result[1:] = 0
     for root in given:

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gpuarr import _core, _ufuncs
-from gpuarr._analysis._common import deliver, inexact_dtype, on_host
+from gpuarr._analysis._common import deliver
 from gpuarr._analysis._moments import weights_along
 from gpuarr._analysis._nan import nanmean
 from gpuarr._axes import moveaxis, normalize_axes
-from gpuarr._contractions import accumulator
 from gpuarr._core import ndarray
 from gpuarr._creation import full
+from gpuarr._dtypes import INT64, accumulator, inexact_dtype
 from gpuarr._gathering import gather, gather_along, positions_along
-from gpuarr._operands import cast, is_python_number, on_device
+from gpuarr._operands import cast, is_python_number, on_device, on_host
 from gpuarr._scans import cumsum
 from gpuarr._sorting import argsort, sort
 from gpuarr._statistics import mean
@@ -133,7 +133,7 @@ def _interpolated(ranked: _Ranked, rank: ndarray, method: str, dtype: np.dtype[A
         share = _core.where(share == 0, share, 0.5)
     elif method == "averaged_inverted_cdf":
         share = _core.where(share == 0, 0.5, _ufuncs.ceil(share))
-    index = cast(below, np.dtype(np.int64))
+    index = cast(below, INT64)
     low = ranked.at(index)
     high = ranked.at(index + 1 if method != "midpoint" else index + (share != 0))
     gap = cast(high, dtype) - cast(low, dtype) if low.dtype.kind in "iu" else high - low

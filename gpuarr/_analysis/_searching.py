@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._analysis._common import require_vector
+from gpuarr._analysis._common import as_float64, require_vector
 from gpuarr._core import ndarray
+from gpuarr._dtypes import double_dtype
 from gpuarr._gathering import gather
 from gpuarr._joining import concatenate
 from gpuarr._operands import all_on_device, as_result, cast, on_device
@@ -104,11 +105,6 @@ def _one_period(knots: ndarray, heights: ndarray, period: Any) -> tuple[ndarray,
     )
 
 
-def _in_double(array: ndarray) -> ndarray:
-    check_cast(array.dtype, np.dtype(np.float64), "safe")
-    return cast(array, np.dtype(np.float64))
-
-
 def interp(
     x: ArrayLike,
     xp: ArrayLike,
@@ -123,8 +119,8 @@ def interp(
     `period`, `x` and `xp` wrap around and may be in any order.
     """
     values, knots, heights = all_on_device(x, xp, fp)
-    values, knots = _in_double(values), _in_double(require_vector(knots, "xp"))
-    heights = cast(require_vector(heights, "fp"), np.promote_types(heights.dtype, np.float64))
+    values, knots = as_float64(values), as_float64(require_vector(knots, "xp"))
+    heights = cast(require_vector(heights, "fp"), double_dtype(heights.dtype))
     if knots.size != heights.size:
         raise ValueError(f"fp and xp are not of the same length: {heights.size} and {knots.size}")
     if knots.size == 0:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._analysis._common import inexact_dtype
 from gpuarr._analysis._polynomials import polyval
 from gpuarr._core import ndarray
 from gpuarr._creation import zeros
+from gpuarr._dtypes import FLOAT64, inexact_dtype
 from gpuarr._operands import cast, on_device
 from gpuarr._ranges import arange
 
@@ -26,7 +25,7 @@ def i0(x: ArrayLike) -> ndarray:
     array = on_device(x)
     if array.dtype.kind == "c":
         raise TypeError(f"i0 takes real values, not {array.dtype}")
-    size = abs(cast(array, np.dtype(np.float64)))
+    size = abs(cast(array, FLOAT64))
     near = polyval(_POWER_SERIES, size * size / 4)
     far = polyval(_ASYMPTOTIC_SERIES, 1 / size) * _ufuncs.exp(size) / (2 * math.pi * size) ** 0.5
     return cast(_core.where(size <= _SERIES_MEET, near, far), inexact_dtype(array.dtype))

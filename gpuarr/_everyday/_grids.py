@@ -16,7 +16,14 @@ from gpuarr._devices import DeviceLike
 from gpuarr._everyday._memory import as_shape
 from gpuarr._everyday._rearranging import broadcast_arrays
 from gpuarr._joining import concatenate, stack
-from gpuarr._operands import all_on_device, chosen_device, device_of, is_python_number, result_type
+from gpuarr._operands import (
+    all_on_device,
+    chosen_device,
+    device_of,
+    is_python_number,
+    on_host,
+    result_type,
+)
 from gpuarr._ranges import arange, linspace
 
 
@@ -81,9 +88,7 @@ def fromfunction(
 
 def _slice_parts(item: slice) -> tuple[Any, Any, Any]:
     """Start, stop and step on the host, where they decide a length."""
-    start, stop, step = (
-        x.get()[()] if isinstance(x, ndarray) else x for x in (item.start, item.stop, item.step)
-    )
+    start, stop, step = map(on_host, (item.start, item.stop, item.step))
     return 0 if start is None else start, stop, 1 if step is None else step
 
 

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
 from gpuarr._axes import at_least_vector, axis_index, moveaxis, stretch, with_ndim
-from gpuarr._core import asnumpy, ndarray
+from gpuarr._core import ndarray
 from gpuarr._joining import concatenate, listed
-from gpuarr._operands import all_on_device, on_device
+from gpuarr._operands import all_on_device, on_device, on_host
 from gpuarr._typing import Casting
 
 
@@ -114,8 +114,7 @@ def block(arrays: Any) -> ndarray:
 
 
 def _cuts(length: int, indices_or_sections: Any) -> list[Any]:
-    if isinstance(indices_or_sections, ndarray):
-        indices_or_sections = asnumpy(indices_or_sections)
+    indices_or_sections = on_host(indices_or_sections)
     if np.iterable(indices_or_sections):
         return [0, *indices_or_sections, length]
     count = int(indices_or_sections)

@@ -11,17 +11,9 @@ from numpy.typing import ArrayLike
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._creation import zeros_like
+from gpuarr._dtypes import INT64, counting_dtype
 from gpuarr._gathering import gather
-from gpuarr._indexing._positions import (
-    INT64,
-    Mode,
-    check_mode,
-    confined,
-    counting_dtype,
-    find_stray,
-    read_index,
-    uploaded,
-)
+from gpuarr._indexing._positions import Mode, check_mode, confined, find_stray, read_index, uploaded
 from gpuarr._indexing._repeats import whole_rows
 from gpuarr._indexing._selection import read_values
 from gpuarr._indexing._taking import cycled, deliver

@@ -14,9 +14,9 @@ from gpuarr import _core
 from gpuarr._axes import along_only
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
+from gpuarr._dtypes import INT64
 from gpuarr._indexing._nonzero import flatnonzero, nonzero
 from gpuarr._indexing._positions import (
-    INT64,
     Index,
     Mode,
     Shape,

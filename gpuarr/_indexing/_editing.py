@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from gpuarr import _core
 from gpuarr._axes import moveaxis, stretch, with_ndim
 from gpuarr._core import ndarray
+from gpuarr._dtypes import INT64
 from gpuarr._gathering import scatter
 from gpuarr._indexing._keys import read_item
 from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._positions import (
-    INT64,
     Index,
     check_bounds,
     find_stray,

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
+from gpuarr._dtypes import INT64
 from gpuarr._outputs import check_cast
 from gpuarr._recording import check_later, state
 from gpuarr._ufuncs import maximum, minimum
@@ -23,14 +24,6 @@ from gpuarr._ufuncs import maximum, minimum
 Index: TypeAlias = ndarray | NDArray[Any]
 Mode: TypeAlias = Literal["raise", "wrap", "clip"]
 Shape: TypeAlias = tuple[int, ...]
-
-INT64 = np.dtype(np.int64)
-UINT64 = np.dtype(np.uint64)
-
-
-def counting_dtype(largest: int) -> np.dtype[Any]:
-    """The narrower of the two dtypes that sort and add quickly, if it holds this count."""
-    return np.dtype(np.int32) if largest < 2**31 else INT64
 
 
 def numbered(shape: Sequence[int], device: Device | None) -> ndarray:
@@ -58,7 +51,7 @@ def uploaded(index: Index, device: Device | None) -> ndarray:
 
 def lies_outside(index: Any, low: int, high: int) -> Any:
     """Where an int64 index is not in [low, high). What lies below wraps around to above."""
-    return (index - low if low else index).astype(UINT64) >= high - low
+    return (index - low if low else index).astype(np.uint64) >= high - low
 
 
 def find_stray(

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from gpuarr import _core
 from gpuarr._axes import axis_index
 from gpuarr._core import ndarray
+from gpuarr._dtypes import INT64
 from gpuarr._gathering import gather, positions_along
 from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._positions import (
-    INT64,
     Index,
     Mode,
     check_bounds,

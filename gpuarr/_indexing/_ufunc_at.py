@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from gpuarr import _core
 from gpuarr._axes import moveaxis
 from gpuarr._core import ndarray, ufunc
+from gpuarr._dtypes import INT64
 from gpuarr._gathering import gather, scatter
 from gpuarr._indexing._keys import select_by_key
 from gpuarr._indexing._nonzero import flatnonzero
-from gpuarr._indexing._positions import INT64, unraveled, uploaded
+from gpuarr._indexing._positions import unraveled, uploaded
 from gpuarr._indexing._repeats import fold_at, group_updates, whole_rows
 from gpuarr._indexing._ufunc_methods import fold_runs_in_order, numpy_twin
 from gpuarr._operands import device_of

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpuarr._axes import axis_index
 from gpuarr._core import ndarray
+from gpuarr._dtypes import real_dtype
 
 # NumPy's function for the step.
 Kind: TypeAlias = Literal["fft", "ifft", "rfft", "irfft"]
@@ -54,7 +55,7 @@ def _dtype_after(kind: Kind, dtype: np.dtype[Any]) -> np.dtype[Any]:
     if kind == "rfft" and dtype.kind == "c":
         raise TypeError(f"this transform takes real input, not {dtype}; use fft, fft2 or fftn")
     if kind == "irfft":
-        return np.finfo(np.result_type(dtype, 1.0)).dtype
+        return real_dtype(np.result_type(dtype, 1.0))
     return np.result_type(dtype, 1j)
 
 

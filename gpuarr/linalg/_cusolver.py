@@ -5,10 +5,11 @@ from numpy.linalg import LinAlgError
 
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
+from gpuarr._dtypes import complex_dtype, double_dtype, real_dtype
 from gpuarr._operands import cast
 from gpuarr._triangles import diagonal, tril, triu
 from gpuarr.linalg import _reflections
-from gpuarr.linalg._matrices import complex_dtype, double_dtype, real_dtype, scaled
+from gpuarr.linalg._matrices import scaled
 from gpuarr.linalg._stacks import Stack, any_failed
 
 # The largest matrices that go to each kind of batched routine. cuSOLVER sets the one for Jacobi.

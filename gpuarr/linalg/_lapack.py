@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr.linalg._matrices import complex_dtype, double_dtype
+from gpuarr._dtypes import complex_dtype, double_dtype
 
 # gpuarr gives no floating-point warnings. NumPy still raises LinAlgError.
 _quietly = np.errstate(all="ignore")

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
-from gpuarr._operands import cast, on_device
+from gpuarr._dtypes import inexact_dtype
+from gpuarr._operands import cast, on_device, real_part
 from gpuarr._ranges import eye
 from gpuarr._typing import Axes
 
@@ -35,37 +36,12 @@ def common_dtype(*arrays: ndarray) -> np.dtype[Any]:
     """The dtype of the results. Integers of every width count as float64."""
     if any(array.dtype == np.float16 for array in arrays):
         raise TypeError("array type float16 is unsupported in linalg")
-    return np.result_type(*(x.dtype if x.dtype.kind in "fc" else np.float64 for x in arrays))
-
-
-def real_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The dtype of an inexact dtype's real part."""
-    return np.finfo(dtype).dtype
-
-
-def complex_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The complex dtype of the same precision."""
-    return np.promote_types(dtype, np.complex64)
-
-
-def double_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """float64 or complex128."""
-    return np.promote_types(dtype, np.float64)
+    return np.result_type(*(inexact_dtype(array.dtype) for array in arrays))
 
 
 def inexact(array: ndarray) -> ndarray:
     """The array in the dtype of its results."""
     return cast(array, common_dtype(array))
-
-
-def real_part(array: ndarray) -> ndarray:
-    """The real part, by a cast. That stays fused, where the view `.real` would store the array."""
-    return array._cast(real_dtype(array.dtype)) if array.dtype.kind == "c" else array
-
-
-def squared_magnitudes(array: ndarray) -> ndarray:
-    """abs(array) ** 2, with no square root."""
-    return real_part(array * array.conj())
 
 
 def scaled(a: ndarray, axis: Axes) -> tuple[ndarray, ndarray]:

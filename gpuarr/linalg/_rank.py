@@ -12,15 +12,10 @@ from numpy.typing import ArrayLike
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._operands import as_result, cast, device_of, on_device
+from gpuarr._dtypes import double_dtype, real_dtype
+from gpuarr._operands import as_result, cast, device_of, on_device, squared_magnitudes
 from gpuarr.linalg._factors import svd
-from gpuarr.linalg._matrices import (
-    as_matrices,
-    common_dtype,
-    double_dtype,
-    real_dtype,
-    squared_magnitudes,
-)
+from gpuarr.linalg._matrices import as_matrices, common_dtype
 
 
 class _Default(enum.Enum):

@@ -6,7 +6,8 @@ orgqr. As in _stacks.py, each column of a matrix lies along the last axis.
 
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
-from gpuarr.linalg._matrices import real_part, scaled, squared_magnitudes
+from gpuarr._operands import real_part, squared_magnitudes
+from gpuarr.linalg._matrices import scaled
 
 
 def _reflect(columns: ndarray, reflector: ndarray, tau: ndarray) -> None:

@@ -6,9 +6,10 @@ from numpy.typing import ArrayLike
 
 from gpuarr import _ufuncs
 from gpuarr._core import ndarray
+from gpuarr._dtypes import real_dtype
 from gpuarr._operands import as_result, cast, device_of, on_device
 from gpuarr.linalg._backends import backend
-from gpuarr.linalg._matrices import as_square, common_dtype, inexact, real_dtype
+from gpuarr.linalg._matrices import as_square, common_dtype, inexact
 
 
 class SlogdetResult(NamedTuple):

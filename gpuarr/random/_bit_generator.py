@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device, DeviceLike, default_device
+from gpuarr._dtypes import FLOAT64
 from gpuarr._typing import ShapeLike
 from gpuarr.random._arguments import Shape, as_shape, check_version, count_from, shaped_result
 
@@ -114,7 +115,7 @@ class BitGenerator(ABC):
 
     def _lognormal(self, mean: float, sigma: float, shape: Shape, device: Device) -> ndarray:
         """Log-normal float64 draws. Array parameters go through `_normal` instead."""
-        normal = self._normal(shape, np.dtype(np.float64), device)
+        normal = self._normal(shape, FLOAT64, device)
         return _core.ufuncs["exp"](mean + sigma * normal)
 
     def _reserve(self, name: str, shape: Shape, device: Device) -> tuple[Key, ndarray]:

@@ -8,14 +8,11 @@ from numpy.typing import DTypeLike
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device, default_device
+from gpuarr._dtypes import FLOAT64
 from gpuarr._operands import device_of
 from gpuarr._recording import check_later
 from gpuarr.random._arguments import Shape, as_shape, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
-
-FLOAT32 = np.dtype(np.float32)
-FLOAT64 = np.dtype(np.float64)
-INT64 = np.dtype(np.int64)
 
 
 def choose_device(name: str, fixed: Device | None, *arguments: object) -> Device:
@@ -58,7 +55,7 @@ def _holds_only_numbers(array: Any) -> bool:
 def read_float_dtype(name: str, dtype: DTypeLike) -> np.dtype[Any]:
     """The dtype of a draw that comes in two precisions."""
     chosen = np.dtype(dtype)
-    if chosen != FLOAT64 and chosen != FLOAT32:
+    if chosen != FLOAT64 and chosen != np.float32:
         raise TypeError(f"{name}: unsupported dtype {chosen}; it takes float32 or float64")
     return chosen
 

@@ -8,20 +8,14 @@ from numpy.typing import ArrayLike, DTypeLike
 from gpuarr import _core
 from gpuarr._core import DeviceError, ndarray
 from gpuarr._devices import Device, DeviceLike
+from gpuarr._dtypes import FLOAT64, INT64
 from gpuarr._typing import ShapeLike
 from gpuarr._ufuncs import exp, sqrt
 from gpuarr._warnings import warn
 from gpuarr.random._arguments import as_shape, check_version
 from gpuarr.random._bit_generator import BitGenerator, Seed
 from gpuarr.random._covariance import factor_covariance
-from gpuarr.random._draw import (
-    FLOAT64,
-    INT64,
-    Draw,
-    choose_device,
-    read_float_dtype,
-    read_parameter,
-)
+from gpuarr.random._draw import Draw, choose_device, read_float_dtype, read_parameter
 from gpuarr.random._integers import draw_integers
 from gpuarr.random._numpy_draws import or_with_numpy
 from gpuarr.random._philox import Philox

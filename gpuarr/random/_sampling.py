@@ -14,6 +14,7 @@ import numpy as np
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
+from gpuarr._dtypes import FLOAT64, INT64
 from gpuarr._indexing import count_nonzero
 from gpuarr._indexing._repeats import last_occurrences
 from gpuarr._scans import scan
@@ -21,7 +22,7 @@ from gpuarr._sorting import argsort
 from gpuarr._ufuncs import frexp
 from gpuarr.random._arguments import Shape
 from gpuarr.random._bit_generator import BitGenerator
-from gpuarr.random._draw import FLOAT64, INT64, read_parameter
+from gpuarr.random._draw import read_parameter
 
 # Below this share of the population, a sample without replacement drops its few repeats.
 _SPARSE_SHARE = 0.125

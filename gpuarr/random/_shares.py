@@ -7,11 +7,12 @@ from numpy.typing import ArrayLike
 
 from gpuarr import _core
 from gpuarr._core import ndarray
+from gpuarr._dtypes import FLOAT64, INT64
 from gpuarr._joining import stack
 from gpuarr._typing import ShapeLike
 from gpuarr._ufuncs import exp, log, maximum
 from gpuarr.random._arguments import as_shape
-from gpuarr.random._draw import FLOAT64, INT64, Draw, choose_device, read_parameter
+from gpuarr.random._draw import Draw, choose_device, read_parameter
 from gpuarr.random._numpy_draws import or_with_numpy
 from gpuarr.random._transforms import BasicDraws
 

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
+from gpuarr._dtypes import FLOAT64, INT64
 from gpuarr._typing import ShapeLike
 from gpuarr._ufuncs import exp, expm1, log, log1p, sqrt, tan
 from gpuarr.random._bit_generator import BitGenerator
-from gpuarr.random._draw import FLOAT64, INT64, Draw, read_parameter
+from gpuarr.random._draw import Draw, read_parameter
 from gpuarr.random._numpy_draws import or_with_numpy
 
 # Ten standard deviations below the largest int64, as in NumPy.

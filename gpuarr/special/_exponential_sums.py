@@ -10,18 +10,14 @@ from numpy.typing import ArrayLike
 from gpuarr import _core, _ufuncs
 from gpuarr._axes import at_least_vector
 from gpuarr._core import ndarray
-from gpuarr._operands import as_result, is_python_number, on_device, result_type
+from gpuarr._dtypes import real_dtype
+from gpuarr._operands import as_result, is_python_number, on_device, real_part, result_type
 from gpuarr._typing import Axes
 
 
 def _widened(array: ndarray, dtype: np.dtype[Any]) -> ndarray:
     """The array in the dtype that computes a result of this one: a float16 sum would overflow."""
     return array._cast(np.promote_types(dtype, np.float32))
-
-
-def _real_part(array: ndarray) -> ndarray:
-    # A cast stays fused, where the view `.real` would store its operand.
-    return array._cast(np.finfo(array.dtype).dtype)
 
 
 def _finite_or_zero(peak: ndarray) -> ndarray:
@@ -45,7 +41,7 @@ def _weighted_exponents(
 
 def _log_magnitude(leading: ndarray, rest: ndarray) -> ndarray:
     """``log(abs(leading + rest))``, keeping the digits of a rest that the sum would round away."""
-    refined = _ufuncs.log(abs(leading)) + _real_part(_ufuncs.log1p(rest / leading))
+    refined = _ufuncs.log(abs(leading)) + real_part(_ufuncs.log1p(rest / leading))
     return _core.where(abs(rest) < abs(leading) / 2, refined, _ufuncs.log(abs(leading + rest)))
 
 
@@ -87,7 +83,7 @@ def logsumexp(
     gives NaN, unless `return_sign` asks for the logarithm of its magnitude and its sign.
     """
     exponents, weights, dtype = _weighted_exponents(a, b)
-    heights = _real_part(exponents)
+    heights = real_part(exponents)
     peak = heights.max(axis, keepdims=True, initial=-np.inf)
     shift = _finite_or_zero(peak)
     terms = _ufuncs.exp(exponents - shift)
@@ -103,7 +99,7 @@ def logsumexp(
         return as_result(result if keepdims else result.squeeze(axis), dtype)
 
     if return_sign:
-        return finish(logarithm, np.finfo(dtype).dtype), finish(sign, dtype)
+        return finish(logarithm, real_dtype(dtype)), finish(sign, dtype)
     if dtype.kind == "c":
         return finish(logarithm + _ufuncs.log(_core.where(sign == 0, 1, sign)), dtype)
     return finish(_core.where(sign < 0, np.nan, logarithm), dtype)
