@@ -1,10 +1,12 @@
-"""Checks on the `out` and `casting` arguments of composed functions."""
+"""The `out` and `casting` arguments of composed functions."""
 
 from typing import Any
 
 import numpy as np
 
+from gpuarr import _ufuncs
 from gpuarr._core import ndarray
+from gpuarr._operands import as_result
 from gpuarr._typing import Casting
 
 
@@ -18,9 +20,33 @@ def check_output(array: object, name: str = "out") -> None:
         raise ValueError(f"{name} is read-only")
 
 
+def check_fits(out: ndarray, shape: tuple[int, ...]) -> None:
+    """Refuse an `out` that cannot take a result of this very shape."""
+    check_output(out)
+    if out.shape != shape:
+        raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
+
+
 def check_cast(source: np.dtype[Any], target: np.dtype[Any], casting: Casting) -> None:
     if not np.can_cast(source, target, casting):
         raise TypeError(
             f"Cannot cast array data from {source!r} to {target!r}"
             f" according to the rule {casting!r}"
         )
+
+
+def deliver(result: ndarray, out: ndarray | None) -> ndarray:
+    """The result, as a scalar if it has no axes; or `out`, of its shape and any dtype, filled."""
+    if out is None:
+        return as_result(result, result.dtype)
+    check_fits(out, result.shape)
+    out[...] = result
+    return out
+
+
+def deliver_as_ufunc(result: ndarray, out: ndarray | None) -> ndarray:
+    """The same by a ufunc's rules: the result broadcasts to `out`, and casts within its kind."""
+    if out is None:
+        return as_result(result, result.dtype)
+    check_output(out)
+    return _ufuncs.positive(result, out=out)

@@ -6,6 +6,7 @@ from gpuarr import _core
 from gpuarr._contractions import folded_product
 from gpuarr._core import ndarray
 from gpuarr._operands import on_device
+from gpuarr._outputs import check_output
 
 
 def _dot(left: ndarray, right: ndarray) -> ndarray:
@@ -33,8 +34,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: ndarray | None = None) -> ndarray:
     result = _dot(on_device(a, b, out), on_device(b, a, out))
     if out is None:
         return result
-    if not isinstance(out, ndarray):
-        raise TypeError(f"out must be a gpuarr array, not {type(out).__name__}")
+    check_output(out)
     if out.shape != result.shape or out.dtype != result.dtype or not out._c_contiguous:
         raise ValueError(
             f"output array is not acceptable: dot needs a C-contiguous {result.dtype} array of"

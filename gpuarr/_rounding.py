@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
-from gpuarr._operands import as_result, is_fortran, on_device
+from gpuarr._operands import is_fortran, on_device
+from gpuarr._outputs import check_fits, deliver_as_ufunc
 
 
 def _power_of_ten(exponent: int) -> float:
@@ -43,8 +44,6 @@ def _round(array: ndarray, decimals: int) -> ndarray:
 def round(a: ArrayLike, decimals: SupportsIndex = 0, out: ndarray | None = None) -> ndarray:
     """Round to a number of decimal places, halves to even. Negative places round to tens."""
     result = _round(on_device(a, out), operator.index(decimals))
-    if out is None:
-        return as_result(result, result.dtype)
-    if out.shape != result.shape:
-        raise ValueError(f"invalid output shape {out.shape} to round an array of {result.shape}")
-    return _ufuncs.positive(result, out=out)
+    if out is not None:
+        check_fits(out, result.shape)
+    return deliver_as_ufunc(result, out)

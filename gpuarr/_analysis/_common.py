@@ -6,8 +6,8 @@ from gpuarr._core import ndarray
 from gpuarr._dtypes import FLOAT64
 from gpuarr._gathering import gather
 from gpuarr._indexing import flatnonzero
-from gpuarr._operands import as_result, cast
-from gpuarr._outputs import check_cast, check_output
+from gpuarr._operands import cast
+from gpuarr._outputs import check_cast
 
 
 def require_vector(array: ndarray, name: str) -> ndarray:
@@ -25,14 +25,3 @@ def as_float64(array: ndarray) -> ndarray:
 def kept(vector: ndarray, mask: ndarray) -> ndarray:
     """The elements where the mask is true. It waits for their number."""
     return gather(vector, [flatnonzero(mask)])
-
-
-def deliver(result: ndarray, out: ndarray | None) -> ndarray:
-    """The result, as a scalar if it has no axes; or `out`, filled with it."""
-    if out is None:
-        return as_result(result, result.dtype)
-    check_output(out)
-    if out.shape != result.shape:
-        raise ValueError(f"out has shape {out.shape}, but the result has shape {result.shape}")
-    out[...] = result
-    return out

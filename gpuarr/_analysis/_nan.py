@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core, _statistics, _ufuncs
-from gpuarr._analysis._common import deliver
 from gpuarr._core import ndarray
 from gpuarr._operands import as_result, on_device
+from gpuarr._outputs import deliver
 from gpuarr._scans import cumprod, cumsum
 from gpuarr._typing import Axes
 

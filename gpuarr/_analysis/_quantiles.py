@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gpuarr import _core, _ufuncs
-from gpuarr._analysis._common import deliver
 from gpuarr._analysis._moments import weights_along
 from gpuarr._analysis._nan import nanmean
 from gpuarr._axes import moveaxis, normalize_axes
@@ -18,6 +17,7 @@ from gpuarr._creation import full
 from gpuarr._dtypes import INT64, accumulator, inexact_dtype
 from gpuarr._gathering import gather, gather_along, positions_along
 from gpuarr._operands import cast, is_python_number, on_device, on_host
+from gpuarr._outputs import deliver
 from gpuarr._scans import cumsum
 from gpuarr._sorting import argsort, sort
 from gpuarr._statistics import mean

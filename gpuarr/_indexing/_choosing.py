@@ -16,9 +16,9 @@ from gpuarr._gathering import gather
 from gpuarr._indexing._positions import Mode, check_mode, confined, find_stray, read_index, uploaded
 from gpuarr._indexing._repeats import whole_rows
 from gpuarr._indexing._selection import read_values
-from gpuarr._indexing._taking import cycled, deliver
-from gpuarr._operands import as_result, device_of, is_python_number, on_device, result_type
-from gpuarr._outputs import check_cast, check_output
+from gpuarr._indexing._taking import cycled
+from gpuarr._operands import device_of, is_python_number, on_device, result_type
+from gpuarr._outputs import check_cast, check_output, deliver
 from gpuarr._scans import scan
 
 
@@ -75,7 +75,7 @@ def choose(
     else:
         options = _in_common_dtype(list(choices), a, out)  # type: ignore[arg-type]
         result = _choose_among(options, confined(uploaded(index, options[0].device), count, mode))
-    return deliver(as_result(result, result.dtype), out)
+    return deliver(result, out)
 
 
 def select(

@@ -27,7 +27,7 @@ from gpuarr._indexing._positions import (
 )
 from gpuarr._indexing._selection import Selection, along_axis, in_flat_order, read_values
 from gpuarr._operands import device_of, on_device
-from gpuarr._outputs import check_cast, check_output
+from gpuarr._outputs import check_cast, check_output, deliver
 from gpuarr._scans import scan
 
 
@@ -38,17 +38,6 @@ def array_and_axis(a: ArrayLike, axis: SupportsIndex | None, *others: Any) -> tu
     if axis is None or array.ndim == 0:
         array = array if array.ndim == 1 else array.reshape(-1)
     return array, 0 if axis is None else axis_index(axis, array.ndim)
-
-
-def deliver(result: ndarray, out: ndarray | None) -> ndarray:
-    """The result, or `out` with the result cast into it."""
-    if out is None:
-        return result
-    check_output(out)
-    if out.shape != result.shape:
-        raise ValueError(f"out has shape {out.shape}, but the result has shape {result.shape}")
-    out[...] = result
-    return out
 
 
 def _deliver_taken(result: ndarray, out: ndarray | None) -> ndarray:

@@ -17,9 +17,8 @@ from gpuarr._axes import moveaxis, normalize_axes, with_new_axes, with_trailing_
 from gpuarr._core import ndarray, ufunc
 from gpuarr._indexing._positions import find_stray, numbered, read_index, uploaded
 from gpuarr._indexing._selection import along_axis, read_values
-from gpuarr._indexing._taking import deliver
 from gpuarr._operands import as_result, device_of, on_device
-from gpuarr._outputs import check_cast, check_output
+from gpuarr._outputs import check_cast, check_output, deliver
 from gpuarr._scans import SCANNABLE, scan
 from gpuarr._typing import Axes
 from gpuarr._ufuncs import minimum

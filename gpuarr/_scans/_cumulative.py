@@ -12,7 +12,7 @@ from gpuarr._core import ndarray
 from gpuarr._creation import full
 from gpuarr._joining import concatenate
 from gpuarr._operands import device_of, on_device
-from gpuarr._outputs import check_output
+from gpuarr._outputs import check_fits, deliver
 from gpuarr._scans._scan import scan
 
 
@@ -22,12 +22,6 @@ def _default_dtype(array: ndarray, out: ndarray | None) -> np.dtype[Any]:
     if array.dtype.kind in "bi":
         return np.dtype(np.int64)
     return np.dtype(np.uint64) if array.dtype.kind == "u" else array.dtype
-
-
-def _check_fits(out: ndarray, shape: list[int]) -> None:
-    check_output(out)
-    if out.shape != tuple(shape):
-        raise ValueError(f"out has shape {out.shape}, but the result has shape {tuple(shape)}")
 
 
 def _accumulate(
@@ -45,17 +39,14 @@ def _accumulate(
     shape = list(array.shape)
     if out is not None:
         shape[along] += bool(include_initial)
-        _check_fits(out, shape)
+        check_fits(out, tuple(shape))
     dtype = _default_dtype(array, out) if dtype is None else dtype
     result = scan(ufunc_name, array, along, dtype=dtype)
     if include_initial:
         shape[along] = 1
         initial = full(shape, getattr(np, ufunc_name).identity, result.dtype, device=device)
         result = concatenate([initial, result], along)
-    if out is None:
-        return result
-    out[...] = result
-    return out
+    return deliver(result, out)
 
 
 def _with_clear_axis(x: ArrayLike, axis: SupportsIndex | None, out: ndarray | None) -> ndarray:

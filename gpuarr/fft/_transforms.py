@@ -11,6 +11,7 @@ from gpuarr import _core
 from gpuarr._axes import axis_index
 from gpuarr._core import ndarray
 from gpuarr._operands import on_device
+from gpuarr._outputs import check_output, deliver_as_ufunc
 from gpuarr.fft import _cufft
 from gpuarr.fft._steps import Kind, Norm, Request, Transform, default_length, describe
 
@@ -35,8 +36,7 @@ def _opposite(norm: Norm) -> Norm:
 
 
 def _check_out(out: ndarray, transform: Transform) -> None:
-    if not isinstance(out, ndarray):
-        raise TypeError(f"out must be a gpuarr array, not {type(out).__name__}")
+    check_output(out)
     # The other axes may broadcast.
     if out.ndim != len(transform.shape) or any(
         out.shape[step.axis] != transform.shape[step.axis] for step in transform.steps
@@ -64,10 +64,6 @@ def _transformed(a: ndarray, requests: list[Request], norm: Norm, out: ndarray |
     return (_run_on_numpy if a.device.kind == "cpu" else _cufft.run)(a, transform, norm)
 
 
-def _deliver(result: ndarray, out: ndarray | None) -> ndarray:
-    return result if out is None else _core.ufuncs["positive"](result, out=out)
-
-
 def _along_one(
     kind: Kind,
     a: ArrayLike,
@@ -76,7 +72,7 @@ def _along_one(
     norm: Norm,
     out: ndarray | None,
 ) -> ndarray:
-    return _deliver(_transformed(on_device(a, out), [(kind, n, axis)], norm, out), out)
+    return deliver_as_ufunc(_transformed(on_device(a, out), [(kind, n, axis)], norm, out), out)
 
 
 def _warn_of_deprecation(message: str) -> None:
@@ -109,7 +105,8 @@ def _along_several(
     kind: Kind, a: ArrayLike, s: _Integers, axes: _Integers, norm: Norm, out: ndarray | None
 ) -> ndarray:
     a = on_device(a, out)
-    return _deliver(_transformed(a, _requests(kind, a.shape, s, axes), norm, out), out)
+    result = _transformed(a, _requests(kind, a.shape, s, axes), norm, out)
+    return result if out is None else deliver_as_ufunc(result, out)  # a 0-d array stays one
 
 
 def fft(
@@ -176,7 +173,9 @@ def ihfft(
 ) -> ndarray:
     """Return the inverse of `hfft`."""
     requests: list[Request] = [("rfft", n, axis)]
-    return _deliver(_transformed(on_device(a, out), requests, _opposite(norm), out).conj(), out)
+    return deliver_as_ufunc(
+        _transformed(on_device(a, out), requests, _opposite(norm), out).conj(), out
+    )
 
 
 def fftn(

@@ -14,7 +14,7 @@ from gpuarr._core import ndarray
 from gpuarr._devices import Device
 from gpuarr._gathering import gather_along
 from gpuarr._indexing._selection import along_axis
-from gpuarr._outputs import check_cast, check_output
+from gpuarr._outputs import check_cast, check_fits, check_output, deliver
 from gpuarr._typing import ShapeLike
 from gpuarr.random._arguments import Shape, as_shape, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
@@ -103,19 +103,14 @@ class Shuffling:
         device = choose_device("permuted", self._device, x, out)
         array = _core.asarray(x, device=device)
         if out is not None:
-            check_output(out)
-            if out.shape != array.shape:
-                raise ValueError(f"permuted: out has shape {out.shape}, and x {array.shape}")
+            check_fits(out, array.shape)
             check_cast(array.dtype, out.dtype, "safe")
         if axis is None:
             result = self.permutation(array.reshape(-1)).reshape(array.shape)
         else:
             along = axis_index(axis, array.ndim)
             result = gather_along(array, self._orders(array.shape, along, device), along)
-        if out is None:
-            return result
-        out[...] = result
-        return out
+        return result if out is None else deliver(result, out)
 
     def _orders(self, shape: Shape, axis: int, device: Device) -> ndarray:
         if self._numpy is None:

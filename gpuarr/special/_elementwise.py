@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
-from gpuarr._operands import as_result, is_python_number, on_device
-from gpuarr._outputs import check_output
+from gpuarr._operands import is_python_number, on_device
+from gpuarr._outputs import deliver_as_ufunc
 
 
 def _real_operand(name: str, value: ArrayLike, *others: object) -> ndarray:
@@ -25,17 +25,10 @@ def _float_dtype(*operands: ndarray) -> np.dtype[Any]:
     return np.result_type(np.float32, *(operand.dtype for operand in operands))
 
 
-def _deliver(result: ndarray, out: ndarray | None) -> ndarray:
-    if out is None:
-        return as_result(result, result.dtype)
-    check_output(out)
-    return _ufuncs.positive(result, out=out)
-
-
 def _apply(name: str, x: ArrayLike, out: ndarray | None) -> ndarray:
     array = _real_operand(name, x, out)
     dtype = _float_dtype(array)
-    return _deliver(_core.apply(name, dtype, array.device, (array._cast(dtype),)), out)
+    return deliver_as_ufunc(_core.apply(name, dtype, array.device, (array._cast(dtype),)), out)
 
 
 def erf(x: ArrayLike, /, out: ndarray | None = None) -> ndarray:
@@ -76,7 +69,7 @@ def logit(x: ArrayLike, /, out: ndarray | None = None) -> ndarray:
     # Near one half the odds round to 1 and lose the result's digits, while 2p - 1 is exact.
     centered = 2 * p - 1
     middle = 2 * _ufuncs.arctanh(centered)
-    return _deliver(_core.where(abs(centered) < 0.5, middle, _ufuncs.log(p / (1 - p))), out)
+    return deliver_as_ufunc(_core.where(abs(centered) < 0.5, middle, _ufuncs.log(p / (1 - p))), out)
 
 
 def xlogy(x: ArrayLike, y: ArrayLike, /, out: ndarray | None = None) -> ndarray:
@@ -91,4 +84,4 @@ def xlogy(x: ArrayLike, y: ArrayLike, /, out: ndarray | None = None) -> ndarray:
     factor = factor._cast(dtype)
     argument = argument._cast(dtype)
     vanishes = (factor == 0) & ~_ufuncs.isnan(argument)
-    return _deliver(_core.where(vanishes, 0, factor * _ufuncs.log(argument)), out)
+    return deliver_as_ufunc(_core.where(vanishes, 0, factor * _ufuncs.log(argument)), out)
