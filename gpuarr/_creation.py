@@ -10,21 +10,12 @@ from gpuarr import _core
 from gpuarr._asarray import asarray
 from gpuarr._core import ndarray
 from gpuarr._devices import DeviceLike
+from gpuarr._layout import plain_order
 from gpuarr._operands import chosen_device, device_of, is_fortran
 from gpuarr._typing import Order, ShapeLike
 
 # An order, or an array whose order of axes to follow.
 _Layout: TypeAlias = Literal["C", "F"] | ndarray
-
-
-def plain_order(order: Order) -> Literal["C", "F"]:
-    """Check the order of an array that has no prototype."""
-    if order in ("C", "c", None):
-        return "C"
-    if order in ("F", "f"):
-        return "F"
-    kind = ValueError if isinstance(order, str) else TypeError
-    raise kind(f"only 'C' or 'F' order is permitted, not {order!r}")
 
 
 def _host_layout(prototype: NDArray[Any], device: DeviceLike | None) -> _Layout:

@@ -1,19 +1,33 @@
-"""Reading and writing at positions that arrays hold.
+"""Arrays of positions, and reading and writing at them.
 
 Nothing here checks a position or waits for the device: each must be an integer from 0 up to its
 axis's length, and the caller must make sure of it.
 """
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, SupportsIndex
 
 import numpy as np
 
 from gpuarr import _core
 from gpuarr._core import ndarray
+from gpuarr._devices import DeviceLike
+from gpuarr._layout import dense_strides
 from gpuarr._recording import state
 
 _NOWHERE = -(2**62)
+
+
+def numbered(shape: Sequence[int], device: DeviceLike | None, start: int = 0) -> ndarray:
+    """Consecutive int64 numbers in C order, lazily."""
+    return _core.positions(
+        shape, start, (1,) if len(shape) == 1 else dense_strides(shape, 1), device
+    )
+
+
+def diagonal_numbers(shape: Sequence[SupportsIndex], device: DeviceLike | None) -> ndarray:
+    """How far above the main diagonal each element of a matrix lies, lazily."""
+    return _core.positions(shape, 0, (-1, 1), device)
 
 
 def positions_along(like: ndarray, axis: int) -> ndarray:

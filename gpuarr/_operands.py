@@ -1,6 +1,6 @@
 """Bringing the operands of a composed function onto one device, and finishing its result."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -94,3 +94,8 @@ def as_result(array: ndarray, dtype: np.dtype[Any]) -> ndarray:
 def is_fortran(array: ndarray) -> bool:
     """Whether order="A" means Fortran order for this array."""
     return array._f_contiguous and not array._c_contiguous
+
+
+def kept_order(array: ndarray) -> Literal["C", "F"]:
+    """What order="A" means for this array."""
+    return "F" if is_fortran(array) else "C"

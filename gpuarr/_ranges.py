@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from gpuarr import _core, _ufuncs
 from gpuarr._axes import axis_index
 from gpuarr._core import ndarray
-from gpuarr._creation import empty, full, plain_order
+from gpuarr._creation import empty, full
 from gpuarr._devices import DeviceLike
+from gpuarr._gathering import diagonal_numbers, numbered
+from gpuarr._layout import plain_order
 from gpuarr._operands import chosen_device, device_of, is_python_number, on_host, result_type
 from gpuarr._typing import Order
 
@@ -44,7 +46,7 @@ def _inexact_range(head: NDArray[Any], length: int, device: DeviceLike | None) -
     """Continue two floats as NumPy does: by multiples of their rounded difference."""
     wide = head.astype(np.promote_types(head.dtype, np.float32))
     delta = wide[1] - wide[0]
-    index = _core.positions((length,), 0, (1,), device)
+    index = numbered((length,), device)
     result: ndarray = index.astype(wide.dtype) * delta + wide[0]
     result = result.astype(head.dtype, copy=False)
     # NumPy stores the first two as given, and the formula may round them otherwise.
@@ -191,5 +193,5 @@ def eye(
     like: ArrayLike | None = None,
 ) -> ndarray:
     """Return an N by M matrix of zeros with ones on the diagonal `k` places above the main one."""
-    diagonal = _core.positions((N, N if M is None else M), 0, (-1, 1), chosen_device(device, like))
+    diagonal = diagonal_numbers((N, N if M is None else M), chosen_device(device, like))
     return (diagonal == operator.index(k)).astype(np.dtype(dtype), plain_order(order))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
-from gpuarr._operands import is_fortran, on_device
+from gpuarr._operands import kept_order, on_device
 from gpuarr._outputs import check_fits, deliver_as_ufunc
 
 
@@ -38,7 +38,7 @@ def _round(array: ndarray, decimals: int) -> ndarray:
         result.real[...] = _round_real(array.real, decimals)
         result.imag[...] = _round_real(array.imag, decimals)
         return result
-    return _round_real(array, decimals).astype(array.dtype, "F" if is_fortran(array) else "C")
+    return _round_real(array, decimals).astype(array.dtype, kept_order(array))
 
 
 def round(a: ArrayLike, decimals: SupportsIndex = 0, out: ndarray | None = None) -> ndarray:

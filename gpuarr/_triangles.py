@@ -8,26 +8,27 @@ from numpy.typing import ArrayLike, DTypeLike
 from gpuarr import _core
 from gpuarr._axes import axis_index, moveaxis
 from gpuarr._core import ndarray
+from gpuarr._gathering import diagonal_numbers
 from gpuarr._operands import on_device
 
 
-def _diagonal_numbers(array: ndarray) -> ndarray:
+def _heights(array: ndarray) -> ndarray:
     """How far above the main diagonal each element lies. A vector stands for a square's rows."""
     if array.ndim == 0:
         raise TypeError("a triangle needs an array with at least one axis, not a scalar")
-    return _core.positions((array.shape[-2:][0], array.shape[-1]), 0, (-1, 1), array.device)
+    return diagonal_numbers((array.shape[-2:][0], array.shape[-1]), array.device)
 
 
 def triu(m: ArrayLike, k: SupportsIndex = 0) -> ndarray:
     """Return a copy with zeros below the diagonal `k` places above the main one."""
     array = on_device(m)
-    return _core.where(_diagonal_numbers(array) >= operator.index(k), array, array.dtype.type(0))
+    return _core.where(_heights(array) >= operator.index(k), array, array.dtype.type(0))
 
 
 def tril(m: ArrayLike, k: SupportsIndex = 0) -> ndarray:
     """Return a copy with zeros above the diagonal `k` places above the main one."""
     array = on_device(m)
-    return _core.where(_diagonal_numbers(array) <= operator.index(k), array, array.dtype.type(0))
+    return _core.where(_heights(array) <= operator.index(k), array, array.dtype.type(0))
 
 
 def diagonal(

@@ -16,6 +16,7 @@ from gpuarr._axes import at_least_vector
 from gpuarr._core import ndarray
 from gpuarr._creation import ones, zeros, zeros_like
 from gpuarr._dtypes import FLOAT64, inexact_dtype
+from gpuarr._gathering import numbered
 from gpuarr._indexing import trim_zeros
 from gpuarr._joining import concatenate
 from gpuarr._operands import all_on_device, cast, on_device
@@ -120,7 +121,7 @@ def vander(x: ArrayLike, N: SupportsIndex | None = None, increasing: bool = Fals
     points = require_vector(on_device(x), "x")
     width = len(points) if N is None else operator.index(N)
     column = cast(points, np.promote_types(points.dtype, np.int64))[:, None]
-    is_first = _core.positions((width,), 0, (1,), points.device) == 0
+    is_first = numbered((width,), points.device) == 0
     powers = cumprod(_core.where(is_first, 1, column), 1)
     return powers if increasing else powers[:, ::-1].copy()
 

@@ -15,7 +15,7 @@ from gpuarr._core import ndarray
 from gpuarr._creation import zeros
 from gpuarr._devices import DeviceLike
 from gpuarr._everyday._memory import construct
-from gpuarr._gathering import positions_along
+from gpuarr._gathering import diagonal_numbers, positions_along
 from gpuarr._manipulation import ndim
 from gpuarr._operands import chosen_device, device_of, on_device
 from gpuarr._ranges import eye, linspace
@@ -96,7 +96,7 @@ def tri(
 ) -> ndarray:
     """Return an N by M matrix with ones up to the diagonal `k` places above the main one."""
     shape = [max(operator.index(extent), 0) for extent in (N, N if M is None else M)]
-    diagonals = _core.positions(shape, 0, (-1, 1), chosen_device(device, like))
+    diagonals = diagonal_numbers(shape, chosen_device(device, like))
     return (diagonals <= operator.index(k)).astype(np.dtype(dtype), copy=False)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from weakref import WeakValueDictionary
 
 from gpuarr._core import ndarray
-from gpuarr._everyday._memory import may_overlap_itself
+from gpuarr._layout import may_overlap_itself
 
 _SHOWN = ("C_CONTIGUOUS", "F_CONTIGUOUS", "OWNDATA", "WRITEABLE", "ALIGNED", "WRITEBACKIFCOPY")
 _KEYS = {

@@ -13,9 +13,10 @@ from gpuarr import _core
 from gpuarr._axes import along_only, moveaxis, with_ndim
 from gpuarr._core import ndarray
 from gpuarr._devices import DeviceLike
-from gpuarr._everyday._memory import as_shape
 from gpuarr._everyday._rearranging import broadcast_arrays
+from gpuarr._gathering import numbered
 from gpuarr._joining import concatenate, stack
+from gpuarr._layout import as_shape
 from gpuarr._operands import (
     all_on_device,
     chosen_device,
@@ -103,7 +104,7 @@ def _ticks(start: Any, stop: Any, step: Any, dtype: np.dtype[Any]) -> ndarray:
         step = (stop - start) / float(count - 1) if count != 1 else 1
     else:
         count = math.ceil((stop - start) / step)
-    ticks: ndarray = _core.positions(count, 0, (1,), None).astype(dtype) * step + start
+    ticks: ndarray = numbered((count,), None).astype(dtype) * step + start
     return ticks.astype(dtype, copy=False)
 
 

@@ -12,36 +12,10 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._creation import empty, plain_order
+from gpuarr._creation import empty
 from gpuarr._devices import Device, DeviceLike
+from gpuarr._layout import as_shape, dense_strides, restrided
 from gpuarr._typing import Order, ShapeLike
-
-
-def as_shape(shape: Any) -> tuple[int, ...]:
-    """An integer or a sequence of them, as a tuple."""
-    return tuple(map(operator.index, shape)) if np.iterable(shape) else (operator.index(shape),)
-
-
-def may_overlap_itself(array: ndarray) -> bool:
-    """False only if no two elements share a byte. Writing to such twins would be a race."""
-    if array.size == 0:
-        return False
-    span = array.itemsize
-    for stride, extent in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
-        if extent > 1 and stride < span:
-            return True
-        span += stride * (extent - 1)
-    return False
-
-
-def restrided(
-    array: ndarray, dtype: DTypeLike, shape: ShapeLike, strides: ShapeLike, shift: int = 0
-) -> ndarray:
-    """Any view of an array's memory. It is read-only if its elements may overlap."""
-    result = array._reinterpret(dtype, shape, strides, shift)
-    if may_overlap_itself(result):
-        result._writeable = False
-    return result
 
 
 def view(self: ndarray, dtype: Any = None, type: Any = None) -> ndarray:
@@ -79,15 +53,6 @@ def byteswap(self: ndarray, inplace: bool = False) -> ndarray:
         return _core.as_scalar(result) if self._is_scalar else result
     self[...] = result
     return self
-
-
-def dense_strides(shape: tuple[int, ...], itemsize: int, order: Order) -> list[int]:
-    """The strides of a contiguous array."""
-    fortran = plain_order(order) == "F"
-    return [
-        itemsize * math.prod(shape[:axis] if fortran else shape[axis + 1 :])
-        for axis in range(len(shape))
-    ]
 
 
 def construct(

@@ -14,7 +14,7 @@ from gpuarr._axes import moveaxis
 from gpuarr._core import asnumpy, ndarray
 from gpuarr._gathering import gather
 from gpuarr._joining import concatenate
-from gpuarr._operands import is_fortran, on_device
+from gpuarr._operands import kept_order, on_device
 from gpuarr._ranges import linspace
 
 # For each axis, what applies before it and after it.
@@ -58,7 +58,7 @@ def _framed(array: ndarray, widths: _Pairs, values: _Pairs | None) -> ndarray:
     """The array within a frame of constants, or within an unfilled one."""
     middle = [slice(width[0], width[0] + n) for width, n in zip(widths, array.shape, strict=True)]
     shape = [n + sum(width) for width, n in zip(widths, array.shape, strict=True)]
-    result = _core.empty(shape, array.dtype, "F" if is_fortran(array) else "C", array.device)
+    result = _core.empty(shape, array.dtype, kept_order(array), array.device)
     result[tuple(middle)] = array
     for axis, (before, after) in enumerate(values or ()):
         lanes = moveaxis(result, axis, 0)
@@ -194,4 +194,4 @@ def pad(
     if mode == "empty" or source.size == 0 or source.ndim == 0:
         return _framed(source, widths, None)
     padded = _from_elements(source, widths, mode, kwargs)
-    return _core.asarray(padded, order="F" if is_fortran(source) else "C")
+    return _core.asarray(padded, order=kept_order(source))

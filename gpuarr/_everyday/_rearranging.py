@@ -14,7 +14,7 @@ from gpuarr import _core
 from gpuarr._axes import axis_index, moveaxis, normalize_axes, with_ndim, with_new_axes
 from gpuarr._core import ndarray
 from gpuarr._creation import zeros_like
-from gpuarr._everyday._memory import as_shape
+from gpuarr._layout import as_shape
 from gpuarr._manipulation import swapaxes
 from gpuarr._operands import all_on_device, on_device
 from gpuarr._typing import Axes, ShapeLike

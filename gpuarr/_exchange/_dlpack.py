@@ -9,7 +9,8 @@ import numpy as np
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device, DeviceLike
-from gpuarr._exchange._memory import LEGACY_STREAM, Memory, array_on, c_strides, check_stream
+from gpuarr._exchange._memory import LEGACY_STREAM, Memory, array_on, check_stream
+from gpuarr._layout import dense_strides
 
 _VERSION = (1, 0)
 
@@ -138,7 +139,7 @@ def borrow(source: Any, **options: Any) -> tuple[Memory, Device]:
         )
     dtype = _DTYPES[element]
     if steps is None:
-        strides = c_strides(shape, dtype.itemsize)
+        strides = dense_strides(shape, dtype.itemsize)
     else:
         # CuPy has divided negative strides as unsigned numbers, which wrapping around undoes.
         strides = tuple((step * dtype.itemsize + 2**63) % 2**64 - 2**63 for step in steps)

@@ -12,7 +12,8 @@ from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device, default_device
 from gpuarr._exchange._dlpack import borrow
-from gpuarr._exchange._memory import Memory, array_on, c_strides, check_stream
+from gpuarr._exchange._memory import Memory, array_on, check_stream
+from gpuarr._layout import dense_strides
 
 _NAME = "__cuda_array_interface__"
 
@@ -48,7 +49,7 @@ def _read(source: object, fields: Mapping[str, Any]) -> Memory:
     shape = tuple(map(operator.index, fields["shape"]))
     given = fields.get("strides")
     strides = (
-        c_strides(shape, dtype.itemsize) if given is None else tuple(map(operator.index, given))
+        dense_strides(shape, dtype.itemsize) if given is None else tuple(map(operator.index, given))
     )
     if len(strides) != len(shape) or min(shape, default=0) < 0:
         raise ValueError(f"no array has shape {shape} and strides {strides}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,10 +41,6 @@ class Memory(NamedTuple):
             self.address + sum(min(reach, 0) for reach in reaches),
             self.address + sum(max(reach, 0) for reach in reaches) + self.dtype.itemsize - 1,
         )
-
-
-def c_strides(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
-    return tuple(itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 def check_stream(stream: object) -> int:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable
-from typing import Any, Literal, SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._operands import is_fortran
+from gpuarr._operands import kept_order
 
 _FORMAT = 1
 
@@ -37,7 +37,7 @@ def rebuild(version: int, *fields: Any) -> ndarray:
 def reduce(self: ndarray, protocol: SupportsIndex = 2, /) -> tuple[Callable[..., ndarray], Any]:
     import pickle
 
-    order: Literal["C", "F"] = "F" if is_fortran(self) else "C"
+    order = kept_order(self)
     data: bytes | pickle.PickleBuffer
     if protocol.__index__() >= 5:  # the buffer can travel beside the pickle, with no further copy
         host = _core.asarray(self, order=order).get()

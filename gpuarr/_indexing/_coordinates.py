@@ -15,15 +15,14 @@ from gpuarr._axes import along_only
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
 from gpuarr._dtypes import INT64
+from gpuarr._gathering import diagonal_numbers, numbered
 from gpuarr._indexing._nonzero import flatnonzero, nonzero
 from gpuarr._indexing._positions import (
     Index,
     Mode,
-    Shape,
     check_mode,
     confined,
     find_stray,
-    numbered,
     raveled,
     read_index,
     unraveled,
@@ -31,9 +30,10 @@ from gpuarr._indexing._positions import (
 )
 from gpuarr._indexing._selection import in_flat_order, read_values
 from gpuarr._indexing._taking import cycled
+from gpuarr._layout import as_shape
 from gpuarr._operands import as_result, device_of, on_device
 from gpuarr._outputs import check_output
-from gpuarr._typing import ShapeLike
+from gpuarr._typing import Shape, ShapeLike
 
 
 def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:
@@ -52,7 +52,7 @@ def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:
 
 
 def _read_extents(shape: Any) -> Shape:
-    extents = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
+    extents = as_shape(shape)
     if min(extents, default=0) < 0 or math.prod(extents) >= 2**63:
         raise ValueError(f"invalid dimensions {extents}: no array can have that shape")
     return extents
@@ -165,7 +165,7 @@ def _heights(shape: Sequence[SupportsIndex], device: Device | None) -> ndarray:
     """How far above the main diagonal each element of a matrix lies."""
     if len(shape) != 2:
         raise ValueError(f"input array must be 2-d, not of shape {shape}")
-    return _core.positions([max(operator.index(n), 0) for n in shape], 0, (-1, 1), device)
+    return diagonal_numbers([max(operator.index(n), 0) for n in shape], device)
 
 
 def tril_indices(

@@ -11,21 +11,14 @@ from gpuarr import _core
 from gpuarr._axes import moveaxis, stretch, with_ndim
 from gpuarr._core import ndarray
 from gpuarr._dtypes import INT64
-from gpuarr._gathering import scatter
+from gpuarr._gathering import numbered, scatter
 from gpuarr._indexing._keys import read_item
 from gpuarr._indexing._nonzero import flatnonzero
-from gpuarr._indexing._positions import (
-    Index,
-    check_bounds,
-    find_stray,
-    from_start,
-    numbered,
-    uploaded,
-)
+from gpuarr._indexing._positions import Index, check_bounds, find_stray, from_start, uploaded
 from gpuarr._indexing._selection import Selection, along_axis, read_values
 from gpuarr._indexing._taking import array_and_axis
 from gpuarr._joining import concatenate
-from gpuarr._operands import is_fortran
+from gpuarr._operands import kept_order
 from gpuarr._sorting import argsort
 
 
@@ -40,7 +33,7 @@ def _read_places(obj: Any, extent: int) -> Index:
 
 
 def _laid_out_like(result: ndarray, array: ndarray) -> ndarray:
-    return _core.asarray(result, order="F" if is_fortran(array) else "C")
+    return _core.asarray(result, order=kept_order(array))
 
 
 def delete(arr: ArrayLike, obj: slice | ArrayLike, axis: SupportsIndex | None = None) -> ndarray:
@@ -79,7 +72,7 @@ def _insert_at_each(array: ndarray, places: ndarray, values: ndarray, axis: int)
     device = array.device
     extent = array.shape[axis]
     shape = (*array.shape[:axis], extent + places.size, *array.shape[axis + 1 :])
-    result = _core.empty(shape, array.dtype, "F" if is_fortran(array) else "C", device)
+    result = _core.empty(shape, array.dtype, kept_order(array), device)
     # Each slice moves on by the number of new ones that land before it.
     order = argsort(places, kind="stable")
     ordered = along_axis(places, order, 0).read()

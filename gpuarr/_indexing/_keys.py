@@ -13,9 +13,10 @@ from gpuarr._axes import with_new_axes, with_trailing_axes
 from gpuarr._core import ndarray
 from gpuarr._dtypes import INT64
 from gpuarr._indexing._nonzero import nonzero
-from gpuarr._indexing._positions import Index, Shape, check_bounds, from_start, uploaded
+from gpuarr._indexing._positions import Index, check_bounds, from_start, uploaded
 from gpuarr._indexing._selection import Selection, fit_values, read_values
 from gpuarr._operands import device_of
+from gpuarr._typing import Shape
 
 _ALL = slice(None)
 

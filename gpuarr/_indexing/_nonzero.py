@@ -10,8 +10,8 @@ from gpuarr import _core
 from gpuarr._axes import normalize_axes
 from gpuarr._core import ndarray
 from gpuarr._dtypes import INT64, counting_dtype
-from gpuarr._gathering import scatter
-from gpuarr._indexing._positions import numbered, unraveled
+from gpuarr._gathering import numbered, scatter
+from gpuarr._indexing._positions import unraveled
 from gpuarr._joining import stack
 from gpuarr._operands import on_device
 from gpuarr._scans import scan

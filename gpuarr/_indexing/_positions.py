@@ -6,7 +6,6 @@ are known to lie from 0 up to their axis's length.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -23,13 +22,6 @@ from gpuarr._ufuncs import maximum, minimum
 
 Index: TypeAlias = ndarray | NDArray[Any]
 Mode: TypeAlias = Literal["raise", "wrap", "clip"]
-Shape: TypeAlias = tuple[int, ...]
-
-
-def numbered(shape: Sequence[int], device: Device | None) -> ndarray:
-    """0, 1, 2, ... in C order, lazily."""
-    steps = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-    return _core.positions(shape, 0, steps, device)
 
 
 def read_index(indices: Any) -> Index:

@@ -12,8 +12,8 @@ from gpuarr import _core
 from gpuarr._axes import with_trailing_axes
 from gpuarr._core import ndarray
 from gpuarr._dtypes import INT64, counting_dtype
-from gpuarr._gathering import gather, positions_along, scatter
-from gpuarr._indexing._positions import numbered, raveled, unraveled
+from gpuarr._gathering import gather, numbered, positions_along, scatter
+from gpuarr._indexing._positions import raveled, unraveled
 from gpuarr._scans import scan
 from gpuarr._sorting import argsort
 from gpuarr._ufuncs import maximum, minimum

@@ -12,8 +12,9 @@ from gpuarr import _core
 from gpuarr._axes import with_trailing_axes
 from gpuarr._core import ndarray
 from gpuarr._gathering import gather, scatter
-from gpuarr._indexing._positions import Index, Shape, raveled, unraveled, uploaded
+from gpuarr._indexing._positions import Index, raveled, unraveled, uploaded
 from gpuarr._indexing._repeats import last_occurrences
+from gpuarr._typing import Shape
 
 # Up to here, sorting on the host is quicker than looking for repeats on the device.
 _MOST_SORTED_ON_HOST = 4096

@@ -12,7 +12,7 @@ from gpuarr import _core
 from gpuarr._axes import axis_index
 from gpuarr._core import ndarray
 from gpuarr._dtypes import INT64
-from gpuarr._gathering import gather, positions_along
+from gpuarr._gathering import gather, numbered, positions_along
 from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._positions import (
     Index,
@@ -20,7 +20,6 @@ from gpuarr._indexing._positions import (
     check_bounds,
     check_mode,
     from_start,
-    numbered,
     positions_by_mode,
     read_index,
     uploaded,

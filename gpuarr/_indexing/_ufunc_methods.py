@@ -15,7 +15,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from gpuarr import _core
 from gpuarr._axes import moveaxis, normalize_axes, with_new_axes, with_trailing_axes
 from gpuarr._core import ndarray, ufunc
-from gpuarr._indexing._positions import find_stray, numbered, read_index, uploaded
+from gpuarr._gathering import numbered
+from gpuarr._indexing._positions import find_stray, read_index, uploaded
 from gpuarr._indexing._selection import along_axis, read_values
 from gpuarr._operands import as_result, device_of, on_device
 from gpuarr._outputs import check_cast, check_output, deliver

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import DeviceLike
+from gpuarr._gathering import numbered
 from gpuarr._joining import roll
 from gpuarr._operands import device_of, on_device
 from gpuarr._ranges import arange
@@ -39,7 +40,7 @@ def fftfreq(
     """Return the frequency of each term of `fft`, for n samples that lie d apart."""
     length = _checked_length(n)
     spacing = 1.0 / (n * d)
-    terms = _core.positions((length,), 0, (1,), device_of(d) if device is None else device)
+    terms = numbered((length,), device_of(d) if device is None else device)
     return _scaled(_core.where(terms < (length + 1) // 2, terms, terms - length), spacing, dtype)
 
 

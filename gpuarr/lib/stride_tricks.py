@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
 from gpuarr._core import asarray, ndarray
-from gpuarr._everyday._memory import as_shape, dense_strides, restrided
+from gpuarr._layout import as_shape, dense_strides, restrided
 from gpuarr._typing import ShapeLike
 
 __all__ = ["as_strided", "sliding_window_view"]

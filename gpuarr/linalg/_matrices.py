@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
 from gpuarr._dtypes import inexact_dtype
+from gpuarr._gathering import diagonal_numbers
 from gpuarr._operands import cast, on_device, real_part
 from gpuarr._ranges import eye
 from gpuarr._typing import Axes
@@ -64,7 +65,7 @@ def identities(like: ndarray) -> ndarray:
 
 def from_lower_triangle(a: ndarray) -> ndarray:
     """The Hermitian matrices that the lower triangles stand for. Diagonals are taken as real."""
-    offset = _core.positions(a.shape[-2:], 0, (-1, 1), a.device)
+    offset = diagonal_numbers(a.shape[-2:], a.device)
     lower = a
     if a.dtype.kind == "c":
         lower = _core.where(offset == 0, real_part(a), a)

@@ -1,25 +1,22 @@
 """Reading and checking the arguments of draws."""
 
-import math
 import operator
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Mapping
+from typing import Any
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
+from gpuarr._layout import as_shape
+from gpuarr._typing import Shape
 
-Shape: TypeAlias = tuple[int, ...]
 
-
-def as_shape(size: Any) -> Shape:
+def read_size(size: Any) -> Shape:
     """The shape that a `size` names; no axes for None."""
     if size is None:
         return ()
     if type(size) is int and size >= 0:
         return (size,)
-    is_sequence = isinstance(size, Iterable) and getattr(size, "ndim", 1) > 0
-    shape = tuple(map(operator.index, size if is_sequence else (size,)))
+    shape = as_shape(size)
     if any(extent < 0 for extent in shape):
         raise ValueError(f"negative dimensions are not allowed, as in size={size}")
     return shape
@@ -30,14 +27,6 @@ def shaped_result(values: ndarray, size: object) -> ndarray:
     if values.ndim > 0 or values._is_scalar == (size is None):
         return values
     return _core.as_scalar(values) if size is None else values[...]
-
-
-def count_from(start: int, shape: Shape, device: Device) -> ndarray:
-    """Lazy consecutive int64 numbers, in C order."""
-    if len(shape) == 1:
-        return _core.positions(shape, start, (1,), device)
-    steps = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-    return _core.positions(shape, start, steps, device)
 
 
 def state_field(fields: Mapping[str, Any], name: str, limit: int) -> int:

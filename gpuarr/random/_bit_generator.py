@@ -13,8 +13,9 @@ from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device, DeviceLike, default_device
 from gpuarr._dtypes import FLOAT64
-from gpuarr._typing import ShapeLike
-from gpuarr.random._arguments import Shape, as_shape, check_version, count_from, shaped_result
+from gpuarr._gathering import numbered
+from gpuarr._typing import Shape, ShapeLike
+from gpuarr.random._arguments import check_version, read_size, shaped_result
 
 Seed: TypeAlias = SupportsIndex | Sequence[int] | NDArray[np.integer[Any]] | SeedSequence | None
 Key: TypeAlias = np.uint64 | ndarray
@@ -68,7 +69,7 @@ class BitGenerator(ABC):
     ) -> ndarray:
         """Return the next raw words, as uint32."""
         chosen = default_device() if device is None else Device(device)
-        return shaped_result(self._words(as_shape(size), chosen), size)
+        return shaped_result(self._words(read_size(size), chosen), size)
 
     def spawn(self, n_children: int) -> list[Self]:
         """Return bit generators whose streams are independent of this one and of each other."""
@@ -125,7 +126,7 @@ class BitGenerator(ABC):
         so a quasi-random engine overrides it to refuse.
         """
         words = self._words((2,), device).astype(np.uint64)
-        return words[0] | words[1] << np.uint64(32), count_from(0, shape, device)
+        return words[0] | words[1] << np.uint64(32), numbered(shape, device)
 
     def _pickled_arguments(self) -> tuple[Any, ...]:
         """Arguments with which the class makes an object that can then be given this state."""

@@ -15,7 +15,8 @@ from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
 from gpuarr._recording import refuse_in_capture
-from gpuarr.random._arguments import Shape, state_field
+from gpuarr._typing import Shape
+from gpuarr.random._arguments import state_field
 from gpuarr.random._bit_generator import BitGenerator, Key, Seed
 
 _MAX_DIMENSIONS = 20_000

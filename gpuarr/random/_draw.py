@@ -11,7 +11,8 @@ from gpuarr._devices import Device, default_device
 from gpuarr._dtypes import FLOAT64
 from gpuarr._operands import device_of
 from gpuarr._recording import check_later
-from gpuarr.random._arguments import Shape, as_shape, shaped_result
+from gpuarr._typing import Shape
+from gpuarr.random._arguments import read_size, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
 
 
@@ -97,11 +98,11 @@ class Draw:
             raise TypeError(f"{self.name}: out must be of dtype {dtype}, not {out.dtype}")
         if not out._writeable:
             raise ValueError(f"{self.name}: out is read-only")
-        if size is not None and as_shape(size) != out.shape:
+        if size is not None and read_size(size) != out.shape:
             raise ValueError(f"{self.name}: size {size} must match the shape of out, {out.shape}")
 
     def _broadcast(self, shapes: list[Shape]) -> Shape:
-        wanted = as_shape(self._size)
+        wanted = read_size(self._size)
         if not shapes:
             return wanted
         try:

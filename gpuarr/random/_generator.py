@@ -12,7 +12,7 @@ from gpuarr._dtypes import FLOAT64, INT64
 from gpuarr._typing import ShapeLike
 from gpuarr._ufuncs import exp, sqrt
 from gpuarr._warnings import warn
-from gpuarr.random._arguments import as_shape, check_version
+from gpuarr.random._arguments import check_version, read_size
 from gpuarr.random._bit_generator import BitGenerator, Seed
 from gpuarr.random._covariance import factor_covariance
 from gpuarr.random._draw import Draw, choose_device, read_float_dtype, read_parameter
@@ -179,7 +179,7 @@ class Generator(Shuffling, Transforms, Shares):
                 f"{name}: mean and cov must have shapes (n,) and (n, n),"
                 f" not {mean.shape} and {cov.shape}"
             )
-        shape = as_shape(size) + mean.shape
+        shape = read_size(size) + mean.shape
         factor = factor_covariance(cov, method, check_valid, tol)
         return self._source._normal(shape, FLOAT64, device) @ factor + mean
 

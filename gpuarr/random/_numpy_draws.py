@@ -9,7 +9,7 @@ import numpy as np
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._operands import is_fortran
+from gpuarr._operands import kept_order
 from gpuarr._recording import refuse_in_capture
 from gpuarr.random._draw import check_out, choose_device
 
@@ -42,7 +42,7 @@ def _draw_on_host(generator: Any, name: str, arguments: dict[str, Any]) -> ndarr
     if out is not None:
         check_out(name, out)
         # NumPy fills it in the order of memory.
-        mirror = np.empty(out.shape, out.dtype, order="F" if is_fortran(out) else "C")
+        mirror = np.empty(out.shape, out.dtype, order=kept_order(out))
         out[...] = draw(**on_host, out=mirror)
         return out
     values = draw(**on_host)

@@ -11,8 +11,10 @@ import numpy as np
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
+from gpuarr._gathering import numbered
 from gpuarr._recording import Recorder, state
-from gpuarr.random._arguments import Shape, count_from, state_field
+from gpuarr._typing import Shape
+from gpuarr.random._arguments import state_field
 from gpuarr.random._bit_generator import BitGenerator, Key, Seed
 
 _STREAM_WORDS = 2**63
@@ -69,12 +71,12 @@ class Philox(BitGenerator):
         recorder = state.recorder
         if recorder is not None and recorder is not self._seeded_in():
             key, first = recorder.supplied(take, (np.uint64, np.int64))
-            return key, count_from(0, shape, device) + first
+            return key, numbered(shape, device) + first
         with self.lock:
             before = self._position
             own_key, start = take()
             try:
-                return own_key, count_from(start, shape, device)
+                return own_key, numbered(shape, device, start)
             except (MemoryError, ValueError):
                 self._position = before
                 raise

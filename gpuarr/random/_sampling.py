@@ -19,8 +19,8 @@ from gpuarr._indexing import count_nonzero
 from gpuarr._indexing._repeats import last_occurrences
 from gpuarr._scans import scan
 from gpuarr._sorting import argsort
+from gpuarr._typing import Shape
 from gpuarr._ufuncs import frexp
-from gpuarr.random._arguments import Shape
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import read_parameter
 

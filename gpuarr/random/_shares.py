@@ -11,7 +11,7 @@ from gpuarr._dtypes import FLOAT64, INT64
 from gpuarr._joining import stack
 from gpuarr._typing import ShapeLike
 from gpuarr._ufuncs import exp, log, maximum
-from gpuarr.random._arguments import as_shape
+from gpuarr.random._arguments import read_size
 from gpuarr.random._draw import Draw, choose_device, read_parameter
 from gpuarr.random._numpy_draws import or_with_numpy
 from gpuarr.random._transforms import BasicDraws
@@ -43,7 +43,7 @@ class Shares(BasicDraws):
         shapes = read_parameter("dirichlet", alpha)
         if shapes.ndim != 1:
             raise ValueError(f"dirichlet: alpha must have one axis, not shape {shapes.shape}")
-        draw = Draw("dirichlet", self._device, as_shape(size) + shapes.shape, shapes)
+        draw = Draw("dirichlet", self._device, read_size(size) + shapes.shape, shapes)
         draw.require_non_negative(alpha=shapes)
         # The logarithms of gamma draws, which for small shapes would all underflow.
         logs = log(self._gammas(draw, shapes + 1)) - self._exponentials(draw) / shapes

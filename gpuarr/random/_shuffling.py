@@ -15,8 +15,8 @@ from gpuarr._devices import Device
 from gpuarr._gathering import gather_along
 from gpuarr._indexing._selection import along_axis
 from gpuarr._outputs import check_cast, check_fits, check_output, deliver
-from gpuarr._typing import ShapeLike
-from gpuarr.random._arguments import Shape, as_shape, shaped_result
+from gpuarr._typing import Shape, ShapeLike
+from gpuarr.random._arguments import read_size, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import choose_device
 from gpuarr.random._sampling import random_orders, sample_positions
@@ -62,7 +62,7 @@ class Shuffling:
         """
         device = choose_device("choice", self._device, a, p)
         array, along, population = _read_population("choice", a, axis)
-        shape = as_shape(size)
+        shape = read_size(size)
         if self._numpy is None:
             positions = sample_positions(self._source, population, shape, replace, p, device)
         else:
