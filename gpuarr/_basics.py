@@ -2,7 +2,6 @@
 
 from gpuarr._axes import expand_dims, matrix_transpose, moveaxis
 from gpuarr._clipping import clip
-from gpuarr._contractions import inner, kron, outer, tensordot, vdot, vecdot
 from gpuarr._control import evaluate, free_memory, reset_stats, set_memory_limit, stats, wait
 from gpuarr._core import (
     DeviceError,
@@ -36,7 +35,6 @@ from gpuarr._creation import (
     zeros_like,
 )
 from gpuarr._devices import Device, default_device, devices, set_default_device
-from gpuarr._einsum import einsum
 from gpuarr._joining import concatenate, roll, stack
 from gpuarr._manipulation import (
     astype,
@@ -53,9 +51,21 @@ from gpuarr._manipulation import (
     transpose,
 )
 from gpuarr._operands import result_type
-from gpuarr._products import dot
+from gpuarr._products import (
+    cross,
+    dot,
+    einsum,
+    inner,
+    kron,
+    matvec,
+    outer,
+    tensordot,
+    vdot,
+    vecdot,
+    vecmat,
+)
 from gpuarr._ranges import arange, eye, linspace
-from gpuarr._rounding import round
+from gpuarr._rounding import fix, round
 from gpuarr._statistics import mean, std, var
 from gpuarr._timing import timeit
 from gpuarr._triangles import diagonal, trace, tril, triu
@@ -69,12 +79,12 @@ permute_dims = transpose
 __all__ = [
     "Device", "DeviceError", "all", "amax", "amin", "any", "arange", "argmax", "argmin", "around",
     "array", "asarray", "asnumpy", "astype", "broadcast_to", "clip", "concat", "concatenate",
-    "copy", "default_device", "devices", "diagonal", "dot", "einsum", "empty", "empty_like",
-    "evaluate", "expand_dims", "explain", "eye", "free_memory", "full", "full_like", "imag",
-    "inner", "kron", "linspace", "matmul", "matrix_transpose", "max", "mean", "min", "moveaxis",
-    "ndarray", "ndim", "ones", "ones_like", "outer", "permute_dims", "prod", "ravel", "real",
-    "reset_stats", "reshape", "result_type", "roll", "round", "set_default_device",
-    "set_memory_limit", "shape", "size", "squeeze", "stack", "stats", "std", "sum", "swapaxes",
-    "synchronize", "tensordot", "timeit", "trace", "transpose", "tril", "triu", "ufunc", "var",
-    "vdot", "vecdot", "wait", "where", "zeros", "zeros_like",
+    "copy", "cross", "default_device", "devices", "diagonal", "dot", "einsum", "empty",
+    "empty_like", "evaluate", "expand_dims", "explain", "eye", "fix", "free_memory", "full",
+    "full_like", "imag", "inner", "kron", "linspace", "matmul", "matrix_transpose", "matvec", "max",
+    "mean", "min", "moveaxis", "ndarray", "ndim", "ones", "ones_like", "outer", "permute_dims",
+    "prod", "ravel", "real", "reset_stats", "reshape", "result_type", "roll", "round",
+    "set_default_device", "set_memory_limit", "shape", "size", "squeeze", "stack", "stats", "std",
+    "sum", "swapaxes", "synchronize", "tensordot", "timeit", "trace", "transpose", "tril", "triu",
+    "ufunc", "var", "vdot", "vecdot", "vecmat", "wait", "where", "zeros", "zeros_like",
 ]  # fmt: skip

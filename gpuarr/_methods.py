@@ -1,8 +1,5 @@
 """The methods of ndarray that are written in Python. _core.pyi declares them."""
 
-from collections.abc import Callable
-from typing import Any, SupportsIndex
-
 from numpy.typing import ArrayLike
 
 from gpuarr import (
@@ -22,7 +19,7 @@ from gpuarr import (
     _ufuncs,
 )
 from gpuarr._core import ndarray
-from gpuarr._typing import Order
+from gpuarr._typing import Methods, Order
 
 
 def _conjugate(self: ndarray) -> ndarray:
@@ -46,28 +43,11 @@ def _copy(self: ndarray, memo: object = None) -> ndarray:
     return self if self._is_scalar else self.copy("K")
 
 
-def _round(self: ndarray, ndigits: SupportsIndex | None = None) -> ndarray | int:
-    if not self._is_scalar:
-        raise TypeError("the built-in round takes a scalar; for an array use its round method")
-    if ndigits is None:
-        nearest: int = round(self.item())
-        return nearest
-    return _rounding.round(self, ndigits)
-
-
-def _truncate(self: ndarray) -> int:
-    if not self._is_scalar:
-        raise TypeError("math.trunc takes a scalar; for an array use gpuarr.trunc")
-    return int(self)
-
-
-_METHODS: dict[str, Callable[..., Any]] = {
+_METHODS: Methods = {
     "__copy__": _copy,
     "__deepcopy__": _copy,
     "__repr__": _printing.array_repr,
-    "__round__": _round,
     "__str__": _printing.array_str,
-    "__trunc__": _truncate,
     "clip": _clipping.clip_method,
     "conj": _conjugate,
     "conjugate": _conjugate,

@@ -1,4 +1,4 @@
-"""Rounding to decimal places, by NumPy's steps, so that the bits agree."""
+"""Rounding. To decimal places it goes by NumPy's steps, so that the bits agree."""
 
 import math
 import operator
@@ -47,3 +47,8 @@ def round(a: ArrayLike, decimals: SupportsIndex = 0, out: ndarray | None = None)
     if out is not None:
         check_fits(out, result.shape)
     return deliver_as_ufunc(result, out)
+
+
+def fix(x: ArrayLike, out: ndarray | None = None) -> ndarray:
+    """Return the elements rounded toward zero."""
+    return _ufuncs.trunc(x, out=out)

@@ -1,8 +1,5 @@
 """Order statistics, histograms, sets, polynomials and other numerical routines."""
 
-from collections.abc import Callable
-from typing import Any
-
 from gpuarr._analysis._convolution import convolve, correlate
 from gpuarr._analysis._counting import bincount
 from gpuarr._analysis._differences import diff, ediff1d, gradient, trapezoid, unwrap
@@ -21,7 +18,7 @@ from gpuarr._analysis._nan import (
     nansum,
     nanvar,
 )
-from gpuarr._analysis._pointwise import angle, cross, nan_to_num, sinc
+from gpuarr._analysis._pointwise import angle, nan_to_num, sinc
 from gpuarr._analysis._polynomials import (
     poly,
     polyadd,
@@ -57,12 +54,13 @@ from gpuarr._analysis._sets import (
     unique_values,
 )
 from gpuarr._analysis._windows import bartlett, blackman, hamming, hanning, i0, kaiser
+from gpuarr._typing import Methods
 
-METHODS: dict[str, Callable[..., Any] | property] = {"searchsorted": searchsorted}
+METHODS: Methods = {"searchsorted": searchsorted}
 
 __all__ = [
     "angle", "average", "bartlett", "bincount", "blackman", "convolve", "corrcoef", "correlate",
-    "cov", "cross", "diff", "digitize", "ediff1d", "gradient", "hamming", "hanning", "histogram",
+    "cov", "diff", "digitize", "ediff1d", "gradient", "hamming", "hanning", "histogram",
     "histogram2d", "histogram_bin_edges", "histogramdd", "i0", "interp", "intersect1d", "isin",
     "kaiser", "median", "nan_to_num", "nanargmax", "nanargmin", "nancumprod", "nancumsum", "nanmax",
     "nanmean", "nanmedian", "nanmin", "nanpercentile", "nanprod", "nanquantile", "nanstd", "nansum",

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from gpuarr import _core
 from gpuarr._analysis._common import require_vector
 from gpuarr._axes import at_least_vector
-from gpuarr._contractions import sum_of_products
 from gpuarr._core import ndarray
 from gpuarr._dtypes import accumulator
 from gpuarr._gathering import gather
 from gpuarr._joining import concatenate
 from gpuarr._operands import all_on_device, cast
+from gpuarr._products._contractions import sum_of_products
 
 _Mode: TypeAlias = Literal["valid", "same", "full", 0, 1, 2]
 

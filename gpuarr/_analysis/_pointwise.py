@@ -1,18 +1,15 @@
-"""Functions of single elements, or of single vectors, that are not ufuncs."""
+"""Functions of single elements that are not ufuncs."""
 
 from __future__ import annotations
 
 import math
-from typing import SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._axes import moveaxis
 from gpuarr._core import ndarray
-from gpuarr._joining import stack
-from gpuarr._operands import all_on_device, as_result, cast, on_device
+from gpuarr._operands import as_result, cast, on_device
 from gpuarr._outputs import check_cast, check_output
 
 
@@ -71,29 +68,3 @@ def nan_to_num(
         if isinstance(x, np.ndarray) and not copies:
             x[...] = array.get()
     return as_result(array, array.dtype)
-
-
-def cross(
-    a: ArrayLike,
-    b: ArrayLike,
-    axisa: SupportsIndex = -1,
-    axisb: SupportsIndex = -1,
-    axisc: SupportsIndex = -1,
-    axis: SupportsIndex | None = None,
-) -> ndarray:
-    """Return the cross products of vectors of three elements. The other axes broadcast.
-
-    The vectors lie along `axisa`, `axisb` and, in the result, `axisc`; `axis` sets all three.
-    """
-    if axis is not None:
-        axisa = axisb = axisc = axis
-    left, right = all_on_device(a, b)
-    left, right = moveaxis(left, axisa, -1), moveaxis(right, axisb, -1)
-    if left.shape[-1] != 3 or right.shape[-1] != 3:
-        raise ValueError(
-            "Both input arrays must be (arrays of) 3-dimensional vectors, but they are"
-            f" {left.shape[-1]} and {right.shape[-1]} dimensional instead."
-        )
-    pairs = (1, 2), (2, 0), (0, 1)
-    parts = [left[..., i] * right[..., j] - left[..., j] * right[..., i] for i, j in pairs]
-    return moveaxis(stack(parts, axis=-1), -1, axisc)

@@ -1,21 +1,10 @@
-"""Shapes, grids, comparisons and dtype helpers."""
+"""Grids, stacking and splitting, padding, comparisons, flags, and questions about dtypes."""
 
-from collections.abc import Callable
 from types import GenericAlias
-from typing import Any
 
 from gpuarr import _core
-from gpuarr._everyday._arithmetic import fix, matvec, packbits, unpackbits, vecmat
-from gpuarr._everyday._building import (
-    diag,
-    diagflat,
-    frombuffer,
-    fromiter,
-    geomspace,
-    identity,
-    logspace,
-    tri,
-)
+from gpuarr._everyday._bits import packbits, unpackbits
+from gpuarr._everyday._building import diag, diagflat, geomspace, identity, logspace, tri
 from gpuarr._everyday._comparing import (
     allclose,
     array_equal,
@@ -33,12 +22,14 @@ from gpuarr._everyday._converting import (
     ascontiguousarray,
     asfortranarray,
     copyto,
+    frombuffer,
+    fromiter,
     isfortran,
     require,
 )
 from gpuarr._everyday._flags import Flags, setflags
 from gpuarr._everyday._grids import c_, fromfunction, indices, meshgrid, mgrid, ogrid, r_
-from gpuarr._everyday._looping import apply_along_axis, apply_over_axes, ndenumerate, vectorize
+from gpuarr._everyday._looping import apply_along_axis, apply_over_axes, ndenumerate
 from gpuarr._everyday._memory import byteswap, construct, may_share_memory, shares_memory, view
 from gpuarr._everyday._padding import pad
 from gpuarr._everyday._rearranging import (
@@ -53,21 +44,16 @@ from gpuarr._everyday._rearranging import (
     tile,
 )
 from gpuarr._everyday._scalars import SCALAR_METHODS
+from gpuarr._everyday._splitting import array_split, dsplit, hsplit, split, unstack, vsplit
 from gpuarr._everyday._stacking import (
     append,
-    array_split,
     atleast_1d,
     atleast_2d,
     atleast_3d,
     block,
     column_stack,
-    dsplit,
     dstack,
-    hsplit,
     hstack,
-    split,
-    unstack,
-    vsplit,
     vstack,
 )
 from gpuarr._everyday._standard import (
@@ -87,8 +73,9 @@ from gpuarr._everyday._types import (
     isscalar,
     min_scalar_type,
 )
+from gpuarr._typing import Methods
 
-METHODS: dict[str, Callable[..., Any] | property] = {
+METHODS: Methods = {
     "__array_namespace__": array_namespace,
     "__class_getitem__": staticmethod(lambda item: GenericAlias(_core.ndarray, item)),
     "_construct": staticmethod(construct),
@@ -105,11 +92,10 @@ __all__ = [
     "array_str", "asanyarray", "asarray_chkfinite", "ascontiguousarray", "asfortranarray",
     "atleast_1d", "atleast_2d", "atleast_3d", "block", "broadcast", "broadcast_arrays", "c_",
     "can_cast", "column_stack", "common_type", "copyto", "diag", "diagflat", "dsplit", "dstack",
-    "finfo", "fix", "flip", "fliplr", "flipud", "frombuffer", "fromfunction", "fromiter",
-    "geomspace", "get_array_module", "hsplit", "hstack", "identity", "iinfo", "indices", "isclose",
-    "iscomplex", "iscomplexobj", "isfortran", "isneginf", "isposinf", "isreal", "isrealobj",
-    "isscalar", "logspace", "matvec", "may_share_memory", "meshgrid", "mgrid", "min_scalar_type",
-    "ndenumerate", "ogrid", "packbits", "pad", "r_", "real_if_close", "require", "resize",
-    "rollaxis", "rot90", "shares_memory", "split", "tile", "tri", "unpackbits", "unstack", "vecmat",
-    "vectorize", "vsplit", "vstack",
+    "finfo", "flip", "fliplr", "flipud", "frombuffer", "fromfunction", "fromiter", "geomspace",
+    "get_array_module", "hsplit", "hstack", "identity", "iinfo", "indices", "isclose", "iscomplex",
+    "iscomplexobj", "isfortran", "isneginf", "isposinf", "isreal", "isrealobj", "isscalar",
+    "logspace", "may_share_memory", "meshgrid", "mgrid", "min_scalar_type", "ndenumerate", "ogrid",
+    "packbits", "pad", "r_", "real_if_close", "require", "resize", "rollaxis", "rot90",
+    "shares_memory", "split", "tile", "tri", "unpackbits", "unstack", "vsplit", "vstack",
 ]  # fmt: skip

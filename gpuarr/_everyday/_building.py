@@ -1,10 +1,9 @@
-"""More ways to make an array: geometric ranges, special matrices, and host streams."""
+"""Geometric ranges and special matrices."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
-from typing import Any, SupportsIndex
+from typing import SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -14,7 +13,6 @@ from gpuarr._axes import expand_dims, moveaxis, with_ndim
 from gpuarr._core import ndarray
 from gpuarr._creation import zeros
 from gpuarr._devices import DeviceLike
-from gpuarr._everyday._memory import construct
 from gpuarr._gathering import diagonal_numbers, positions_along
 from gpuarr._manipulation import ndim
 from gpuarr._operands import chosen_device, device_of, on_device
@@ -116,39 +114,3 @@ def diag(v: ArrayLike, k: SupportsIndex = 0) -> ndarray:
 def diagflat(v: ArrayLike, k: SupportsIndex = 0) -> ndarray:
     """Return a matrix with all the elements of an array on diagonal `k`."""
     return diag(on_device(v).ravel(), k)
-
-
-def fromiter(
-    iter: Iterable[Any],
-    dtype: DTypeLike,
-    count: SupportsIndex = -1,
-    *,
-    device: DeviceLike | None = None,
-    like: ArrayLike | None = None,
-) -> ndarray:
-    """Return an array of the first `count` items of an iterable, by default all."""
-    return _core.asarray(np.fromiter(iter, dtype, count), device=chosen_device(device, like))
-
-
-def frombuffer(
-    buffer: Any,
-    dtype: DTypeLike | None = None,
-    count: SupportsIndex = -1,
-    offset: SupportsIndex = 0,
-    *,
-    device: DeviceLike | None = None,
-    like: ArrayLike | None = None,
-) -> ndarray:
-    """Return the bytes of a buffer as a vector: a copy of host memory, a view of a device array."""
-    device = chosen_device(device, like)
-    if not isinstance(buffer, ndarray):
-        return _core.asarray(np.frombuffer(buffer, dtype, count, offset), device=device)
-    remaining = buffer.nbytes - operator.index(offset)
-    whole, spare = divmod(remaining, np.dtype(dtype).itemsize)
-    wanted = operator.index(count)
-    if not 0 <= remaining <= buffer.nbytes or wanted > whole or (wanted < 0 and spare):
-        raise ValueError(
-            f"a buffer of {buffer.nbytes} bytes does not hold count={count} items of"
-            f" {np.dtype(dtype)} from offset {offset}"
-        )
-    return construct(whole if wanted < 0 else wanted, dtype, buffer, offset, device=device)

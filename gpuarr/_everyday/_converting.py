@@ -1,8 +1,10 @@
-"""Arrays in a required layout, and copying into one."""
+"""Arrays from iterables and buffers, arrays in a required layout, and copying into one."""
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -12,6 +14,7 @@ from gpuarr._asarray import asarray
 from gpuarr._core import ndarray
 from gpuarr._creation import array
 from gpuarr._devices import DeviceLike
+from gpuarr._everyday._memory import construct
 from gpuarr._operands import chosen_device, is_fortran, is_python_number, on_device
 from gpuarr._outputs import check_cast, check_output
 from gpuarr._typing import Casting, Order
@@ -75,6 +78,42 @@ def require(
     if ("W" in wanted and not result._writeable) or ("O" in wanted and result.base is not None):
         return result.copy(order)
     return result
+
+
+def fromiter(
+    iter: Iterable[Any],
+    dtype: DTypeLike,
+    count: SupportsIndex = -1,
+    *,
+    device: DeviceLike | None = None,
+    like: ArrayLike | None = None,
+) -> ndarray:
+    """Return an array of the first `count` items of an iterable, by default all."""
+    return _core.asarray(np.fromiter(iter, dtype, count), device=chosen_device(device, like))
+
+
+def frombuffer(
+    buffer: Any,
+    dtype: DTypeLike | None = None,
+    count: SupportsIndex = -1,
+    offset: SupportsIndex = 0,
+    *,
+    device: DeviceLike | None = None,
+    like: ArrayLike | None = None,
+) -> ndarray:
+    """Return the bytes of a buffer as a vector: a copy of host memory, a view of a device array."""
+    device = chosen_device(device, like)
+    if not isinstance(buffer, ndarray):
+        return _core.asarray(np.frombuffer(buffer, dtype, count, offset), device=device)
+    remaining = buffer.nbytes - operator.index(offset)
+    whole, spare = divmod(remaining, np.dtype(dtype).itemsize)
+    wanted = operator.index(count)
+    if not 0 <= remaining <= buffer.nbytes or wanted > whole or (wanted < 0 and spare):
+        raise ValueError(
+            f"a buffer of {buffer.nbytes} bytes does not hold count={count} items of"
+            f" {np.dtype(dtype)} from offset {offset}"
+        )
+    return construct(whole if wanted < 0 else wanted, dtype, buffer, offset, device=device)
 
 
 def isfortran(a: ndarray) -> bool:

@@ -22,30 +22,6 @@ def ndenumerate(arr: ArrayLike) -> Iterator[tuple[tuple[int, ...], ndarray]]:
     return ((index, array[index]) for index in np.ndindex(array.shape))
 
 
-class vectorize:
-    """Wrap a Python function of numbers so that it takes arrays. The arguments are NumPy's.
-
-    A Python function can only run on the host, so each call gives a HostFallbackWarning, fetches
-    its arguments, and sends the result to the device. Without `pyfunc` this is a decorator.
-    """
-
-    __module__ = "gpuarr"
-
-    def __init__(self, pyfunc: Callable[..., Any] | None = None, *args: Any, **kwargs: Any) -> None:
-        self.pyfunc = pyfunc
-        self._options = kwargs
-        if pyfunc is not None:
-            self._on_host = np.vectorize(pyfunc, *args, **kwargs)
-            self.__doc__ = self._on_host.__doc__
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        from gpuarr._exchange._fallback import fall_back  # that package imports this one
-
-        if self.pyfunc is None:
-            return vectorize(args[0], **self._options)
-        return fall_back("a vectorized Python function", self._on_host, args, kwargs)
-
-
 def apply_along_axis(
     func1d: Callable[..., Any], axis: SupportsIndex, arr: ArrayLike, *args: Any, **kwargs: Any
 ) -> ndarray:

@@ -1,4 +1,4 @@
-"""An array's memory: views in other dtypes and strides, sharing, and the constructor."""
+"""An array's memory: views in other dtypes, the constructor, and whether two arrays share any."""
 
 from __future__ import annotations
 

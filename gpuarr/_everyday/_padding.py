@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
+from gpuarr._analysis import median
 from gpuarr._axes import moveaxis
 from gpuarr._core import asnumpy, ndarray
 from gpuarr._gathering import gather
@@ -107,8 +108,6 @@ def _with_ramps(lanes: ndarray, width: tuple[int, int], ends: tuple[Any, Any]) -
 
 def _statistic(lanes: ndarray, mode: str, count: int) -> ndarray:
     """`count` rows that hold a statistic of the rows given."""
-    from gpuarr._analysis import median  # that package imports this one
-
     methods: dict[str, Callable[..., ndarray]] = {
         "maximum": ndarray.max,
         "mean": ndarray.mean,

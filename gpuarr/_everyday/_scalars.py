@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, SupportsIndex
 
+from gpuarr import _rounding
 from gpuarr._core import ndarray
+from gpuarr._typing import Methods
 
 
 def _method_of_number(name: str, kinds: str, function: Callable[[Any], Any]) -> property:
@@ -30,9 +32,26 @@ def _rounded_by(function: Callable[[Any], int]) -> Callable[[ndarray], int]:
     return method
 
 
-SCALAR_METHODS: dict[str, Callable[..., Any] | property] = {
+def _round(self: ndarray, ndigits: SupportsIndex | None = None) -> ndarray | int:
+    if not self._is_scalar:
+        raise TypeError("the built-in round takes a scalar; for an array use its round method")
+    if ndigits is None:
+        nearest: int = round(self.item())
+        return nearest
+    return _rounding.round(self, ndigits)
+
+
+def _truncate(self: ndarray) -> int:
+    if not self._is_scalar:
+        raise TypeError("math.trunc takes a scalar; for an array use gpuarr.trunc")
+    return int(self)
+
+
+SCALAR_METHODS: Methods = {
     "__ceil__": _rounded_by(math.ceil),
     "__floor__": _rounded_by(math.floor),
+    "__round__": _round,
+    "__trunc__": _truncate,
     "as_integer_ratio": _method_of_number("as_integer_ratio", "f", float.as_integer_ratio),
     "bit_count": _method_of_number("bit_count", "iu", int.bit_count),
     "hex": _method_of_number("hex", "f", float.hex),

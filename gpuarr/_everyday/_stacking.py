@@ -1,19 +1,17 @@
-"""Joining arrays along their usual axes, and splitting them."""
+"""Joining arrays along their usual axes, which are added where they are missing."""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, SupportsIndex
 
-import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
-from gpuarr._axes import at_least_vector, axis_index, moveaxis, stretch, with_ndim
+from gpuarr._axes import at_least_vector, with_ndim
 from gpuarr._core import ndarray
 from gpuarr._joining import concatenate, listed
-from gpuarr._operands import all_on_device, on_device, on_host
+from gpuarr._operands import all_on_device, on_device
 from gpuarr._typing import Casting
 
 
@@ -111,63 +109,3 @@ def block(arrays: Any) -> ndarray:
     ndim = max(depths[0], *(piece.ndim for piece in pieces))
     result = _assemble(arrays, (with_ndim(piece, ndim) for piece in pieces), depths[0])
     return result if depths[0] else _core.asarray(result, copy=True)
-
-
-def _cuts(length: int, indices_or_sections: Any) -> list[Any]:
-    indices_or_sections = on_host(indices_or_sections)
-    if np.iterable(indices_or_sections):
-        return [0, *indices_or_sections, length]
-    count = int(indices_or_sections)
-    if count <= 0:
-        raise ValueError(f"the number of sections must be larger than 0, not {count}")
-    size, longer = divmod(length, count)
-    return [section * size + min(section, longer) for section in range(count + 1)]
-
-
-def array_split(ary: ArrayLike, indices_or_sections: Any, axis: SupportsIndex = 0) -> list[ndarray]:
-    """Return views of an array cut at some indices, or into sections of nearly equal length."""
-    array = on_device(ary)
-    along = axis_index(axis, array.ndim)
-    cuts = _cuts(array.shape[along], indices_or_sections)
-    return [stretch(array, along, start, stop) for start, stop in itertools.pairwise(cuts)]
-
-
-def split(ary: ArrayLike, indices_or_sections: Any, axis: SupportsIndex = 0) -> list[ndarray]:
-    """Return views of an array cut at some indices, or into sections of equal length."""
-    array = on_device(ary)
-    if not np.iterable(indices_or_sections):
-        length = array.shape[axis_index(axis, array.ndim)]
-        if length % indices_or_sections:
-            raise ValueError(
-                "array split does not result in an equal division:"
-                f" {length} into {indices_or_sections} sections"
-            )
-    return array_split(array, indices_or_sections, axis)
-
-
-def _splittable(value: ArrayLike, ndim: int, name: str) -> ndarray:
-    array = on_device(value)
-    if array.ndim < ndim:
-        raise ValueError(f"{name} needs {ndim} or more dimensions, not shape {array.shape}")
-    return array
-
-
-def vsplit(ary: ArrayLike, indices_or_sections: Any) -> list[ndarray]:
-    """Return an array split along its first axis."""
-    return split(_splittable(ary, 2, "vsplit"), indices_or_sections, 0)
-
-
-def hsplit(ary: ArrayLike, indices_or_sections: Any) -> list[ndarray]:
-    """Return an array split along its second axis, or a vector along its only one."""
-    array = _splittable(ary, 1, "hsplit")
-    return split(array, indices_or_sections, int(array.ndim > 1))
-
-
-def dsplit(ary: ArrayLike, indices_or_sections: Any) -> list[ndarray]:
-    """Return an array split along its third axis."""
-    return split(_splittable(ary, 3, "dsplit"), indices_or_sections, 2)
-
-
-def unstack(x: ArrayLike, /, *, axis: SupportsIndex = 0) -> tuple[ndarray, ...]:
-    """Return the slices of an array along an axis, which they lack."""
-    return tuple(moveaxis(_splittable(x, 1, "unstack"), axis, 0))

@@ -1,8 +1,5 @@
 """Working with NumPy, other GPU libraries, pickles and files."""
 
-from collections.abc import Callable
-from typing import Any
-
 from gpuarr import _core
 from gpuarr._exchange import _dispatch, _dlpack, _files, _interface, _pickling, _transfers
 from gpuarr._exchange._dlpack import from_dlpack
@@ -17,8 +14,10 @@ from gpuarr._exchange._files import (
     savez,
     savez_compressed,
 )
+from gpuarr._exchange._vectorize import vectorize
+from gpuarr._typing import Methods
 
-METHODS: dict[str, Callable[..., Any] | property] = {
+METHODS: Methods = {
     "__array_function__": _dispatch.array_function,
     "__cuda_array_interface__": property(_interface.interface),
     "__dlpack__": _dlpack.to_dlpack,
@@ -35,14 +34,6 @@ _core.set_hook("array_ufunc", _dispatch.array_ufunc)
 _transfers.connect()
 
 __all__ = [
-    "HostFallbackWarning",
-    "from_dlpack",
-    "fromfile",
-    "genfromtxt",
-    "load",
-    "loadtxt",
-    "save",
-    "savetxt",
-    "savez",
-    "savez_compressed",
-]
+    "HostFallbackWarning", "from_dlpack", "fromfile", "genfromtxt", "load", "loadtxt", "save",
+    "savetxt", "savez", "savez_compressed", "vectorize",
+]  # fmt: skip

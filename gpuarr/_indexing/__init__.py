@@ -1,8 +1,5 @@
 """Indexing with arrays and masks, and the functions built on it."""
 
-from collections.abc import Callable
-from typing import Any
-
 from gpuarr import _core
 from gpuarr._indexing import _keys, _taking, _ufunc_methods
 from gpuarr._indexing._choosing import choose, piecewise, place, putmask, select
@@ -33,8 +30,9 @@ from gpuarr._indexing._taking import (
     take_along_axis,
 )
 from gpuarr._indexing._ufunc_at import at as _at
+from gpuarr._typing import Methods
 
-METHODS: dict[str, Callable[..., Any] | property] = {
+METHODS: Methods = {
     "choose": choose,
     "compress": _taking.compress_method,
     "flat": FLAT,

@@ -1,8 +1,5 @@
 """Sorting along an axis."""
 
-from collections.abc import Callable
-from typing import Any
-
 from gpuarr._sorting._functions import (
     argpartition,
     argsort,
@@ -13,8 +10,9 @@ from gpuarr._sorting._functions import (
     sort_complex,
     sort_in_place,
 )
+from gpuarr._typing import Methods
 
-METHODS: dict[str, Callable[..., Any] | property] = {
+METHODS: Methods = {
     "argpartition": argpartition,
     "argsort": argsort,
     "partition": partition_in_place,

@@ -6,7 +6,7 @@ from typing import SupportsIndex
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from gpuarr import _analysis, _contractions, _core, _triangles
+from gpuarr import _core, _products, _triangles
 from gpuarr._core import ndarray
 from gpuarr._operands import on_device
 from gpuarr.linalg._matrices import as_square, identities
@@ -34,7 +34,7 @@ def matrix_power(a: ArrayLike, n: SupportsIndex) -> ndarray:
 
 def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
     """Return the cross products of vectors of three elements. The other axes broadcast."""
-    return _analysis.cross(x1, x2, axis=axis)
+    return _products.cross(x1, x2, axis=axis)
 
 
 def diagonal(x: ArrayLike, /, *, offset: int = 0) -> ndarray:
@@ -59,16 +59,16 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> ndarray:
         raise ValueError(
             f"Input arrays must be one-dimensional, but have shapes {left.shape} and {right.shape}"
         )
-    return _contractions.outer(left, right)
+    return _products.outer(left, right)
 
 
 def tensordot(
     x1: ArrayLike, x2: ArrayLike, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2
 ) -> ndarray:
     """Return the sums of products over the last and first `axes` axes, or two lists of them."""
-    return _contractions.tensordot(x1, x2, axes)
+    return _products.tensordot(x1, x2, axes)
 
 
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
     """Return the dot products of vectors along an axis, with `x1` conjugated."""
-    return _contractions.vecdot(x1, x2, axis=axis)
+    return _products.vecdot(x1, x2, axis=axis)

@@ -1,55 +1,17 @@
-"""Products of matrices and vectors, rounding toward zero, and packing bits."""
+"""Packing truth values into bits, and unpacking them."""
 
 from __future__ import annotations
 
-from typing import Any, Literal, SupportsIndex
+from typing import Literal, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpuarr import _core, _ufuncs
+from gpuarr import _core
 from gpuarr._axes import axis_index, moveaxis, with_ndim
 from gpuarr._core import ndarray
 from gpuarr._everyday._padding import pad
-from gpuarr._operands import all_on_device, on_device
-from gpuarr._outputs import check_output
-
-
-def _product(
-    left: ndarray, right: ndarray, axis: int, out: ndarray | None, **options: Any
-) -> ndarray:
-    """A matrix product, less the axis of length 1 that made a matrix of the vectors."""
-    if out is None:
-        return _core.matmul(left, right, **options).squeeze(axis)
-    check_output(out)
-    _core.matmul(left, right, moveaxis(out[..., None], -1, axis), **options)
-    return out
-
-
-def _check_ranks(matrices: ndarray, vectors: ndarray, name: str) -> None:
-    if matrices.ndim < 2 or vectors.ndim < 1:
-        raise ValueError(
-            f"{name} needs matrices and vectors, not shapes {matrices.shape} and {vectors.shape}"
-        )
-
-
-def matvec(x1: ArrayLike, x2: ArrayLike, /, out: ndarray | None = None, **kwargs: Any) -> ndarray:
-    """Return the products of matrices and vectors, whose stacks broadcast. Options are matmul's."""
-    matrices, vectors = all_on_device(x1, x2, beside=out)
-    _check_ranks(matrices, vectors, "matvec")
-    return _product(matrices, vectors[..., None], -1, out, **kwargs)
-
-
-def vecmat(x1: ArrayLike, x2: ArrayLike, /, out: ndarray | None = None, **kwargs: Any) -> ndarray:
-    """Return the products of conjugated vectors and matrices. Options are matmul's."""
-    vectors, matrices = all_on_device(x1, x2, beside=out)
-    _check_ranks(matrices, vectors, "vecmat")
-    return _product(vectors.conj()[..., None, :], matrices, -2, out, **kwargs)
-
-
-def fix(x: ArrayLike, out: ndarray | None = None) -> ndarray:
-    """Return the elements rounded toward zero."""
-    return _ufuncs.trunc(x, out=out)
+from gpuarr._operands import on_device
 
 
 def _bit_places(bitorder: str, like: ndarray) -> ndarray:

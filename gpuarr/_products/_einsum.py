@@ -9,12 +9,12 @@ from numpy.typing import DTypeLike
 
 from gpuarr import _core
 from gpuarr._axes import agreed_order, inverse_order, with_new_axes
-from gpuarr._contractions import folded_product, sum_of_products
 from gpuarr._core import ndarray
 from gpuarr._dtypes import accumulator
 from gpuarr._operands import as_result, cast, device_of, on_device
 from gpuarr._outputs import check_cast, check_output
-from gpuarr._subscripts import Labels, describe, parse, split_arguments
+from gpuarr._products._contractions import folded_product, sum_of_products
+from gpuarr._products._subscripts import Labels, describe, parse, split_arguments
 from gpuarr._typing import Casting, Order
 
 

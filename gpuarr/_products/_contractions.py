@@ -1,4 +1,4 @@
-"""Products of vectors and tensors, as matrix products or as fused multiplies and sums."""
+"""Products of whole arrays, as matrix products or as fused multiplies and sums."""
 
 import math
 import operator
@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._axes import axis_index, distinct_axes, moveaxis, with_ndim, with_new_axes
+from gpuarr._axes import distinct_axes, moveaxis, with_ndim, with_new_axes
 from gpuarr._core import ndarray
 from gpuarr._dtypes import accumulator
-from gpuarr._operands import as_result, cast, device_of, on_device
+from gpuarr._operands import as_result, on_device
 from gpuarr._outputs import check_output
-from gpuarr._typing import Axes, Casting, Order, ShapeLike
+from gpuarr._typing import Axes, ShapeLike
 
 
 def sum_of_products(left: ndarray, right: ndarray, axis: Axes) -> ndarray:
@@ -35,6 +35,42 @@ def folded_product(left: ndarray, right: ndarray, batch: int, summed: int) -> nd
         right.reshape((*stack, depth, math.prod(columns))),
     )
     return product.reshape(stack + rows + columns)
+
+
+def _dot(left: ndarray, right: ndarray) -> ndarray:
+    if left.ndim == 0 or right.ndim == 0:
+        return left * right
+    axis = max(right.ndim - 2, 0)
+    depth = left.shape[-1]
+    if depth != right.shape[axis]:
+        raise ValueError(
+            f"shapes {left.shape} and {right.shape} not aligned:"
+            f" {depth} (dim {left.ndim - 1}) != {right.shape[axis]} (dim {axis})"
+        )
+    if left.ndim <= 2 and right.ndim <= 2:
+        return _core.matmul(left, right)
+    # Every row meets every column, so the other axes fold into one matrix on each side.
+    right = right.transpose((axis, *range(axis), *range(axis + 1, right.ndim)))
+    return folded_product(left, right, 0, 1)
+
+
+def dot(a: ArrayLike, b: ArrayLike, out: ndarray | None = None) -> ndarray:
+    """Return the sum of products over the last axis of `a` and the second last, or only, of `b`.
+
+    With a scalar it multiplies. `out` must have exactly the result's shape and dtype, in C order.
+    """
+    result = _dot(on_device(a, b, out), on_device(b, a, out))
+    if out is None:
+        return result
+    check_output(out)
+    if out.shape != result.shape or out.dtype != result.dtype or not out._c_contiguous:
+        raise ValueError(
+            f"output array is not acceptable: dot needs a C-contiguous {result.dtype} array of"
+            f" shape {result.shape}, not {out.dtype} of shape {out.shape}"
+            f" with strides {out.strides}"
+        )
+    out[...] = result
+    return out
 
 
 def outer(a: ArrayLike, b: ArrayLike, out: ndarray | None = None) -> ndarray:
@@ -88,63 +124,6 @@ def vdot(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     if left.ndim > 1 and left.shape == right.shape:  # Flattening could force a copy.
         return sum_of_products(left.conj(), right, None)
     return _core.matmul(left.ravel().conj(), right.ravel())
-
-
-def _vector_axes(axes: Sequence[Any] | None, axis: SupportsIndex | None, keep: bool) -> list[int]:
-    """The axis of the vectors in each operand, then the one that `keepdims` leaves."""
-    if axes is None:
-        return [-1 if axis is None else operator.index(axis)] * 3
-    if axis is not None:
-        raise TypeError("vecdot cannot take both 'axis' and 'axes'")
-    if not isinstance(axes, list):
-        raise TypeError(f"axes should be a list, not {type(axes).__name__}")
-    entries = [entry if isinstance(entry, tuple) else (entry,) for entry in axes]
-    if [len(entry) for entry in entries] not in ([1, 1], [1, 1, int(keep)]):
-        raise ValueError(f"axes should name one axis of each operand, not {axes}")
-    return [*(operator.index(entry[0]) for entry in entries if entry), -1][:3]
-
-
-def vecdot(
-    x1: ArrayLike,
-    x2: ArrayLike,
-    /,
-    out: ndarray | None = None,
-    *,
-    axes: Sequence[ShapeLike] | None = None,
-    axis: SupportsIndex | None = None,
-    keepdims: bool = False,
-    casting: Casting = "same_kind",
-    order: Order = "K",
-    dtype: DTypeLike | None = None,
-) -> ndarray:
-    """Return the dot products of vectors along an axis, by default the last, with `x1` conjugated.
-
-    The other axes broadcast.
-    """
-    left, right = on_device(x1, x2, out), on_device(x2, x1, out)
-    if out is not None:
-        check_output(out)
-        device_of(left, out)
-    common = np.vecdot.resolve_dtypes(
-        (left.dtype, right.dtype, None if out is None else out.dtype),
-        signature=(None, None, None if dtype is None else np.dtype(dtype)),
-        casting=casting,
-    )[-1]
-    if left.ndim == 0 or right.ndim == 0:
-        raise ValueError(f"vecdot needs vectors, not shapes {left.shape} and {right.shape}")
-    ours, theirs, kept = _vector_axes(axes, axis, keepdims)
-    left, right = moveaxis(left, ours, -1), moveaxis(right, theirs, -1)
-    if left.shape[-1] != right.shape[-1]:
-        raise ValueError(
-            f"vecdot needs vectors of one length, not {left.shape[-1]} and {right.shape[-1]}"
-        )
-    result = sum_of_products(cast(left, common).conj(), cast(right, common), -1)
-    if keepdims:
-        result = with_new_axes(result, [axis_index(kept, result.ndim + 1)])
-    if out is None:
-        return _core.asarray(result, order=order) if result.ndim else result
-    out[...] = result
-    return out
 
 
 def kron(a: ArrayLike, b: ArrayLike) -> ndarray:
