@@ -57,12 +57,10 @@ static ga_status build_kernel(ga_device *device, const ga_plan *plan, const ga_v
 }
 
 static ga_status report_compile(const ga_plan *plan) {
-    uint64_t dtypes_by_op[GA_OP_COUNT] = {0};
+    uint64_t dtypes_by_op[GA_VIEW][GA_OP_COUNT] = {{0}};
     for (int index = 0; index < plan->step_count; index++) {
         const ga_step *step = &plan->steps[index];
-        if (step->operand_count > 0) {
-            dtypes_by_op[step->op] |= UINT64_C(1) << step->dtype;
-        }
+        dtypes_by_op[step->kind][step->op] |= UINT64_C(1) << step->dtype;
     }
     return ga_host.note_compile(mix(1, dtypes_by_op, sizeof dtypes_by_op),
                                 mix(0, plan->steps, step_bytes(plan)));
