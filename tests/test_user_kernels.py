@@ -237,6 +237,22 @@ def test_kernels_are_cached_by_name_and_options(tmp_path):
     assert [run.stdout for run in runs] == ["4\n", "0\n"], runs[0].stderr + runs[1].stderr
 
 
+@on_gpu
+def test_damaged_entries_of_the_cache_are_replaced(tmp_path):
+    code = f"""
+        import gpuarr as ga
+        y = ga.asarray([1], "f4")
+        ga.RawKernel({AXPY!r}, "blas::axpy<float>")(1, 1, (2, y, y, 1))
+        print(y.item(), ga.stats()["compiles"])
+    """
+    variables = {"GPUARR_CACHE_DIR": tmp_path}
+    assert run_python(code, variables).stdout == "3.0 1\n"
+    for path in tmp_path.rglob("*.gpuarr"):
+        path.write_bytes(path.read_bytes()[:-1] + b"?")
+    runs = [run_python(code, variables) for _ in range(2)]
+    assert [run.stdout for run in runs] == ["3.0 1\n", "3.0 0\n"], runs[0].stderr
+
+
 @pytest.mark.standin_only
 def test_a_kernel_runs_where_its_arrays_are():
     for device in "cuda:1", "cuda:0", "cuda:1":

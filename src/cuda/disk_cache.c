@@ -73,6 +73,7 @@ static bool read_entry(int file, const ga_digest *key, ga_image *image) {
         }
     }
     free(image->data);
+    *image = (ga_image){0};
     return false;
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     size_t bytes;
 } ga_image;
 
+/* A miss leaves nothing new to free. */
 bool ga_disk_cache_read(const char *folder, const ga_digest *key, ga_image *image);
 void ga_disk_cache_write(const char *folder, const ga_digest *key, const ga_image *image);
 
