@@ -178,3 +178,13 @@ def test_partitions_put_each_kth_in_its_place(kth, axis):
 )
 def test_refuses_what_numpy_refuses(code):
     both_raise(code, a=sample((4, 6), "i8"))
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+def test_an_exception_while_sorting_on_the_host_comes_through(monkeypatch, error):
+    def fail(*arguments):
+        raise error("from the host")
+
+    monkeypatch.setattr(_rows, "_sort_on_host", fail)
+    with pytest.raises(error, match="from the host"):
+        ga.sort(ga.asarray([2, 1], device="cpu"))

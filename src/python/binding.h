@@ -28,6 +28,12 @@ extern PyObject *ga_py_device_error;
 /* Raises the thread's last engine error. Returns -1. */
 int ga_py_raise(void);
 
+/* The status of engine work that has failed with Python's exception set, which ga_py_raise keeps.
+ */
+static inline ga_status ga_py_host_error(void) {
+    return GA_FAIL(GA_HOST_ERROR, "Python raised an exception");
+}
+
 /* After running out of memory, collects garbage and says that a second try is worthwhile. */
 bool ga_py_recover(void);
 

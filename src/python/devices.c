@@ -101,10 +101,6 @@ static void forget_other_threads(void) {
     unlocked_threads = 0;
 }
 
-static ga_status host_error(void) {
-    return GA_FAIL(GA_HOST_ERROR, "Python raised an exception");
-}
-
 /* Once shutdown has begun, a daemon thread that had entered a device will never leave it. */
 static ga_status refuse_abandoned_devices(void) {
     for (int id = 0; id < ga_device_count; id++) {
@@ -122,7 +118,7 @@ static ga_status check_signals(void) {
     if (!Py_IsInitialized()) {
         GA_TRY(refuse_abandoned_devices());
     }
-    return PyErr_CheckSignals() == 0 ? GA_OK : host_error();
+    return PyErr_CheckSignals() == 0 ? GA_OK : ga_py_host_error();
 }
 
 static ga_status find_path(const char *name, char *path, size_t capacity) {
@@ -131,7 +127,7 @@ static ga_status find_path(const char *name, char *path, size_t capacity) {
     bool converted = found != NULL && PyUnicode_FSConverter(found, (void *)&encoded);
     Py_XDECREF(found);
     if (!converted) {
-        return host_error();
+        return ga_py_host_error();
     }
     /* A path too long for the system is as good as none. */
     bool fits = (size_t)PyBytes_GET_SIZE(encoded) < capacity;
@@ -144,7 +140,7 @@ static ga_status note_compile(uint64_t ops, uint64_t steps) {
     PyObject *outcome =
         ga_py_call_hook("note_compile", "(KK)", (unsigned long long)ops, (unsigned long long)steps);
     Py_XDECREF(outcome);
-    return outcome == NULL ? host_error() : GA_OK;
+    return outcome == NULL ? ga_py_host_error() : GA_OK;
 }
 
 int ga_py_init_devices(void) {

@@ -169,7 +169,7 @@ static ga_status add_views(const ga_routine_call *call, PyObject *context) {
         int status = view == NULL ? -1 : PyList_Append(context, view);
         Py_XDECREF(view);
         if (status < 0) {
-            return GA_HOST_ERROR;
+            return ga_py_host_error();
         }
     }
     return GA_OK;
@@ -183,7 +183,7 @@ static ga_status call_function(ga_routine_call *call, const void *context) {
     PyObject *const *items = &PyList_GET_ITEM(list, 0);
     PyObject *outcome = PyObject_Vectorcall(items[0], items + 1, call->array_count, NULL);
     Py_XDECREF(outcome);
-    return outcome == NULL ? GA_HOST_ERROR : GA_OK;
+    return outcome == NULL ? ga_py_host_error() : GA_OK;
 }
 
 int ga_py_run_on_host(ga_routine_call *call, PyObject *function) {
