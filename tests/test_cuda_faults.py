@@ -299,3 +299,16 @@ def test_an_unusable_installation_gives_the_cure(setup, phrases):
             x = ga.asarray(host)
             (x + x).get()
     """)
+
+
+@pytest.mark.standin_only
+def test_spare_blocks_count_as_free():
+    check("""
+        device = ga.default_device()
+        before = device.memory_info()[0]
+        blocks = [ga.empty(1 << 17, "u1") for _ in range(8)]
+        assert device.memory_info()[0] < before
+        del blocks
+        standin.drain()
+        assert device.memory_info()[0] == before
+    """)

@@ -91,3 +91,17 @@ def test_each_call_of_a_capture_may_fail(error):
             assert standin.live()[name] == before[name], name
         standin.assert_clean()
     """)
+
+
+@pytest.mark.standin_only
+def test_graphs_give_back_their_scratch_memory():
+    check("""
+        line = ga.asarray(np.ones(1 << 16))
+        ga.free_memory()
+        in_use = []
+        for _ in range(3):
+            ga.capture(lambda: line.sum())
+            standin.drain()
+            in_use.append(standin.live()["bytes"])
+        assert in_use[0] == in_use[2], in_use
+    """)

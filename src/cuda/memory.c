@@ -157,6 +157,9 @@ static ga_status count_free_bytes(ga_gpu *gpu, int64_t *bytes) {
                          &used));
     }
     *bytes = (int64_t)(unclaimed + reserved - used);
+    for (int size = 0; size < GA_SPARE_SIZES; size++) {
+        *bytes += gpu->spares[size].count * gpu->spares[size].bytes;
+    }
     return GA_OK;
 }
 

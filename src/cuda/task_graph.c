@@ -8,7 +8,7 @@
 
 typedef struct {
     ga_cu_node node;
-    int64_t scratch;
+    ga_node_scratch scratch;
     int covers; /* when it has finished, so have all of the first this many tasks */
 } added_task;
 
@@ -126,9 +126,9 @@ static int list_needs(const task_graph *self, const ga_task *task, int *needs) {
     return count;
 }
 
-static void release_scratch(ga_device *device, int64_t scratch) {
-    if (scratch != 0) {
-        ga_cuda_release(device, scratch, 0);
+static void release_scratch(ga_device *device, ga_node_scratch scratch) {
+    if (scratch.bytes > 0) {
+        ga_cuda_release(device, scratch.address, scratch.bytes);
     }
 }
 

@@ -5,6 +5,12 @@
 #include "core/tasks.h"
 #include "cuda/gpu.h"
 
+/* Device memory of one node's own; zeros if it has none. */
+typedef struct {
+    int64_t address;
+    int64_t bytes;
+} ga_node_scratch;
+
 /* Where a node goes, and what it has become. */
 typedef struct {
     ga_cu_graph graph;
@@ -12,7 +18,7 @@ typedef struct {
     size_t need_count;
 
     ga_cu_node node;
-    int64_t scratch; /* device memory that is the caller's to free, even on failure; or 0 */
+    ga_node_scratch scratch; /* the caller's to free, even on failure */
 } ga_node_site;
 
 /* Adds a task's node, or nothing if it fails. The GPU must not be activated. */
