@@ -13,7 +13,7 @@
 #define GA_MIB ((int64_t)1 << 20)
 
 #define GA_RING_SEGMENTS 4
-#define GA_MAX_LANES 8
+#define GA_MAX_LANES 16
 
 /* Pinned memory that small copies take in turn. */
 typedef struct {

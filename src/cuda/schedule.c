@@ -165,9 +165,10 @@ static bool can_keep_rows(const ga_plan *plan, const ga_variant *variant) {
         bytes += ga_is_inner_read(plan, load) ? plan->loads[load].itemsize : 0;
     }
     int64_t groups = ga_count_groups(plan, variant, plan->outer_dims, ga_plan_dims(plan));
-    /* A thread does better to take a very short row alone. */
+    /* A thread does better to take a very short row alone, unless it stores the row too. */
     return plan->has_passes && bytes * variant->width * variant->unroll <= MAX_KEPT_BYTES &&
-           (groups <= variant->unroll || groups >= (int64_t)2 * variant->unroll) &&
+           (ga_plan_stores_inner(plan) || groups <= variant->unroll ||
+            groups >= (int64_t)2 * variant->unroll) &&
            groups <= (int64_t)GA_BLOCK_THREADS * variant->unroll;
 }
 
