@@ -11,6 +11,10 @@ from gpuarr._exchange._nesting import map_leaves
 __all__ = np.testing.__all__
 
 
+def __dir__() -> list[str]:
+    return list(__all__)
+
+
 def _download(value: object) -> object:
     if not isinstance(value, ndarray):
         return value

@@ -1,5 +1,6 @@
 """The package's names, the array API's entry points, and the page that lists our coverage."""
 
+import importlib
 import math
 import re
 import runpy
@@ -26,6 +27,14 @@ def test_no_two_packages_export_one_name():
     names = [name for part in parts for name in getattr(ga, f"_{part}").__all__]
     assert [name for name in names if names.count(name) > 1] == []
     assert {name for name in names if not name.startswith("_")} <= set(ga.__all__)
+
+
+@pytest.mark.parametrize(
+    "name", "blas fft lib lib.stride_tricks linalg pairwise random special testing".split()
+)
+def test_a_submodule_shows_only_its_public_names(name):
+    module = importlib.import_module(f"gpuarr.{name}")
+    assert {name for name in dir(module) if not name.startswith("_")} <= set(module.__all__)
 
 
 def test_numpys_modules_pass_through():

@@ -14,6 +14,10 @@ from gpuarr._typing import ShapeLike
 __all__ = ["as_strided", "sliding_window_view"]
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def as_strided(
     x: ArrayLike,
     shape: ShapeLike | None = None,
