@@ -132,3 +132,10 @@ def test_strings_stay_on_the_host():
 )  # fmt: skip
 def test_errors(call):
     both_raise(f"xp.random.default_rng(1).{call}", a=TABLE, p=WEIGHTS)
+
+
+@pytest.mark.parametrize("method", ["choice", "permutation", "permuted", "shuffle"])
+def test_a_capture_refuses_positions_that_numpy_draws(method):
+    generator = ga.random.Generator(np.random.PCG64(1))
+    with pytest.raises(ValueError, match="cannot draw"):
+        ga.capture(getattr(generator, method), ga.arange(5))

@@ -30,8 +30,13 @@ def or_with_numpy(method: _Method) -> _Method:
     return cast(_Method, dispatch)
 
 
-def _draw_on_host(generator: Any, name: str, arguments: dict[str, Any]) -> ndarray:
+def refuse_capture() -> None:
+    """A graph would keep the numbers that NumPy gave once, and repeat them in each replay."""
     refuse_in_capture("draw with one of NumPy's bit generators; use gpuarr.random.default_rng")
+
+
+def _draw_on_host(generator: Any, name: str, arguments: dict[str, Any]) -> ndarray:
+    refuse_capture()
     device = choose_device(name, generator._device, *arguments.values())
     out: ndarray | None = arguments.pop("out", None)
     on_host = {

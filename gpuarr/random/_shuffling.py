@@ -19,6 +19,7 @@ from gpuarr._typing import Shape, ShapeLike
 from gpuarr.random._arguments import read_size, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import choose_device
+from gpuarr.random._numpy_draws import refuse_capture
 from gpuarr.random._sampling import random_orders, sample_positions
 
 
@@ -66,6 +67,7 @@ class Shuffling:
         if self._numpy is None:
             positions = sample_positions(self._source, population, shape, replace, p, device)
         else:
+            refuse_capture()
             weights: Any = p.get() if isinstance(p, ndarray) else p
             drawn = self._numpy.choice(population, shape, replace, weights, shuffle=shuffle)
             positions = _core.asarray(drawn, device=device)
@@ -115,5 +117,6 @@ class Shuffling:
     def _orders(self, shape: Shape, axis: int, device: Device) -> ndarray:
         if self._numpy is None:
             return random_orders(self._source, shape, axis, device)
+        refuse_capture()
         ordered = np.broadcast_to(np.indices(shape, sparse=True)[axis], shape)
         return _core.asarray(self._numpy.permuted(ordered.copy(), axis=axis), device=device)
