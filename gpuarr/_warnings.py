@@ -5,7 +5,7 @@ import warnings
 from types import FrameType
 
 
-def _is_ours(frame: FrameType) -> bool:
+def is_ours(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__package__")).partition(".")[0] == "gpuarr"
 
 
@@ -13,7 +13,7 @@ def warn(message: str | Warning) -> None:
     """Issue a warning from the nearest frame outside gpuarr. Plain text is a RuntimeWarning."""
     frame = inspect.currentframe()
     level = 1
-    while frame is not None and _is_ours(frame):
+    while frame is not None and is_ours(frame):
         frame = frame.f_back
         level += 1
     warnings.warn(message, RuntimeWarning, stacklevel=level)

@@ -194,10 +194,11 @@ def test_refusals(code):
 
 
 @pytest.mark.parametrize(("s", "axes"), [((4,), None), ((None, 4), (0, 1))], ids=str)
-def test_deprecated_arguments_warn_the_caller(s, axes):
+@pytest.mark.parametrize("fftn", [ga.fft.fftn, np.fft.fftn], ids=["ours", "dispatched"])
+def test_deprecated_arguments_warn_the_caller(fftn, s, axes):
     x = sample((6, 8), "f8")
     with pytest.warns(DeprecationWarning) as caught:
-        got = ga.fft.fftn(x, s, axes)
+        got = fftn(ga.asarray(x), s, axes)
     assert [warning.filename for warning in caught] == [__file__]
     close(got, np.fft.fft(x, 4) if axes is None else np.fft.fft2(x, (6, 4)))
 

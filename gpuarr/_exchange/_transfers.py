@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._exchange._nesting import leaves
-from gpuarr._warnings import _is_ours, warn
+from gpuarr._warnings import is_ours, warn
 
 # To call one of these is to ask for an upload.
 _EXPLICIT = frozenset(
@@ -59,7 +59,7 @@ def report_download(array: ndarray) -> None:
 def _entry(frame: FrameType | None) -> FrameType | None:
     """The frame of the package's function that outside code called, if one is running."""
     entry = None
-    while frame is not None and _is_ours(frame):
+    while frame is not None and is_ours(frame):
         if frame.f_globals["__name__"] != _DISPATCH:
             entry = frame
         frame = frame.f_back

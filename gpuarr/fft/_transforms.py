@@ -1,6 +1,5 @@
 """numpy.fft's transforms: their arguments, and the device that runs them."""
 
-import warnings
 from collections.abc import Sequence
 from typing import SupportsIndex, TypeAlias
 
@@ -12,6 +11,7 @@ from gpuarr._axes import axis_index
 from gpuarr._core import ndarray
 from gpuarr._operands import on_device
 from gpuarr._outputs import check_output, deliver_as_ufunc
+from gpuarr._warnings import warn
 from gpuarr.fft import _cufft
 from gpuarr.fft._steps import Kind, Norm, Request, Transform, default_length, describe
 
@@ -76,7 +76,7 @@ def _along_one(
 
 
 def _warn_of_deprecation(message: str) -> None:
-    warnings.warn(f"{message} is deprecated, as in NumPy 2", DeprecationWarning, stacklevel=5)
+    warn(DeprecationWarning(f"{message} is deprecated, as in NumPy 2"))
 
 
 def _requests(kind: Kind, shape: tuple[int, ...], s: _Integers, axes: _Integers) -> list[Request]:
