@@ -17,7 +17,7 @@ from gpuarr._warnings import is_ours, warn
 
 # To call one of these is to ask for an upload.
 _EXPLICIT = frozenset(
-    "array asanyarray asarray_chkfinite ascontiguousarray asfortranarray copy from_dlpack"
+    "array asanyarray asarray asarray_chkfinite ascontiguousarray asfortranarray copy from_dlpack"
     " frombuffer fromiter require".split()
 )
 
