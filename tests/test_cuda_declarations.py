@@ -19,6 +19,12 @@ CHECK = r"""
 #include <cublas_v2.h>
 #include "cuda/api.h"
 
+// Its _v2 has the same signature, and drivers before 12.8 lack that.
+#ifdef cuEventElapsedTime
+#undef cuEventElapsedTime
+extern "C" decltype(cuEventElapsedTime_v2) cuEventElapsedTime;
+#endif
+
 template <class Ours, class Theirs> struct agree : std::is_same<Ours, Theirs> {};
 template <class Theirs> struct agree<int, Theirs>
     : std::bool_constant<std::is_same_v<int, Theirs> ||

@@ -2,6 +2,7 @@
  *
  * cuBLAS is column-major, so it sees each of our row-major matrices as its transpose. We ask it for
  * right' @ left', which is the transposed result, and so the result as we store it. */
+#include "core/profile.h"
 #include "cuda/gpu.h"
 
 /* The sizes that NVIDIA advises, from compute capability 9.0 on and before it. */
@@ -183,6 +184,7 @@ static ga_status multiply(ga_gpu *gpu, const ga_product *product) {
 ga_status ga_cuda_multiply(ga_device *device, const ga_product *product) {
     ga_gpu *gpu = ga_gpu_of(device);
     GA_TRY(ga_cuda_prepare_blas(device));
+    GA_TRY(ga_restart_measurement(device));
     ga_status status;
     GA_ON_GPU(gpu, status, multiply(gpu, product));
     return status;

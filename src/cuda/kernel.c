@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "core/profile.h"
 #include "cuda/gpu.h"
 
 /* A ga_cuda_kernel is the driver's function handle. Its module is never unloaded. */
@@ -103,6 +104,7 @@ ga_status ga_cuda_load_kernel(ga_device *device, const char *source, const char 
 ga_status ga_cuda_launch(ga_device *device, ga_cuda_kernel *kernel, unsigned blocks_x,
                          unsigned blocks_y, unsigned threads, void *parameter) {
     ga_gpu *gpu = ga_gpu_of(device);
+    GA_TRY(ga_restart_measurement(device));
     ga_status status;
     GA_ON_GPU(gpu, status,
               GA_DRIVER(gpu, cuLaunchKernel, kernel, blocks_x, blocks_y, 1, threads, 1, 1, 0,
