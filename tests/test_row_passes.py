@@ -66,6 +66,12 @@ def test_rows_of_one_element_and_rows_of_one_value():
     assert_close(formula(ga, ga.asarray(host)), formula(np, host))
 
 
+@pytest.mark.parametrize("columns", [4100, 16_385, 30_001])
+def test_rows_that_take_large_blocks(columns):
+    check(softmax, sample((129, columns), "f4"))
+    check(layer_norm, sample((129, columns), "f8"))
+
+
 def test_rows_over_two_axes_that_do_not_merge():
     check(lambda xp, x: softmax(xp, x[:, :, :20], axis=(1, 2)), sample((200, 9, 24), "f4"))
 

@@ -128,6 +128,7 @@ static void write_levels(const ga_plan *plan, const ga_variant *variant, ga_text
 }
 
 void ga_generate_source(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
+    ga_append(text, "#define GA_BLOCK_SHIFT %d\n", variant->block_shift);
     ga_write_includes(plan, schedule_name(variant), text);
     ga_append(text, "namespace ga {\nstruct Kernel {\n");
     write_variant(variant, text);
@@ -135,7 +136,7 @@ void ga_generate_source(const ga_plan *plan, const ga_variant *variant, ga_text 
     write_levels(plan, variant, text);
     ga_append(text, "};\n}\n\n");
     ga_append(text, "extern \"C\" __global__ void __launch_bounds__(%d) %s(ga::Kernel kernel) {\n",
-              GA_BLOCK_THREADS, ga_kernel_name(variant));
+              (int)ga_block_threads(variant), ga_kernel_name(variant));
     ga_append(text, "%s    ga::%s(kernel);\n}\n",
               variant->is_broadcast ? "    kernel.restate();\n" : "", schedule_name(variant));
 }

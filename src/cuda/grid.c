@@ -43,7 +43,7 @@ int64_t ga_count_groups(const ga_plan *plan, const ga_variant *variant, int firs
 static int choose_slot_shift(const ga_variant *variant, const ga_geometry *geometry,
                              int multiprocessors) {
     /* Across columns, neighbouring threads must be neighbouring results. */
-    int most = GA_BLOCK_SHIFT;
+    int most = variant->block_shift;
     for (int rows = 1;
          !variant->along_inner && rows < WARP_THREADS && rows < geometry->outer_groups; rows *= 2) {
         most--;
@@ -74,7 +74,7 @@ static void spread_reduction(const ga_plan *plan, const ga_variant *variant, int
            (int64_t)variant->unroll << geometry->slot_shift < geometry->inner_groups) {
         geometry->slot_shift++;
     }
-    int64_t rows = GA_BLOCK_THREADS >> geometry->slot_shift;
+    int64_t rows = ga_block_threads(variant) >> geometry->slot_shift;
     grid->blocks_x = ga_divide_up(geometry->outer_groups, rows);
     int64_t wanted = (int64_t)multiprocessors * BLOCKS_PER_MULTIPROCESSOR / grid->blocks_x;
     if (wanted >> geometry->slot_shift > MAX_PARTS_PER_SLOT) {

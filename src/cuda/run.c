@@ -38,7 +38,8 @@ ga_status ga_cuda_run(ga_device *device, const ga_plan *plan) {
     int64_t parameter[GA_PARAMETER_WORDS];
     ga_pack_parameter(plan, &launch.variant, &launch.grid.geometry, parameter);
     return ga_cuda_launch(device, launch.kernel, (unsigned)launch.grid.blocks_x,
-                          (unsigned)launch.grid.blocks_y, GA_BLOCK_THREADS, parameter);
+                          (unsigned)launch.grid.blocks_y, ga_block_threads(&launch.variant),
+                          parameter);
 }
 
 void ga_cuda_describe(ga_device *device, const ga_plan *plan, ga_text *text) {

@@ -14,6 +14,7 @@
 #define MAX_COST_OF_UNROLLING 256
 #define MAX_UNROLL 4
 #define MAX_KEPT_BYTES 256
+#define LARGE_BLOCK_SHIFT 10
 
 /* What a thread's running totals may take of its registers. */
 #define MAX_TOTALS_BYTES 64
@@ -159,6 +160,12 @@ static int choose_unroll(const ga_plan *plan, const ga_variant *variant) {
     return unroll;
 }
 
+/* Larger blocks keep longer rows, and leave fewer others to compete for the cache. */
+static bool has_long_rows(const ga_plan *plan, const ga_variant *variant) {
+    int64_t groups = ga_count_groups(plan, variant, plan->outer_dims, ga_plan_dims(plan));
+    return plan->has_passes && groups > (int64_t)GA_BLOCK_THREADS * MAX_UNROLL;
+}
+
 static bool can_keep_rows(const ga_plan *plan, const ga_variant *variant) {
     int bytes = 0;
     for (int load = 0; load < plan->load_count; load++) {
@@ -166,10 +173,12 @@ static bool can_keep_rows(const ga_plan *plan, const ga_variant *variant) {
     }
     int64_t groups = ga_count_groups(plan, variant, plan->outer_dims, ga_plan_dims(plan));
     /* A thread does better to take a very short row alone, unless it stores the row too. */
-    return plan->has_passes && bytes * variant->width * variant->unroll <= MAX_KEPT_BYTES &&
+    return plan->has_passes &&
+           bytes * variant->width * variant->unroll <= MAX_KEPT_BYTES >>
+               (variant->block_shift - GA_BLOCK_SHIFT) &&
            (ga_plan_stores_inner(plan) || groups <= variant->unroll ||
             groups >= (int64_t)2 * variant->unroll) &&
-           groups <= (int64_t)GA_BLOCK_THREADS * variant->unroll;
+           groups <= (int64_t)ga_block_threads(variant) * variant->unroll;
 }
 
 static void vectorise(const ga_plan *plan, ga_variant *variant) {
@@ -179,6 +188,9 @@ static void vectorise(const ga_plan *plan, ga_variant *variant) {
         ga_stage_transposed(plan, variant);
     }
     variant->shifts_groups = should_shift(plan, variant);
+    if (has_long_rows(plan, variant)) {
+        variant->block_shift = LARGE_BLOCK_SHIFT;
+    }
     variant->keeps_rows = can_keep_rows(plan, variant);
     for (int load = 0; load < plan->load_count; load++) {
         if (variant->loads[load].staged_axis == 0) {
@@ -201,6 +213,7 @@ void ga_choose_variant(const ga_plan *plan, ga_variant *variant) {
         variant->schedule = GA_ROWS_SCHEDULE;
         variant->along_inner = true;
     }
+    variant->block_shift = GA_BLOCK_SHIFT;
     variant->width = 1;
     variant->unroll = 1;
     variant->wide_index = needs_wide_index(plan);

@@ -38,6 +38,7 @@ typedef struct {
  * kernel serves arrays of many sizes. Unused fields are zero. */
 typedef struct {
     uint8_t schedule;
+    uint8_t block_shift; /* a block has 2 to this power threads */
     uint8_t outer_dims;
     uint8_t inner_dims;
     uint8_t along_inner;  /* the vector axis is the last inner one, not the last outer one */
@@ -75,6 +76,10 @@ typedef struct {
 void ga_choose_variant(const ga_plan *plan, ga_variant *variant);
 void ga_choose_grid(const ga_plan *plan, const ga_variant *variant, int multiprocessors,
                     ga_grid *grid);
+
+static inline unsigned ga_block_threads(const ga_variant *variant) {
+    return 1U << variant->block_shift;
+}
 
 static inline int ga_vector_axis(const ga_variant *variant) {
     return variant->outer_dims - 1 + (variant->along_inner ? variant->inner_dims : 0);

@@ -46,7 +46,7 @@ static ga_status add_plan(ga_gpu *gpu, const ga_plan *plan, ga_node_site *site) 
     const ga_cu_kernel_node kernel = {
         .function = launch.kernel,
         .blocks = {(unsigned)launch.grid.blocks_x, (unsigned)launch.grid.blocks_y, 1},
-        .threads = {GA_BLOCK_THREADS, 1, 1},
+        .threads = {ga_block_threads(&launch.variant), 1, 1},
         .parameters = parameters,
     };
     ga_status status;

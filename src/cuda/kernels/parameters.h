@@ -2,7 +2,10 @@
 #ifndef GA_KERNELS_PARAMETERS_H
 #define GA_KERNELS_PARAMETERS_H
 
+/* The usual size of a block. A generated kernel defines its own. */
+#ifndef GA_BLOCK_SHIFT
 #define GA_BLOCK_SHIFT 8
+#endif
 #define GA_BLOCK_THREADS (1 << GA_BLOCK_SHIFT)
 
 /* A tile has this many rows and columns, and is padded in shared memory to spread the banks. */
