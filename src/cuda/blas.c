@@ -37,11 +37,7 @@ ga_status ga_check_cublas(ga_gpu *gpu, int result, const char *call) {
     if (result == GA_CUBLAS_STATUS_SUCCESS) {
         return GA_OK;
     }
-    /* cuBLAS reports an earlier fatal fault as a failure of its own. */
-    int cause = ga_driver.cuStreamQuery(gpu->stream);
-    if (ga_is_fatal(cause)) {
-        return ga_check_driver(gpu, cause, call);
-    }
+    GA_TRY(ga_check_earlier_fault(gpu, call));
     ga_status status = result == GA_CUBLAS_STATUS_ALLOC_FAILED ? GA_MEMORY_ERROR : GA_DEVICE_ERROR;
     return GA_FAIL(status, "%s: %s failed: %s", gpu->device.label, call,
                    ga_cublas.cublasGetStatusName(result));

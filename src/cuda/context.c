@@ -3,7 +3,7 @@
  * had set is put back. */
 #include "cuda/gpu.h"
 
-int ga_gpu_try_activate(ga_gpu *gpu) {
+static int make_current(ga_gpu *gpu) {
     ga_cu_context current = NULL;
     int result = ga_driver.cuCtxGetCurrent(&current);
     if (result != GA_CUDA_SUCCESS || current == gpu->context) {
@@ -16,11 +16,15 @@ int ga_gpu_try_activate(ga_gpu *gpu) {
     return result;
 }
 
+bool ga_gpu_try_activate(ga_gpu *gpu) {
+    return gpu->device.failure == NULL && make_current(gpu) == GA_CUDA_SUCCESS;
+}
+
 ga_status ga_gpu_activate(ga_gpu *gpu) {
     if (gpu->device.failure != NULL) {
         return GA_FAIL(GA_DEVICE_ERROR, "%s", gpu->device.failure);
     }
-    return ga_check_driver(gpu, ga_gpu_try_activate(gpu), "cuCtxGetCurrent or cuCtxSetCurrent");
+    return ga_check_driver(gpu, make_current(gpu), "cuCtxGetCurrent or cuCtxSetCurrent");
 }
 
 void ga_gpu_deactivate(ga_gpu *gpu) {
@@ -31,17 +35,18 @@ void ga_gpu_deactivate(ga_gpu *gpu) {
     }
 }
 
-ga_status ga_gpu_yield(ga_gpu *gpu) {
-    ga_gpu_deactivate(gpu);
-    ga_status status = ga_device_yield(&gpu->device);
+ga_status ga_gpu_reactivate(ga_gpu *gpu, ga_status status) {
     if (status == GA_OK) {
         return ga_gpu_activate(gpu);
     }
-    if (gpu->device.failure == NULL) {
-        /* For the caller's clean-up. */
-        (void)ga_gpu_try_activate(gpu);
-    }
+    /* For the caller's clean-up. */
+    (void)ga_gpu_try_activate(gpu);
     return status;
+}
+
+ga_status ga_gpu_yield(ga_gpu *gpu) {
+    ga_gpu_deactivate(gpu);
+    return ga_gpu_reactivate(gpu, ga_device_yield(&gpu->device));
 }
 
 ga_status ga_gpu_ensure_stream(ga_gpu *gpu, ga_cu_stream *stream) {

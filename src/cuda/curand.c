@@ -28,11 +28,7 @@ static ga_status check(ga_gpu *gpu, int result, const char *call) {
     if (result == GA_CURAND_STATUS_SUCCESS) {
         return GA_OK;
     }
-    /* cuRAND reports an earlier fatal fault as a failure of its own. */
-    int cause = ga_driver.cuStreamQuery(gpu->stream);
-    if (ga_is_fatal(cause)) {
-        return ga_check_driver(gpu, cause, call);
-    }
+    GA_TRY(ga_check_earlier_fault(gpu, call));
     bool is_short = result == GA_CURAND_STATUS_ALLOCATION_FAILED;
     return GA_FAIL(is_short ? GA_MEMORY_ERROR : GA_DEVICE_ERROR, "%s: %s failed: %s (code %d)",
                    gpu->device.label, call, is_short ? "out of memory" : "see curandStatus",

@@ -4,7 +4,7 @@
 #include "cuda/gpu.h"
 
 /* After one of these the driver fails every call for the rest of the process. */
-bool ga_is_fatal(int result) {
+static bool is_fatal(int result) {
     switch (result) {
     case GA_CUDA_ERROR_ECC_UNCORRECTABLE:
     case GA_CUDA_ERROR_ILLEGAL_ADDRESS:
@@ -28,7 +28,7 @@ bool ga_is_fatal(int result) {
 }
 
 static const char *advice(int result) {
-    if (ga_is_fatal(result)) {
+    if (is_fatal(result)) {
         return " The GPU cannot be used again in this process, and its arrays are lost: restart "
                "the process.";
     }
@@ -56,8 +56,13 @@ void ga_record_driver_error(ga_gpu *gpu, int result, const char *call) {
                  "%s: %s failed: %s (%s, code %d).%s", gpu == NULL ? "cuda" : gpu->device.label,
                  call, look_up(ga_driver.cuGetErrorString, result, "unknown error"),
                  look_up(ga_driver.cuGetErrorName, result, "no name"), result, advice(result));
-    if (gpu != NULL && gpu->device.failure == NULL && ga_is_fatal(result)) {
+    if (gpu != NULL && gpu->device.failure == NULL && is_fatal(result)) {
         snprintf(gpu->failure, sizeof gpu->failure, "%s", ga_error_message());
         gpu->device.failure = gpu->failure;
     }
+}
+
+ga_status ga_check_earlier_fault(ga_gpu *gpu, const char *call) {
+    int cause = ga_driver.cuStreamQuery(gpu->stream);
+    return is_fatal(cause) ? ga_check_driver(gpu, cause, call) : GA_OK;
 }

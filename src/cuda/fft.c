@@ -76,11 +76,7 @@ static ga_status check(ga_gpu *gpu, int result, const char *call, ga_status shor
     if (result == GA_CUFFT_SUCCESS) {
         return GA_OK;
     }
-    /* cuFFT reports an earlier fatal fault as a failure of its own. */
-    int cause = ga_driver.cuStreamQuery(gpu->stream);
-    if (ga_is_fatal(cause)) {
-        return ga_check_driver(gpu, cause, call);
-    }
+    GA_TRY(ga_check_earlier_fault(gpu, call));
     bool is_short = result == GA_CUFFT_ALLOC_FAILED || result == GA_CUFFT_INTERNAL_ERROR;
     return GA_FAIL(is_short ? shortage : GA_DEVICE_ERROR, "%s: %s failed: %s (code %d)",
                    gpu->device.label, call, explain(result), result);

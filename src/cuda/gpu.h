@@ -94,7 +94,9 @@ static inline int64_t ga_microseconds(void) {
 /* Records a failed driver call, and marks the GPU if the fault is fatal. `gpu` may be NULL. */
 void ga_record_driver_error(ga_gpu *gpu, int result, const char *call);
 
-bool ga_is_fatal(int result);
+/* For a library's call that has failed: it reports an earlier fatal fault as a failure of its own.
+ */
+ga_status ga_check_earlier_fault(ga_gpu *gpu, const char *call);
 
 static inline ga_status ga_check_driver(ga_gpu *gpu, int result, const char *call) {
     if (result == GA_CUDA_SUCCESS) {
@@ -110,13 +112,16 @@ static inline ga_status ga_check_driver(ga_gpu *gpu, int result, const char *cal
 
 /* ---- context.c ---- */
 
-/* Makes the GPU's context current in this thread. Activations do not nest. The first returns the
- * driver's code and records no error. */
-int ga_gpu_try_activate(ga_gpu *gpu);
+/* Makes the GPU's context current in this thread. Activations do not nest. The first records no
+ * error. Both refuse a GPU that has failed. */
+bool ga_gpu_try_activate(ga_gpu *gpu);
 ga_status ga_gpu_activate(ga_gpu *gpu);
 
 /* Puts back the context that activation displaced. Harmless if there is none. */
 void ga_gpu_deactivate(ga_gpu *gpu);
+
+/* Follows a call that had to be made with the GPU deactivated, and passes its failure on. */
+ga_status ga_gpu_reactivate(ga_gpu *gpu, ga_status status);
 
 /* ga_device_yield. Afterwards all of the GPU's state may have changed. */
 ga_status ga_gpu_yield(ga_gpu *gpu);

@@ -112,8 +112,7 @@ static bool keep_spare(ga_spare_blocks *spares, int64_t address, int64_t bytes) 
 void ga_cuda_release(ga_device *device, int64_t address, int64_t bytes) {
     ga_gpu *gpu = ga_gpu_of(device);
     ga_spare_blocks *spares = spares_for(gpu, bytes);
-    if (!keep_spare(spares, address, bytes) && device->failure == NULL &&
-        ga_gpu_try_activate(gpu) == GA_CUDA_SUCCESS) {
+    if (!keep_spare(spares, address, bytes) && ga_gpu_try_activate(gpu)) {
         release(gpu, address);
         /* They make way for a size that is in use now. */
         if (bytes <= MAX_SPARE_BYTES && spares->bytes != bytes) {

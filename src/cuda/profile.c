@@ -25,13 +25,9 @@ static ga_status start_timer(ga_device *device, ga_timer *timer) {
     return status;
 }
 
-static bool activate_quietly(ga_gpu *gpu) {
-    return gpu->device.failure == NULL && ga_gpu_try_activate(gpu) == GA_CUDA_SUCCESS;
-}
-
 static void stop_timer(ga_device *device, ga_timer *timer) {
     ga_gpu *gpu = ga_gpu_of(device);
-    if (activate_quietly(gpu)) {
+    if (ga_gpu_try_activate(gpu)) {
         (void)ga_driver.cuEventRecord(timer->end, gpu->stream);
         ga_gpu_deactivate(gpu);
     }
@@ -49,7 +45,7 @@ static ga_status read_timer(ga_device *device, const ga_timer *timer, double *se
 
 static void destroy_timer(ga_device *device, ga_timer *timer) {
     ga_gpu *gpu = ga_gpu_of(device);
-    if (timer->start != NULL && activate_quietly(gpu)) {
+    if (timer->start != NULL && ga_gpu_try_activate(gpu)) {
         (void)ga_driver.cuEventDestroy_v2(timer->start);
         if (timer->end != NULL) {
             (void)ga_driver.cuEventDestroy_v2(timer->end);

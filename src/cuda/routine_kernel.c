@@ -18,12 +18,7 @@ static entry *loaded;
 /* Loading activates the GPU by itself, and activations do not nest. */
 static ga_status load(ga_gpu *gpu, const char *source, const char *name, ga_cuda_kernel **kernel) {
     ga_gpu_deactivate(gpu);
-    ga_status status = ga_cuda_load_kernel(&gpu->device, source, name, kernel);
-    if (status != GA_OK) {
-        (void)ga_gpu_try_activate(gpu);
-        return status;
-    }
-    return ga_gpu_activate(gpu);
+    return ga_gpu_reactivate(gpu, ga_cuda_load_kernel(&gpu->device, source, name, kernel));
 }
 
 ga_status ga_gpu_find_kernel(ga_gpu *gpu, const char *source, const char *name,

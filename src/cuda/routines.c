@@ -74,23 +74,15 @@ void ga_gpu_trim_routines(ga_gpu *gpu) {
 }
 
 /* The core activates the GPU by itself, and activations do not nest. */
-static ga_status reactivate(ga_gpu *gpu, ga_status status) {
-    if (status == GA_OK) {
-        return ga_gpu_activate(gpu);
-    }
-    (void)ga_gpu_try_activate(gpu);
-    return status;
-}
-
 ga_status ga_gpu_workspace(ga_gpu *gpu, ga_routine_call *call, int64_t bytes, int64_t *address) {
     ga_gpu_deactivate(gpu);
-    return reactivate(gpu, ga_routine_workspace(call, bytes, address));
+    return ga_gpu_reactivate(gpu, ga_routine_workspace(call, bytes, address));
 }
 
 ga_status ga_gpu_addresses(ga_gpu *gpu, ga_routine_call *call, int64_t first, int64_t step,
                            int64_t count, int64_t *address) {
     ga_gpu_deactivate(gpu);
-    return reactivate(gpu, ga_routine_addresses(call, first, step, count, address));
+    return ga_gpu_reactivate(gpu, ga_routine_addresses(call, first, step, count, address));
 }
 
 static ga_library *named_in(ga_library *const *libraries, const char *name) {

@@ -48,7 +48,7 @@ ga_status ga_cuda_locate(int64_t address, int *index) {
 
 void ga_cuda_call_when_done(ga_device *device, void (*function)(void *), void *argument) {
     ga_gpu *gpu = ga_gpu_of(device);
-    if (device->failure != NULL || ga_gpu_try_activate(gpu) != GA_CUDA_SUCCESS) {
+    if (!ga_gpu_try_activate(gpu)) {
         return;
     }
     if (ga_driver.cuLaunchHostFunc(gpu->stream, function, argument) != GA_CUDA_SUCCESS &&

@@ -67,23 +67,14 @@ static ga_library lu_library = {
 
 static ga_status load(ga_gpu *gpu, ga_library *library) {
     ga_gpu_deactivate(gpu);
-    ga_status status = ga_load_library(library, NULL);
-    if (status != GA_OK) {
-        (void)ga_gpu_try_activate(gpu);
-        return status;
-    }
-    return ga_gpu_activate(gpu);
+    return ga_gpu_reactivate(gpu, ga_load_library(library, NULL));
 }
 
 static ga_status check_cusolver(ga_gpu *gpu, int result, const char *call) {
     if (result == GA_CUSOLVER_STATUS_SUCCESS) {
         return GA_OK;
     }
-    /* cuSOLVER reports an earlier fatal fault as a failure of its own. */
-    int cause = ga_driver.cuStreamQuery(gpu->stream);
-    if (ga_is_fatal(cause)) {
-        return ga_check_driver(gpu, cause, call);
-    }
+    GA_TRY(ga_check_earlier_fault(gpu, call));
     if (result == GA_CUSOLVER_STATUS_ALLOC_FAILED) {
         return GA_FAIL(GA_MEMORY_ERROR, "%s: %s ran out of memory", gpu->device.label, call);
     }

@@ -2,7 +2,8 @@
 #include "cuda/task_graph.h"
 
 #include <stdlib.h>
-#include <string.h>
+
+#include "core/vector.h"
 
 #define NONE (-1)
 
@@ -20,9 +21,7 @@ typedef struct pinned_block {
 typedef struct {
     ga_cu_graph graph;           /* until it is finished */
     ga_cu_executable executable; /* from then on, if there are tasks */
-    added_task *tasks;
-    int count;
-    int capacity;
+    GA_VECTOR(added_task) tasks;
     int last_product;
     pinned_block *pinned;
 } task_graph;
@@ -69,24 +68,6 @@ static ga_status allocate_host(ga_device *device, void *graph, int64_t bytes, vo
     return GA_OK;
 }
 
-static ga_status make_room(task_graph *self) {
-    if (self->count < self->capacity) {
-        return GA_OK;
-    }
-    int capacity = 2 * self->capacity + 16;
-    added_task *tasks = ga_allocate((size_t)capacity * sizeof *tasks);
-    if (tasks == NULL) {
-        return GA_MEMORY_ERROR;
-    }
-    if (self->count > 0) {
-        memcpy(tasks, self->tasks, (size_t)self->count * sizeof *tasks);
-    }
-    free(self->tasks);
-    self->tasks = tasks;
-    self->capacity = capacity;
-    return GA_OK;
-}
-
 static int compare_numbers(const void *left, const void *right) {
     return *(const int *)left - *(const int *)right;
 }
@@ -98,20 +79,20 @@ static int choose_edges(const task_graph *self, int *needs, int need_count, ga_n
     int widest = NONE;
     int implied = 0;
     for (int i = 0; i < need_count; i++) {
-        if (self->tasks[needs[i]].covers > implied) {
+        if (self->tasks.items[needs[i]].covers > implied) {
             widest = needs[i];
-            implied = self->tasks[widest].covers;
+            implied = self->tasks.items[widest].covers;
         }
     }
     int covers = implied;
     for (int i = 0; i < need_count; i++) {
         bool is_repeat = i > 0 && needs[i] == needs[i - 1];
         if (!is_repeat && (needs[i] >= implied || needs[i] == widest)) {
-            site->needs[site->need_count++] = self->tasks[needs[i]].node;
+            site->needs[site->need_count++] = self->tasks.items[needs[i]].node;
         }
         covers += needs[i] == covers;
     }
-    return covers + (covers == self->count);
+    return covers + (covers == self->tasks.count);
 }
 
 /* Products share cuBLAS's workspace, so each follows the one before. */
@@ -134,7 +115,7 @@ static void release_scratch(ga_device *device, ga_node_scratch scratch) {
 
 static ga_status add(ga_device *device, void *graph, const ga_task *task) {
     task_graph *self = graph;
-    GA_TRY(make_room(self));
+    GA_TRY(GA_MAKE_ROOM(self->tasks));
     size_t most_needs = (size_t)task->need_count + 1;
     int *needs = ga_allocate(most_needs * sizeof *needs);
     ga_node_site site = {.graph = self->graph};
@@ -152,9 +133,9 @@ static ga_status add(ga_device *device, void *graph, const ga_task *task) {
         return status;
     }
     if (task->kind == GA_PRODUCT_TASK) {
-        self->last_product = self->count;
+        self->last_product = self->tasks.count;
     }
-    self->tasks[self->count++] = (added_task){site.node, site.scratch, covers};
+    self->tasks.items[self->tasks.count++] = (added_task){site.node, site.scratch, covers};
     return GA_OK;
 }
 
@@ -177,7 +158,7 @@ static ga_status finish(ga_device *device, void *graph) {
     ga_gpu *gpu = ga_gpu_of(device);
     task_graph *self = graph;
     ga_status status = GA_OK;
-    if (self->count > 0) {
+    if (self->tasks.count > 0) {
         GA_ON_GPU(gpu, status, instantiate(gpu, self));
     }
     return status;
@@ -187,7 +168,7 @@ static ga_status launch(ga_device *device, void *graph) {
     ga_gpu *gpu = ga_gpu_of(device);
     const task_graph *self = graph;
     ga_status status = GA_OK;
-    if (self->count > 0) {
+    if (self->tasks.count > 0) {
         GA_ON_GPU(gpu, status, GA_DRIVER(gpu, cuGraphLaunch, self->executable, gpu->stream));
     }
     return status;
@@ -213,19 +194,19 @@ static void destroy_in_driver(ga_gpu *gpu, const task_graph *self) {
 static void destroy(ga_device *device, void *graph) {
     ga_gpu *gpu = ga_gpu_of(device);
     task_graph *self = graph;
-    if (device->failure == NULL && ga_gpu_try_activate(gpu) == GA_CUDA_SUCCESS) {
+    if (ga_gpu_try_activate(gpu)) {
         destroy_in_driver(gpu, self);
         ga_gpu_deactivate(gpu);
     }
-    for (int index = 0; index < self->count; index++) {
-        release_scratch(device, self->tasks[index].scratch);
+    for (int index = 0; index < self->tasks.count; index++) {
+        release_scratch(device, self->tasks.items[index].scratch);
     }
     while (self->pinned != NULL) {
         pinned_block *block = self->pinned;
         self->pinned = block->next;
         free(block);
     }
-    free(self->tasks);
+    free(self->tasks.items);
     free(self);
 }
 

@@ -99,7 +99,7 @@ ga_status ga_cuda_download(ga_device *device, void *host, int64_t address, int64
 /* With unified addressing, kernels reach pinned memory by its host address. */
 char *ga_cuda_mailbox(ga_device *device) {
     ga_gpu *gpu = ga_gpu_of(device);
-    if (gpu->mailbox == NULL && ga_gpu_try_activate(gpu) == GA_CUDA_SUCCESS) {
+    if (gpu->mailbox == NULL && ga_gpu_try_activate(gpu)) {
         void *memory = NULL;
         if (ga_driver.cuMemHostAlloc(&memory, GA_MAILBOX_BYTES, 0) == GA_CUDA_SUCCESS) {
             gpu->mailbox = memory;
