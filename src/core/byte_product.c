@@ -41,7 +41,7 @@ bool ga_suits_byte_product(const ga_array *left, const ga_array *right, ga_dtype
 }
 
 static int64_t aligned(int64_t extent) {
-    return (extent + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    return ga_round_up(extent, ALIGNMENT);
 }
 
 /* A view under construction. */

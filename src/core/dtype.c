@@ -4,8 +4,6 @@
 #include <math.h>
 
 #define HALF_ONE 0x3c00
-#define HALF_INFINITY 0x7c00
-#define HALF_SIGN 0x8000
 
 const ga_dtype_info ga_dtypes[GA_DTYPE_COUNT] = {
 #define X(identifier, name, kind, bytes) {name, kind, bytes},
@@ -47,7 +45,7 @@ ga_scalar ga_scalar_one(ga_dtype dtype) {
 
 ga_scalar ga_scalar_lowest(ga_dtype dtype) {
     if (dtype == GA_FLOAT16) {
-        return from_bits(HALF_SIGN | HALF_INFINITY);
+        return from_bits(GA_HALF_SIGN | GA_HALF_INFINITY);
     }
     if (ga_is_inexact(dtype)) {
         return from_parts(dtype, -INFINITY, -INFINITY);
@@ -57,7 +55,7 @@ ga_scalar ga_scalar_lowest(ga_dtype dtype) {
 
 ga_scalar ga_scalar_highest(ga_dtype dtype) {
     if (dtype == GA_FLOAT16) {
-        return from_bits(HALF_INFINITY);
+        return from_bits(GA_HALF_INFINITY);
     }
     if (ga_is_inexact(dtype)) {
         return from_parts(dtype, INFINITY, INFINITY);

@@ -57,6 +57,11 @@ static inline ga_dtype ga_part_dtype(ga_dtype dtype) {
     return dtype == GA_COMPLEX64 ? GA_FLOAT32 : GA_FLOAT64;
 }
 
+/* The bits of a float16. */
+#define GA_HALF_SIGN 0x8000
+#define GA_HALF_MAGNITUDE 0x7fff
+#define GA_HALF_INFINITY 0x7c00
+
 /* One element, as it lies in memory, at the start of the union. Little-endian. */
 typedef union {
     uint64_t words[2];

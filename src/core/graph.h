@@ -135,14 +135,6 @@ static inline uint64_t ga_new_mark(ga_graph *graph) {
     return ++graph->last_mark;
 }
 
-static inline int64_t ga_smaller(int64_t first, int64_t second) {
-    return first < second ? first : second;
-}
-
-static inline int64_t ga_larger(int64_t first, int64_t second) {
-    return first > second ? first : second;
-}
-
 /* Runs an expression of type ga_status with the device entered, and returns its value. */
 #define GA_RETURN_ENTERED(device, expression)                                                      \
     do {                                                                                           \

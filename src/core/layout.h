@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "core/integers.h"
 #include "core/status.h"
 
 #define GA_MAX_DIMS 64

@@ -10,10 +10,6 @@
 #define FILL_SEED 32
 #define FILL_PIECE_BYTES 4096
 
-static int64_t smaller(int64_t first, int64_t second) {
-    return first < second ? first : second;
-}
-
 /* The plan's axis that comes at this place in a block's layout. */
 static int axis_at(const ga_cpu_block *block, int place) {
     const ga_plan *plan = block->plan;
@@ -43,7 +39,7 @@ void ga_cpu_first_block(ga_cpu_block *block, const ga_plan *plan, int64_t capaci
         block->corner[axis] = 0;
         block->lengths[axis] = plan->extents[axis];
         if (!plan->has_passes || axis < plan->outer_dims) {
-            block->lengths[axis] = smaller(plan->extents[axis], room);
+            block->lengths[axis] = ga_smaller(plan->extents[axis], room);
             room /= block->lengths[axis];
         }
     }
@@ -69,7 +65,8 @@ void ga_cpu_measure(ga_cpu_block *block, ga_level level) {
     block->count = 1;
     for (int place = 0; place < ga_plan_dims(plan); place++) {
         int axis = axis_at(block, place);
-        int64_t extent = smaller(block->lengths[axis], plan->extents[axis] - block->corner[axis]);
+        int64_t extent =
+            ga_smaller(block->lengths[axis], plan->extents[axis] - block->corner[axis]);
         if (extent > 1 && (level == GA_INNER || axis < plan->outer_dims)) {
             block->axes[block->ndim] = axis;
             block->extents[block->ndim++] = extent;
@@ -133,11 +130,11 @@ static void copy_strided(char *to, int64_t to_stride, const char *from, int64_t 
 }
 
 void ga_cpu_fill(char *to, const void *value, int itemsize, int64_t count) {
-    int64_t seeded = smaller(count, FILL_SEED);
+    int64_t seeded = ga_smaller(count, FILL_SEED);
     copy_strided(to, itemsize, value, 0, seeded, itemsize);
     int64_t bytes = count * itemsize;
     for (int64_t done = seeded * itemsize; done < bytes;) {
-        int64_t piece = smaller(smaller(done, FILL_PIECE_BYTES), bytes - done);
+        int64_t piece = ga_smaller(ga_smaller(done, FILL_PIECE_BYTES), bytes - done);
         memcpy(to + done, to, (size_t)piece);
         done += piece;
     }
@@ -250,7 +247,7 @@ void ga_cpu_enumerate(const ga_cpu_block *block, const ga_access *access, int64_
         int64_t end = done * block->extents[place];
         for (uint64_t shift = (uint64_t)access->strides[block->axes[place]]; done < end;
              shift *= 2) {
-            int64_t piece = smaller(done, end - done);
+            int64_t piece = ga_smaller(done, end - done);
             for (int64_t i = 0; i < piece; i++) {
                 addresses[done + i] = addresses[i] + shift;
             }

@@ -9,7 +9,7 @@
 
 int64_t ga_cpu_reducer_prepare(ga_cpu_reducer *reducer, ga_cpu_block *block) {
     ga_cpu_measure(block, block->by_rows ? GA_OUTER : GA_INNER);
-    int64_t lanes = (block->count + GA_CPU_CACHE_LINE - 1) / GA_CPU_CACHE_LINE * GA_CPU_CACHE_LINE;
+    int64_t lanes = ga_round_up(block->count, GA_CPU_CACHE_LINE);
     reducer->level_bytes = lanes * ga_itemsize(reducer->dtype);
     reducer->blocks_per_level = INT64_MAX;
     if (ga_op_finds_position(reducer->op)) {

@@ -2,7 +2,6 @@
 #include "cuda/runtime.h"
 #include "cuda/schedule.h"
 
-#define WARP_THREADS 32
 #define THREADS_PER_MULTIPROCESSOR 2048
 /* Whole waves, whether a multiprocessor holds 4 or 6 blocks of a kernel at once. */
 #define BLOCKS_PER_MULTIPROCESSOR 12
@@ -45,7 +44,8 @@ static int choose_slot_shift(const ga_variant *variant, const ga_geometry *geome
     /* Across columns, neighbouring threads must be neighbouring results. */
     int most = variant->block_shift;
     for (int rows = 1;
-         !variant->along_inner && rows < WARP_THREADS && rows < geometry->outer_groups; rows *= 2) {
+         !variant->along_inner && rows < GA_WARP_THREADS && rows < geometry->outer_groups;
+         rows *= 2) {
         most--;
     }
     int64_t threads_to_fill = (int64_t)multiprocessors * THREADS_PER_MULTIPROCESSOR;
@@ -86,7 +86,7 @@ static void spread_reduction(const ga_plan *plan, const ga_variant *variant, int
     if (parts > 1 && grid->blocks_x <= GA_CUDA_COUNTERS && !plan->has_passes) {
         int totals_bytes = (variant->along_inner ? 1 : variant->width) * ga_state_bytes(plan);
         grid->blocks_y = parts;
-        grid->scratch_bytes = grid->blocks_x * parts * rows * ga_divide_up(totals_bytes, 4) * 4;
+        grid->scratch_bytes = grid->blocks_x * parts * rows * ga_round_up(totals_bytes, 4);
     }
 }
 

@@ -1,6 +1,6 @@
-/* Embeds the files of kernels/ in the extension, for NVRTC to include by name. The assembler finds
- * them from the root of the source tree, where the build runs. */
+/* Embeds the files of kernels/ in the extension, for NVRTC to include by name. */
 #include "cuda/compiler.h"
+#include "cuda/embed.h"
 
 /* X(stem, suffix) */
 #define HEADERS(X)                                                                                 \
@@ -40,19 +40,10 @@
 /* The stems of the headers in src/core that kernels share with the CPU device. */
 #define CORE_HEADERS(X) X(random_math) X(random_stream) X(random_counts) X(random_gamma)
 
-#define EMBED_FILE(stem, path)                                                                     \
-    __asm__(".pushsection .rodata\n"                                                               \
-            ".global ga_header_" #stem "\n"                                                        \
-            ".hidden ga_header_" #stem "\n"                                                        \
-            "ga_header_" #stem ":\n"                                                               \
-            ".incbin \"" path "\"\n"                                                               \
-            ".byte 0\n"                                                                            \
-            ".popsection");                                                                        \
-    extern const char ga_header_##stem[] __attribute__((visibility("hidden")));
-#define EMBED(stem, suffix) EMBED_FILE(stem, "src/cuda/kernels/" #stem "." #suffix)
+#define EMBED(stem, suffix) GA_EMBED(stem, "src/cuda/kernels/" #stem "." #suffix)
 #define NAME(stem, suffix) #stem "." #suffix,
 #define TEXT(stem, suffix) ga_header_##stem,
-#define EMBED_CORE(stem) EMBED_FILE(stem, "src/core/" #stem ".h")
+#define EMBED_CORE(stem) GA_EMBED(stem, "src/core/" #stem ".h")
 #define NAME_CORE(stem) NAME(stem, h)
 #define TEXT_CORE(stem) TEXT(stem, h)
 

@@ -11,7 +11,6 @@
 #include "core/vector.h"
 #include "cuda/kernel_table.h"
 
-#define MAX_SIZE 16384
 #define MAX_DIMS 2
 #define MAX_OPERANDS 3
 #define MIN_COST 96
@@ -43,7 +42,7 @@ static struct {
 
 static bool suits(const ga_plan *plan) {
     if (plan->cost < MIN_COST || plan->step_count < MIN_STEPS || plan->inner_dims > 0 ||
-        plan->outer_dims > MAX_DIMS || ga_plan_outer_size(plan) >= MAX_SIZE) {
+        plan->outer_dims > MAX_DIMS || ga_plan_outer_size(plan) >= GA_SMALL_LAUNCH_SIZE) {
         return false;
     }
     for (int index = 0; index < plan->step_count; index++) {

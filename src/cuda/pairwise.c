@@ -60,7 +60,7 @@ static uint8_t still_axes(const ga_plan *plan, const ga_access *access) {
 /* ---- Tiles ---- */
 
 static int64_t padded(int64_t extent) {
-    return ga_divide_up(extent, GA_TILE_SIDE) * GA_TILE_SIDE;
+    return ga_round_up(extent, GA_TILE_SIDE);
 }
 
 /* The share of the tiles' results that two axes would fill; 0 if a read follows both. */
@@ -152,7 +152,7 @@ void ga_spread_tiles(const ga_plan *plan, int multiprocessors, ga_grid *grid) {
     int64_t possible = geometry->inner_groups / MIN_SLABS_PER_BLOCK;
     int64_t parts = wanted < possible ? wanted : possible;
     if (parts > 1) {
-        int64_t state_bytes = ga_divide_up(ga_state_bytes(plan), 4) * 4;
+        int64_t state_bytes = ga_round_up(ga_state_bytes(plan), 4);
         grid->blocks_y = parts;
         grid->scratch_bytes = grid->blocks_x * parts * GA_TILE_SIDE * GA_TILE_SIDE * state_bytes;
     }

@@ -132,7 +132,7 @@ static ga_status scan_columns(ga_gpu *gpu, ga_routine_call *call) {
     ga_cuda_kernel *kernel = NULL;
     GA_TRY(find_kernel(gpu, call, &chosen, &kernel));
     parameter packed = pack_parameter(call, FOLDS);
-    int64_t blocks = (number(call, FOLDS) / chosen.width + GA_BLOCK_THREADS - 1) / GA_BLOCK_THREADS;
+    int64_t blocks = ga_divide_up(number(call, FOLDS) / chosen.width, GA_BLOCK_THREADS);
     return ga_gpu_launch(gpu, kernel, blocks, GA_BLOCK_THREADS, &packed);
 }
 

@@ -4,11 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A smaller launch is all latency. It takes one plain variant, whatever its strides. */
-#define SMALL_SIZE 16384
-
-#define PACKET_BYTES 16
-
 /* Each lane and each unrolled group is a copy of the code, which takes time to compile. */
 #define MAX_COST_OF_LANES 512
 #define MAX_COST_OF_UNROLLING 256
@@ -94,7 +89,7 @@ static bool width_suits(const ga_plan *plan, const ga_variant *variant, int widt
 
 static int choose_width(const ga_plan *plan, const ga_variant *variant) {
     int widest = widest_adjacent(plan, ga_vector_axis(variant));
-    int width = widest == 0 ? 1 : PACKET_BYTES / widest;
+    int width = widest == 0 ? 1 : GA_PACKET_BYTES / widest;
     while (width > 1 && !width_suits(plan, variant, width)) {
         width /= 2;
     }
@@ -110,7 +105,7 @@ static bool is_aligned_like(const ga_plan *plan, const ga_access *access, const 
         starts |=
             other == axis ? 0 : ga_element_stride(access, other) - ga_element_stride(model, other);
     }
-    return width * access->itemsize <= PACKET_BYTES && (starts & (width - 1)) == 0;
+    return width * access->itemsize <= GA_PACKET_BYTES && (starts & (width - 1)) == 0;
 }
 
 static ga_spacing spacing_beside(const ga_plan *plan, const ga_access *access,
@@ -222,7 +217,7 @@ void ga_choose_variant(const ga_plan *plan, ga_variant *variant) {
     for (int store = 0; store < plan->store_count; store++) {
         variant->stored_steps[store] = (uint16_t)plan->stores[store].step;
     }
-    if (ga_shape_size(ga_plan_dims(plan), plan->extents) >= SMALL_SIZE &&
+    if (ga_shape_size(ga_plan_dims(plan), plan->extents) >= GA_SMALL_LAUNCH_SIZE &&
         !ga_try_tiles(plan, variant) && !ga_try_broadcast(plan, variant)) {
         vectorise(plan, variant);
     }

@@ -7,6 +7,15 @@
 #include "core/plan.h"
 #include "cuda/kernels/parameters.h"
 
+#define GA_WARP_THREADS 32
+
+/* The most that one load or store moves. */
+#define GA_PACKET_BYTES 16
+
+/* A smaller launch is all latency. It takes one plain variant, whatever its strides, and the
+ * interpreter relies on that variant's parameter. */
+#define GA_SMALL_LAUNCH_SIZE 16384
+
 /* As Spacing in access.cuh. */
 typedef enum {
     GA_STRIDED,
@@ -93,10 +102,6 @@ int64_t ga_count_groups(const ga_plan *plan, const ga_variant *variant, int firs
 /* An access's stride as a kernel takes it: in elements. */
 static inline int64_t ga_element_stride(const ga_access *access, int axis) {
     return access->strides[axis] >> __builtin_ctz((unsigned)access->itemsize);
-}
-
-static inline int64_t ga_divide_up(int64_t number, int64_t divisor) {
-    return (number + divisor - 1) / divisor;
 }
 
 /* Whether a load reads memory in the inner loop. */

@@ -4,9 +4,9 @@
 #include "cuda/kernels/sort_keys.cuh"
 #include "cuda/routine_kernel.h"
 #include "cuda/routines.h"
+#include "cuda/schedule.h"
 
 #define SOURCE_BYTES 512
-#define WARP 32
 #define MERGE_THREADS 256    /* unless a row needs more, or all of them fewer */
 #define COUNTING_BLOCKS 4    /* for each multiprocessor */
 #define RADIX_HEAD_BYTES 256 /* `varying` and `tickets`, and padding to align what follows */
@@ -24,10 +24,6 @@ enum {
 
 static int number(const ga_routine_call *call, int index) {
     return (int)call->numbers[index].integer;
-}
-
-static int64_t parts(int64_t whole, int64_t part) {
-    return (whole + part - 1) / part;
 }
 
 static uint64_t flipped_bits(ga_dtype dtype, bool descending) {
@@ -83,7 +79,7 @@ static ga_status merge_sort(ga_gpu *gpu, ga_routine_call *call) {
     for (; padded < parameter.length; padded *= 2) {
         parameter.row_shift++;
     }
-    int64_t threads = WARP;
+    int64_t threads = GA_WARP_THREADS;
     while (threads * GA_MERGE_ITEMS < padded ||
            (threads < MERGE_THREADS && threads * GA_MERGE_ITEMS < padded * parameter.rows)) {
         threads *= 2;
@@ -91,7 +87,7 @@ static ga_status merge_sort(ga_gpu *gpu, ga_routine_call *call) {
     const kernel_template wanted = {"sort_block.cuh", "merge_sort", "", GA_MERGE_MAX_THREADS, 2};
     ga_cuda_kernel *kernel = NULL;
     GA_TRY(find_kernel(gpu, call, &wanted, &kernel));
-    int64_t blocks = parts(parameter.rows, threads * GA_MERGE_ITEMS / padded);
+    int64_t blocks = ga_divide_up(parameter.rows, threads * GA_MERGE_ITEMS / padded);
     return ga_gpu_launch(gpu, kernel, blocks, (int)threads, &parameter);
 }
 
@@ -143,7 +139,7 @@ static ga_status count_digits(ga_gpu *gpu, const ga_routine_call *call, int64_t 
     ga_cuda_kernel *kernel = NULL;
     GA_TRY(find_kernel(gpu, call, &wanted, &kernel));
     int64_t enough = (int64_t)COUNTING_BLOCKS * ga_cuda_multiprocessors(&gpu->device);
-    int64_t per_row = parts(enough, parameter.rows);
+    int64_t per_row = ga_divide_up(enough, parameter.rows);
     parameter.blocks_per_row = (unsigned)(per_row < tiles_per_row ? per_row : tiles_per_row);
     return ga_gpu_launch(gpu, kernel, parameter.rows * parameter.blocks_per_row, wanted.threads,
                          &parameter);
@@ -170,7 +166,7 @@ static ga_status run_passes(ga_gpu *gpu, const ga_routine_call *call, int64_t ti
 static ga_status radix_sort(ga_gpu *gpu, ga_routine_call *call) {
     ga_sort_parameter parameter = describe_rows(call);
     int64_t tiles_per_row =
-        parts(parameter.length, (int64_t)number(call, THREADS) * number(call, ITEMS));
+        ga_divide_up(parameter.length, (int64_t)number(call, THREADS) * number(call, ITEMS));
     GA_TRY(allocate_buffers(gpu, call, &parameter));
     GA_TRY(allocate_counters(gpu, call, tiles_per_row, &parameter));
     GA_TRY(count_digits(gpu, call, tiles_per_row, parameter));

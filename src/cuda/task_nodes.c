@@ -19,8 +19,7 @@
  */
 static ga_status allocate_scratch(ga_gpu *gpu, ga_grid *grid, ga_node_site *site) {
     int64_t counter_bytes =
-        ga_divide_up(grid->blocks_x * (int64_t)sizeof(uint32_t), SCRATCH_ALIGNMENT) *
-        SCRATCH_ALIGNMENT;
+        ga_round_up(grid->blocks_x * (int64_t)sizeof(uint32_t), SCRATCH_ALIGNMENT);
     int64_t bytes = counter_bytes + grid->scratch_bytes;
     int64_t address = 0;
     GA_TRY(ga_cuda_allocate(&gpu->device, bytes, &address));

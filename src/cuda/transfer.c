@@ -44,7 +44,7 @@ static ga_status take_slot(ga_gpu *gpu, int64_t bytes, char **slot) {
         GA_TRY(advance_or_wait(gpu));
     }
     *slot = ring->memory + ring->turn % GA_RING_SEGMENTS * SEGMENT_BYTES + ring->used;
-    ring->used += (bytes + SLOT_ALIGNMENT - 1) / SLOT_ALIGNMENT * SLOT_ALIGNMENT;
+    ring->used += ga_round_up(bytes, SLOT_ALIGNMENT);
     return GA_OK;
 }
 

@@ -6,7 +6,6 @@
 #define MIN_SIZE (1 << 18)
 #define MIN_EXTENT 16
 #define SECTOR_BYTES 32
-#define PACKET_BYTES 16
 #define MAX_STAGED_BYTES (48 << 10)
 
 /* Whether it wastes most of each sector along the last axis, and runs along this one instead. */
@@ -39,7 +38,7 @@ static int choose_side(const ga_plan *plan, int axis, ga_variant *variant) {
     int bytes = 0;
     for (int load = 0; load < plan->load_count; load++) {
         int itemsize = is_transposed(plan, load, axis) ? plan->loads[load].itemsize : 0;
-        while (variant->width * itemsize > PACKET_BYTES) {
+        while (variant->width * itemsize > GA_PACKET_BYTES) {
             variant->width /= 2;
         }
         bytes += itemsize;

@@ -5,15 +5,13 @@
 #include <string.h>
 
 #include "core/text.h"
+#include "cuda/embed.h"
 #include "cuda/gpu.h"
 
 #define DEFAULT_SHARED_BYTES (48 * 1024)
 
 /* These stay out of headers.c's table: a user's header may have the name of one in there. */
-#define EMBED(stem)                                                                                \
-    __asm__(".pushsection .rodata\nga_" #stem "_text:\n"                                           \
-            ".incbin \"src/cuda/kernels/" #stem ".cuh\"\n.byte 0\n.popsection");                   \
-    extern const char ga_##stem##_text[] __attribute__((visibility("hidden")));
+#define EMBED(stem) GA_EMBED(stem, "src/cuda/kernels/" #stem ".cuh")
 
 EMBED(user_signature)
 EMBED(user_standard)
@@ -23,7 +21,7 @@ EMBED(user_loops)
 #define STANDARD_HEADERS(X)                                                                        \
     X("assert") X("math") X("stddef") X("stdint") X("stdio") X("stdlib") X("string")
 #define STANDARD_NAMES(stem) stem ".h", "c" stem,
-#define STANDARD_TEXTS(stem) ga_user_standard_text, ga_user_standard_text,
+#define STANDARD_TEXTS(stem) ga_header_user_standard, ga_header_user_standard,
 
 static const char *const standard_names[] = {STANDARD_HEADERS(STANDARD_NAMES)};
 static const char *const standard_texts[] = {STANDARD_HEADERS(STANDARD_TEXTS)};
@@ -143,10 +141,10 @@ static ga_status load(ga_gpu *gpu, const ga_user_source *source, ga_user_kernel 
     GA_TRY(ga_compiler_prepare(&gpu->compiler, &gpu->properties));
     ga_text whole = {0};
     ga_text signature = {0};
-    ga_append(&whole, "#line 1 \"gpuarr\"\n%s", ga_user_signature_text);
+    ga_append(&whole, "#line 1 \"gpuarr\"\n%s", ga_header_user_signature);
     if (source->is_elementwise) {
-        ga_append(&whole, "%s%s%s", ga_user_standard_text, ga_user_numbers_text,
-                  ga_user_loops_text);
+        ga_append(&whole, "%s%s%s", ga_header_user_standard, ga_header_user_numbers,
+                  ga_header_user_loops);
     }
     ga_append(&whole, "#line 1 \"kernel.cu\"\n%s\n", source->source);
     ga_append(&signature, "ga_signature<decltype(ga_describe(%s))>", source->expression);

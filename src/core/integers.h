@@ -1,0 +1,23 @@
+/* Small helpers on counts and sizes. */
+#ifndef GA_CORE_INTEGERS_H
+#define GA_CORE_INTEGERS_H
+
+#include <stdint.h>
+
+static inline int64_t ga_smaller(int64_t first, int64_t second) {
+    return first < second ? first : second;
+}
+
+static inline int64_t ga_larger(int64_t first, int64_t second) {
+    return first > second ? first : second;
+}
+
+static inline int64_t ga_divide_up(int64_t number, int64_t divisor) {
+    return (number + divisor - 1) / divisor;
+}
+
+static inline int64_t ga_round_up(int64_t number, int64_t multiple) {
+    return ga_divide_up(number, multiple) * multiple;
+}
+
+#endif
