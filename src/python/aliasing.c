@@ -1,5 +1,5 @@
 /* An array's memory as bytes: other views of it, and where it lies. */
-#include "python/aliasing.h"
+#include "python/binding.h"
 
 #include "core/graph.h"
 

@@ -1,6 +1,6 @@
 /* The ndarray type: its objects' lives, its plain attributes, and its assembly from the tables of
  * the other files. */
-#include "python/aliasing.h"
+#include "python/binding.h"
 
 #include <structmember.h>
 

@@ -67,6 +67,9 @@ int ga_py_parse_shape(PyObject *object, ga_shape *shape);
 int ga_py_normalize_axis(Py_ssize_t value, int ndim, int *axis);
 int ga_py_parse_axis(PyObject *object, int ndim, int *axis);
 
+/* Reads "C", "F", "A" or "K" into `order`, which keeps its value if none is given. */
+int ga_py_parse_order(PyObject *object, NPY_ORDER *order);
+
 PyObject *ga_py_integer_tuple(int count, const int64_t *values);
 
 /* ---- dtypes.c ---- */
@@ -80,6 +83,12 @@ void ga_py_init_dtypes(void);
  * numpy.dtype does. */
 int ga_py_dtype_of(PyArray_Descr *descriptor, ga_dtype *dtype);
 int ga_py_parse_dtype(PyObject *object, ga_dtype *dtype);
+
+/* The dtype that NumPy gives a host scalar. */
+int ga_py_scalar_dtype(PyObject *scalar, ga_dtype *dtype);
+
+/* Replaces `*dtype` with the one that it and `other` promote to. */
+int ga_py_promote(PyArray_Descr *other, ga_dtype *dtype);
 
 /* Converts a Python or NumPy scalar as NumPy does when it stores one in an array. */
 int ga_py_pack_scalar(PyObject *object, ga_dtype dtype, ga_scalar *scalar);
@@ -143,10 +152,10 @@ int ga_py_check_writeable(PyObject *self);
  * or the host, and returns `out`. Passes on a NULL result, and any result if `out` is not given. */
 PyObject *ga_py_deliver(PyObject *result, PyObject *out, NPY_CASTING rule);
 
-/* ---- indexing.c, shapes.c, copies.c, creation.c, control.c, primitives.c ---- */
+/* ---- indexing.c, shapes.c, copies.c, aliasing.c, creation.c, control.c, primitives.c ---- */
 
-/* Reads "C", "F", "A" or "K" into `order`, which keeps its value if none is given. */
-int ga_py_parse_order(PyObject *object, NPY_ORDER *order);
+/* Turns "A" into "C" or "F", and leaves the other orders. */
+NPY_ORDER ga_py_resolve_order(const ga_region *model, NPY_ORDER order);
 
 /* The strides of a dense copy of `model` with this item size, in one of NumPy's four orders. */
 void ga_py_copy_strides(const ga_region *model, NPY_ORDER order, int itemsize, int64_t *strides);
@@ -163,6 +172,7 @@ extern PyMethodDef ga_py_shape_methods[];
 extern PyMethodDef ga_py_shape_functions[];
 extern PyGetSetDef ga_py_shape_properties[];
 extern PyMethodDef ga_py_copy_methods[];
+extern PyMethodDef ga_py_aliasing_methods[];
 extern PyMethodDef ga_py_creation_functions[];
 extern PyMethodDef ga_py_control_functions[];
 extern PyMethodDef ga_py_primitive_functions[];

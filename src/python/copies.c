@@ -1,12 +1,18 @@
 /* Lazy copies of arrays, in another dtype or order. */
 #include "python/binding.h"
 
+NPY_ORDER ga_py_resolve_order(const ga_region *model, NPY_ORDER order) {
+    if (order != NPY_ANYORDER) {
+        return order;
+    }
+    bool is_fortran = ga_is_fortran_contiguous(model) && !ga_is_c_contiguous(model);
+    return is_fortran ? NPY_FORTRANORDER : NPY_CORDER;
+}
+
 void ga_py_copy_strides(const ga_region *model, NPY_ORDER order, int itemsize, int64_t *strides) {
     if (order == NPY_KEEPORDER) {
         ga_strides_like(model->ndim, model->shape, itemsize, 1, model, strides);
-    } else if (order == NPY_FORTRANORDER ||
-               (order == NPY_ANYORDER && ga_is_fortran_contiguous(model) &&
-                !ga_is_c_contiguous(model))) {
+    } else if (ga_py_resolve_order(model, order) == NPY_FORTRANORDER) {
         ga_fortran_strides(model->ndim, model->shape, itemsize, strides);
     } else {
         ga_c_strides(model->ndim, model->shape, itemsize, strides);

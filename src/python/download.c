@@ -164,7 +164,7 @@ static PyObject *tobytes(PyObject *self, PyObject *const *args, Py_ssize_t count
     PyObject *given;
     NPY_ORDER order = NPY_CORDER;
     if (ga_py_parse(&signature, args, count, keywords, &given) < 0 ||
-        (ga_py_given(given) && !PyArray_OrderConverter(given, &order))) {
+        ga_py_parse_order(given, &order) < 0) {
         return NULL;
     }
     const ga_array *array = ga_py_unwrap(self);

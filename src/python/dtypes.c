@@ -25,14 +25,24 @@ int ga_py_dtype_of(PyArray_Descr *descriptor, ga_dtype *dtype) {
     return -1;
 }
 
+/* Takes over `descriptor`, which may be NULL after a failure. */
+static int take_dtype(PyArray_Descr *descriptor, ga_dtype *dtype) {
+    int status = descriptor == NULL ? -1 : ga_py_dtype_of(descriptor, dtype);
+    Py_XDECREF(descriptor);
+    return status;
+}
+
 int ga_py_parse_dtype(PyObject *object, ga_dtype *dtype) {
     PyArray_Descr *descriptor = NULL;
-    if (!PyArray_DescrConverter(object, &descriptor)) {
-        return -1;
-    }
-    int status = ga_py_dtype_of(descriptor, dtype);
-    Py_DECREF(descriptor);
-    return status;
+    return PyArray_DescrConverter(object, &descriptor) ? take_dtype(descriptor, dtype) : -1;
+}
+
+int ga_py_scalar_dtype(PyObject *scalar, ga_dtype *dtype) {
+    return take_dtype(PyArray_DescrFromObject(scalar, NULL), dtype);
+}
+
+int ga_py_promote(PyArray_Descr *other, ga_dtype *dtype) {
+    return take_dtype(PyArray_PromoteTypes(other, ga_py_descriptors[*dtype]), dtype);
 }
 
 static bool pack_real(double value, ga_dtype dtype, ga_scalar *scalar) {

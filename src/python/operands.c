@@ -48,10 +48,8 @@ static int host_scalar_type(PyObject *object, int *type) {
                                             : GA_WEAK_COMPLEX;
         return 0;
     }
-    PyArray_Descr *descriptor = PyArray_DescrFromObject(object, NULL);
     ga_dtype dtype = GA_BOOL;
-    int status = descriptor == NULL ? -1 : ga_py_dtype_of(descriptor, &dtype);
-    Py_XDECREF(descriptor);
+    int status = ga_py_scalar_dtype(object, &dtype);
     *type = (int)dtype;
     return status;
 }

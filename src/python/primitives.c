@@ -95,9 +95,7 @@ static int read_typed_operand(PyObject *object, const ga_device *device, ga_oper
         operand->dtype = operand->array->dtype;
         return ga_py_check_device(object, device);
     }
-    PyArray_Descr *descriptor = PyArray_DescrFromObject(object, NULL);
-    int status = descriptor == NULL ? -1 : ga_py_dtype_of(descriptor, &operand->dtype);
-    Py_XDECREF(descriptor);
+    int status = ga_py_scalar_dtype(object, &operand->dtype);
     return status < 0 ? -1 : ga_py_pack_scalar(object, operand->dtype, &operand->scalar);
 }
 

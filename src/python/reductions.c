@@ -85,13 +85,6 @@ static PyArray_Descr *descriptor_of(PyObject *out) {
     return out != NULL && PyArray_Check(out) ? PyArray_DESCR((PyArrayObject *)out) : NULL;
 }
 
-static int promote_with(PyArray_Descr *own, ga_dtype *dtype) {
-    PyArray_Descr *promoted = PyArray_PromoteTypes(own, ga_py_descriptors[*dtype]);
-    int status = promoted == NULL ? -1 : ga_py_dtype_of(promoted, dtype);
-    Py_XDECREF(promoted);
-    return status;
-}
-
 static int choose_dtype(const arguments *given, ga_dtype own, ga_reduction *reduction) {
     ga_op op = reduction->op;
     reduction->dtype = op == GA_OP_LOGICAL_OR || op == GA_OP_LOGICAL_AND ? GA_BOOL : own;
@@ -111,7 +104,7 @@ static int choose_dtype(const arguments *given, ga_dtype own, ga_reduction *redu
                    : ga_py_warn_of_cast(own, reduction->dtype);
     }
     if (out != NULL) {
-        return promote_with(out, &reduction->dtype);
+        return ga_py_promote(out, &reduction->dtype);
     }
     if (!ga_is_inexact(own)) {
         reduction->dtype = ga_dtypes[own].kind == 'u' ? GA_UINT64 : GA_INT64;

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "core/graph.h"
+#include "cuda/cuda.h"
 #include "cuda/staging.h"
 
 static ga_status fill(const ga_array *block, const ga_rows *rows, int *read_error) {
@@ -54,8 +55,8 @@ static PyObject *upload_rows(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     }
     const ga_array *block = ga_py_unwrap(object);
-    if (strncmp(block->device->label, "cuda", 4) != 0 || block->ndim != 2 ||
-        ga_array_size(block) == 0 || !ga_py_is_in_order(block, NPY_CORDER)) {
+    if (!ga_is_cuda(block->device) || block->ndim != 2 || ga_array_size(block) == 0 ||
+        !ga_py_is_in_order(block, NPY_CORDER)) {
         return PyErr_Format(PyExc_ValueError,
                             "upload_rows: the block must be a C-contiguous matrix on a GPU");
     }

@@ -123,12 +123,8 @@ static PyObject *reshape(PyObject *self, PyObject *const *args, Py_ssize_t count
         PyErr_SetString(PyExc_ValueError, "order 'K' is not permitted for reshaping");
         return NULL;
     }
-    if (order == NPY_ANYORDER) {
-        bool is_fortran =
-            ga_py_is_in_order(array, NPY_FORTRANORDER) && !ga_py_is_in_order(array, NPY_CORDER);
-        order = is_fortran ? NPY_FORTRANORDER : NPY_CORDER;
-    }
-    return reshape_in_order(self, &shape, order, values[1]);
+    ga_region region = ga_array_region(array);
+    return reshape_in_order(self, &shape, ga_py_resolve_order(&region, order), values[1]);
 }
 
 static PyObject *ravel(PyObject *self, PyObject *const *args, Py_ssize_t count,

@@ -26,11 +26,7 @@ static int check_parts(PyObject *parts, ga_dtype *dtype) {
                          ga_format_shape(part->ndim, part->shape).text);
             return -1;
         }
-        PyArray_Descr *common =
-            PyArray_PromoteTypes(ga_py_descriptors[*dtype], ga_py_descriptors[part->dtype]);
-        int status = common == NULL ? -1 : ga_py_dtype_of(common, dtype);
-        Py_XDECREF(common);
-        if (status < 0) {
+        if (ga_py_promote(ga_py_descriptors[part->dtype], dtype) < 0) {
             return -1;
         }
     }

@@ -313,7 +313,7 @@ static int parse_request(PyObject *dtype, PyObject *order, PyObject *device, req
         }
         wanted->dtype = ga_py_descriptors[ours];
     }
-    if (ga_py_given(order) && !PyArray_OrderConverter(order, &wanted->order)) {
+    if (ga_py_parse_order(order, &wanted->order) < 0) {
         return -1;
     }
     if (ga_py_given(device)) {
