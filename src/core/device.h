@@ -20,8 +20,8 @@ typedef struct {
 } ga_matrix;
 
 /* result[batch, rows, columns] = left[batch, rows, depth] @ right[batch, depth, columns], for a
- * float or complex dtype. No extent is 0. The result is C-contiguous and overlaps nothing.
- * float16 accumulates in float32. */
+ * float or complex dtype, or see `multiplies_bytes`. No extent is 0. The result is C-contiguous and
+ * overlaps nothing. float16 accumulates in float32. */
 typedef struct {
     ga_dtype dtype;
     int64_t batch;
@@ -35,14 +35,16 @@ typedef struct {
 
 #define GA_MAILBOX_BYTES 4096
 
-/* Called with the device entered and the host's lock held. Work takes effect in the order of the
- * calls, though it may finish later. A failed `run` or `multiply` has written nothing. Only
- * `upload`, `download` and `wait` may call ga_device_yield. Byte counts are above 0. */
+/* Called with the host's lock held and, but for `release`, the device entered. Work takes effect in
+ * the order of the calls, though it may finish later. A failed `run` or `multiply` has written
+ * nothing. Of these only `upload`, `download` and `wait` may call ga_device_yield. Byte counts are
+ * above 0. */
 typedef struct {
     /* Aligned to 16 bytes or more. Returns spare memory to the system before it gives up with
      * GA_MEMORY_ERROR, for which the core writes the message. */
     ga_status (*allocate)(ga_device *device, int64_t bytes, int64_t *address);
-    /* Queued work may still use the memory. Keeps the host's lock and the thread's last error. */
+    /* `bytes` is as allocated. Queued work may still use the memory, and no other thread has
+     * entered the device. Keeps the host's lock and the thread's last error. */
     void (*release)(ga_device *device, int64_t address, int64_t bytes);
     /* Returns spare memory to the system. */
     ga_status (*trim)(ga_device *device);
@@ -59,6 +61,7 @@ typedef struct {
     ga_status (*wait)(ga_device *device);
     /* GA_MAILBOX_BYTES of host memory that `run` can store to, or NULL. May be NULL itself. */
     char *(*mailbox)(ga_device *device);
+    /* For captured jobs: see tasks.h. */
     const struct ga_task_backend *tasks;
     /* NULL if work is done when its call returns, so that the host's clock can time it. */
     const struct ga_timer_backend *timers;

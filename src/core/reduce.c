@@ -169,6 +169,8 @@ static ga_status record_reduction(const ga_array *array, const ga_reduction *red
     if (wide.dtype != reduction->dtype) {
         GA_TRY(ga_cast_node(&node, reduction->dtype));
     }
+    /* The node's own strides will not do: they follow its operand's, which a pending copy in
+     * another order does not share, and may be those of the wider dtype. */
     ga_region region = ga_array_region(array);
     ga_shape shape;
     int64_t strides[GA_MAX_DIMS];

@@ -16,7 +16,8 @@ typedef enum {
 typedef struct {
     ga_task_kind kind;
     int need_count;
-    const int *needs; /* the earlier tasks that must finish first, numbered from 0 */
+    /* The earlier tasks that must finish first, numbered from 0. None of them needs another. */
+    const int *needs;
 
     const ga_plan *plan;
     const ga_product *product;
@@ -26,7 +27,7 @@ typedef struct {
     ga_routine_body body;
     const void *context;
 
-    void *host; /* from `allocate_host` */
+    void *host; /* within memory from `allocate_host` */
     int64_t address;
     int64_t bytes;
 } ga_task;
@@ -43,7 +44,8 @@ typedef struct ga_task_backend {
     ga_status (*finish)(ga_device *device, void *graph);
     /* Takes effect in order with the device's other work. */
     ga_status (*launch)(ga_device *device, void *graph);
-    /* Launches may still be running. The device may have failed, and then is not entered. */
+    /* Launches may still be running. Like `release`, it may find the device not entered, or failed.
+     */
     void (*destroy)(ga_device *device, void *graph);
 } ga_task_backend;
 
