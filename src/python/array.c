@@ -162,7 +162,7 @@ static PyType_Slot own_slots[] = {
 
 static PyObject *make_type(void) {
     const PyType_Slot *tables[] = {own_slots, ga_py_indexing_slots, ga_py_operator_slots,
-                                   ga_py_download_slots, ga_py_buffer_slots};
+                                   ga_py_number_slots, ga_py_buffer_slots};
     /* Slots have numbers below this, and each appears once. */
     PyType_Slot slots[128] = {0};
     int count = 0;
@@ -202,7 +202,7 @@ int ga_py_init_array(void) {
     }
     PyMethodDef *tables[] = {ga_py_shape_methods,     ga_py_copy_methods,   ga_py_ufunc_methods,
                              ga_py_reduction_methods, ga_py_upload_methods, ga_py_download_methods,
-                             ga_py_aliasing_methods};
+                             ga_py_aliasing_methods,  ga_py_number_methods};
     for (size_t i = 0; i < Py_ARRAY_LENGTH(tables); i++) {
         if (add_methods(tables[i]) < 0) {
             return -1;

@@ -195,12 +195,17 @@ ga_device *ga_py_parse_device(PyObject *object);
 /* The Device object, as a new reference. */
 PyObject *ga_py_device_object(const ga_device *device);
 
+extern PyMethodDef ga_py_device_functions[];
+
+/* ---- hooks.c ---- */
+
 /* Calls a function that the package has registered under this name, with Py_BuildValue's format
  * for a tuple. */
 PyObject *ga_py_call_hook(const char *name, const char *format, ...);
 
-extern PyMethodDef ga_py_device_functions[];
-int ga_py_init_devices(void);
+extern PyMethodDef ga_py_hook_functions[];
+
+int ga_py_init_hooks(void);
 
 /* ---- upload.c ---- */
 
@@ -274,7 +279,11 @@ int ga_py_download_into(PyObject *self, PyObject *out, NPY_CASTING rule);
 
 extern PyMethodDef ga_py_download_functions[];
 extern PyMethodDef ga_py_download_methods[];
-extern PyType_Slot ga_py_download_slots[];
+
+/* ---- numbers.c ---- */
+
+extern PyMethodDef ga_py_number_methods[];
+extern PyType_Slot ga_py_number_slots[];
 
 /* ---- buffer.c ---- */
 
