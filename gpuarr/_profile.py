@@ -98,7 +98,7 @@ class profile:
     """
 
     __module__ = "gpuarr"
-    __slots__ = ("launches",)
+    __slots__ = {"launches": "What the block launched, in order."}
 
     def __init__(self) -> None:
         self.launches: tuple[Launch, ...] = ()

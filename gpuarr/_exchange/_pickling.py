@@ -41,7 +41,7 @@ def reduce(self: ndarray, protocol: SupportsIndex = 2, /) -> tuple[Callable[...,
     data: bytes | pickle.PickleBuffer
     if protocol.__index__() >= 5:  # the buffer can travel beside the pickle, with no further copy
         host = _core.asarray(self, order=order).get()
-        data = pickle.PickleBuffer(host.ravel(order).view(np.uint8))
+        data = pickle.PickleBuffer(host.ravel(order).view(np.uint8).data)
     else:
         data = self.tobytes(order)
     return rebuild, (_FORMAT, self.dtype.str, self.shape, order, self._is_scalar, data)

@@ -163,7 +163,8 @@ class FileSource(Source):
         for index, run in enumerate(runs.reshape(1, -1) if runs.shape[1] == pitch else runs):
             done = 0
             while done < len(run):
-                count = os.preadv(self._descriptor, [run[done:]], position + index * pitch + done)
+                rest = run[done:].data
+                count = os.preadv(self._descriptor, [rest], position + index * pitch + done)
                 if count == 0:
                     raise OSError(errno.ENODATA, os.strerror(errno.ENODATA))
                 done += count
