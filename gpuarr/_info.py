@@ -15,7 +15,13 @@ import gpuarr as ga
 from gpuarr import _core, _hardware, _libraries
 
 _LABEL_WIDTH = 16
-_VARIABLES = ("GPUARR_DEVICE", "GPUARR_FUSION", "GPUARR_CACHE_DIR", "CUDA_VISIBLE_DEVICES")
+_VARIABLES = (
+    "GPUARR_DEVICE",
+    "GPUARR_FUSION",
+    "GPUARR_CACHE_DIR",
+    "GPUARR_TRANSFERS",
+    "CUDA_VISIBLE_DEVICES",
+)
 
 
 def _show(label: str, text: str) -> None:
