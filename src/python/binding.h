@@ -303,6 +303,14 @@ int ga_py_init_recording(PyObject *module);
 /* Whether this thread is capturing a function. */
 bool ga_py_is_capturing(void);
 
+/* While it is, makes an object live as long as the recording. */
+int ga_py_keep_for_replay(PyObject *object);
+
+/* ---- host_routines.c ---- */
+
+/* A NumPy view of memory that is laid out as an array is. */
+PyObject *ga_py_host_view(const ga_array *array, void *memory, int flags);
+
 /* Runs a function of NumPy arrays on the memory of a call's arrays, on the CPU device. */
 int ga_py_run_on_host(ga_routine_call *call, PyObject *function);
 /* ---- kernels.c ---- */
