@@ -268,7 +268,7 @@ ga_status ga_read_operand(const ga_operand *operand, ga_node **result);
 /* Replaces `*node` with its cast. On failure it is released and set to NULL. */
 ga_status ga_cast_node(ga_node **node, ga_dtype dtype);
 
-/* ---- record.c ---- */
+/* ---- apply.c ---- */
 
 /* The node of a call whose operands broadcast to a non-empty `shape`, within the budgets. */
 ga_status ga_call_node(const ga_call *call, const ga_shape *shape, ga_node **result);
@@ -282,8 +282,8 @@ ga_status ga_publish(ga_device *device, ga_node *node, const int64_t *strides, i
                      const ga_array *const *inputs, ga_array **result);
 
 /* ga_copy, for the thread that has entered the device. */
-ga_status ga_record_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides,
-                         ga_array **result);
+ga_status ga_lazy_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides,
+                       ga_array **result);
 
 /* ---- reduce.c ---- */
 

@@ -204,7 +204,7 @@ static ga_status copy_for_library(const product *job, const ga_array *array, boo
         strides[batch] = 1;
         strides[batch + 1] = job->depth;
     }
-    ga_status status = ga_record_copy(view, job->dtype, strides, copy);
+    ga_status status = ga_lazy_copy(view, job->dtype, strides, copy);
     ga_array_destroy(view);
     return status;
 }

@@ -166,7 +166,7 @@ static ga_status peek(const ga_array *array, ga_array **result) {
     *result = NULL;
     GA_TRY(ga_check_use(array));
     if (!ga_is_pending(array) || ga_array_size(array) == 0) {
-        return ga_record_copy(array, array->dtype, NULL, result);
+        return ga_lazy_copy(array, array->dtype, NULL, result);
     }
     if (!find_slices(array, slices, &is_slice)) {
         return GA_OK;

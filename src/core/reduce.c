@@ -1,4 +1,4 @@
-/* Recording reductions. */
+/* Making pending arrays of reductions. */
 #include "core/graph.h"
 
 /* Each term of an unrolled reduction has loads of its own, and is a copy of the code. */

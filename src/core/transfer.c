@@ -29,7 +29,7 @@ static ga_status upload_constant(const ga_blueprint *blueprint, const void *host
     ga_status status = upload(blueprint, host, &constant);
     recording->is_suspended = false;
     if (status == GA_OK) {
-        status = ga_record_copy(constant, constant->dtype, constant->strides, result);
+        status = ga_lazy_copy(constant, constant->dtype, constant->strides, result);
     }
     ga_array_destroy(constant);
     return status;
@@ -102,7 +102,7 @@ static ga_status download(const ga_array *array, void *host, const int64_t *stri
         return download_dense(array, host);
     }
     ga_array *dense = NULL;
-    GA_TRY(ga_record_copy(array, array->dtype, strides, &dense));
+    GA_TRY(ga_lazy_copy(array, array->dtype, strides, &dense));
     ga_status status = download_dense(dense, host);
     ga_array_destroy(dense);
     return status;

@@ -24,7 +24,7 @@
 
 typedef struct {
     const ga_transfer *transfer;
-    const ga_rows *rows; /* what an upload reads */
+    const ga_host_rows *rows; /* what an upload reads */
     _Atomic int read_error;
     ga_cu_context context;
     int64_t chunk_bytes;
@@ -266,7 +266,7 @@ static ga_status copy_slabs(ga_gpu *gpu, copy_job *job) {
 }
 
 ga_status ga_gpu_stage(ga_gpu *gpu, const ga_transfer *transfer) {
-    ga_rows row = {
+    ga_host_rows row = {
         .memory = transfer->host, .row_bytes = transfer->bytes, .pitch = transfer->bytes};
     copy_job job = {.transfer = transfer, .rows = &row};
     GA_TRY(ga_gpu_wait(gpu));
@@ -274,7 +274,7 @@ ga_status ga_gpu_stage(ga_gpu *gpu, const ga_transfer *transfer) {
 }
 
 ga_status ga_cuda_upload_rows(ga_device *device, int64_t address, int64_t bytes,
-                              const ga_rows *rows, int *read_error) {
+                              const ga_host_rows *rows, int *read_error) {
     ga_gpu *gpu = ga_gpu_of(device);
     ga_transfer transfer = {.address = address, .bytes = bytes, .is_upload = true};
     copy_job job = {.transfer = &transfer, .rows = rows};

@@ -207,7 +207,7 @@ extern PyMethodDef ga_py_hook_functions[];
 
 int ga_py_init_hooks(void);
 
-/* ---- upload.c ---- */
+/* ---- upload.c, upload_rows.c ---- */
 
 /* A device array as it is, wherever it is; anything else uploaded to `device` (NULL: the selected
  * one) as numpy.asarray(object, dtype) would read it. `dtype` may be NULL. */
@@ -240,7 +240,7 @@ extern PyMethodDef ga_py_upload_methods[];
 /* Joins a list of device arrays of one shape, all on one device, along a new first axis. */
 PyObject *ga_py_stack(PyObject *parts, NPY_ORDER order);
 
-/* ---- transfers.c ---- */
+/* ---- transfer_reports.c ---- */
 
 /* Both tell the package of a copy that may be implicit, if it has asked, and fail if it objects.
  * `source` is the user's object, which NumPy read as `host`. */
@@ -285,7 +285,7 @@ extern PyMethodDef ga_py_download_methods[];
 extern PyMethodDef ga_py_number_methods[];
 extern PyType_Slot ga_py_number_slots[];
 
-/* ---- buffer.c ---- */
+/* ---- buffer_protocol.c ---- */
 
 /* Takes NULL. */
 void ga_py_free_mirror(struct ga_py_mirror *mirror);

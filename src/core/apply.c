@@ -1,4 +1,4 @@
-/* Recording elementwise ops and copies as pending arrays. */
+/* Making pending arrays of elementwise ops and copies. */
 #include "core/barrier.h"
 #include "core/graph.h"
 
@@ -115,8 +115,8 @@ ga_status ga_apply(const ga_call *call, ga_array **result) {
     GA_RETURN_ENTERED(call->device, record_call(call, result));
 }
 
-ga_status ga_record_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides,
-                         ga_array **result) {
+ga_status ga_lazy_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides,
+                       ga_array **result) {
     int64_t own_strides[GA_MAX_DIMS];
     GA_TRY(ga_check_shape(array->ndim, array->shape, ga_itemsize(dtype)));
     GA_TRY(ga_limit_new_orphans(array->device));
@@ -145,5 +145,5 @@ ga_status ga_record_copy(const ga_array *array, ga_dtype dtype, const int64_t *s
 
 ga_status ga_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides,
                   ga_array **result) {
-    GA_RETURN_ENTERED(array->device, ga_record_copy(array, dtype, strides, result));
+    GA_RETURN_ENTERED(array->device, ga_lazy_copy(array, dtype, strides, result));
 }

@@ -1,6 +1,6 @@
 /* Reading rows that lie apart. A file is read, not mapped: a failure is then an error, not a
  * signal, and no page tables grow with the file. */
-#include "core/rows.h"
+#include "core/host_rows.h"
 
 #include <errno.h>
 #include <string.h>
@@ -22,7 +22,7 @@ static int read_exactly(int descriptor, int64_t position, int64_t bytes, char *d
     return 0;
 }
 
-int ga_read_rows(const ga_rows *rows, int64_t offset, int64_t bytes, char *destination) {
+int ga_read_rows(const ga_host_rows *rows, int64_t offset, int64_t bytes, char *destination) {
     int error = 0;
     while (bytes > 0 && error == 0) {
         int64_t within = offset % rows->row_bytes;

@@ -7,7 +7,7 @@
 #include "cuda/cuda.h"
 #include "cuda/staging.h"
 
-static ga_status fill(const ga_array *block, const ga_rows *rows, int *read_error) {
+static ga_status fill(const ga_array *block, const ga_host_rows *rows, int *read_error) {
     ga_buffer *buffer = block->storage->buffer;
     if (buffer == NULL || !ga_link_is_alone(&buffer->readers)) {
         return GA_FAIL(GA_VALUE_ERROR, "upload_rows: the block is pending, or has readers");
@@ -22,11 +22,11 @@ static ga_status fill(const ga_array *block, const ga_rows *rows, int *read_erro
     return status;
 }
 
-static ga_status enter_and_fill(const ga_array *block, const ga_rows *rows, int *read_error) {
+static ga_status enter_and_fill(const ga_array *block, const ga_host_rows *rows, int *read_error) {
     GA_RETURN_ENTERED(block->device, fill(block, rows, read_error));
 }
 
-static int describe_source(PyObject *source, const ga_array *block, ga_rows *rows) {
+static int describe_source(PyObject *source, const ga_array *block, ga_host_rows *rows) {
     int itemsize = ga_itemsize(block->dtype);
     rows->row_bytes = block->shape[1] * itemsize;
     if (PyTuple_Check(source)) {
@@ -60,7 +60,7 @@ static PyObject *upload_rows(PyObject *Py_UNUSED(module), PyObject *args) {
         return PyErr_Format(PyExc_ValueError,
                             "upload_rows: the block must be a C-contiguous matrix on a GPU");
     }
-    ga_rows rows = {0};
+    ga_host_rows rows = {0};
     int read_error = 0;
     if (describe_source(source, block, &rows) < 0 ||
         GA_CALL(enter_and_fill(block, &rows, &read_error)) < 0) {
