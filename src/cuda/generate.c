@@ -107,18 +107,24 @@ static void write_fold(const ga_plan *plan, ga_text *text) {
     ga_write_for_reductions(plan, "", ga_write_folding, "        }\n    }\n", text);
 }
 
+static void write_inner_loop(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
+    if (variant->schedule == GA_ROWS_SCHEDULE) {
+        ga_write_passes(plan, text);
+    } else if (variant->schedule == GA_TILES_SCHEDULE) {
+        write_fold(plan, text);
+    } else {
+        write_inner(plan, text);
+    }
+}
+
 static void write_levels(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
-    static void (*const writers[])(const ga_plan *,
-                                   ga_text *) = {[GA_REDUCE_SCHEDULE] = write_inner,
-                                                 [GA_ROWS_SCHEDULE] = ga_write_passes,
-                                                 [GA_TILES_SCHEDULE] = write_fold};
     bool reduces = plan->inner_dims > 0;
     if (variant->schedule >= GA_TILES_SCHEDULE) {
         write_staging(plan, variant, text);
     }
     if (reduces) {
         ga_write_state(plan, text);
-        writers[variant->schedule](plan, text);
+        write_inner_loop(plan, variant, text);
     }
     ga_append(text, "\n    template <int W>\n    GA_INLINE void outer(const At &at%s) const {\n",
               reduces ? ", const Lanes<State, W> &totals" : "");
