@@ -1,6 +1,9 @@
 """Waiting for results, and watching and limiting the devices' memory."""
 
+import math
+import numbers
 import operator
+import re
 from typing import SupportsIndex, TypeVar
 
 from gpuarr import _core, _devices
@@ -20,7 +23,7 @@ _PUBLIC_COUNTERS = (
 
 
 def arrays_in(value: object) -> list[ndarray]:
-    """The device arrays in a value and its nested tuples and lists, in order."""
+    """The device arrays in a value and its nested tuples, lists and dicts, in order."""
     arrays = []
     visited = set()  # a list may contain itself
     remaining = [value]
@@ -28,22 +31,22 @@ def arrays_in(value: object) -> list[ndarray]:
         item = remaining.pop()
         if isinstance(item, ndarray):
             arrays.append(item)
-        elif isinstance(item, tuple | list) and id(item) not in visited:
+        elif isinstance(item, tuple | list | dict) and id(item) not in visited:
             visited.add(id(item))
-            remaining.extend(reversed(item))
+            remaining.extend(reversed(item.values() if isinstance(item, dict) else item))
     return arrays
 
 
 def evaluate(*arrays: object) -> None:
-    """Start computing these arrays, and those in nested tuples and lists, without blocking."""
+    """Start computing these arrays, also in nested tuples, lists and dicts, without blocking."""
     _core.evaluate(*arrays_in(arrays))
 
 
 def wait(x: _T) -> _T:
     """Compute the arrays in x, block until their devices are idle, and return x.
 
-    Nested tuples and lists are searched; other things are passed over. If x holds no array, as
-    when a function only writes in place, this blocks on every device in use.
+    Nested tuples, lists and dicts are searched; other things are passed over. If x holds no array,
+    as when a function only writes in place, this blocks on every device in use.
     """
     arrays = [x] if isinstance(x, ndarray) else arrays_in(x)
     if not arrays:
@@ -73,11 +76,30 @@ def free_memory() -> None:
         _core.trim(number)
 
 
-def set_memory_limit(n: SupportsIndex | None, device: DeviceLike | None = None) -> None:
+def parse_size(size: float | str) -> int:
+    """Bytes, from a number or from text such as "2GB", "1.5 GiB" or "500M"."""
+    if isinstance(size, str):
+        match = re.fullmatch(r"(\d+\.?\d*(?:e\d+)?) *(?:([kmgt])(i?))?b?", size.strip().lower())
+        if match is None:
+            raise ValueError(f"{size!r} is not a size, such as 2000000, 500MB or 1.5GiB")
+        power = " kmgt".index(match[2] or " ")
+        size = float(match[1]) * (1024 if match[3] else 1000) ** power
+    if isinstance(size, bool) or not isinstance(size, numbers.Real):
+        raise TypeError(f"a memory limit is a number of bytes or text like '2GB', not {size!r}")
+    if not 1 <= float(size) < math.inf:
+        raise ValueError(f"a memory limit is a positive number of bytes, not {size}")
+    return int(float(size))
+
+
+def set_memory_limit(
+    n: SupportsIndex | float | str | None, device: DeviceLike | None = None
+) -> None:
     """Let the arrays on a device, by default the selected one, take at most n bytes.
 
-    Going beyond that raises MemoryError. None lifts the limit.
+    n may also be written as 2e9 or "2GB". Going beyond it raises MemoryError. None lifts the limit.
     """
+    if isinstance(n, float | str):
+        n = parse_size(n)
     limit = None if n is None else operator.index(n)
     if limit is not None and limit < 0:
         raise ValueError(f"a memory limit is a number of bytes or None, not {limit}")

@@ -1,6 +1,7 @@
 """For IPython and Jupyter: the %ga_timeit magic, and advice when memory runs out."""
 
 import ast
+import re
 import sys
 from typing import Any
 
@@ -45,6 +46,11 @@ def load_ipython_extension(shell: Any) -> None:
         In ``%%ga_timeit setup``, the rest of the first line runs once, untimed. Names that the code
         assigns do not reach your namespace. The result is that of ``gpuarr.timeit``.
         """
+        if re.match(r"\s*-([nrp] *\d+( +\w| +-[a-z]|$)|[qo] +\w)", line):
+            raise UsageError(
+                "%ga_timeit takes none of %timeit's options. It returns its result, and"
+                " ga.timeit(fn, repeat=n) sets the number of calls"
+            )
         setup, source = ("", line) if cell is None else (line, cell)
         tree = ast.parse(shell.transform_cell(source), "<ga_timeit>")
         if not tree.body:

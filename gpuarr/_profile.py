@@ -79,6 +79,8 @@ def _table(launches: tuple[Launch, ...]) -> Table:
         groups.setdefault((launch.name, launch.device, launch.reason), []).append(launch)
     seconds = sum(launch.seconds for launch in launches)
     notes = [f"{len(launches)} in all, taking {format_seconds(seconds)}."]
+    if not launches:
+        notes.append("Launches appear when the block ends. A result that is dropped never runs.")
     notes += map(_bandwidth_note, dict.fromkeys(launch.device for launch in launches))
     if any(launch.compiled for launch in launches):
         notes.append("* Compiled in this block: run it again for steady times.")

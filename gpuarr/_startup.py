@@ -11,7 +11,10 @@ def connect() -> None:
     _core.set_hook("resolve_device", _devices.resolve)
     _core.set_hook("device_object", _devices.opened.__getitem__)
     _core.set_hook("find_path", _libraries.find_path)
-    if os.environ.get("GPUARR_FUSION") == "0":
+    fusion = os.environ.get("GPUARR_FUSION", "")
+    if fusion not in ("", "0", "1"):
+        raise ValueError(f"GPUARR_FUSION must be '0', '1' or unset, not {fusion!r}")
+    if fusion == "0":
         _core.set_budgets(fusion=False)
     # A bad setting is an error of the import. And Dask's workers unpickle our functions on one
     # thread while others compute, whose imports could then deadlock.

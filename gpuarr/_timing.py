@@ -51,8 +51,9 @@ class Timing:
 
 def _time_call(fn: Callable[[], object]) -> float:
     start = perf_counter()
-    wait(fn())
-    _core.synchronize()  # for results that fn stored somewhere instead of returning them
+    result = wait(fn())
+    _core.synchronize()  # for arrays that fn stored somewhere, or returned inside an object
+    del result
     return perf_counter() - start
 
 

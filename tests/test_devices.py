@@ -236,8 +236,17 @@ def test_a_memory_limit_holds_until_it_is_lifted():
     assert ga.asarray(np.zeros(limit + 1, np.uint8)).nbytes > limit
     with pytest.raises(ValueError, match="-1"):
         ga.set_memory_limit(-1)
-    with pytest.raises(TypeError):
-        ga.set_memory_limit("1 GB")
+    with pytest.raises(ValueError, match="number of bytes, not 0.5"):
+        ga.set_memory_limit(0.5)
+
+
+@pytest.mark.parametrize(("limit", "size"), [(2e8, 2 * 10**8), ("256 MiB", 2**28)])
+def test_a_memory_limit_may_be_a_float_or_text(limit, size):
+    ga.set_memory_limit(limit)
+    try:
+        assert ga.default_device().memory_info()[1] == size
+    finally:
+        ga.set_memory_limit(None)
 
 
 @pytest.mark.standin_only

@@ -20,6 +20,8 @@ def test_a_name_that_we_lack_says_what_to_do():
         _ = ga.zeroes
     with pytest.raises(AttributeError, match=r"lacks numpy\.random\.zipf.*asnumpy"):
         _ = ga.random.zipf
+    with pytest.raises(AttributeError, match=r"'cuda': use gpuarr\.Device"):
+        _ = ga.cuda
 
 
 def test_no_two_packages_export_one_name():

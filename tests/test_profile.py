@@ -127,7 +127,7 @@ def test_the_table_groups_launches_and_escapes_html(x):
     assert total == "3 in all, taking 3 us."
     assert ("2.56 TB/s" if ON_STANDIN else "B/s") in bandwidth
     assert ">f&lt;T&gt;</td>" in p._repr_html_()
-    assert "0 in all" in repr(ga.profile())
+    assert "0 in all, taking 0 ns.\nLaunches appear when the block ends" in repr(ga.profile())
 
 
 @pytest.mark.standin

@@ -1,6 +1,7 @@
 """wait, evaluate, stats, timeit and %ga_timeit: timing must count the work."""
 
 import gc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -31,7 +32,7 @@ def shell(x, monkeypatch, tmp_path):
 
 def test_wait_computes_nested_arrays_and_returns_its_argument(x):
     inside, deeper, elsewhere = x + 1, x * 2, x - 3
-    nest = [inside, "text", (None, [deeper, np.ones(2)])]
+    nest = [inside, "text", (None, [{"key": deeper}, np.ones(2)])]
     nest.append(nest)
     assert ga.wait(nest) is nest
     assert [array._is_pending for array in (inside, deeper, elsewhere)] == [False, False, True]
@@ -82,10 +83,20 @@ def test_the_environment_turns_fusion_off(setting, launches):
     assert done.stdout == f"[1.0, 3.0] {launches}\n", done.stderr
 
 
+def test_an_unknown_setting_of_fusion_is_refused():
+    done = run_python("import gpuarr", env={"GPUARR_FUSION": "off"})
+    assert "GPUARR_FUSION must be '0', '1' or unset, not 'off'" in done.stderr
+
+
 def test_timeit_computes_what_each_call_returns_or_stores(x):
     kept = {}
     ga.synchronize()
-    for function in (lambda: [x + 1], lambda: kept.update(result=x + 1)):
+    for function in (
+        lambda: [x + 1],
+        lambda: {"result": x + 1},
+        lambda: SimpleNamespace(result=x + 1),
+        lambda: kept.update(result=x + 1),
+    ):
         with counted() as counts:
             timing = ga.timeit(function, repeat=4)
         assert len(timing.times) == 4
@@ -150,6 +161,16 @@ def test_the_magic_needs_a_statement(shell):
 
     with pytest.raises(UsageError, match="needs a statement"):
         shell.run_line_magic("ga_timeit", "")
+
+
+@pytest.mark.parametrize("line", ["-n 10 x + 1", "-r3 -n1 x + 1", "-o x + 1", "-n 10"])
+def test_the_magic_names_the_options_that_it_lacks(shell, x, line):
+    from IPython.core.error import UsageError
+
+    with pytest.raises(UsageError, match="none of %timeit's options"):
+        shell.run_line_magic("ga_timeit", line)
+    shell.user_ns["r2"] = x
+    assert shell.run_line_magic("ga_timeit", "-r2 - x").times
 
 
 def test_a_plain_timer_gets_one_warning_that_names_the_cure():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+import os
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import Any
@@ -119,6 +120,9 @@ def _number(name: str, value: Any, least: float = -math.inf) -> float:
 
 
 def _run(x: Any, y: Any, formula: Formula, options: dict[str, Any]) -> Any:
+    if isinstance(y, str) and y in (*METRICS, *KERNELS) and not os.path.exists(y):
+        keyword = "metric" if y in METRICS else "kernel"
+        raise TypeError(f"the second argument is y, the other vectors: write {keyword}={y!r}")
     with ExitStack() as files:
         sources = [open_source(x, "x", files)]
         if y is not None:

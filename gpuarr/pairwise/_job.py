@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import itertools
-import math
-import numbers
 import os
-import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
@@ -14,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._control import parse_size
 from gpuarr._core import DeviceError, ndarray
 from gpuarr._devices import Device, DeviceLike
 from gpuarr._operands import device_of
@@ -157,21 +155,6 @@ def _choose_devices(
     if not chosen:
         raise ValueError("devices is empty: name at least one, or pass 'all' or None")
     return chosen
-
-
-def parse_size(size: float | str) -> int:
-    """Bytes, from a number or from text such as "2GB", "1.5 GiB" or "500M"."""
-    if isinstance(size, str):
-        match = re.fullmatch(r"(\d+\.?\d*(?:e\d+)?) *(?:([kmgt])(i?))?b?", size.strip().lower())
-        if match is None:
-            raise ValueError(f"{size!r} is not a size, such as 2000000, 500MB or 1.5GiB")
-        power = " kmgt".index(match[2] or " ")
-        size = float(match[1]) * (1024 if match[3] else 1000) ** power
-    if isinstance(size, bool) or not isinstance(size, numbers.Real):
-        raise TypeError(f"memory_limit must be a number of bytes or text like '2GB', not {size!r}")
-    if not 0 < float(size) < math.inf:
-        raise ValueError(f"memory_limit must be a positive number of bytes, not {size}")
-    return int(float(size))
 
 
 def _choose_limit(memory_limit: float | str | None, devices: list[Device]) -> int:
