@@ -186,6 +186,9 @@ class _Devices(tuple[Device, ...]):
 
         return device_table(self).html()
 
+    def __reduce__(self) -> tuple[type[tuple[Device, ...]], tuple[list[Device]]]:
+        return tuple, (list(self),)  # a stored pickle must not name this class
+
 
 def devices() -> tuple[Device, ...]:
     """Return the visible GPUs, then the CPU, in a tuple that shows as a table.

@@ -44,6 +44,17 @@ def test_the_first_format_still_opens():
     assert_same(empty, np.empty((0, 2), bool))
 
 
+def test_stored_devices_and_ufuncs_still_open():
+    path = Path(__file__).parent / "fixtures" / "names_1.pickle"
+    assert pickle.loads(path.read_bytes()) == (ga.Device("cpu"), ga.add)
+
+
+def test_the_table_of_devices_pickles_as_a_plain_tuple():
+    stored = pickle.dumps(ga.devices())
+    assert pickle.loads(stored) == ga.devices()
+    assert b"_devices" not in stored
+
+
 def test_unreadable_pickles_say_why():
     rebuild, fields = ga.ones(2).__reduce__()
     with pytest.raises(ValueError, match="format 2"):
