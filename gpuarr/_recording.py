@@ -15,6 +15,8 @@ from gpuarr._devices import Device
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
+    from gpuarr._capture._floats import Floats
+
 # Parameters travel together, this many in one upload.
 _TABLE_WORDS = 64
 
@@ -22,8 +24,9 @@ _TABLE_WORDS = 64
 class Recorder:
     """What a graph needs besides its tasks: parameters, downloads, and checks of values."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, floats: Floats) -> None:
         self.device = device
+        self.floats = floats
         self.tasks = _core.Recording(device)
         # Each is called before a replay, and its numbers are written to these places.
         self.suppliers: list[tuple[Callable[[], Sequence[Any]], list[NDArray[Any]]]] = []

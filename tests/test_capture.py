@@ -4,6 +4,7 @@ import gc
 import re
 import shutil
 import threading
+import weakref
 from collections import namedtuple
 
 import numpy as np
@@ -107,8 +108,14 @@ def test_a_graph_keeps_its_arrays_alive_and_sees_their_values():
 def test_a_graph_gives_its_memory_back():
     x = ga.asarray(vector())
     with counted() as used:
-        ga.capture(lambda x: ga.asnumpy((x + 1).sum()), x)(x)
-        gc.collect()
+        graph = ga.capture(lambda x: ga.asnumpy((x + 1).sum()), x)
+        graph(x)
+        remains = weakref.ref(graph)
+        del graph
+    assert remains() is None, (
+        "the graph is still referred to; under compute-sanitizer, which walks Python's frames,"
+        " try --show-backtrace device"
+    )
     assert used["bytes_in_use"] == 0
 
 

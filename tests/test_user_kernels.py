@@ -221,6 +221,94 @@ def test_kernels_are_captured():
 
 
 @on_gpu
+@pytest.mark.parametrize(("name", "dtype"), [("float", "f4"), ("double", "f8")])
+def test_each_replay_passes_its_own_float_by_value(name, dtype):
+    kernel = ga.RawKernel(AXPY, f"blas::axpy<{name}>")
+    x, y = sample(4, dtype), np.zeros(4, dtype)
+    graph = ga.capture(lambda x, y, scale: kernel(1, 4, (scale, x, y, 4)), x, y, 2.0)
+    for scale in (0.1, 0.1, 2.0, 3, 0.0):
+        y = np.zeros(4, dtype)
+        graph(x, y, scale)
+        assert_same(y + 0, scale * x + 0)
+
+
+@on_gpu
+def test_replays_under_way_keep_their_floats():
+    total = ga.zeros(4, "f4")
+    graph = ga.capture(lambda scale: axpy(1, 4, (scale, None, total, 4)), 1.0)
+    with counted() as growth:
+        for exponent in range(20):
+            graph(2.0**exponent)
+    assert growth["bytes_uploaded"] == 0
+    assert_same(total, np.full(4, 2**20 - 1, "f4"))
+
+
+@on_gpu
+def test_arithmetic_on_float_arguments_is_passed_by_value():
+    def step(y, dt, rate):
+        axpy(1, 4, (-dt * 0.5, None, y, 4))
+        y *= rate
+        axpy(1, 4, (abs(1 - rate) ** 2 / +dt + rate // 2 + 7 % rate, None, y, 4))
+        time = 0
+        for _ in range(2000):
+            time += dt
+        axpy(1, 4, (time, None, y, 4))
+
+    graph = ga.capture(step, ones(), 1.0, 1.0)
+    for floats in (0.25, 3.0), (0.25, 5.0), (-2.0, 5.0):
+        got, want = ones(), ones()
+        graph(got, *floats)
+        step(want, *floats)
+        assert_same(got, ga.asnumpy(want))
+
+
+@on_gpu
+@pytest.mark.parametrize(
+    ("value", "error", "message"),
+    [
+        (1e-80, OverflowError, r"args\[0\] is out of range"),
+        (-1.0, TypeError, r"args\[0\] must be a real number"),
+        (0.0, ZeroDivisionError, "zero"),
+    ],
+)
+def test_a_replay_refuses_a_float_that_the_call_would(value, error, message):
+    y = ones()
+    graph = ga.capture(lambda scale: axpy(1, 4, (1 / scale**0.5, None, y, 4)), 1.0)
+    with pytest.raises(error, match=message):
+        graph(value)
+    graph(0.25)
+    assert_same(y, np.full(4, 3, "f4"))
+
+
+@on_gpu
+@pytest.mark.parametrize(
+    ("numbers", "error", "message"),
+    [
+        (lambda y, scale: (ga.sqrt(scale), 4), ValueError, "const pointer"),
+        (lambda y, scale: (scale * y[0], 4), ValueError, "const pointer"),
+        (lambda y, scale: (scale * 1j, 4), TypeError, "real number"),
+        (lambda y, scale: (1, scale), TypeError, "must be an integer"),
+    ],
+    ids=["function", "element", "complex", "integer"],
+)
+def test_a_capture_refuses_numbers_that_a_replay_cannot_pass(numbers, error, message):
+    def step(y, scale):
+        first, last = numbers(y, scale)
+        axpy(1, 4, (first, None, y, last))
+
+    with pytest.raises(error, match=message):
+        ga.capture(step, ones(), 1.0)
+
+
+@on_gpu
+def test_a_capture_refuses_the_float_of_another():
+    leaked, y = [], ones()
+    ga.capture(leaked.append, 1.0)
+    with pytest.raises(ValueError, match="another capture"):
+        ga.capture(lambda: axpy(1, 4, (leaked[0], None, y, 4)))
+
+
+@on_gpu
 def test_kernels_are_cached_by_name_and_options(tmp_path):
     code = f"""
         import gpuarr as ga
@@ -293,6 +381,31 @@ def test_kernels_pickle():
     copy = pickle.loads(pickle.dumps(echo))
     assert (copy.source, copy.name, copy.options) == (ECHO, "echo", ("-DOFFSET=0.5",))
     assert pickle.loads(pickle.dumps(squared)).name == "squared"
+    for protocol in range(pickle.HIGHEST_PROTOCOL + 1):
+        assert b"gpuarr._" not in pickle.dumps((echo, squared), protocol)
+
+
+def stored_kernels():
+    return pickle.loads((Path(__file__).parent / "fixtures/kernels_1.pickle").read_bytes())
+
+
+def test_kernels_stored_in_format_1_open():
+    raw, elementwise = stored_kernels()
+    assert (raw.name, raw.options, elementwise.name) == ("fill", ("-DVALUE=3",), "scaled")
+
+
+@on_gpu
+def test_kernels_stored_in_format_1_run():
+    raw, elementwise = stored_kernels()
+    x = ones()
+    raw(1, 4, (x,))
+    assert_same(elementwise(x), np.full(4, 30, "f4"))
+
+
+@pytest.mark.parametrize("kernel", [echo, squared], ids=["raw", "elementwise"])
+def test_a_pickle_of_a_later_format_is_refused(kernel):
+    with pytest.raises(ValueError, match="pickled in format 2"):
+        kernel.__setstate__({"version": 2})
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,7 @@ class Float(Argument):
         super().__init__(number, example)
         self.stand_in, self._place = recorder.parameter(np.float64)
         self.stand_in._is_weak = True
+        recorder.floats.add(self.stand_in, self._place.item)
 
     def check(self, value: Any) -> None:
         if not isinstance(value, float | int):

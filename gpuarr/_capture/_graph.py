@@ -12,6 +12,7 @@ from gpuarr import _core
 from gpuarr._capture import _drawing
 from gpuarr._capture._arguments import Argument, DeviceArray, HostArray, argument_for
 from gpuarr._capture._copies import copy_into
+from gpuarr._capture._floats import Floats, note_arithmetic, note_launch
 from gpuarr._capture._results import Builder, builder_for, download_later
 from gpuarr._core import ndarray
 from gpuarr._devices import default_device
@@ -21,6 +22,8 @@ from gpuarr._recording import Recorder, check_later, refuse_in_capture, state
 
 _core.set_hook("download_later", download_later)
 _core.set_hook("check_later", check_later)
+_core.set_hook("note_arithmetic", note_arithmetic)
+_core.set_hook("note_launch", note_launch)
 
 
 class Graph:
@@ -33,7 +36,7 @@ class Graph:
         self._name = str(getattr(fn, "__name__", type(fn).__name__))
         self._lock = threading.Lock()
         self._is_running = False
-        recorder = self._recorder = Recorder(device_of(*example_args) or default_device())
+        recorder = self._recorder = Recorder(device_of(*example_args) or default_device(), Floats())
         state.recorder = recorder
         try:
             with recorder.device:
@@ -56,6 +59,7 @@ class Graph:
         self._build: Builder = builder_for(result, self._arguments, recorder)
         for argument in self._arguments:
             argument.settle(recorder)
+        recorder.floats.settle()
         self._failure = None if recorder.failure is None else recorder.download(recorder.failure)
 
     def __call__(self, *args: Any) -> Any:
@@ -76,6 +80,8 @@ class Graph:
             recorder.tasks.wait()
         for argument in self._arguments:
             argument.load(values[argument.number])
+        if recorder.floats.launches:
+            recorder.floats.update(recorder.tasks)
         for supply, places in recorder.suppliers:
             for place, number in zip(places, supply(), strict=True):
                 place[()] = number

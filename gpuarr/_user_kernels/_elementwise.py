@@ -20,6 +20,7 @@ from gpuarr._user_kernels import _compiling, _loops, _parameters
 
 _TAKEN_AS_THEY_ARE = (ndarray, int, float, complex, np.generic)
 _REMEMBERED_CALLS = 256
+_PICKLE_VERSION = 1
 
 
 class _Plan(NamedTuple):
@@ -60,6 +61,7 @@ class ElementwiseKernel:
         if not re.fullmatch(_parameters.IDENTIFIER, name):
             raise ValueError(f"name must be a C identifier, not {name!r}")
         self._parameters = _parameters.read_parameters(in_params, out_params)
+        self._declarations = in_params, out_params
         self._input_count = sum(not parameter.is_output for parameter in self._parameters)
         self._has_raw = any(parameter.is_raw for parameter in self._parameters)
         self._name = name
@@ -78,7 +80,19 @@ class ElementwiseKernel:
         return f"<gpuarr.ElementwiseKernel {self._name}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_kernels": {}, "_plans": {}}
+        # A stored format: only the public class and plain data.
+        return {
+            "version": _PICKLE_VERSION,
+            "arguments": (*self._declarations, self._operation, self._name),
+            "keywords": {"preamble": self._preamble, "options": self._options},
+        }
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        # Imported here because gpuarr.random loads on first use.
+        from gpuarr.random._arguments import check_version
+
+        check_version(self, stored, _PICKLE_VERSION)
+        ElementwiseKernel.__init__(self, *stored["arguments"], **stored["keywords"])
 
     def __call__(self, *args: Any, size: SupportsIndex | None = None) -> Any:
         """Run on the inputs, followed by all outputs or none, and return the outputs.

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from gpuarr import _core
 from gpuarr._devices import DeviceLike
 from gpuarr._user_kernels import _compiling
 
 _NAME = r"(::)?[A-Za-z_]\w*(::[A-Za-z_]\w*)* *(<[\w:<>, *&()+-]*>)?"
+_PICKLE_VERSION = 1
 
 
 class RawKernel(_core.Kernel):
@@ -60,5 +62,12 @@ class RawKernel(_core.Kernel):
     def __repr__(self) -> str:
         return f"<gpuarr.RawKernel {self.name}>"
 
-    def __reduce__(self) -> tuple[type[RawKernel], tuple[str, str, tuple[str, ...]]]:
-        return type(self), self._definition
+    def __reduce__(self) -> tuple[type[RawKernel], tuple[Any, ...], dict[str, Any]]:
+        # A stored format: only the public class and plain data.
+        return type(self), self._definition, {"version": _PICKLE_VERSION}
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        # Imported here because gpuarr.random loads on first use.
+        from gpuarr.random._arguments import check_version
+
+        check_version(self, stored, _PICKLE_VERSION)

@@ -205,6 +205,8 @@ typedef struct {
     X(int, cuGraphKernelNodeGetParams_v2, (ga_cu_node node, ga_cu_kernel_node *kernel)) \
     X(int, cuGraphInstantiateWithFlags, (ga_cu_executable *executable, ga_cu_graph graph, \
                                          unsigned long long flags)) \
+    X(int, cuGraphExecKernelNodeSetParams_v2, (ga_cu_executable executable, ga_cu_node node, \
+                                               const ga_cu_kernel_node *kernel)) \
     X(int, cuGraphUpload, (ga_cu_executable executable, ga_cu_stream stream)) \
     X(int, cuGraphLaunch, (ga_cu_executable executable, ga_cu_stream stream)) \
     X(int, cuGraphExecDestroy, (ga_cu_executable executable))

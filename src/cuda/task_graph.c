@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/vector.h"
+#include "cuda/user_kernel.h"
 
 #define NONE (-1)
 
@@ -19,8 +20,8 @@ typedef struct pinned_block {
 } pinned_block;
 
 typedef struct {
-    ga_cu_graph graph;           /* until it is finished */
-    ga_cu_executable executable; /* from then on, if there are tasks */
+    ga_cu_graph graph;           /* its nodes also name those of the executable */
+    ga_cu_executable executable; /* once it is finished, if there are tasks */
     GA_VECTOR(added_task) tasks;
     int last_product;
     pinned_block *pinned;
@@ -148,8 +149,6 @@ static ga_status instantiate(ga_gpu *gpu, task_graph *self) {
         ga_host.lock(token);
         GA_TRY(ga_check_driver(gpu, result, "cuGraphInstantiateWithFlags"));
         self->executable = created;
-        (void)ga_driver.cuGraphDestroy(self->graph);
-        self->graph = NULL;
     }
     return GA_DRIVER(gpu, cuGraphUpload, self->executable, gpu->stream);
 }
@@ -162,6 +161,36 @@ static ga_status finish(ga_device *device, void *graph) {
         GA_ON_GPU(gpu, status, instantiate(gpu, self));
     }
     return status;
+}
+
+/* The driver copies the values, and leaves alone both the node and the launches under way. */
+static ga_status set_in_driver(ga_gpu *gpu, const task_graph *self, int task, int count,
+                               void **values) {
+    ga_cu_node node = self->tasks.items[task].node;
+    ga_cu_kernel_node kernel = {0};
+    GA_TRY(GA_DRIVER(gpu, cuGraphKernelNodeGetParams_v2, node, &kernel));
+    if (kernel.parameters == NULL) {
+        return GA_FAIL(GA_DEVICE_ERROR, "the driver does not list the parameters of task %d", task);
+    }
+    for (int index = 0; index < count; index++) {
+        if (values[index] == NULL) {
+            values[index] = kernel.parameters[index];
+        }
+    }
+    kernel.parameters = values;
+    return GA_DRIVER(gpu, cuGraphExecKernelNodeSetParams_v2, self->executable, node, &kernel);
+}
+
+static ga_status set_parameters(ga_gpu *gpu, const task_graph *self, int task, int count,
+                                void **values) {
+    ga_status status;
+    GA_ON_GPU(gpu, status, set_in_driver(gpu, self, task, count, values));
+    return status;
+}
+
+ga_status ga_user_set_parameters(ga_device *device, void *graph, int task, int count,
+                                 void **values) {
+    GA_RETURN_ENTERED(device, set_parameters(ga_gpu_of(device), graph, task, count, values));
 }
 
 static ga_status launch(ga_device *device, void *graph) {
@@ -179,9 +208,7 @@ static void destroy_in_driver(ga_gpu *gpu, const task_graph *self) {
     if (self->executable != NULL) {
         (void)ga_driver.cuGraphExecDestroy(self->executable);
     }
-    if (self->graph != NULL) {
-        (void)ga_driver.cuGraphDestroy(self->graph);
-    }
+    (void)ga_driver.cuGraphDestroy(self->graph);
     /* Pinned memory has no stream-ordered free. Like `release`, this keeps the host's lock, since
      * the device may not be entered. */
     if (self->pinned != NULL && ga_driver.cuStreamSynchronize(gpu->stream) == GA_CUDA_SUCCESS) {

@@ -63,4 +63,10 @@ typedef struct {
 /* Checks the launch against the device and the kernel, and runs it as a routine. */
 ga_status ga_user_run(ga_routine_call *call, const ga_user_launch *launch);
 
+/* For later launches of a finished graph, sets the parameters of a task that `ga_user_run`
+ * recorded. `values` has an entry for each, and NULL ones are replaced by those recorded. In
+ * task_graph.c. */
+ga_status ga_user_set_parameters(ga_device *device, void *graph, int task, int count,
+                                 void **values);
+
 #endif

@@ -17,7 +17,7 @@ static struct {
     {"warn_dropped", NULL},   {"get_advanced", NULL},      {"set_advanced", NULL},
     {"nonzero", NULL},        {"download_later", NULL},    {"check_later", NULL},
     {"array_ufunc", NULL},    {"implicit_transfer", NULL}, {"note_compile", NULL},
-    {"memory_advice", NULL},
+    {"memory_advice", NULL},  {"note_arithmetic", NULL},   {"note_launch", NULL},
 };
 
 static PyObject **find_hook(const char *name) {

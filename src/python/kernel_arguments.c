@@ -214,6 +214,25 @@ static int pack_struct(const argument *given, char *place) {
     return status;
 }
 
+/* A captured function's float has no value yet: each replay sets the parameter. */
+static int bind_float_argument(ga_py_kernel_call *bound, const argument *given, char *place) {
+    if (!((const ga_py_array *)given->object)->is_weak) {
+        return refuse(given, PyExc_ValueError,
+                      "is a value on the device, which a function that is being captured cannot "
+                      "read: pass a float argument of the function, or Python's arithmetic on "
+                      "such, or else declare the parameter a const pointer");
+    }
+    if (given->parameter->kind != 'f') {
+        return refuse(given, PyExc_TypeError, "must be an integer, not a float argument");
+    }
+    if (ga_py_unwrap(given->object)->dtype != GA_FLOAT64) {
+        return refuse(given, PyExc_TypeError, "must be a real number, not a complex one");
+    }
+    memset(place, 0, (size_t)given->parameter->bytes);
+    bound->takes_float_arguments = true;
+    return 0;
+}
+
 static int bind_value(ga_py_kernel_call *bound, const argument *given) {
     const ga_user_parameter *parameter = given->parameter;
     char *place = bound->bytes + bound->bytes_used;
@@ -223,8 +242,12 @@ static int bind_value(ga_py_kernel_call *bound, const argument *given) {
                       GA_MAX_PARAMETER_BYTES);
     }
     bound->launch.values[given->index] = place;
-    return parameter->bytes == parameter->number_bytes ? pack_number(given, place)
-                                                       : pack_struct(given, place);
+    if (parameter->bytes != parameter->number_bytes) {
+        return pack_struct(given, place);
+    }
+    bool is_unknown = ga_py_is_array(given->object) && ga_py_unwrap(given->object)->ndim == 0 &&
+                      ga_py_is_capturing();
+    return is_unknown ? bind_float_argument(bound, given, place) : pack_number(given, place);
 }
 
 static int bind_all_with(ga_user_access access, ga_py_kernel_call *bound, PyObject *arguments) {
@@ -248,6 +271,7 @@ int ga_py_bind_arguments(ga_py_kernel_call *bound, PyObject *arguments) {
         return -1;
     }
     bound->call = (ga_routine_call){.device = kernel->device};
+    bound->takes_float_arguments = false;
     bound->bytes_used = 0;
     if (bind_all_with(GA_BY_VALUE, bound, arguments) < 0 ||
         bind_all_with(GA_READ_POINTER, bound, arguments) < 0) {

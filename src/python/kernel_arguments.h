@@ -13,6 +13,7 @@ typedef struct {
     ga_routine_call call;
     ga_user_launch launch;
     bool takes_any_strides;
+    bool takes_float_arguments; /* of a captured function, by value */
     size_t bytes_used;
     _Alignas(16) char bytes[GA_MAX_PARAMETER_BYTES + 16 * GA_USER_MAX_PARAMETERS];
 } ga_py_kernel_call;

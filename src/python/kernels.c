@@ -1,6 +1,7 @@
 /* The type behind RawKernel and ElementwiseKernel: a source, which a call compiles and launches. */
 #include "python/kernel_arguments.h"
 
+#include "core/recording.h"
 #include "cuda/cuda.h"
 
 #define REMEMBERED_DEVICES 16
@@ -104,13 +105,31 @@ static int read_extents(PyObject *object, const char *what, int64_t *extents) {
     return 0;
 }
 
+/* Tells the package which parameters of the task just recorded each replay must set. */
+static int note_launch(const ga_user_kernel *kernel, PyObject *arguments) {
+    char sizes[GA_USER_MAX_PARAMETERS] = {0};
+    for (int index = 0; index < kernel->parameter_count; index++) {
+        const ga_user_parameter *parameter = &kernel->parameters[index];
+        if (parameter->access == GA_BY_VALUE &&
+            ga_py_is_array(PyTuple_GET_ITEM(arguments, index))) {
+            sizes[index] = (char)parameter->bytes;
+        }
+    }
+    int task = ga_own_recording()->order.tasks.count - 1;
+    PyObject *outcome = ga_py_call_hook("note_launch", "(isOy#)", task, kernel->label, arguments,
+                                        sizes, (Py_ssize_t)kernel->parameter_count);
+    Py_XDECREF(outcome);
+    return outcome == NULL ? -1 : 0;
+}
+
 static int run(kernel_object *self, ga_py_kernel_call *bound, PyObject *arguments) {
     bound->takes_any_strides = self->source.is_elementwise;
     bound->launch.kernel = load(self, device_of(arguments));
-    if (bound->launch.kernel == NULL || ga_py_bind_arguments(bound, arguments) < 0) {
+    if (bound->launch.kernel == NULL || ga_py_bind_arguments(bound, arguments) < 0 ||
+        GA_CALL(ga_user_run(&bound->call, &bound->launch)) < 0) {
         return -1;
     }
-    return GA_CALL(ga_user_run(&bound->call, &bound->launch));
+    return bound->takes_float_arguments ? note_launch(bound->launch.kernel, arguments) : 0;
 }
 
 static PyObject *call(PyObject *self, PyObject *args, PyObject *keywords) {

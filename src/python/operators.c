@@ -9,15 +9,30 @@ static bool is_weak(PyObject *object) {
            PyComplex_CheckExact(object);
 }
 
+/* Arithmetic on Python numbers gives a Python number, which a replay can also work out on the host.
+ */
+static PyObject *weaken(PyObject *result, int index, PyObject *left, PyObject *right) {
+    if (ga_part_dtype(ga_py_unwrap(result)->dtype) != GA_FLOAT64) {
+        return result;
+    }
+    ((ga_py_array *)result)->is_weak = true;
+    PyObject *outcome = ga_py_call_hook("note_arithmetic", "(OsOO)", result, ga_ops[index].name,
+                                        left, right == NULL ? Py_None : right);
+    if (outcome == NULL) {
+        Py_CLEAR(result);
+    }
+    Py_XDECREF(outcome);
+    return result;
+}
+
 static PyObject *call(int index, PyObject *left, PyObject *right, PyObject *out) {
     PyObject *inputs[] = {left, right};
     ga_py_options options = {.out = {out}};
     PyObject *result = index == GA_UFUNC_MATMUL
                            ? ga_py_matmul(inputs, &options)
                            : ga_py_call_ufunc(ga_py_ufuncs[index], inputs, &options);
-    /* Arithmetic on Python numbers gives a Python number. */
     if (is_weak(left) && is_weak(right) && result != NULL && ga_py_is_array(result)) {
-        ((ga_py_array *)result)->is_weak = ga_part_dtype(ga_py_unwrap(result)->dtype) == GA_FLOAT64;
+        return weaken(result, index, left, right);
     }
     return result;
 }

@@ -2,6 +2,8 @@
 #include "python/binding.h"
 
 #include "core/recording.h"
+#include "cuda/cuda.h"
+#include "cuda/user_kernel.h"
 
 typedef struct {
     PyObject_HEAD
@@ -76,6 +78,32 @@ static PyObject *finish(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     Py_RETURN_NONE;
 }
 
+static PyObject *set_parameters(PyObject *self, PyObject *args) {
+    const ga_recording *recording = recording_of(self);
+    int task = 0;
+    PyObject *packed = NULL;
+    if (!PyArg_ParseTuple(args, "iO!", &task, &PyTuple_Type, &packed)) {
+        return NULL;
+    }
+    Py_ssize_t count = PyTuple_GET_SIZE(packed);
+    if (!ga_is_cuda(recording->device) || task < 0 || task >= recording->order.tasks.count ||
+        count > GA_USER_MAX_PARAMETERS) {
+        return PyErr_Format(PyExc_ValueError, "task %d is no kernel of %zd parameters", task,
+                            count);
+    }
+    void *values[GA_USER_MAX_PARAMETERS];
+    for (Py_ssize_t index = 0; index < count; index++) {
+        PyObject *item = PyTuple_GET_ITEM(packed, index);
+        values[index] = item == Py_None ? NULL : PyBytes_AsString(item);
+        if (item != Py_None && values[index] == NULL) {
+            return NULL;
+        }
+    }
+    int status = GA_CALL(
+        ga_user_set_parameters(recording->device, recording->graph, task, (int)count, values));
+    return status < 0 ? NULL : Py_NewRef(Py_None);
+}
+
 static PyObject *replay(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return GA_CALL(ga_replay(recording_of(self))) < 0 ? NULL : Py_NewRef(Py_None);
 }
@@ -126,6 +154,9 @@ static PyMethodDef methods[] = {
     {"keep", keep, METH_VARARGS,
      "keep($self, x, /)\n--\n\nLets x outlast the recording. Returns whether it was born in it."},
     {"finish", finish, METH_NOARGS, "finish($self, /)\n--\n\nEnds the recording."},
+    {"set_parameters", set_parameters, METH_VARARGS,
+     "set_parameters($self, task, values, /)\n--\n\nGives a user's kernel these bytes in later "
+     "replays. None stands for the recorded ones."},
     {"replay", replay, METH_NOARGS, "replay($self, /)\n--\n\nStarts the tasks."},
     {"wait", wait_for_device, METH_NOARGS,
      "wait($self, /)\n--\n\nBlocks until its device is idle."},

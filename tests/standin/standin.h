@@ -198,6 +198,9 @@ extern _Thread_local stream *standin_diversion;
 /* Adds work after the graph's last node. */
 void standin_capture(ga_cu_graph handle, void (*run)(void *), const void *payload, size_t bytes);
 
+/* Describes the payload of a cuLaunchKernel. The description points into it. */
+ga_cu_kernel_node standin_describe_launch(void *payload);
+
 /* regions.c */
 
 typedef struct pool pool;

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     vertex *nodes;
     size_t count;
+    ga_cu_graph source; /* Of an executable. */
 } network;
 
 /* What a node's handle stands for. */
@@ -198,34 +199,33 @@ int cuGraphAddChildGraphNode(GA_NODE_PLACE, ga_cu_graph child) {
     return add_node(node, graph, needs, need_count, resolve(KIND_GRAPH, child));
 }
 
-/* Adds what `call` queues, so that a node obeys the rules of the plain call. */
-static int add_call(GA_NODE_PLACE, int (*call)(const void *), const void *description) {
-    stream recorder = {.device = standin_current_device(), .capture = create_graph()};
+/* Keeps what `call` queues, so that a node obeys the rules of the plain call. */
+static int capture_call(int (*call)(const void *), const void *description, ga_cu_graph *captured) {
+    *captured = create_graph();
+    stream recorder = {.device = standin_current_device(), .capture = *captured};
     standin_diversion = &recorder;
     int error = call(description);
     standin_diversion = NULL;
-    if (error == 0) {
-        error = add_node(node, graph, needs, need_count, resolve(KIND_GRAPH, recorder.capture));
-    }
-    destroy(KIND_GRAPH, recorder.capture);
     return error;
 }
 
-static const vertex *find_node(ga_cu_node handle) {
+static int add_call(GA_NODE_PLACE, int (*call)(const void *), const void *description) {
+    ga_cu_graph captured = NULL;
+    int error = capture_call(call, description, &captured);
+    if (error == 0) {
+        error = add_node(node, graph, needs, need_count, resolve(KIND_GRAPH, captured));
+    }
+    destroy(KIND_GRAPH, captured);
+    return error;
+}
+
+static vertex *find_node(ga_cu_node handle) {
     const place *found = resolve(KIND_NODE, handle);
     return found == NULL ? NULL : &found->owner->nodes[found->index];
 }
 
 static int call_kernel(const void *description) {
     const ga_cu_kernel_node *kernel = description;
-    if (kernel->library_kernel != NULL) {
-        const vertex *original = find_node(kernel->library_kernel);
-        if (original == NULL) {
-            return ERROR_INVALID_VALUE;
-        }
-        standin_enqueue(standin_diversion, original->run, original->payload, original->bytes);
-        return 0;
-    }
     return cuLaunchKernel(kernel->function, kernel->blocks[0], kernel->blocks[1], kernel->blocks[2],
                           kernel->threads[0], kernel->threads[1], kernel->threads[2],
                           kernel->shared_bytes, NULL, kernel->parameters, kernel->extra);
@@ -233,7 +233,11 @@ static int call_kernel(const void *description) {
 
 int cuGraphAddKernelNode_v2(GA_NODE_PLACE, const ga_cu_kernel_node *kernel) {
     ENTER(NEEDS_CONTEXT);
-    return add_call(node, graph, needs, need_count, call_kernel, kernel);
+    int error = add_call(node, graph, needs, need_count, call_kernel, kernel);
+    if (error == 0) {
+        find_node(*node)->is_kernel = true;
+    }
+    return error;
 }
 
 static bool is_copy_between(const ga_cu_copy_node *copy, int from, int to) {
@@ -278,7 +282,6 @@ int cuGraphGetNodes(ga_cu_graph graph, ga_cu_node *nodes, size_t *count) {
     return 0;
 }
 
-/* Only a captured launch counts as a kernel. */
 int cuGraphNodeGetType(ga_cu_node node, int *type) {
     ENTER(NEEDS_CONTEXT);
     const vertex *found = find_node(node);
@@ -289,14 +292,23 @@ int cuGraphNodeGetType(ga_cu_node node, int *type) {
     return 0;
 }
 
-/* The description only names its node. As in CUDA, it is of no use once that is destroyed. */
+/* An added node's handle is on the empty vertex that follows its launch. */
+static vertex *find_launch(vertex *node) {
+    if (node == NULL || !node->is_kernel) {
+        standin_reject(ERROR_INVALID_VALUE, "the node is not a kernel");
+        return NULL;
+    }
+    return node->run != NULL ? node : node - 1;
+}
+
+/* As in CUDA, the values belong to the node. */
 int cuGraphKernelNodeGetParams_v2(ga_cu_node node, ga_cu_kernel_node *kernel) {
     ENTER(NEEDS_CONTEXT);
-    const vertex *found = find_node(node);
-    if (found == NULL || !found->is_kernel) {
-        return standin_reject(ERROR_INVALID_VALUE, "the node is not a captured kernel");
+    const vertex *found = find_launch(find_node(node));
+    if (found == NULL) {
+        return ERROR_INVALID_VALUE;
     }
-    *kernel = (ga_cu_kernel_node){.library_kernel = node};
+    *kernel = standin_describe_launch(found->payload);
     return 0;
 }
 
@@ -307,10 +319,35 @@ int cuGraphInstantiateWithFlags(ga_cu_executable *executable, ga_cu_graph graph,
     if (source == NULL || flags != 0) {
         return standin_reject(ERROR_INVALID_VALUE, "it needs a graph, and no flags");
     }
-    append_all(
-        standin_create(KIND_EXECUTABLE, standin_current_device(), sizeof(network), executable),
-        source);
+    network *created =
+        standin_create(KIND_EXECUTABLE, standin_current_device(), sizeof(network), executable);
+    append_all(created, source);
+    created->source = graph;
     return 0;
+}
+
+/* The node must still be in the executable's source. Queued launches have copies of their own. */
+int cuGraphExecKernelNodeSetParams_v2(ga_cu_executable executable, ga_cu_node node,
+                                      const ga_cu_kernel_node *kernel) {
+    ENTER(NEEDS_CONTEXT);
+    const network *found = resolve(KIND_EXECUTABLE, executable);
+    const place *where = resolve(KIND_NODE, node);
+    if (found == NULL || where == NULL || where->owner != resolve(KIND_GRAPH, found->source) ||
+        where->index >= found->count) {
+        return standin_reject(ERROR_INVALID_VALUE, "the node is not one of this executable");
+    }
+    const vertex *target = find_launch(&found->nodes[where->index]);
+    if (target == NULL) {
+        return ERROR_INVALID_VALUE;
+    }
+    ga_cu_graph captured = NULL;
+    int error = capture_call(call_kernel, kernel, &captured);
+    if (error == 0) {
+        const network *content = resolve(KIND_GRAPH, captured);
+        memcpy(target->payload, content->nodes[0].payload, target->bytes);
+    }
+    destroy(KIND_GRAPH, captured);
+    return error;
 }
 
 int cuGraphExecDestroy(ga_cu_executable executable) {

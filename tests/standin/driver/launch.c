@@ -5,8 +5,11 @@
 
 typedef struct {
     function code;
+    ga_cu_function handle;
+    unsigned shared_bytes;
     standin_triple grid_size, block_size;
     unsigned offsets[STANDIN_MAX_PARAMETERS];
+    void *places[STANDIN_MAX_PARAMETERS]; /* Set on demand, since a launch gets copied. */
     _Alignas(16) char parameters[MAX_PARAMETER_BYTES];
 } launch;
 
@@ -35,16 +38,31 @@ static uint64_t volume(standin_triple size) {
     return (uint64_t)size.x * size.y * size.z;
 }
 
+static void **list_parameters(launch *kept) {
+    for (unsigned i = 0; i < kept->code.kernel->parameter_count; i++) {
+        kept->places[i] = kept->parameters + kept->offsets[i];
+    }
+    return kept->places;
+}
+
+ga_cu_kernel_node standin_describe_launch(void *payload) {
+    launch *kept = payload;
+    return (ga_cu_kernel_node){
+        .function = kept->handle,
+        .blocks = {kept->grid_size.x, kept->grid_size.y, kept->grid_size.z},
+        .threads = {kept->block_size.x, kept->block_size.y, kept->block_size.z},
+        .shared_bytes = kept->shared_bytes,
+        .parameters = list_parameters(kept),
+    };
+}
+
 static void run_launch(void *payload) {
     launch *queued = payload;
     int device = standin_running_work()->stream->device;
     if (standin_sticky_error(device) != 0) {
         return;
     }
-    void *parameters[STANDIN_MAX_PARAMETERS];
-    for (unsigned i = 0; i < queued->code.kernel->parameter_count; i++) {
-        parameters[i] = queued->parameters + queued->offsets[i];
-    }
+    void **parameters = list_parameters(queued);
     standin_here.grid_size = queued->grid_size;
     standin_here.block_size = queued->block_size;
     permutation order = standin_permute(volume(queued->grid_size), ++launches_run);
@@ -115,6 +133,8 @@ int cuLaunchKernel(ga_cu_function function_handle, unsigned blocks_x, unsigned b
     }
     launch wanted = {
         .code = *code,
+        .handle = function_handle,
+        .shared_bytes = shared_bytes,
         .grid_size = {blocks_x, blocks_y, blocks_z},
         .block_size = {threads_x, threads_y, threads_z},
     };
