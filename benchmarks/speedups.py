@@ -143,6 +143,7 @@ def time_gpuarr(function, inputs, budget):
 
     result = round_trip()  # compiles, and warms the pool up
     uploaded = ga.wait([ga.asarray(host) for host in inputs])
+    ga.wait(function(*uploaded))  # a scalar that stays on the device has a kernel of its own
     resident = median_time(lambda: ga.wait(function(*uploaded)), budget)
     return resident, median_time(round_trip, budget), result
 
