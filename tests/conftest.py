@@ -1,6 +1,7 @@
 """Selects the device that the suite runs on, and applies the markers."""
 
 import functools
+import gc
 import os
 import signal
 import warnings
@@ -77,6 +78,12 @@ def _standin_saw_no_misuse():
     yield
     if ON_STANDIN:
         standin.assert_clean()
+
+
+def pytest_collection_finish():
+    """Tests of running out of memory collect garbage often, and need not walk all the imports."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture

@@ -1,9 +1,10 @@
 """SciPy with array API dispatch gives NumPy's results, and leaves the data on the device."""
 
+import numpy as np
 import pytest
 from dispatch import failures_of
 
-pytest.importorskip("scipy", minversion="1.17")
+scipy = pytest.importorskip("scipy", minversion="1.17")
 
 SETUP = """
 from scipy import fft, integrate, signal, special, stats
@@ -30,10 +31,11 @@ THROUGH_HOST = [
     "stats.pearsonr(y, z)",
     "stats.f_oneway(y, z)",
     "stats.cramervonmises_2samp(y, z).pvalue",
-    "integrate.simpson(y)",  # before SciPy 1.18
     "special.i0(y)",
     "fft.dct(X)",
 ]
+if np.lib.NumpyVersion(scipy.__version__) >= "1.18.0":  # earlier ones return a NumPy scalar
+    ON_DEVICE.append("integrate.simpson(y)")
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,13 @@ from support import DTYPES, assert_close, assert_same, counted, run_python, samp
 import gpuarr as ga
 
 mpmath = pytest.importorskip("mpmath")
+scipy = pytest.importorskip("scipy")
 scipy_special = pytest.importorskip("scipy.special")
+
+needs_scipys_dtypes = pytest.mark.skipif(
+    np.lib.NumpyVersion(scipy.__version__) < "1.18.0",
+    reason="an older SciPy computes narrow dtypes in float64",
+)
 
 inf, nan = np.inf, np.nan
 FLOATS = ["float32", "float64"]
@@ -100,6 +106,7 @@ def test_special_values_that_follow_c_and_not_scipy():
     assert ga.special.gammaln(-inf) == inf
 
 
+@needs_scipys_dtypes
 @pytest.mark.parametrize("name", EXACT)
 def test_dtypes_and_shapes(name):
     for dtype in REAL_DTYPES:
@@ -109,6 +116,7 @@ def test_dtypes_and_shapes(name):
     agree(name, abs(sample((3, 4), "f8").T) / 4)
 
 
+@needs_scipys_dtypes
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint32", "float16"])
 def test_values_of_other_dtypes(dtype):
     agree("erf", sample(20, dtype))
@@ -162,6 +170,10 @@ def test_scipy_is_not_needed():
 def test_xlogy():
     values = np.array([0, -1, 0.5, 3, inf, nan])
     agree("xlogy", values[:, None], values)
+
+
+@needs_scipys_dtypes
+def test_xlogy_dtypes():
     operands = [2, 2.0, np.float64(2), *(np.ones(2, dtype) for dtype in ["i1", "i8", "f2", "f4"])]
     for x in operands:
         for y in operands:
