@@ -1,6 +1,6 @@
 """Captured graphs beside plain calls: an int32 product with its transfers, and loops of small work.
 
-usage: python benchmarks/graphs.py [--sides 10,100,...] [--numpy-up-to 2000]
+usage: python benchmarks/graphs.py [--sides 10,100,...] [--numpy-up-to 3000]
 """
 
 import argparse
@@ -99,7 +99,7 @@ def time_logistic():
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sides", default="10,100,1000,2000,3000,4000")
-    parser.add_argument("--numpy-up-to", type=int, default=2000, help="NumPy soon takes minutes")
+    parser.add_argument("--numpy-up-to", type=int, default=3000, help="NumPy soon takes minutes")
     options = parser.parse_args()
     print(f"On {ga.default_device().name}, in ms:\n")
     print("| side | graph of `@` | graph of a RawKernel | no graph | CuPy | NumPy |")
