@@ -1,5 +1,7 @@
 """reduce, accumulate, reduceat, outer and at."""
 
+import itertools
+
 import numpy as np
 import pytest
 from oracle import LARGE, agree, agree_or_raise, both_raise, on_standin
@@ -22,11 +24,51 @@ def roughly(got, want):
     assert_close(got, want, ulps=64)
 
 
+class Folding:
+    """A NumPy ufunc whose methods take their values from one plain call for each step.
+
+    NumPy's own methods give only the dtype, the layout and the exceptions: with AVX-512, its
+    `reduce` and `reduceat` of `arctan2` and `power` are wrong.
+    """
+
+    def __init__(self, ufunc):
+        self.ufunc = ufunc
+
+    def fold(self, rows, dtype):
+        running = rows[0].astype(dtype)
+        for row in rows[1:]:
+            running = self.ufunc(running, row).astype(dtype)
+        return running
+
+    def reduce(self, array):
+        result = self.ufunc.reduce(array)
+        result[...] = self.fold(array, result.dtype)
+        return result
+
+    def accumulate(self, array):
+        result = self.ufunc.accumulate(array)
+        for last in range(len(array)):
+            result[last] = self.fold(array[: last + 1], result.dtype)
+        return result
+
+    def reduceat(self, array, starts):
+        result = self.ufunc.reduceat(array, starts)
+        for run, (start, stop) in enumerate(itertools.pairwise([*starts, len(array)])):
+            result[run] = self.fold(array[start : max(stop, start + 1)], result.dtype)
+        return result
+
+    def at(self, array, positions, rows):
+        self.ufunc.at(array.copy(), positions, rows)
+        for position, row in zip(positions, rows, strict=True):
+            array[position] = self.ufunc(array[position], row)
+
+
 @pytest.mark.parametrize("name", BINARY)
 def test_every_op(name):
     # On a GPU each pair of op and dtype compiles kernels of its own.
     if not on_cpu() and name not in ("add", "maximum", "subtract", "logical_xor", "gcd"):
         pytest.skip("a few ops stand for the rest on a GPU")
+    ufuncs = {np: Folding(getattr(np, name)), ga: getattr(ga, name)}
     for dtype in ["?", "i1", "u8", "f4", "c16"] if on_cpu() else ["i2", "f4"]:
         array = sample((4, 2), dtype)
         for call in (
@@ -35,7 +77,7 @@ def test_every_op(name):
             "reduceat(a, [0, 3, 1])",
             "at(a, [1, 3, 1], a[:3].copy())",
         ):
-            agree_or_raise(f"xp.{name}.{call}", roughly, a=array)
+            agree_or_raise(f"ufuncs[xp].{call}", roughly, a=array, ufuncs=ufuncs)
 
 
 @pytest.mark.parametrize(
