@@ -272,7 +272,7 @@ def test_freed_memory_serves_a_larger_array(pools):
         kept = ga.asarray(host)
         for size in 40 << 20, 50 << 20:
             x = ga.asarray(np.ones(size, np.uint8))
-            with raises(MemoryError, str(size)):
+            with raises(MemoryError, f"wanted {{size / 1e6:.3g}} MB"):
                 ga.asarray(np.ones(size, np.uint8))
             del x
         assert ga.default_device().memory_info()[0] > 60 << 20

@@ -96,7 +96,7 @@ def test_any_allocation_may_fail(step, failures):
             got = run_step(step, ga, *arrays[:2])
         except MemoryError as error:
             _core.fail_allocations(0, 0)
-            assert re.search(r"wanted \d+ bytes, with \d+ bytes free", str(error))
+            assert re.search(r"wanted [\d.]+ \w?B, with [\d.]+ \w?B free", str(error))
             for array, unchanged in zip(arrays, before, strict=True):
                 assert_same(array, unchanged)
             got = run_step(step, ga, *arrays[:2])
@@ -114,13 +114,29 @@ def test_any_allocation_may_fail(step, failures):
     assert ga.stats()["bytes_in_use"] == in_use
 
 
+@pytest.mark.parametrize(
+    ("count", "text"),
+    [
+        (999, "999 B"),
+        (999_499, "999 kB"),
+        (999_500, "1 MB"),
+        (5 << 30, "5.37 GB"),
+        (2**62, "4.61 EB"),
+    ],
+)
+def test_the_message_gives_readable_sizes(count, text):
+    sizes = rf"wanted {text}, with 8 B free of [\d.]+ \w?B .*; arrays hold [\d.]+ \w?B"
+    with room_for(8), pytest.raises(MemoryError, match=sizes):
+        ga.wait(ga.empty(count, "u1"))
+
+
 @pytest.mark.standin
 def test_the_same_call_succeeds_once_memory_is_freed():
     host = sample(MEGABYTE // 8, "f8")
     with room_for(int(2.5 * MEGABYTE)):
         a, ballast = ga.asarray(host), ga.empty(MEGABYTE, "u1")
         result = a * 2
-        with pytest.raises(MemoryError, match=rf"wanted {MEGABYTE} bytes, with 524288 bytes free"):
+        with pytest.raises(MemoryError, match="wanted 1.05 MB, with 524 kB free"):
             ga.wait(result)
         del ballast
         assert_same(result, host * 2)

@@ -1,8 +1,9 @@
 /* Device memory: the limit, the counts and the list of orphans. */
 #include "core/recording.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
+
+#include "core/text.h"
 
 int64_t ga_capacity(const ga_device *device) {
     return ga_smaller(device->total_bytes, device->memory_limit);
@@ -19,11 +20,11 @@ ga_status ga_out_of_memory(ga_device *device, int64_t bytes) {
     device->graph->is_starved = true;
     GA_TRY(free_bytes(device, &available));
     return GA_FAIL(GA_MEMORY_ERROR,
-                   "out of memory on %s: wanted %" PRId64 " bytes, with %" PRId64
-                   " bytes free of %" PRId64 "%s; arrays hold %" PRId64,
-                   device->label, bytes, available, ga_capacity(device),
+                   "out of memory on %s: wanted %s, with %s free of %s%s; arrays hold %s",
+                   device->label, ga_format_bytes(bytes).text, ga_format_bytes(available).text,
+                   ga_format_bytes(ga_capacity(device)).text,
                    device->memory_limit < device->total_bytes ? " (the memory limit)" : "",
-                   device->bytes_in_use);
+                   ga_format_bytes(device->bytes_in_use).text);
 }
 
 static ga_status allocate(ga_device *device, int64_t bytes, int64_t *address) {

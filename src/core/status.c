@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/text.h"
+
 #define MESSAGE_BYTES 8192
 
 static _Thread_local ga_status last_status;
@@ -55,8 +57,9 @@ int ga_allocation_must_fail(void) {
 
 static void *checked(void *memory, size_t bytes) {
     if (memory == NULL) {
-        ga_set_error(GA_MEMORY_ERROR, "out of host memory: wanted %zu bytes, with %ld bytes free",
-                     bytes, sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE));
+        int64_t available = sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
+        ga_set_error(GA_MEMORY_ERROR, "out of host memory: wanted %s, with %s free",
+                     ga_format_bytes(bytes).text, ga_format_bytes(available).text);
     }
     return memory;
 }

@@ -1,4 +1,4 @@
-/* A string that grows. */
+/* A string that grows, and sizes as text. */
 #include "core/text.h"
 
 #include <stdarg.h>
@@ -31,4 +31,16 @@ void ga_append(ga_text *text, const char *format, ...) {
     (void)vsnprintf(text->data + text->length, length + 1, format, arguments);
     va_end(arguments);
     text->length += length;
+}
+
+ga_size_text ga_format_bytes(uint64_t bytes) {
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    double count = (double)bytes;
+    int unit = 0;
+    for (; count >= 999.5; unit++) {
+        count /= 1000;
+    }
+    ga_size_text size;
+    snprintf(size.text, sizeof size.text, "%.3g %s", count, units[unit]);
+    return size;
 }

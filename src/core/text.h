@@ -1,8 +1,9 @@
-/* A string that grows. */
+/* A string that grows, and sizes as text. */
 #ifndef GA_CORE_TEXT_H
 #define GA_CORE_TEXT_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "core/status.h"
 
@@ -20,5 +21,12 @@ void ga_append(ga_text *text, const char *format, ...) __attribute__((format(pri
 static inline ga_status ga_text_status(const ga_text *text) {
     return text->failed ? GA_MEMORY_ERROR : GA_OK;
 }
+
+typedef struct {
+    char text[16];
+} ga_size_text;
+
+/* Three digits and a decimal unit, such as "1.25 GB". It allocates nothing. */
+ga_size_text ga_format_bytes(uint64_t bytes);
 
 #endif
