@@ -404,6 +404,24 @@ ctypes.string_at(address, 1)
         assert result.stdout == "1.0\n"
         assert result.returncode == -signal.SIGSEGV or "SEGV" in result.stderr
 
+    def test_only_memory_in_use_takes_address_space(self):
+        result = run_python("""
+import resource
+from pathlib import Path
+from standin.client import Gpu, call, create
+def mapped_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+gpu, before, addresses = Gpu(0), mapped_bytes(), set()
+for _ in range(40):
+    address = create("cuMemAlloc_v2", 4 << 20)
+    gpu.download(address, 1)
+    call("cuMemFree_v2", address)
+    addresses.add(address)
+assert len(addresses) == 40, "a freed address came back"
+assert mapped_bytes() - before < 100 << 20
+""")
+        assert result.returncode == 0, result.stderr
+
     def test_use_after_free_and_double_free(self, gpu):
         address = create("cuMemAllocFromPoolAsync", 4, gpu.new_pool(), gpu.stream)
         call("cuMemFreeAsync", address, gpu.stream)

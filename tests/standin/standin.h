@@ -212,8 +212,8 @@ typedef struct {
     pool *pool;
     const stream *birth_stream; /* With `birth`, where a stream-ordered allocation was queued. */
     uint64_t birth;
-    moment *death; /* Set once a stream-ordered free is queued. */
-    bool is_poisoned;
+    moment *death;  /* Set once a stream-ordered free is queued. */
+    bool is_mapped; /* From its first use on. */
     bool is_open;
 } region;
 

@@ -138,6 +138,13 @@ void __wrap___ubsan_handle_out_of_bounds_abort(const source_location *where) {
                         where->file, where->line);
 }
 
+/* On aarch64 the instruction does not trap. */
+void __wrap___ubsan_handle_divrem_overflow_abort(const source_location *where) {
+    standin_kill_thread(GA_CUDA_ERROR_LAUNCH_FAILED,
+                        "integer division by zero at %s:%u, whose result is undefined", where->file,
+                        where->line);
+}
+
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 static void on_crash(int number) {
@@ -148,7 +155,7 @@ static void on_crash(int number) {
     }
     if (number == SIGFPE) {
         standin_kill_thread(GA_CUDA_ERROR_LAUNCH_FAILED,
-                            "integer division by zero or overflow, whose result is undefined");
+                            "an integer division overflows, and its result is undefined");
     }
     bool is_trap = number == SIGILL || number == SIGTRAP;
     standin_kill_thread(is_trap ? GA_CUDA_ERROR_ILLEGAL_INSTRUCTION : GA_CUDA_ERROR_ILLEGAL_ADDRESS,

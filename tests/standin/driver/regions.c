@@ -1,25 +1,25 @@
 /* The address space of device and pinned memory, and who may touch which bytes. Device memory is
  * inaccessible except to the running work, so the host crashes on it as it would on a GPU's.
- * Addresses advance through a large arena, which keeps freed ones invalid for a long time. */
+ * Addresses advance through a large arena, which keeps freed ones invalid for a long time. Only
+ * regions in use are mapped, since even a reservation counts against `ulimit -v`. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "standin.h"
 
-#define ARENA_BYTES ((size_t)64 << 30)
-#define RESERVATION (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
-
 enum {
-    PAGE = 4096,
-    GAP = 16 * PAGE,
+    GAP = 64 * 1024, /* A multiple of every page size. */
     OWNERS = HOST + 1,
 };
 
 static const char *const owner_names[OWNERS] = {"device 0's", "device 1's", "pinned"};
 
 static char *arenas; /* One for each owner, end to end. */
+static size_t arena_bytes;
 static size_t cursors[OWNERS];
 static region **regions; /* By address. */
 static size_t region_count;
@@ -27,7 +27,7 @@ static region **open_regions;
 static size_t open_count;
 
 static size_t span_of(size_t bytes) {
-    return round_up(bytes, PAGE);
+    return round_up(bytes, (size_t)getpagesize());
 }
 
 /* How many regions start at or before the address. */
@@ -47,7 +47,7 @@ static size_t rank_of(const char *address) {
 
 /* The first free place at or after the offset, or NULL. */
 static char *find_room(int owner, size_t offset, size_t bytes) {
-    char *arena = arenas + (size_t)owner * ARENA_BYTES;
+    char *arena = arenas + (size_t)owner * arena_bytes;
     char *start = arena + offset + GAP;
     size_t needed = span_of(bytes) + GAP;
     size_t rank = rank_of(start);
@@ -58,31 +58,40 @@ static char *find_room(int owner, size_t offset, size_t bytes) {
         char *after = regions[i]->start + span_of(regions[i]->bytes) + GAP;
         start = after > start ? after : start;
     }
-    return start + needed <= arena + ARENA_BYTES ? start : NULL;
+    return start + needed <= arena + arena_bytes ? start : NULL;
+}
+
+/* Fails if the process has no address space left, or something else has taken the place. */
+static bool map_poisoned(region *memory) {
+    size_t span = span_of(memory->bytes);
+    void *mapped = mmap(memory->start, span, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    memory->is_mapped = mapped == memory->start;
+    if (memory->is_mapped) {
+        memset(memory->start, POISON, memory->bytes);
+    } else if (mapped != MAP_FAILED) {
+        munmap(mapped, span);
+    }
+    return memory->is_mapped;
 }
 
 static bool make_accessible(region *memory) {
-    if (mprotect(memory->start, span_of(memory->bytes), PROT_READ | PROT_WRITE) != 0) {
-        return false;
-    }
-    if (!memory->is_poisoned) {
-        memset(memory->start, POISON, memory->bytes);
-    }
-    memory->is_poisoned = true;
-    memory->is_open = true;
-    return true;
+    memory->is_open = memory->is_mapped ? mprotect(memory->start, span_of(memory->bytes),
+                                                   PROT_READ | PROT_WRITE) == 0
+                                        : map_poisoned(memory);
+    return memory->is_open;
 }
 
-static bool reserve_arenas(void) {
-    if (arenas == NULL) {
-        void *reserved = mmap(NULL, OWNERS * ARENA_BYTES, PROT_NONE, RESERVATION, -1, 0);
-        arenas = reserved == MAP_FAILED ? NULL : reserved;
-    }
-    return arenas != NULL;
+/* The arenas end halfway up to the first stack, whatever the width of addresses. Linux places
+ * nothing there unasked, and neither does AddressSanitizer. */
+__attribute__((constructor)) static void place_arenas(void) {
+    size_t top = getauxval(AT_RANDOM); /* It points into that stack. */
+    arena_bytes = round_up(top / 32, GAP);
+    arenas = (char *)((16 - OWNERS) * arena_bytes);
 }
 
 region *standin_map(int owner, size_t bytes) {
-    if (bytes >= ARENA_BYTES || !reserve_arenas()) {
+    if (bytes >= arena_bytes) {
         return NULL;
     }
     char *start = find_room(owner, cursors[owner], bytes);
@@ -96,7 +105,7 @@ region *standin_map(int owner, size_t bytes) {
         free(memory);
         return NULL;
     }
-    cursors[owner] = (size_t)(start - arenas) % ARENA_BYTES + span_of(bytes);
+    cursors[owner] = (size_t)(start - arenas) % arena_bytes + span_of(bytes);
     size_t rank = rank_of(start);
     regions = standin_grow(regions, region_count + 1, sizeof(region *));
     memmove(regions + rank + 1, regions + rank, (region_count++ - rank) * sizeof(region *));
@@ -105,9 +114,8 @@ region *standin_map(int owner, size_t bytes) {
 }
 
 void standin_unmap(region *memory) {
-    if (memory->is_poisoned) {
-        (void)mmap(memory->start, span_of(memory->bytes), PROT_NONE, RESERVATION | MAP_FIXED, -1,
-                   0);
+    if (memory->is_mapped) {
+        munmap(memory->start, span_of(memory->bytes));
     }
     size_t rank = rank_of(memory->start);
     memmove(regions + rank - 1, regions + rank, (region_count-- - rank) * sizeof(region *));
@@ -116,8 +124,8 @@ void standin_unmap(region *memory) {
 }
 
 int standin_owner_of(const void *address) {
-    uintptr_t arena = ((uintptr_t)address - (uintptr_t)arenas) / ARENA_BYTES;
-    return arenas != NULL && arena < OWNERS ? (int)arena : NO_DEVICE;
+    uintptr_t arena = ((uintptr_t)address - (uintptr_t)arenas) / arena_bytes;
+    return arena < OWNERS ? (int)arena : NO_DEVICE;
 }
 
 region *standin_region_at(const void *address) {

@@ -120,12 +120,14 @@ static bool compile(const char *folder) {
         "-D__global__=__attribute__((noinline))", "-D__launch_bounds__(...)=",
         "-Og", "-fno-tree-loop-im", "-fno-math-errno", "-fno-exceptions", "-fno-rtti",
         "-fno-asynchronous-unwind-tables", "-fno-stack-protector", "-fvisibility=hidden", "-fPIC",
-        "-fsanitize=thread,alignment,bounds", "-fno-sanitize-recover=alignment,bounds",
+        "-fsanitize=thread,alignment,bounds,integer-divide-by-zero",
+        "-fno-sanitize-recover=alignment,bounds,integer-divide-by-zero",
         "--param=tsan-instrument-func-entry-exit=0",
         "-shared", "-nostdlib", driver, "-lm", "-lc", "-lgcc",
         "-Wl,-s,--no-undefined,-z,noseparate-code,-z,norelro,--wrap=memcpy,--wrap=memset",
         "-Wl,--wrap=__ubsan_handle_type_mismatch_v1_abort",
         "-Wl,--wrap=__ubsan_handle_out_of_bounds_abort",
+        "-Wl,--wrap=__ubsan_handle_divrem_overflow_abort",
         "-ffp-contract=off", NULL});
     /* clang-format on */
 }

@@ -101,12 +101,22 @@ struct entry<Kernel> {
 
 } // namespace standin
 
+/* How an operand of `asm` is printed as a bare symbol. */
+#ifdef __x86_64__
+#define STANDIN_SYMBOL(operand) "%p" #operand
+#else
+#define STANDIN_SYMBOL(operand) "%c" #operand
+#endif
+
 /* Only the assembler can spell a symbol. The entry knows nothing of __launch_bounds__. */
 #define STANDIN_EXPORT(number, marker, ...)                                                        \
     constexpr standin_kernel standin_entry_##number = standin::entry<__VA_ARGS__>::describe();     \
     __attribute__((used)) static void standin_export_##number() {                                  \
-        asm(".pushsection .rodata\n.asciz \"" marker #number "%p0\"\n.popsection\n"                \
-            ".globl standin_kernel_%p0\n.set standin_kernel_%p0, %p1"                              \
+        asm(".pushsection .rodata\n.asciz \"" marker #number STANDIN_SYMBOL(                       \
+                0) "\"\n.popsection\n"                                                             \
+                   ".globl standin_kernel_" STANDIN_SYMBOL(                                        \
+                       0) "\n"                                                                     \
+                          ".set standin_kernel_" STANDIN_SYMBOL(0) ", " STANDIN_SYMBOL(1)          \
             :                                                                                      \
             : "X"(+__VA_ARGS__), "X"(&standin_entry_##number));                                    \
     }
