@@ -14,9 +14,12 @@ TITLES = {
     "cufft": "cuFFT",
     "curand": "cuRAND",
 }
-_NEWEST_CUDA = 13
+_OLDEST_GPU_OF_CUDA_13 = (7, 5)
 _MAPPED_FILES = "/proc/self/maps"
-_NVRTC_IN_WHEELS = ("nvidia/cu13/lib/libnvrtc.so.13", "nvidia/cuda_nvrtc/lib/libnvrtc.so.12")
+_NVRTC_IN_WHEELS = {
+    13: "nvidia/cu13/lib/libnvrtc.so.13",
+    12: "nvidia/cuda_nvrtc/lib/libnvrtc.so.12",
+}
 
 
 def find_path(name: str) -> str:
@@ -52,12 +55,21 @@ def _only_nvrtc() -> str | None:
                 return None
     except OSError:
         return None
+    found = _nvrtc_in_wheels()
+    return next(iter(found)) if len(found) == 1 else None
+
+
+def _nvrtc_in_wheels() -> dict[str, int]:
+    """The path of each NVRTC that a wheel has installed, and its version of CUDA."""
     folders = site.getsitepackages()
     if site.ENABLE_USER_SITE:
         folders.append(site.getusersitepackages())
-    paths = (os.path.join(folder, file) for folder in folders for file in _NVRTC_IN_WHEELS)
-    found = {os.path.realpath(path) for path in paths if os.path.isfile(path)}
-    return found.pop() if len(found) == 1 else None
+    return {
+        os.path.realpath(path): major
+        for folder in folders
+        for major, file in _NVRTC_IN_WHEELS.items()
+        if os.path.isfile(path := os.path.join(folder, file))
+    }
 
 
 def _find_library(name: str) -> str:
@@ -75,14 +87,36 @@ def _find_library(name: str) -> str:
 
 def _missing(name: str, cause: str) -> Exception:
     return _core.DeviceError(
-        f"{TITLES[name]} could not be loaded ({cause}). In gpuarr's source folder, run:"
-        f" pip install '.[cuda{_suitable_cuda()}]' (or set CUDA_HOME to an installed toolkit)"
+        f"{TITLES[name]} could not be loaded ({cause}). {install_advice()}"
+        " A toolkit in CUDA_HOME also serves."
     )
 
 
-def _suitable_cuda() -> int:
+def install_advice() -> str:
+    """How to get libraries that suit this machine, without harm to other packages."""
+    installed = set(_nvrtc_in_wheels().values())
+    # Some libraries have one file name in both versions, so a process should keep to one.
+    major = 12 if installed == {12} or not _can_run_cuda_13() else 13
+    command = f"pip install '.[cuda{major}]' in gpuarr's source folder"
+    if not installed:
+        return f"Run {command}."
+    if max(installed) > major:
+        return (
+            "NVIDIA's wheels for CUDA 13 are found first, and another package may need them:"
+            f" make a new environment, and there run {command}."
+        )
+    return (
+        f"Run {command}. That keeps the NVIDIA wheels that you have, which another package may"
+        " need: if those are too old, run it in a new environment."
+    )
+
+
+def _can_run_cuda_13() -> bool:
+    """Whether the driver and every GPU can. tools/cuda_extra.py has the rule too, for `make`."""
     try:
-        major, _ = _core.cuda_version("cuda")
+        return _core.cuda_version("cuda") >= (13, 0) and all(
+            _core.cuda_properties(index)["capability"] >= _OLDEST_GPU_OF_CUDA_13
+            for index in range(_core.cuda_count())
+        )
     except _core.DeviceError:
-        return _NEWEST_CUDA
-    return min(major, _NEWEST_CUDA)
+        return True

@@ -11,6 +11,7 @@ def connect() -> None:
     _core.set_hook("resolve_device", _devices.resolve)
     _core.set_hook("device_object", _devices.opened.__getitem__)
     _core.set_hook("find_path", _libraries.find_path)
+    _core.set_hook("install_advice", _libraries.install_advice)
     fusion = os.environ.get("GPUARR_FUSION", "")
     if fusion not in ("", "0", "1"):
         raise ValueError(f"GPUARR_FUSION must be '0', '1' or unset, not {fusion!r}")

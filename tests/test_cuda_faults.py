@@ -289,7 +289,7 @@ def test_freed_memory_serves_a_larger_array(pools):
         ("standin.configure(driver_version=12040)", ["NVRTC 13", "12.4", "[cuda12]"]),
         ("standin.fail('cuInit', error=34)", ["stub", "LD_LIBRARY_PATH"]),
         ("standin.fail('cuInit', error=803)", ["cuInit", "reboot"]),
-        ("sys.modules['cuda.pathfinder'] = None", ["NVRTC", "[cuda13]"]),
+        ("sys.modules['cuda.pathfinder'] = None", ["NVRTC", "pip install", "CUDA_HOME"]),
     ],
 )
 def test_an_unusable_installation_gives_the_cure(setup, phrases):

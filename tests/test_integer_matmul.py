@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import DTYPES, assert_same, counted
+from support import DTYPES, assert_same, counted, run_python
 
 import gpuarr as ga
 
@@ -80,3 +80,16 @@ def test_a_large_product_runs_at_once_and_keeps_only_its_result():
         product = a @ a
     assert not product._is_pending
     assert used["bytes_in_use"] == product.nbytes
+
+
+@pytest.mark.standin_only
+@pytest.mark.parametrize(("architecture", "uses_bytes"), [(52, False), (60, False), (61, True)])
+def test_only_cards_that_have_the_product_of_bytes_use_it(architecture, uses_bytes):
+    result = run_python(f"""
+        standin.configure(architecture={architecture}, toolkit=12)
+        from test_integer_matmul import check, full_range
+        check(full_range((256, 256), "i1"), full_range((256, 256), "i1", seed=1))
+        standin.assert_clean()
+        print(standin.calls("cublasGemm*") > 0)
+    """)
+    assert result.stdout == f"{uses_bytes}\n", result.stderr

@@ -29,7 +29,7 @@ typedef struct {
 } splitting;
 
 bool ga_suits_byte_product(const ga_array *left, const ga_array *right, ga_dtype dtype) {
-    if (!left->device->backend->multiplies_bytes || ga_is_inexact(dtype) || left->ndim < 2 ||
+    if (!left->device->multiplies_bytes || ga_is_inexact(dtype) || left->ndim < 2 ||
         right->ndim < 2 || left->ndim == GA_MAX_DIMS || right->ndim == GA_MAX_DIMS) {
         return false;
     }

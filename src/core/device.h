@@ -67,9 +67,6 @@ typedef struct {
     const struct ga_timer_backend *timers;
     /* Whether `multiply` beats a fused reduction on small matrices, and on two long vectors. */
     bool prefers_library;
-    /* Whether `multiply` takes GA_INT8, with an int32 result: `right` alone is then transposed, and
-     * every extent, address and stride is a multiple of 16. */
-    bool multiplies_bytes;
 } ga_backend;
 
 /* Lives until the process ends. A back end embeds it as the first member of its own struct, zeroes
@@ -78,6 +75,9 @@ struct ga_device {
     const ga_backend *backend;
     char label[16]; /* "cpu", "cuda:0" */
     int64_t total_bytes;
+    /* Whether `multiply` takes GA_INT8, with an int32 result: `right` alone is then transposed, and
+     * every extent, address and stride is a multiple of 16. */
+    bool multiplies_bytes;
 
     /* Once set, by a fatal fault or a fork, every later call fails with this message. */
     const char *failure;
@@ -117,6 +117,9 @@ typedef struct {
      * folder for "cache" (empty if there is none). Needs the host's lock; other threads may run
      * meanwhile. */
     ga_status (*find_path)(const char *name, char *path, size_t capacity);
+    /* Says how to install NVIDIA's libraries that suit this machine. It may start the driver, and
+     * needs the host's lock, like `find_path`. */
+    ga_status (*install_advice)(char *text, size_t capacity);
     /* Hears of each plan that has been compiled, by hashes of its set of typed ops and of its
      * steps. Needs the host's lock, like `find_path`. */
     ga_status (*note_compile)(uint64_t ops, uint64_t steps);

@@ -74,16 +74,15 @@ ga_status ga_compiler_prepare(ga_compiler *compiler, const ga_cuda_properties *g
         return GA_OK;
     }
     ga_library_identity nvrtc;
-    GA_TRY(ga_load_library(&ga_nvrtc_library, &nvrtc));
+    GA_TRY(ga_load_library_for(gpu, &ga_nvrtc_library, &nvrtc));
     ga_version version = nvrtc.version;
-    int own = 10 * gpu->capability.major + gpu->capability.minor;
+    int own = ga_architecture(gpu);
     int target = 0;
     GA_TRY(find_architecture(own, &target));
     if (target == 0) {
         return GA_FAIL(GA_DEVICE_ERROR,
-                       "the %s (compute capability %d.%d) is too old for NVRTC %d.%d. CUDA 12 "
-                       "supports 5.0 and later: in gpuarr's source folder, run pip install "
-                       "'.[cuda12]', and uninstall NVIDIA's wheels for any other CUDA version.",
+                       "the %s (compute capability %d.%d) is too old for NVRTC %d.%d: gpuarr "
+                       "needs 5.0 or later. GPUARR_DEVICE=cpu selects the CPU.",
                        gpu->name, gpu->capability.major, gpu->capability.minor, version.major,
                        version.minor);
     }

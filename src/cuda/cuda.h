@@ -16,6 +16,11 @@ typedef struct {
     int multiprocessors;
 } ga_cuda_properties;
 
+/* The compute capability as one number: 75 for 7.5. */
+static inline int ga_architecture(const ga_cuda_properties *gpu) {
+    return 10 * gpu->capability.major + gpu->capability.minor;
+}
+
 /* Loads "cuda" (the driver) or a library, such as "nvrtc", and checks that we can use it. */
 ga_status ga_cuda_library_version(const char *name, ga_version *version);
 

@@ -7,6 +7,7 @@
 #include "cuda/profile.h"
 
 #define MAX_GPUS (GA_MAX_DEVICES - 1)
+#define OLDEST_FOR_BYTE_PRODUCTS 61 /* cuBLAS has no int8 product before it */
 
 static const char fork_message[] =
     "the GPU cannot be used in a process that was forked after CUDA had started. Use "
@@ -26,7 +27,6 @@ static const ga_backend backend = {
     .wait = ga_cuda_wait,
     .tasks = &ga_cuda_tasks,
     .timers = &ga_cuda_timers,
-    .multiplies_bytes = true,
 };
 
 static ga_gpu *gpus[MAX_GPUS];
@@ -126,6 +126,7 @@ static ga_status create_gpu(int index) {
         .index = index,
         .properties = properties,
     };
+    gpu->device.multiplies_bytes = ga_architecture(&properties) >= OLDEST_FOR_BYTE_PRODUCTS;
     snprintf(gpu->device.label, sizeof gpu->device.label, "cuda:%d", index);
     gpus[index] = gpu;
     return GA_OK;

@@ -3,12 +3,13 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #define OLDEST_MAJOR 12
-#define NEWEST_MAJOR 13
+#define OLDEST_ARCHITECTURE_OF_13 75
 
 ga_driver_api ga_driver;
 ga_nvrtc_api ga_nvrtc;
@@ -61,16 +62,23 @@ ga_library ga_cublas_library = {
     .read_version = read_cublas_version,
 };
 
-static const char *cure(const ga_library *self) {
+/* Fails with what is wrong with a library, and the cure. */
+__attribute__((format(printf, 2, 3))) static ga_status refuse(const ga_library *self,
+                                                              const char *format, ...) {
+    char problem[PATH_MAX];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(problem, sizeof problem, format, values);
+    va_end(values);
     if (self == &ga_driver_library) {
-        return "Install an NVIDIA driver for CUDA 12 or later (release 525 or later); in a "
-               "container, pass the GPU in (docker run --gpus all).";
+        return GA_FAIL(GA_DEVICE_ERROR,
+                       "%s Install an NVIDIA driver for CUDA 12 or later (release 525 or later); "
+                       "in a container, pass the GPU in (docker run --gpus all).",
+                       problem);
     }
-    if (ga_driver_library.loaded && ga_driver_library.identity.version.major < NEWEST_MAJOR) {
-        return "In gpuarr's source folder, run: pip install '.[cuda12]' (and uninstall NVIDIA's "
-               "wheels for any other CUDA version).";
-    }
-    return "In gpuarr's source folder, run: pip install '.[cuda13]'";
+    char cure[512];
+    GA_TRY(ga_host.install_advice(cure, sizeof cure));
+    return GA_FAIL(GA_DEVICE_ERROR, "%s %s", problem, cure);
 }
 
 static ga_status find_symbols(const ga_library *self, void *handle, const char *path, void **table,
@@ -78,8 +86,8 @@ static ga_status find_symbols(const ga_library *self, void *handle, const char *
     for (*count = 0; self->symbols[*count] != NULL; (*count)++) {
         table[*count] = dlsym(handle, self->symbols[*count]);
         if (table[*count] == NULL) {
-            return GA_FAIL(GA_DEVICE_ERROR, "%s (%s) is too old: it lacks %s. %s", self->title,
-                           path, self->symbols[*count], cure(self));
+            return refuse(self, "%s (%s) is too old: it lacks %s.", self->title, path,
+                          self->symbols[*count]);
         }
     }
     return GA_OK;
@@ -93,12 +101,12 @@ static ga_status identify(const ga_library *self, const void *table, const char 
         return GA_FAIL(GA_DEVICE_ERROR, "%s", GA_STUB_DRIVER_MESSAGE);
     }
     if (result != 0) {
-        return GA_FAIL(GA_DEVICE_ERROR, "%s (%s) did not give its version: error %d. %s",
-                       self->title, path, result, cure(self));
+        return refuse(self, "%s (%s) did not give its version: error %d.", self->title, path,
+                      result);
     }
     if (version->major < OLDEST_MAJOR) {
-        return GA_FAIL(GA_DEVICE_ERROR, "%s (%s) is too old: it is for CUDA %d.%d. %s", self->title,
-                       path, version->major, version->minor, cure(self));
+        return refuse(self, "%s (%s) is too old: it is for CUDA %d.%d.", self->title, path,
+                      version->major, version->minor);
     }
     struct stat file;
     identity->file_bytes = stat(path, &file) == 0 ? file.st_size : 0;
@@ -126,8 +134,7 @@ static ga_status open_library(ga_library *self) {
     void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     ga_host.lock(token);
     if (handle == NULL) {
-        return GA_FAIL(GA_DEVICE_ERROR, "%s could not be loaded: %s. %s", self->title, dlerror(),
-                       cure(self));
+        return refuse(self, "%s could not be loaded: %s.", self->title, dlerror());
     }
 
     void *table[GA_MAX_SYMBOLS];
@@ -153,14 +160,25 @@ ga_status ga_load_library(ga_library *self, ga_library_identity *identity) {
     ga_version own = self->identity.version;
     ga_version supported = ga_driver_library.identity.version;
     if (ga_driver_library.loaded && own.major > supported.major) {
-        return GA_FAIL(GA_DEVICE_ERROR,
-                       "%s %d.%d needs a driver for CUDA %d, but this one is for CUDA %d.%d. "
-                       "Update the driver, or use older libraries. %s",
-                       self->title, own.major, own.minor, own.major, supported.major,
-                       supported.minor, cure(self));
+        return refuse(self,
+                      "%s %d.%d needs a driver for CUDA %d, but this one is for CUDA %d.%d. "
+                      "Update the driver, or use older libraries.",
+                      self->title, own.major, own.minor, own.major, supported.major,
+                      supported.minor);
     }
     if (identity != NULL) {
         *identity = self->identity;
+    }
+    return GA_OK;
+}
+
+ga_status ga_load_library_for(const ga_cuda_properties *gpu, ga_library *self,
+                              ga_library_identity *identity) {
+    GA_TRY(ga_load_library(self, identity));
+    int major = self->identity.version.major;
+    if (major >= 13 && ga_architecture(gpu) < OLDEST_ARCHITECTURE_OF_13) {
+        return refuse(self, "the %s (compute capability %d.%d) is too old for the %s of CUDA %d.",
+                      gpu->name, gpu->capability.major, gpu->capability.minor, self->title, major);
     }
     return GA_OK;
 }

@@ -43,4 +43,8 @@ extern ga_library ga_cublas_library;
  * with no GPU activated. `identity` may be NULL. */
 ga_status ga_load_library(ga_library *self, ga_library_identity *identity);
 
+/* The same, and checks that the library supports the GPU. */
+ga_status ga_load_library_for(const ga_cuda_properties *gpu, ga_library *self,
+                              ga_library_identity *identity);
+
 #endif

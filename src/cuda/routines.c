@@ -49,7 +49,7 @@ static ga_status run_found(const ga_routine_family *family, const ga_cuda_routin
                        family->libraries[0]->title, routine->name);
     }
     for (ga_library *const *library = family->libraries; *library != NULL; library++) {
-        GA_TRY(ga_load_library(*library, NULL));
+        GA_TRY(ga_load_library_for(&ga_gpu_of(call->device)->properties, *library, NULL));
     }
     return ga_run_routine(call, run_activated, routine);
 }

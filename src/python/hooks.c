@@ -18,6 +18,7 @@ static struct {
     {"nonzero", NULL},        {"download_later", NULL},    {"check_later", NULL},
     {"array_ufunc", NULL},    {"implicit_transfer", NULL}, {"note_compile", NULL},
     {"memory_advice", NULL},  {"note_arithmetic", NULL},   {"note_launch", NULL},
+    {"install_advice", NULL},
 };
 
 static PyObject **find_hook(const char *name) {
@@ -118,19 +119,26 @@ static ga_status check_signals(void) {
     return PyErr_CheckSignals() == 0 ? GA_OK : ga_py_host_error();
 }
 
-static ga_status find_path(const char *name, char *path, size_t capacity) {
-    PyObject *found = ga_py_call_hook("find_path", "(s)", name);
+/* Copies the string that a hook returned, and drops it. One too long is as good as none. */
+static ga_status take_text(PyObject *returned, char *text, size_t capacity) {
     PyObject *encoded = NULL;
-    bool converted = found != NULL && PyUnicode_FSConverter(found, (void *)&encoded);
-    Py_XDECREF(found);
+    bool converted = returned != NULL && PyUnicode_FSConverter(returned, (void *)&encoded);
+    Py_XDECREF(returned);
     if (!converted) {
         return ga_py_host_error();
     }
-    /* A path too long for the system is as good as none. */
     bool fits = (size_t)PyBytes_GET_SIZE(encoded) < capacity;
-    snprintf(path, capacity, "%s", fits ? PyBytes_AS_STRING(encoded) : "");
+    snprintf(text, capacity, "%s", fits ? PyBytes_AS_STRING(encoded) : "");
     Py_DECREF(encoded);
     return GA_OK;
+}
+
+static ga_status find_path(const char *name, char *path, size_t capacity) {
+    return take_text(ga_py_call_hook("find_path", "(s)", name), path, capacity);
+}
+
+static ga_status install_advice(char *text, size_t capacity) {
+    return take_text(ga_py_call_hook("install_advice", "()"), text, capacity);
 }
 
 static ga_status note_compile(uint64_t ops, uint64_t steps) {
@@ -146,6 +154,7 @@ int ga_py_init_hooks(void) {
         .lock = take_gil,
         .check_signals = check_signals,
         .find_path = find_path,
+        .install_advice = install_advice,
         .note_compile = note_compile,
     };
     if (pthread_atfork(NULL, NULL, forget_other_threads) != 0) {

@@ -25,7 +25,15 @@ POISON = 0xFF
 class _Settings(ctypes.Structure):
     _fields_ = [
         (name, ctypes.c_int64)
-        for name in ("devices", "driver_version", "pools", "multiprocessors", "device_bytes")
+        for name in (
+            "devices",
+            "driver_version",
+            "pools",
+            "multiprocessors",
+            "device_bytes",
+            "architecture",
+            "toolkit",
+        )
     ]
 
 
@@ -66,8 +74,9 @@ def install():
 def configure(**settings):
     """Change what the driver reports, and return the previous values. Call it before first use.
 
-    devices (0 to 2), driver_version (13000), pools (True), multiprocessors (4), and device_bytes
-    (1 GiB, at most 16 GiB), which may also change later.
+    devices (0 to 2), driver_version (13000), pools (True), multiprocessors (4), architecture (90),
+    toolkit (13 or 12: the version of NVRTC and cuBLAS), and device_bytes (1 GiB, at most 16 GiB),
+    which may also change later.
     """
     current = _Settings.in_dll(install().cuda, "standin_settings")
     previous = {name: getattr(current, name) for name in settings}

@@ -21,7 +21,6 @@ GA_CUBLAS_FUNCTIONS(DECLARE_FUNCTION)
 enum {
     MAX_DEVICES = 2,
     MAX_STREAMS = 32,
-    ARCHITECTURE = 90,
     HOST = MAX_DEVICES, /* The owner of pinned memory. */
     NO_DEVICE = -1,
     POISON = 0xff, /* A NaN in every floating type. */
@@ -94,7 +93,7 @@ const char *standin_current_function(void);
 /* devices.c */
 
 typedef struct {
-    int64_t devices, driver_version, pools, multiprocessors, device_bytes;
+    int64_t devices, driver_version, pools, multiprocessors, device_bytes, architecture, toolkit;
 } settings;
 
 extern settings standin_settings;

@@ -127,6 +127,10 @@ static int check_types(int a_type, int b_type, int c_type, int compute_type, int
                               "unsupported types %d, %d, %d with compute type %d and algorithm %d",
                               a_type, b_type, c_type, compute_type, algorithm);
     }
+    if (is_bytes && standin_settings.architecture < 61) {
+        return standin_reject(STATUS_NOT_SUPPORTED,
+                              "products of bytes need compute capability 6.1");
+    }
     return 0;
 }
 

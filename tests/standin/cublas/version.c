@@ -3,7 +3,7 @@
 
 int cublasGetProperty(int property, int *value) {
     ENTER(NEEDS_NOTHING);
-    static const int version[] = {13, 999, 0};
+    const int version[] = {(int)standin_settings.toolkit, 999, 0};
     if ((size_t)property >= COUNT_OF(version)) {
         return standin_reject(STATUS_INVALID_VALUE, "there is no property %d", property);
     }

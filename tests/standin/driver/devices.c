@@ -60,6 +60,8 @@ settings standin_settings = {
     .pools = true,
     .multiprocessors = 4,
     .device_bytes = 1 << 30,
+    .architecture = 90,
+    .toolkit = 13,
 };
 
 static pid_t initialised_by;
@@ -191,10 +193,10 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
         *value = 4096;
         return 0;
     case GA_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
-        *value = ARCHITECTURE / 10;
+        *value = (int)(standin_settings.architecture / 10);
         return 0;
     case GA_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
-        *value = ARCHITECTURE % 10;
+        *value = (int)(standin_settings.architecture % 10);
         return 0;
     case GA_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
         *value = 227 * 1024;

@@ -61,8 +61,8 @@ int cuModuleLoadData(ga_cu_module *handle, const void *image) {
     if (standin_hash(STANDIN_HASH_SEED, content, header.bytes) != header.checksum) {
         return ERROR_INVALID_IMAGE;
     }
-    if (header.is_portable ? header.architecture > ARCHITECTURE
-                           : header.architecture != ARCHITECTURE) {
+    if (header.is_portable ? header.architecture > standin_settings.architecture
+                           : header.architecture != standin_settings.architecture) {
         return ERROR_NO_BINARY_FOR_GPU;
     }
     void *library = open_library(content, header.bytes);

@@ -25,11 +25,16 @@ typedef struct {
     blob log;
 } program;
 
-static const int architectures[] = {75, 80, 86, 89, 90, 100, 120};
+static const int architectures[] = {50, 52, 60, 61, 70, 75, 80, 86, 89, 90, 100, 120};
+
+/* CUDA 13 has dropped those before 7.5. */
+static size_t first_architecture(void) {
+    return standin_settings.toolkit >= 13 ? 5 : 0;
+}
 
 int nvrtcVersion(int *major, int *minor) {
     ENTER(NEEDS_NOTHING);
-    *major = 13;
+    *major = (int)standin_settings.toolkit;
     *minor = 999;
     return 0;
 }
@@ -49,13 +54,14 @@ const char *nvrtcGetErrorString(int error) {
 
 int nvrtcGetNumSupportedArchs(int *count) {
     ENTER(NEEDS_NOTHING);
-    *count = COUNT_OF(architectures);
+    *count = (int)(COUNT_OF(architectures) - first_architecture());
     return 0;
 }
 
 int nvrtcGetSupportedArchs(int *result) {
     ENTER(NEEDS_NOTHING);
-    memcpy(result, architectures, sizeof architectures);
+    size_t first = first_architecture();
+    memcpy(result, architectures + first, sizeof architectures - first * sizeof *architectures);
     return 0;
 }
 
@@ -114,7 +120,7 @@ int nvrtcDestroyProgram(ga_nvrtc_program *handle) {
 }
 
 static bool apply_architecture(standin_image *header, const char *option) {
-    for (size_t i = 0; i < 2 * COUNT_OF(architectures); i++) {
+    for (size_t i = 2 * first_architecture(); i < 2 * COUNT_OF(architectures); i++) {
         bool is_portable = i % 2 != 0;
         char known[64];
         snprintf(known, sizeof known, "--gpu-architecture=%s_%d", is_portable ? "compute" : "sm",
@@ -155,7 +161,8 @@ int nvrtcCompileProgram(ga_nvrtc_program handle, int option_count, const char *c
     wanted->asked.definition_count = 0;
     /* Only users' kernels have name expressions, and they may contract. */
     wanted->contracts = wanted->asked.expression_count == 0;
-    wanted->header = (standin_image){STANDIN_IMAGE_MAGIC, architectures[0], .is_portable = true};
+    wanted->header = (standin_image){STANDIN_IMAGE_MAGIC, architectures[first_architecture()],
+                                     .is_portable = true};
     for (int i = 0; i < option_count; i++) {
         if (!apply_option(wanted, options[i])) {
             return standin_reject(INVALID_OPTION, "the stand-in lacks the option %s", options[i]);
