@@ -8,7 +8,7 @@ import pytest
 from support import DTYPES, ON_STANDIN, assert_close, assert_same, counted, run_python, sample
 
 import gpuarr as ga
-from gpuarr.pairwise import distances, gram
+from gpuarr.pairwise import _functions, distances, gram
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -218,17 +218,42 @@ class TestPairwise:
             assert_close(got, gram(host, **chosen))
         assert gram(x).name == gram(x).name
 
-    def test_nothing_runs_early_and_mirrored_blocks_run_once(self):
+    def test_mirrored_blocks_run_once(self, monkeypatch):
+        calls = []
+        run = _functions._run
+        result = gram(da.from_array(HOST, (4, -1)), kernel="linear")
+        monkeypatch.setattr(_functions, "_run", lambda *given: calls.append(1) or run(*given))
+        assert_close(result.compute(), HOST @ HOST.T)
+        assert len(calls) == 6
+
+    def test_a_kernel_function_runs_late_and_need_not_be_symmetric(self):
         calls = []
 
         def kernel(a, b):
             calls.append(len(a) * len(b))
-            return a @ b.T
+            return a[:, :1] - 2 * b[:, 0]
 
-        result = gram(da.from_array(HOST, (4, -1)), kernel=kernel)
+        x = da.from_array(HOST, (4, -1))
+        result = gram(x, kernel=kernel)
         assert calls == []
-        assert_close(result.compute(), HOST @ HOST.T)
-        assert sum(calls) == 6 * 4 * 4
+        assert result.name != gram(x, kernel=kernel).name  # it may give other values by then
+        assert_close(result.compute(), kernel(HOST, HOST))
+
+    def test_with_query_planning(self, tmp_path):
+        np.save(tmp_path / "y.npy", HOST[:5])
+        finished = run_python(f"""
+            import dask
+            dask.config.set({{"array.query-planning": True}})
+            import dask.array as da, gpuarr as ga, numpy as np
+            path = {str(tmp_path / "y.npy")!r}
+            host = np.load(path)
+            x = da.from_array(ga.asarray(host, device="cpu"), (2, 5))
+            ga.set_default_device("cpu")
+            for y in None, x, host, path, np.load(path, mmap_mode="r"):
+                got = (ga.pairwise.gram(x, y, "linear") + 1).compute()
+                assert type(got) is ga.ndarray and np.allclose(got.get(), host @ host.T + 1)
+        """)
+        assert finished.returncode == 0, finished.stderr
 
     def test_blocks_stay_within_the_chunk_size(self):
         with dask.config.set({"array.chunk-size": "8MB"}):

@@ -105,6 +105,28 @@ def test_kernel_function_gets_whole_rows_within_the_limit():
         assert_near(got, np.minimum(x[:, None], x if y is None else y).sum(axis=2, dtype="f8"))
 
 
+@pytest.mark.parametrize("limit", [None, pytest.param(9_000, marks=pytest.mark.standin)])
+@pytest.mark.parametrize("width", [3, 1024])
+def test_a_kernel_function_need_not_be_symmetric(limit, width, monkeypatch):
+    def far_apart(a, b):
+        return (a @ b.T) * (1 + (a[:, :1] - b[:, 0] > 15))
+
+    monkeypatch.setattr(_planning, "_width", lambda rows, columns: min(columns, width))
+    x = np.column_stack([np.arange(20), abs(vectors(20, 9))])
+    with counted() as growth:
+        assert_near(gram(x, kernel=far_apart, memory_limit=limit), far_apart(x, x))
+    assert growth["peak_bytes"] <= (limit or np.inf)
+
+
+def test_slices_that_are_not_what_the_input_declares():
+    with pytest.raises(TypeError, match="x would lose its mask"):
+        gram(Sliceable(np.ma.masked_equal(np.eye(3), 1)))
+    scaled = Sliceable(vectors(3, 4))
+    scaled.dtype = np.dtype("i2")
+    with pytest.raises(TypeError, match="dtype int16, but its slices have float64"):
+        gram(scaled)
+
+
 def test_bad_kernel_functions():
     def overwrite(a, b):
         a *= 2
@@ -114,6 +136,8 @@ def test_bad_kernel_functions():
         gram(x, kernel=lambda a, b: a * b)
     with pytest.raises(TypeError, match="real numbers"):
         gram(x, kernel=lambda a, b: a @ b.T * 1j)
+    with pytest.raises(TypeError, match="lose its mask"):
+        gram(x, kernel=lambda a, b: np.ma.masked_equal(np.eye(4), 1))
     with pytest.raises(ValueError, match="read-only"):
         gram(x, kernel=overwrite)
 

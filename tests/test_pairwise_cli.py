@@ -1,6 +1,7 @@
 """python -m gpuarr gram."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -73,6 +74,51 @@ def test_a_mistake_gets_one_line(line, message, capsys):
     (complaint,) = capsys.readouterr().err.splitlines()
     assert complaint.startswith("gpuarr gram: ") and message in complaint
     assert not os.path.exists("out.npy") and not os.path.exists("out.npy.partial")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,2.5\n-3,4e0\n",
+        "\ufeff1,2.5\r\n-3,4\r\n\r\n",
+        '"1","2.5"\n \n"-3","4"',
+        "# width,height\n1, 2.5\n-3, 4\n",
+    ],
+)
+def test_csv_as_people_save_it(text):
+    Path("x.CSV").write_bytes(text.encode())
+    assert run("x.CSV") == 0
+    assert_near(np.load("out.npy"), gaussian([[1, 2.5], [-3, 4]]))
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "message"),
+    [
+        (b"width,height\n1,2\n", "x.csv", "'width'"),
+        (b"0,1,2\n1.5,2,3\n", "x.csv", "header that pandas wrote"),
+        (b"1,5;2,5\n", "x.csv", "'5;2'"),
+        (b"1,2\n#N/A,3\n", "x.csv", "'#N/A'"),
+        (b"1,2\n3\n", "x.csv", "number of columns changed"),
+        (b"\n", "x.csv", "no rows"),
+        ("1,2\n".encode("utf-16"), "x.csv", "UTF-8"),
+        (b"1,2\n3,4\n", "x.csv -o x.csv", "overwrite the input"),
+        (b"1 2\n3 4\n", "x.dat", "Text is read from a .csv file"),
+        (b"1,2\n3,4\n", "x.csv --dtype f4 --dim 2", "is text, not raw data"),
+        (b"a b\n1.5e-3 -2.25\n", "x.dat --dtype u1 --dim 1", "is text, not raw data"),
+    ],
+)
+def test_text_is_never_misread(content, line, message, capsys):
+    Path(line.split()[0]).write_bytes(content)
+    assert run(line) == 1
+    (complaint,) = capsys.readouterr().err.splitlines()
+    assert message in complaint and line.split()[0] in complaint
+
+
+def test_raw_bytes_that_are_printable_are_not_text():
+    pixels = np.random.default_rng(0).integers(40, 120, (6, 100), np.uint8)
+    pixels.tofile("x.bin")
+    assert run("x.bin --dtype u1 --dim 100 --gamma 1e-5") == 0
+    assert_near(np.load("out.npy"), gaussian(pixels, gamma=1e-5))
 
 
 @pytest.mark.parametrize("option", ["--dtype real", "--dtype c8", "--dim 0", "--kernel rbf"])

@@ -1,22 +1,23 @@
 """ga.pairwise on files: formats, damage, and jobs that are interrupted and resumed."""
 
 import errno
-import functools
 import json
 import os
 import shutil
 import signal
+import stat
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import pytest
-from pairwise_checks import Sliceable, assert_near, gaussian, stop_after, vectors
+from pairwise_checks import Sliceable, assert_near, gaussian, stop_after, two_devices, vectors
 from support import assert_same, counted, run_python
 
-from gpuarr.pairwise import _fingerprints, _journal, distances, gram
+from gpuarr.pairwise import _journal, distances, gram
 
 LIMIT = 12_000
-FIXTURE = Path(__file__).parent / "fixtures" / "gram_1.npy.partial"
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
 @pytest.fixture
@@ -72,8 +73,9 @@ def test_hdf5(tmp_path, x):
         dataset = file.create_dataset("x", data=x)
         gram(dataset, out=file.create_dataset("gram", (6, 6), "f4"), memory_limit=LIMIT)
         assert_near(file["gram"][...], gaussian(x))
-        with pytest.raises(ValueError, match="overwrite the input"):
-            gram(dataset, out=tmp_path / "data.h5")
+        for source, out in (dataset, tmp_path / "data.h5"), (file["gram"], file["gram"]):
+            with pytest.raises(ValueError, match="overwrite the input"):
+                gram(source, out=out)
 
 
 def test_path_and_memmap_as_out(tmp_path, out):
@@ -113,9 +115,10 @@ def test_a_file_that_shrinks_during_the_job(data):
         gram(data, memory_limit=LIMIT, progress=lambda *_: os.truncate(data, 1000))
 
 
-def test_a_file_that_changes_during_the_job(data, out):
+@pytest.mark.parametrize("is_saved", [True, False])
+def test_a_file_that_changes_during_the_job(data, out, is_saved):
     with pytest.raises(ValueError, match="data.npy changed during the job"):
-        gram(data, out=out, progress=lambda *_: os.utime(data, (1, 1)))
+        gram(data, out=out if is_saved else None, progress=lambda *_: os.utime(data, (1, 1)))
     assert os.listdir(out.parent) == ["data.npy"]
 
 
@@ -173,22 +176,72 @@ def test_resume_after_kill(data, out):
     assert_same(result, gram(data, memory_limit=LIMIT))
 
 
-def fixture_vectors():
-    return (np.arange(4 * 900).reshape(4, 900) ** 2 % 7).astype(np.float32)
+def fixture_vectors(count=4, length=900):
+    return (np.arange(count * length).reshape(count, length) ** 2 % 7).astype(np.float32)
 
 
-def test_a_checkpoint_of_format_1_resumes(out):
-    shutil.copytree(FIXTURE, folder_of(out))
-    result, share = resume(fixture_vectors(), out)
+def restore(name, out):
+    shutil.copytree(FIXTURES / f"gram_{name}.npy.partial", folder_of(out))
+
+
+def linear(a, b):
+    return a @ b.T
+
+
+@pytest.mark.parametrize("version", [1, pytest.param(2, marks=pytest.mark.standin)])
+def test_a_checkpoint_of_each_format_resumes(out, version):
+    x = fixture_vectors()
+    restore(version, out)
+    result, share = resume(x, out)
     assert share < 0.6
-    assert_near(result, gaussian(fixture_vectors()))
+    assert_near(result, gaussian(x))
+    x[2, 5] += 0.001
+    restore(version, out)
+    with pytest.warns(RuntimeWarning, match="x changed"):
+        assert_near(resume(x, out)[0], gaussian(x))
+
+
+def test_a_kernel_function_of_format_1_resumes_and_goes_on_in_format_2(out):
+    x = fixture_vectors(12, 300)
+    options = {"kernel": linear, "memory_limit": 40_000}
+    restore("1_function", out)
+    interrupt(x, out, **options)
+    assert json.loads((folder_of(out) / "state.json").read_text())["format"] == 2
+    result, share = resume(x, out, **options)
+    assert share < 0.3
+    assert_near(result, x @ x.T)
+
+
+def test_tiles_that_format_1_mirrored_wrongly_are_not_kept(out):
+    def upper_is_linear(a, b):
+        return a @ b.T + (a[:, :1] > b[:, 0]) * (a[:, 1:2] == 0)
+
+    x = fixture_vectors(12, 300)
+    restore("1_function", out)
+    with pytest.warns(RuntimeWarning, match="finished tiles differ"):
+        result, _ = resume(x, out, kernel=upper_is_linear, memory_limit=40_000)
+    assert_near(result, upper_is_linear(x, x))
+
+
+@pytest.mark.parametrize("reason", [None, "x changed", "finished tiles differ"])
+def test_a_file_that_format_1_only_sampled(data, out, reason):
+    x = fixture_vectors(4, 200_000)
+    x[2, 5000] += 100 if reason else 0  # between the samples
+    np.save(data, x)
+    if reason != "x changed":
+        os.utime(data, (1, 1))
+    restore("1_sampled", out)
+    with pytest.warns(RuntimeWarning, match=reason) if reason else nullcontext():
+        result, share = resume(data, out, memory_limit=2_000_000)
+    assert (share == 1) == bool(reason)
+    assert_near(result, gaussian(x))
 
 
 def test_a_later_format_is_left_alone(x, out):
     interrupt(x, out)
     state = folder_of(out) / "state.json"
-    state.write_text(json.dumps({"format": 2}))
-    with pytest.raises(ValueError, match="has format 2"):
+    state.write_text(json.dumps({"format": 3}))
+    with pytest.raises(ValueError, match="has format 3"):
         gram(x, out=out)
     assert state.exists() and list(folder_of(out).glob("sums-*"))
 
@@ -222,64 +275,141 @@ def test_changed_parameters_are_noticed(x, out, change, reason):
     assert_same(result, gram(x, **{"memory_limit": LIMIT, **change}))
 
 
-@pytest.mark.parametrize("kind", ["array", "file", "large file", "large memmap", "large sliceable"])
-def test_changed_inputs_are_noticed(x, data, out, kind, monkeypatch):
-    if kind.startswith("large"):
-        monkeypatch.setattr(_fingerprints, "WHOLE_BYTES", 0)
+@pytest.mark.parametrize("kind", ["array", "file", "memmap", "sliceable"])
+def test_the_least_change_to_an_input_is_noticed(x, data, out, kind):
     os.utime(data, (1, 1))
     sources = {"array": x, "memmap": np.load(data, mmap_mode="r"), "sliceable": Sliceable(x)}
-    source = sources.get(kind.split()[-1], data)
+    source = sources.get(kind, data)
     interrupt(source, out)
-    x[0, 0 if kind == "large sliceable" else 1400] += 50
+    x[4, 333] = np.nextafter(x[4, 333], 99)
     np.save(data, x)
+    os.utime(data, (1, 1))
     with pytest.warns(RuntimeWarning, match="x changed"):
         assert_near(resume(source, out)[0], gaussian(x))
 
 
-def scaled(factor):
-    return lambda a, b: factor * (a @ b.T)
+@pytest.mark.parametrize("name", "xy")
+@pytest.mark.parametrize("shape", [(40, 20), (20, 1500)], ids=["panels", "split tiles"])
+def test_rows_that_change_places_are_noticed(out, name, shape):
+    inputs = {"x": vectors(*shape, "f4"), "y": vectors(*shape, "f4", seed=1)}
+    interrupt(inputs["x"], out, y=inputs["y"])
+    inputs[name][[2, 3]] = inputs[name][[3, 2]]
+    with pytest.warns(RuntimeWarning, match=f"{name} changed"):
+        assert_near(resume(inputs["x"], out, y=inputs["y"])[0], gaussian(**inputs))
 
 
-class Scaled:
-    def __init__(self, factor):
-        self.factor = factor
-
-    def __call__(self, a, b):
-        return self.factor * (a @ b.T)
-
-
-def with_factor(a, b, factor):
-    return factor * (a @ b.T)
+def test_a_change_to_what_no_finished_task_read_keeps_the_work(x, out):
+    interrupt(x, out)
+    x[0, -1] += 50
+    result, share = resume(np.asfortranarray(x, ">f4"), out)
+    assert share < 0.6
+    assert_near(result, gaussian(x))
 
 
-def from_source(text):
-    def make(factor):
-        names = {}
-        exec(text.format(factor), names)
-        return names["kernel"]
+def test_a_change_that_was_undone_after_tasks_read_it_is_noticed(out):
+    x = vectors(40, 20)
+    changing = x.copy()
 
-    return make
+    def change_and_stop(done, total):
+        changing[-1, 0] += done == total // 2
+        stop_after(0.9)(done, total)
+
+    with pytest.raises(KeyboardInterrupt):
+        gram(Sliceable(changing), out=out, memory_limit=LIMIT, progress=change_and_stop)
+    with pytest.warns(RuntimeWarning, match="x changed"):
+        assert_near(resume(x, out)[0], gaussian(x))
 
 
-@pytest.mark.parametrize(
-    "make",
-    [
-        scaled,
-        Scaled,
-        lambda factor: scaled(np.full(1, factor)),
-        lambda factor: functools.partial(with_factor, factor=factor),
-        from_source("def kernel(a, b): return {} * (a @ b.T)"),
-        from_source("F = {}\ndef get(): return F\ndef kernel(a, b): return get() * (a @ b.T)"),
-    ],
-    ids=["closure", "object", "array", "partial", "code", "global"],
-)
-def test_a_changed_kernel_function_is_noticed(out, make):
-    x = vectors(20, 20)
-    interrupt(x, out, kernel=make(2))
-    assert resume(x, out, kernel=make(2))[1] < 0.6
-    interrupt(x, out, kernel=make(2))
-    with pytest.warns(RuntimeWarning, match="kernel changed"):
-        assert_near(resume(x, out, kernel=make(3))[0], 3 * (x @ x.T))
+@pytest.mark.standin
+@pytest.mark.parametrize("kernel", ["linear", linear], ids=["named", "function"])
+def test_a_job_resumes_on_other_devices(out, kernel):
+    x = abs(vectors(24, 20, "f4"))
+    interrupt(x, out, kernel=kernel, devices=two_devices(), memory_limit=8_000)
+    result, share = resume(x, out, kernel=kernel, devices="cpu")
+    assert share < 1
+    assert_near(result, x.astype("f8") @ x.T)
+
+
+# Each gives new values from the old ones, and from the numbers of their rows and columns.
+CHANGES = {
+    "all, a little": lambda values, row, column: values * (1 + 1e-9),
+    "one row": lambda values, row, column: values + (row == 3),
+    "one column": lambda values, row, column: values + (column == 27),
+    "below the diagonal": lambda values, row, column: values + ((row > 25) & (column < 5)),
+    "a cut-off": lambda values, row, column: np.maximum(values, -100),
+}
+
+
+@pytest.mark.parametrize("has_y", [False, True])
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_changed_kernel_function_is_noticed(out, change, has_y):
+    class Kernel:
+        settings = {"change": lambda values, row, column: values}  # noqa: RUF012
+
+        def __call__(self, a, b):
+            return self.settings["change"](a[:, 1:] @ b[:, 1:].T, a[:, :1], b[:, 0])
+
+    x = np.column_stack([np.arange(30), abs(vectors(30, 19))])
+    x[2, 1], x[17, 1] = 40, -40
+    options = {"kernel": Kernel(), "y": x if has_y else None}
+    interrupt(x, out, **options)
+    Kernel.settings["change"] = CHANGES[change]
+    with pytest.warns(RuntimeWarning, match="finished tiles differ"):
+        assert_near(resume(x, out, **options)[0], Kernel()(x, x))
+
+
+def test_a_rewritten_kernel_function_with_the_same_values_resumes(out):
+    x = vectors(30, 20)
+    interrupt(x, out, kernel=linear)
+    with counted() as growth:
+        result, share = resume(x, out, kernel=lambda a, b: (b @ a.T).T)
+    assert share < 0.6 and growth["peak_bytes"] <= LIMIT
+    assert_near(result, x @ x.T)
+
+
+def test_rounding_that_depends_on_the_blocks_shapes_is_no_change(out):
+    def kernel(a, b):
+        return a @ b.T + 1e-6 * len(a)
+
+    x = vectors(30, 20)
+    interrupt(x, out, kernel=kernel)
+    assert resume(x, out, kernel=kernel)[1] < 0.6
+
+
+def mode_of(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+@pytest.mark.parametrize("mode", [None, 0o600, 0o664], ids=str)
+def test_modes_are_those_of_numpy_save(x, out, tmp_path, mode):
+    saved, link = tmp_path / "saved.npy", tmp_path / "link.npy"
+    link.symlink_to(out)
+    interrupt(x, link.resolve())
+    for path in (saved, out) if mode else ():
+        path.touch()
+        path.chmod(mode)
+        os.utime(path, (1, 1))
+    np.save(saved, x)
+    modes = set()
+    gram(x, out=link, progress=lambda *_: modes.add(mode_of(folder_of(out))))
+    assert link.is_symlink() and mode_of(out) == mode_of(saved) and out.stat().st_mtime > 1
+    assert mode is None or modes == {0o700}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_the_owner_and_group_stay(x, out):
+    out.touch()
+    os.chown(out, 1234, 5678)
+    gram(x, out=out)
+    assert (out.stat().st_uid, out.stat().st_gid) == (1234, 5678)
+
+
+def test_a_link_in_place_of_the_folder_is_refused(x, out, tmp_path):
+    (tmp_path / "result").write_text("mine")
+    folder_of(out).symlink_to(tmp_path)
+    with pytest.raises(ValueError, match="remove that link"):
+        gram(x, out=out)
+    assert (tmp_path / "result").read_text() == "mine"
 
 
 def test_two_jobs_on_one_output_refuse_each_other(x, out):

@@ -14,7 +14,7 @@ from gpuarr._joining import stack
 _SEEDS = (0x243F6A8885A308D3, 0x13198A2E03707344)
 
 
-def _scramble(words: ndarray) -> ndarray:
+def scramble(words: ndarray) -> ndarray:
     """SplitMix64's finalizer: one to one, and each bit changes about half of the result's."""
     words = (words ^ (words >> 30)) * 0xBF58476D1CE4E5B9
     words = (words ^ (words >> 27)) * 0x94D049BB133111EB
@@ -29,8 +29,8 @@ def _fingerprint(array: ndarray) -> bytes:
     steps = [math.prod(array.shape[axis + 1 :]) for axis in range(array.ndim)]
 
     def total(seed: int) -> ndarray:
-        keys = _scramble(_core.positions(array.shape, seed, steps, array.device).astype(np.uint64))
-        return _scramble(keys ^ bits).sum()
+        keys = scramble(_core.positions(array.shape, seed, steps, array.device).astype(np.uint64))
+        return scramble(keys ^ bits).sum()
 
     return stack([total(seed) for seed in _SEEDS]).tobytes()
 

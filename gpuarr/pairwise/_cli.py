@@ -17,7 +17,7 @@ from gpuarr.pairwise._sources import RawFile
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("x", help="a .npy file with a vector in each row, or raw data with --dtype and --dim")
+    add("x", help="a .npy or .csv file with a vector in each row, or raw data (see --dtype)")
     add("y", nargs="?", help="the vectors to compare them with (default: x)")
     add("-o", "--out", required=True, help="the .npy file to write; run again to resume")
     add("--kernel", choices=KERNELS, default="gaussian", help="(default: gaussian)")
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--devices", help="all, or a list such as 0,1 or cpu (default: the selected one)")
     add("--memory-limit", metavar="SIZE", help="on each device, such as 2GB or 512MiB")
     add("--progress", action=argparse.BooleanOptionalAction, help="(default: in a terminal)")
-    add("--dtype", type=_dtype, help="of raw data, such as float32, uint8 or '>f8'")
+    add("--dtype", type=_dtype, help="of raw binary data, such as float32, uint8 or '>f8'")
     add("--dim", type=_length, help="the length of a vector in raw data")
 
 

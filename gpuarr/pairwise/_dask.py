@@ -1,4 +1,7 @@
-"""Pairwise matrices of Dask arrays: a task for each pair of blocks of whole rows."""
+"""Pairwise matrices of Dask arrays: a task for each pair of blocks of whole rows.
+
+It builds no graph by hand, since the arrays of Dask's query planning take none.
+"""
 
 from __future__ import annotations
 
@@ -7,20 +10,18 @@ import math
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
-from dask.highlevelgraph import HighLevelGraph
-from dask.tokenize import tokenize
 from dask.utils import parse_bytes
 from numpy.typing import NDArray
 
 import gpuarr as ga
 from gpuarr._operands import device_of
-from gpuarr.pairwise._fingerprints import file_stamp
 from gpuarr.pairwise._planning import length_of, spans
 from gpuarr.pairwise._sources import FileSource, Source, open_source
 
@@ -37,7 +38,7 @@ def blockwise(function: Callable[..., Any], x: Any, y: Any, **parameters: Any) -
         value = parameters.pop(option, None)
         if value is not None and not (option == "progress" and value is False):
             raise ValueError(f"{option}= cannot be used with Dask arrays: {cure}")
-    of_blocks = partial(function, progress=False, **parameters)
+    of_blocks: Callable[..., Any] = partial(function, progress=False, **parameters)
     with ExitStack() as files:
         sources = [_open(x, "x", files), *([] if y is None else [_open(y, "y", files)])]
     if sources[0].shape[1] != sources[-1].shape[1]:
@@ -51,9 +52,26 @@ def blockwise(function: Callable[..., Any], x: Any, y: Any, **parameters: Any) -
     operands = list(map(_whole_rows, sources, _row_chunks(sources, meta.itemsize)))
     if (device := device_of(*(operand._meta for operand in operands))) is not None:
         meta = ga.asarray(meta, device=device)
-    name = f"{function.__name__}-{tokenize(parameters, operands)}"
-    graph = HighLevelGraph.from_collections(name, _tasks(name, of_blocks, operands), operands)
-    return da.Array(graph, name, (operands[0].chunks[0], operands[-1].chunks[0]), meta=meta)
+    if callable(parameters.get("kernel")):
+        # Dask would name it by its code, and serve old blocks after a change to what it reads.
+        of_blocks = _Unique(of_blocks)
+    elif y is None:
+        return _symmetric(of_blocks, operands[0], meta)
+    return _all_pairs(of_blocks, operands[0], operands[-1], meta)
+
+
+@dataclass(frozen=True)
+class _Unique:
+    """A function that Dask takes for no other, and does not look into."""
+
+    function: Callable[..., Any]
+    token: str = field(default_factory=lambda: os.urandom(16).hex())
+
+    def __call__(self, *blocks: Any) -> Any:
+        return self.function(*blocks)
+
+    def __dask_tokenize__(self) -> str:
+        return self.token
 
 
 def _open(value: Any, name: str, files: ExitStack) -> Source:
@@ -62,18 +80,27 @@ def _open(value: Any, name: str, files: ExitStack) -> Source:
     return open_source(value, name, files)
 
 
-def _tasks(name: str, of_blocks: Callable[..., Any], operands: list[Any]) -> dict[Any, Any]:
-    x, y = operands[0], operands[-1]
-    is_symmetric = len(operands) == 1
-    tasks: dict[Any, Any] = {}
-    for i, j in itertools.product(range(x.numblocks[0]), range(y.numblocks[0])):
-        if not is_symmetric or i < j:
-            tasks[name, i, j] = (of_blocks, (x.name, i, 0), (y.name, j, 0))
-        elif i == j:
-            tasks[name, i, j] = (of_blocks, (x.name, i, 0))
-        else:
-            tasks[name, i, j] = (np.transpose, (name, j, i))
-    return tasks
+def _all_pairs(of_blocks: Callable[..., Any], x: Any, y: Any, meta: Any) -> Any:
+    options = {"dtype": meta.dtype, "meta": meta, "align_arrays": False, "token": "pairwise"}
+    return da.blockwise(partial(_unwrapped, of_blocks), "ij", x, "ik", y, "jk", **options)
+
+
+def _unwrapped(of_blocks: Callable[..., Any], x: list[Any], y: list[Any]) -> Any:
+    """Dask passes a list of the blocks along the vectors, which has one."""
+    return of_blocks(*x, *y)
+
+
+def _symmetric(of_blocks: Callable[..., Any], x: Any, meta: Any) -> Any:
+    """Halve the rows: two symmetric matrices, and a corner that also gives its mirror image."""
+    rows = x.chunks[0]
+    if len(rows) == 1:
+        return x.map_blocks(of_blocks, chunks=(rows, rows), dtype=meta.dtype, meta=meta)
+    middle = sum(rows[: len(rows) // 2])
+    first, second = x[:middle], x[middle:]
+    corner = _all_pairs(of_blocks, first, second, meta)
+    top = da.concatenate([_symmetric(of_blocks, first, meta), corner], axis=1)
+    bottom = da.concatenate([corner.T, _symmetric(of_blocks, second, meta)], axis=1)
+    return da.concatenate([top, bottom])
 
 
 def _row_chunks(sources: list[Source], itemsize: int) -> list[tuple[int, ...]]:
@@ -92,7 +119,7 @@ def _fitting_rows(source: Source, budget: int) -> tuple[int, ...]:
     rows: tuple[int, ...] = source.shape[:1]
     if isinstance(source.array, da.Array):
         rows = source.array.chunks[0]
-        budget = max(budget, math.prod(source.array.chunksize) * itemsize)
+        budget = max(budget, math.prod(map(max, source.array.chunks)) * itemsize)
     return _cut(rows, max(1, budget // (source.shape[1] * itemsize)))
 
 
@@ -111,17 +138,32 @@ def _whole_rows(source: Source, rows: tuple[int, ...]) -> Any:
         return da.from_array(source.array, chunks)
     # Dask would read a memmap whole, to copy it and again to name it.
     bounds = itertools.pairwise(itertools.accumulate(rows, initial=0))
-    parts = list(itertools.starmap(slice, bounds))
-    blocks: list[Any]
-    if is_file:
-        path = os.path.abspath(source.path)
-        name = f"read-{tokenize(path, file_stamp(path), chunks)}"
-        blocks = [(_read_rows, path, part) for part in parts]
-    else:
-        name = f"memmap-{os.urandom(16).hex()}"
-        blocks = [source.array[part] for part in parts]
-    tasks = {(name, i, 0): block for i, block in enumerate(blocks)}
-    return da.Array(tasks, name, chunks, dtype=source.dtype)
+    path = os.path.abspath(source.path)
+    meta = np.empty((0, 0), source.dtype)
+    blocks = []
+    for part in itertools.starmap(slice, bounds):
+        shape = length_of(part), source.shape[1]
+        read = (
+            partial(_read_rows, path, part) if is_file else partial(np.asarray, source.array[part])
+        )
+        blocks.append(da.from_array(_Rows(_Unique(read), shape, source.dtype), -1, meta=meta))
+    return da.concatenate(blocks)
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """A block of a file, which is read when its task runs."""
+
+    read: _Unique
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
+    ndim = 2
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.read()[key]
+
+    def __dask_tokenize__(self) -> str:
+        return self.read.token
 
 
 def _read_rows(path: str, rows: slice) -> NDArray[Any]:

@@ -51,6 +51,11 @@ class Formula:
         return self.measure in ("euclidean", "sqeuclidean")
 
     @property
+    def is_symmetric(self) -> bool:
+        """Whether one triangle may stand for the other. Nothing can tell that of a function."""
+        return self.measure != "function"
+
+    @property
     def self_value(self) -> int | None:
         """The value of any vector with itself, if all have the same."""
         if self.measure not in METRICS:

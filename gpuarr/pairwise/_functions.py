@@ -32,9 +32,10 @@ def distances(
     `metric` is "euclidean", "sqeuclidean", "cityblock", "chebyshev" or "cosine", as in SciPy. With
     no y the matrix is exactly symmetric, and its diagonal is 0.
 
-    x and y are device arrays, NumPy arrays, memmaps, paths of .npy files, Dask arrays, or anything
-    that has a shape and a dtype and slices like an array. The result is a device array if either is
-    one, and else a NumPy array. It is float32 if both are float32 or float16, and else float64.
+    x and y are device arrays, NumPy arrays, memmaps, paths of .npy or .csv files, Dask arrays, or
+    anything that has a shape and a dtype and slices like an array. The result is a device array if
+    either is one, and else a NumPy array. It is float32 if both are float32 or float16, and else
+    float64.
 
     out: an array to fill, or the path of a .npy file, which is returned as a read-only memmap. With
         a path, calling again after an interruption resumes the job.
@@ -77,7 +78,7 @@ def gram(
     "polynomial": (gamma * dot product + coef0) ** degree
 
     `kernel` may also be a function of two device arrays of whole rows, (p, d) and (q, d), that
-    returns their (p, q) values and leaves them unchanged. With no y it must be symmetric.
+    returns their (p, q) values and leaves them unchanged. It need not be symmetric.
 
     The inputs, the result and the other options are as in `distances`.
     """

@@ -15,13 +15,15 @@ from gpuarr._control import parse_size
 from gpuarr._core import DeviceError, ndarray
 from gpuarr._devices import Device, DeviceLike
 from gpuarr._operands import device_of
-from gpuarr.pairwise._fingerprints import describe_job, file_stamp
+from gpuarr.pairwise import _checksums, _format_1
+from gpuarr.pairwise._disk import reserve_space
 from gpuarr.pairwise._formulas import Formula
-from gpuarr.pairwise._journal import Journal, reserve_space
+from gpuarr.pairwise._journal import Checkpoint, Journal, Unusable
 from gpuarr.pairwise._pipeline import Position, Queue, Work
 from gpuarr.pairwise._planning import Plan, Problem, choose_plan
 from gpuarr.pairwise._progress import Progress, counting
-from gpuarr.pairwise._sources import Source, file_behind
+from gpuarr.pairwise._recomputing import Recomputer
+from gpuarr.pairwise._sources import FileSource, Source, file_behind, file_stamp
 
 _CPU_LIMIT = 2**30
 
@@ -34,7 +36,7 @@ def compute(
     memory_limit: float | str | None,
     progress: Progress,
 ) -> Any:
-    """`sources` holds x, and y unless the result is symmetric."""
+    """`sources` holds x, and y unless that is x."""
     if not (progress is None or isinstance(progress, bool | np.bool_) or callable(progress)):
         raise TypeError(f"progress must be True, False, None or a function, not {progress!r}")
     home = device_of(*(source.array for source in sources))
@@ -75,6 +77,7 @@ class _Job:
         self._devices = devices
         self._limit = limit
         self._progress = progress
+        self._stamps = [file_stamp(source.path) for source in sources]
         self._shape = sources[0].shape[0], sources[-1].shape[0]
         self._plan = choose_plan(self._problem(), limit) if all(self._shape) else None
 
@@ -101,21 +104,60 @@ class _Job:
 
         if self._plan is not None:
             self._run(self._plan, [Position()], write, None)
+        # The file of a dataset or a memmap may hold `out` too.
+        for source in self._changed_files():
+            if isinstance(source, FileSource):
+                raise ValueError(f"{source.path} changed during the job")
 
     def save(self, path: str) -> Any:
-        stamps = [file_stamp(source.path) for source in self._sources]
         with Journal(path, self._shape, self._dtype) as journal:
             if self._plan is None:
                 journal.start_afresh()
             else:
-                job = describe_job(self._sources, self._formula)
-                plan = journal.open(job, self._plan, self._limit)
+                plan = journal.open(self._describe(), self._plan, self._limit, self._verify)
                 self._run(plan, [journal.position(self._devices[0])], journal.write, journal)
-            for source, stamp in zip(self._sources, stamps):
-                if file_stamp(source.path) != stamp:
-                    journal.forget()
-                    raise ValueError(f"{source.path} changed during the job; {path} is not written")
+            for source in self._changed_files():
+                journal.forget()
+                raise ValueError(f"{source.path} changed during the job; {path} is not written")
             return journal.publish()
+
+    def _changed_files(self) -> list[Source]:
+        pairs = zip(self._sources, self._stamps)
+        return [source for source, stamp in pairs if file_stamp(source.path) != stamp]
+
+    def _describe(self) -> dict[str, Any]:
+        formula = self._formula
+        inputs = [{"shape": list(x.shape), "dtype": x.dtype.name} for x in self._sources]
+        return {
+            "x": inputs[0],
+            "y": inputs[1] if len(inputs) > 1 else None,
+            "kernel": None if callable(formula.kernel) else formula.kernel,
+            "metric": formula.measure,
+            "gamma": formula.gamma,
+            "degree": formula.degree,
+            "coef0": formula.coef0,
+        }
+
+    def _verify(self, checkpoint: Checkpoint) -> _checksums.Checksums:
+        """Hold the finished tasks against the inputs and the kernel as they are now."""
+        plan, done, result, sums, recorded, crcs = checkpoint
+        x, y, device = self._sources[0], self._sources[-1], self._devices[0]
+        for name, source, crc in zip("xy", self._sources, crcs):
+            if not _format_1.matches(source, *crc):
+                raise Unusable(f"{name} changed")
+        checksums = _checksums.of_tasks(plan, done, x, y, device)
+        for name, now, then in zip("xx" if y is x else "xy", checksums, recorded or ()):
+            if now != then:
+                raise Unusable(f"{name} changed")
+        recomputer = Recomputer(plan, self._formula, x, y, self._dtype, device)
+        is_same = recomputer.confirms_last_piece(result, done)
+        # Checksums and parameters settle a named kernel's values. Only samples speak for the rest.
+        if is_same and (recorded is None or callable(self._formula.kernel)):
+            is_same = recomputer.confirms_samples(result, done)
+            is_same = is_same and (not sums or recomputer.confirms_sums(sums, done))
+        if not is_same:
+            raise Unusable("finished tiles differ from what the kernel gives now")
+        return checksums
 
     def _run(
         self,
@@ -130,7 +172,17 @@ class _Job:
         x, y = self._sources[0], self._sources[-1]
         after_task = (lambda position: None) if journal is None else journal.save_if_due
         with counting(self._progress, steps_done, plan.step_count()) as after_step:
-            work = Work(plan, self._formula, x, y, self._dtype, write, after_step, after_task)
+            work = Work(
+                plan,
+                self._formula,
+                x,
+                y,
+                self._dtype,
+                write,
+                after_step,
+                after_task,
+                takes_checksums=journal is not None,
+            )
             queue = Queue(work, start.pop())
             try:
                 queue.run(self._devices)
@@ -175,6 +227,8 @@ def _refuse_input_as_output(sources: list[Source], out: Any, path: str | None) -
             is_same = ga.shares_memory(out, array)
         elif isinstance(out, np.ndarray) and isinstance(array, np.ndarray):
             is_same = np.shares_memory(out, array)
+        elif type(out) is type(array) and out.shape == array.shape:
+            is_same = is_same or (out == array) is True  # two handles of one dataset
         file = file_behind(out) if isinstance(out, np.ndarray) else path
         if file is not None and source.path is not None and os.path.exists(file):
             is_same = is_same or os.path.samefile(file, source.path)

@@ -13,22 +13,27 @@ import json
 import os
 import time
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 import gpuarr as ga
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
 from gpuarr._warnings import warn
+from gpuarr.pairwise import _format_1
+from gpuarr.pairwise._checksums import Checksums
+from gpuarr.pairwise._disk import copy_permissions, naming, reserve_space, sync_folder
 from gpuarr.pairwise._pipeline import Position
 from gpuarr.pairwise._planning import Plan
+from gpuarr.pairwise._sources import FileSource, Source
 
-FORMAT = 1
+FORMAT = 2
 
 # A checkpoint is due after this long, and after so many times what the last one took.
 CHECKPOINT_SECONDS = 2.0
@@ -38,35 +43,21 @@ _PLAN_FIELDS = ("rows", "columns", "width", "stretch", "task_length")
 _SUMS_DTYPE = np.dtype("<f8")
 
 
-@contextmanager
-def _naming(path: str | Path, bytes_needed: int) -> Iterator[None]:
-    """Makes the error of a full disk say so, and where."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        cause = f"the disk is full, or a limit is reached, with {bytes_needed} bytes to write"
-        raise OSError(error.errno, f"{cause} ({error.strerror})", str(path)) from None
+class Unusable(Exception):
+    """Why a checkpoint cannot be resumed."""
 
 
-def reserve_space(descriptor: int, size: int, path: str | Path) -> None:
-    with _naming(path, size):
-        try:
-            os.posix_fallocate(descriptor, 0, size)
-        except OSError as error:
-            if error.errno not in (errno.EOPNOTSUPP, errno.EINVAL):
-                raise
-            os.ftruncate(descriptor, size)
+class Checkpoint(NamedTuple):
+    plan: Plan
+    done: int
+    result: Source
+    sums: list[list[NDArray[Any]]]  # those of each piece of an unfinished tile
+    checksums: Checksums | None
+    crcs: list[tuple[int, list[int] | None]]  # what format 1 has instead
 
 
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # some file systems cannot
-            os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+# Raises Unusable, or returns the checksums with which to go on.
+Verify = Callable[[Checkpoint], Checksums]
 
 
 class Journal:
@@ -96,6 +87,8 @@ class Journal:
             raise PermissionError(errno.EACCES, "out exists and is read-only", str(self._path))
         if not self._path.parent.is_dir():
             raise FileNotFoundError(errno.ENOENT, "out's folder is missing", str(self._path.parent))
+        if self._folder.is_symlink():
+            raise ValueError(f"the job needs {self._folder} for a folder: remove that link")
         while not self._lock():
             pass
         return self
@@ -103,8 +96,10 @@ class Journal:
     def _lock(self) -> bool:
         """False if a job that was just ending has removed the folder meanwhile."""
         path = self._folder / "lock"
-        with ExitStack() as files, _naming(self._path, self._size):
-            self._folder.mkdir(exist_ok=True)
+        with ExitStack() as files, naming(self._path, self._size):
+            # The work must be no more open than an earlier result is.
+            is_private = self._path.exists()
+            self._folder.mkdir(0o700 if is_private else 0o777, exist_ok=True)
             try:
                 lock = files.enter_context(open(path, "ab"))
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -114,6 +109,9 @@ class Journal:
                 return False
             except BlockingIOError:
                 raise OSError(errno.EBUSY, "another job is writing", str(self._path)) from None
+            if is_private:
+                with suppress(PermissionError):  # another user's job, or a file system's one mode
+                    self._folder.chmod(0o700)
             self._files = files.pop_all()
         return True
 
@@ -125,54 +123,68 @@ class Journal:
                 (self._folder / "lock").unlink()
                 self._folder.rmdir()
 
-    def open(self, job: dict[str, Any], plan: Plan, limit: int) -> Plan:
+    def open(self, job: dict[str, Any], plan: Plan, limit: int, verify: Verify) -> Plan:
         """Resume the same job with the plan that it had, or else start with this one."""
-        self._due = time.monotonic() + CHECKPOINT_SECONDS
         try:
-            earlier = self._resumable(job, plan, limit)
-        except _Unusable as reason:
+            earlier = self._resumable(job, plan, limit, verify)
+        except Unusable as reason:
             warn(f"{self._path}: starting again instead of resuming, since {reason}")
             earlier = None
+        self._due = time.monotonic() + CHECKPOINT_SECONDS
         if earlier is not None:
             self._open_result(0)
             return earlier
         self.start_afresh()
         sizes = {name: getattr(plan, name) for name in _PLAN_FIELDS}
         self._state = {"format": FORMAT, "job": job, "plan": sizes, "done": 0, "sums": None}
+        self._state["inputs"] = (0, 0)
         return plan
 
-    def _resumable(self, job: dict[str, Any], plan: Plan, limit: int) -> Plan | None:
+    def _resumable(
+        self, job: dict[str, Any], plan: Plan, limit: int, verify: Verify
+    ) -> Plan | None:
         if not (self._state_path.exists() and self._result_path.exists()):
             return None
         state = self._read_state()
         if changed := [name for name in job if job[name] != state["job"].get(name)]:
-            raise _Unusable(f"{' and '.join(changed)} changed")
+            raise Unusable(f"{' and '.join(changed)} changed")
         earlier = replace(plan, **state["plan"])
         if earlier.peak_bytes() > limit:
-            raise _Unusable(f"its blocks need a memory limit of {earlier.peak_bytes()} bytes")
+            raise Unusable(f"its blocks need a memory limit of {earlier.peak_bytes()} bytes")
         if self._result_path.stat().st_size != self._size:
-            raise _Unusable(f"{self._result_path} is damaged")
+            raise Unusable(f"{self._result_path} is damaged")
         if state["sums"] is not None:
             path = self._sums_path(state["done"])
             if not path.exists() or _checksum_of(path) != state["sums"]["checksum"]:
-                raise _Unusable(f"{path} is damaged")
-        self._state = state
+                raise Unusable(f"{path} is damaged")
+        with open(self._result_path, "rb") as file:
+            try:
+                result = FileSource(file, None)
+            except ValueError:
+                raise Unusable(f"{self._result_path} is damaged") from None
+            checksums = tuple(state["inputs"]) if "inputs" in state else None
+            sums, crcs = self._stored_sums(state), state.pop("crcs", [])
+            inputs = verify(Checkpoint(earlier, state["done"], result, sums, checksums, crcs))
+        self._state = {**state, "format": FORMAT, "inputs": inputs}
         return earlier
 
     def _read_state(self) -> dict[str, Any]:
         try:
             state: dict[str, Any] = json.loads(self._state_path.read_bytes())
             version = state["format"]
-            is_intact = version != FORMAT or state.pop("checksum") == _checksum_of_state(state)
+            is_known = version in (1, FORMAT)
+            is_intact = not is_known or state.pop("checksum") == _checksum_of_state(state)
         except (ValueError, KeyError, TypeError):
             is_intact = False
         if not is_intact:
-            raise _Unusable(f"{self._state_path} is damaged")
-        if version != FORMAT:
+            raise Unusable(f"{self._state_path} is damaged")
+        if not is_known:
             raise ValueError(
-                f"{self._folder} has format {version}, and this gpuarr reads format {FORMAT}."
+                f"{self._folder} has format {version}, and this gpuarr reads up to {FORMAT}."
                 " Finish the job with the version that started it, or delete the folder"
             )
+        if version == 1:
+            _format_1.upgrade(state)
         return state
 
     def forget(self) -> None:
@@ -180,15 +192,15 @@ class Journal:
 
     def start_afresh(self) -> None:
         self.forget()
-        _sync_folder(self._folder)
+        sync_folder(self._folder)
         self._remove_spare_files()
         self._open_result(os.O_CREAT | os.O_TRUNC)
         reserve_space(self._result, self._size, self._path)
-        with _naming(self._path, self._size):
+        with naming(self._path, self._size):
             self._write_at(0, memoryview(self._header))
 
     def _open_result(self, flags: int) -> None:
-        self._result = os.open(self._result_path, os.O_RDWR | flags, 0o666)
+        self._result = os.open(self._result_path, os.O_RDWR | os.O_NOFOLLOW | flags, 0o666)
         self._files.callback(os.close, self._result)
 
     def _sums_path(self, done: int) -> Path:
@@ -199,25 +211,29 @@ class Journal:
             if path != but:
                 path.unlink(missing_ok=True)
 
+    def _stored_sums(self, state: dict[str, Any]) -> list[list[NDArray[Any]]]:
+        if state["sums"] is None:
+            return []
+        rest: NDArray[Any] = np.memmap(self._sums_path(state["done"]), _SUMS_DTYPE, "r")
+
+        def take(rows: int, columns: int) -> NDArray[Any]:
+            nonlocal rest
+            values, rest = np.split(np.asarray(rest), [rows * columns])
+            return values.reshape(rows, columns)
+
+        return [[take(*shape) for shape in piece] for piece in state["sums"]["shapes"]]
+
     def position(self, device: Device) -> Position:
         """Where to go on, with any saved sums on the device."""
-        done = self._state["done"]
-        if self._state["sums"] is None:
-            return Position(done)
-        with open(self._sums_path(done), "rb") as file:
-
-            def load(shape: list[int]) -> ndarray:
-                values = np.fromfile(file, _SUMS_DTYPE, shape[0] * shape[1])
-                return ga.asarray(values.reshape(shape), device=device)
-
-            pieces = self._state["sums"]["shapes"]
-            return Position(done, [[load(shape) for shape in piece] for piece in pieces])
+        pieces = self._stored_sums(self._state)
+        sums = [[ga.array(array, device=device) for array in piece] for piece in pieces]
+        return Position(self._state["done"], sums or None, self._state["inputs"])
 
     def write(self, rows: slice, columns: slice, values: ndarray) -> None:
         """Writing, unlike storing to a mapping, reports a full disk as an error."""
         runs = np.ascontiguousarray(values.get()).view(np.uint8)
         start = len(self._header) + rows.start * self._row_bytes + columns.start * self._itemsize
-        with _naming(self._path, self._size):
+        with naming(self._path, self._size):
             is_dense = runs.shape[1] == self._row_bytes
             for index, run in enumerate(runs.reshape(1, -1) if is_dense else runs):
                 self._write_at(start + index * self._row_bytes, run.data)
@@ -237,9 +253,9 @@ class Journal:
     def save(self, position: Position) -> None:
         if position.done == self._state["done"]:
             return
-        state = {**self._state, "done": position.done, "sums": None}
+        state = {**self._state, "done": position.done, "inputs": position.checksums, "sums": None}
         sums_bytes = sum(array.nbytes for piece in position.sums or [] for array in piece)
-        with _naming(self._folder, sums_bytes or self._size):
+        with naming(self._folder, sums_bytes or self._size):
             if position.sums is not None:
                 state["sums"] = _save_sums(self._sums_path(position.done), position.sums)
             os.fsync(self._result)
@@ -248,22 +264,19 @@ class Journal:
                 file.flush()
                 os.fsync(file.fileno())
             os.replace(file.name, self._state_path)
-        _sync_folder(self._folder)
+        sync_folder(self._folder)
         self._state = state
         self._remove_spare_files(but=self._sums_path(position.done))
 
     def publish(self) -> Any:
         """Give the finished result its name, and map it."""
-        with _naming(self._path, self._size):
+        copy_permissions(self._path, self._result_path)
+        with naming(self._path, self._size):
             os.fsync(self._result)
         os.replace(self._result_path, self._path)
-        _sync_folder(self._path.parent)
+        sync_folder(self._path.parent)
         self.forget()
         return np.load(self._path, mmap_mode="r")
-
-
-class _Unusable(Exception):
-    """Why a checkpoint cannot be resumed."""
 
 
 def _save_sums(path: Path, sums: list[list[ndarray]]) -> dict[str, Any]:

@@ -18,10 +18,11 @@ import gpuarr as ga
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
 from gpuarr._gathering import positions_along
+from gpuarr.pairwise._checksums import Checksums, added, terms
 from gpuarr.pairwise._formulas import Formula
 from gpuarr.pairwise._planning import Plan, Task, Tile, length_of
 from gpuarr.pairwise._sources import Source, shifted
-from gpuarr.pairwise._sums import Block, Doubts, accumulate, prepare
+from gpuarr.pairwise._sums import Block, Doubts, accumulate, call_kernel, prepare
 
 Sums = list[list[ndarray]]  # those of each piece of a tile
 
@@ -31,6 +32,7 @@ class Position(NamedTuple):
 
     done: int = 0
     sums: Sums | None = None
+    checksums: Checksums = (0, 0)  # of all that those tasks have read
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Work:
     write: Callable[[slice, slice, ndarray], None]
     after_step: Callable[[], None]
     after_task: Callable[[Position], None]
+    takes_checksums: bool
 
 
 class _Stopped(Exception):
@@ -58,7 +61,7 @@ class Queue:
         self._tasks = itertools.islice(work.plan.tasks(), position.done, None)
         self._taking = threading.Lock()
         self._changed = threading.Condition()
-        self._done_early: set[int] = set()
+        self._done_early: dict[int, Checksums] = {}
         self._errors: list[BaseException] = []
 
     def run(self, devices: list[Device]) -> None:
@@ -105,14 +108,14 @@ class Queue:
             self._changed.wait_for(lambda: self._errors or self.position.done == task.number)
         self.check()
 
-    def report(self, task: Task, sums: Sums | None) -> None:
+    def report(self, task: Task, sums: Sums | None, checksums: Checksums) -> None:
         with self._changed:
-            self._done_early.add(task.number)
-            done = self.position.done
+            self._done_early[task.number] = checksums
+            done, _, total = self.position
             while done in self._done_early:
-                self._done_early.remove(done)
+                total = added(total, self._done_early.pop(done))
                 done += 1
-            self.position = Position(done, sums)
+            self.position = Position(done, sums, total)
             self._work.after_task(self.position)
             self._changed.notify_all()
 
@@ -129,9 +132,11 @@ class _Input:
         self._source = source
         self._device = device
         self._place: tuple[slice, slice] | None = None
+        self._loaded: tuple[slice, slice] | None = None
         self._room: ndarray | None = None
         self.is_new = False
         self.block: ndarray | None = None
+        self._checksum: ndarray | None = None
 
     def reserve(self, place: tuple[slice, slice] | None) -> None:
         self.is_new = place != self._place
@@ -142,8 +147,18 @@ class _Input:
     def load(self) -> None:
         if self.is_new:
             room, self._room, self.block = self._room, None, None
+            self._loaded, self._checksum = self._place, None
             if self._place is not None:
                 self.block = self._source.load(*self._place, self._device, room)
+
+    def checksum(self) -> ndarray | int:
+        """Of the loaded block. It queues the work, without waiting."""
+        if self.block is None or self._loaded is None:
+            return 0
+        if self._checksum is None:
+            self._checksum = terms(self.block, *self._loaded, self._source.shape[1]).sum()
+            ga.evaluate(self._checksum)
+        return self._checksum
 
 
 class _Worker:
@@ -155,6 +170,8 @@ class _Worker:
         self._y = _Input(work.y, device)
         self._panel: Block | None = None
         self._sums: Sums = []
+        self._checksums: Checksums = (0, 0)
+        self._to_mirror: list[tuple[Tile, ndarray, ndarray]] = []
 
     def run(self) -> None:
         steps = self._steps()
@@ -168,9 +185,11 @@ class _Worker:
             following = next(steps, None)
             self._reserve(following)
             doubts = self._launch(step)
+            x_sum, y_sum = self._launch_checksums()
             self._load()
             while doubts:
                 doubts.pop().settle()
+            self._checksums = added(self._checksums, (int(x_sum), int(y_sum)))
             if step.stretch.stop == step.task.span.stop:
                 self._complete(step.task)
             self._work.after_step()
@@ -197,6 +216,9 @@ class _Worker:
         self._x.load()
         self._y.load()
 
+    def _launch_checksums(self) -> tuple[ndarray | int, ndarray | int]:
+        return (self._x.checksum(), self._y.checksum()) if self._work.takes_checksums else (0, 0)
+
     def _launch(self, step: _Step) -> list[Doubts]:
         work, tile = self._work, step.task.tile
         pieces = work.plan.pieces(tile)
@@ -215,6 +237,8 @@ class _Worker:
             x = self._panel[: length_of(piece.rows)]
             y = block[shifted(piece.columns, -first_column)]
             doubts.append(accumulate(work.formula, sums, x, y, work.dtype, self._diagonal(piece)))
+            if work.plan.problem.symmetric and not work.formula.is_symmetric:
+                self._to_mirror.append((work.plan.mirror_of(piece), y.values, x.values))
         return [doubt for doubt in doubts if doubt is not None]
 
     def _zeros(self, piece: Tile) -> list[ndarray]:
@@ -232,6 +256,7 @@ class _Worker:
     def _complete(self, task: Task) -> None:
         plan = self._work.plan
         sums, self._sums = self._sums, []
+        checksums, self._checksums = self._checksums, (0, 0)
         if plan.is_chained:
             self._queue.await_turn(task)
             # The earlier sums stay as they are, and so can be saved after any failure.
@@ -239,17 +264,22 @@ class _Worker:
                 for array, other in zip(ours, earlier):
                     self._work.formula.merge(array, other.to_device(self._device))
         if task.span.stop < plan.problem.length:
-            self._queue.report(task, sums)
+            self._queue.report(task, sums, checksums)
             return
         for piece, piece_sums in zip(plan.pieces(task.tile), sums):
             self._deliver(piece, piece_sums)
-        self._queue.report(task, None)
+        while self._to_mirror:
+            self._deliver_mirror(*self._to_mirror.pop())
+        self._queue.report(task, None, checksums)
 
     def _deliver(self, piece: Tile, sums: list[ndarray]) -> None:
         work = self._work
         values = work.formula.finish(sums).astype(work.dtype)
         ga.evaluate(values)
         rows, columns = piece
+        if not work.formula.is_symmetric:
+            work.write(rows, columns, values)
+            return
         if (diagonal := self._diagonal(piece)) is not None:
             work.write(columns, columns, _mirrored(values[diagonal:], work.formula.self_value))
             rows, values = slice(rows.start, columns.start), values[:diagonal]
@@ -257,6 +287,12 @@ class _Worker:
             work.write(rows, columns, values)
             if work.plan.problem.symmetric:
                 work.write(columns, rows, values.T.copy())
+
+    def _deliver_mirror(self, mirror: Tile, x: ndarray, y: ndarray) -> None:
+        """A kernel function is asked for both triangles, while their blocks are on the device."""
+        work = self._work
+        if count := length_of(mirror.columns):
+            work.write(*mirror, call_kernel(work.formula, x, y[:count]).astype(work.dtype))
 
 
 def _mirrored(square: ndarray, self_value: int | None) -> ndarray:

@@ -42,7 +42,7 @@ class Problem:
     rows: int
     columns: int
     length: int
-    symmetric: bool
+    symmetric: bool  # whether y is x, so that a tile also gives its mirror image
     raw_bytes: int  # of an element as it is read
     working_bytes: int  # of its converted copy, and whatever else is made of it
     splits: bool  # whether the vectors may be cut
@@ -89,6 +89,11 @@ class Plan:
         if self.is_on_diagonal(tile):
             return [Tile(slice(tile.rows.start, part.stop), part) for part in parts]
         return [Tile(tile.rows, part) for part in parts]
+
+    def mirror_of(self, piece: Tile) -> Tile:
+        """Its image below the diagonal, without any square on it. It may have no columns."""
+        rows, columns = piece
+        return Tile(columns, slice(rows.start, min(rows.stop, columns.start)))
 
     def is_on_diagonal(self, tile: Tile) -> bool:
         return self.problem.symmetric and tile.columns.start < tile.rows.stop

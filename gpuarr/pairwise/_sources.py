@@ -16,9 +16,12 @@ from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
 from gpuarr.pairwise._planning import length_of, spans
+from gpuarr.pairwise._text import CSV_ADVICE, is_csv, is_text, read_csv
 
 # What is not read straight into pinned memory passes through the host in slabs of this size.
 SLAB_BYTES = 2**26
+
+_START_BYTES = 2**16  # enough of a file to tell what it holds
 
 
 def slabs(rows: int, row_bytes: int) -> list[slice]:
@@ -38,6 +41,13 @@ def file_behind(array: object) -> str | None:
     else:
         name = getattr(getattr(array, "file", None), "filename", None)
     return os.fspath(name) if isinstance(name, str | os.PathLike) and os.path.isfile(name) else None
+
+
+def file_stamp(path: str | None) -> list[int] | None:
+    if path is None or not os.path.exists(path):
+        return None
+    status = os.stat(path)
+    return [status.st_size, status.st_mtime_ns]
 
 
 class Source:
@@ -65,11 +75,17 @@ class Source:
     def read(self, rows: slice, columns: slice) -> NDArray[Any]:
         """A block on the host."""
         block = ga.asnumpy(part) if isinstance(part := self.array[rows, columns], ndarray) else part
+        _refuse_mask(block, self.name)
         block = np.asarray(block)
         if block.shape != (length_of(rows), length_of(columns)):
             raise ValueError(
                 f"{self.name}[{rows.start}:{rows.stop}, {columns.start}:{columns.stop}] gave shape"
                 f" {block.shape}: it must slice like a dense array"
+            )
+        if not np.can_cast(block.dtype, self.dtype):
+            raise TypeError(
+                f"{self.name} has dtype {self.dtype}, but its slices have {block.dtype}: pass"
+                f" {self.name}[:], or an object whose dtype is that of its slices"
             )
         return block
 
@@ -107,6 +123,12 @@ class Source:
                 part = self.read(shifted(slab, rows.start), columns)
             _core.upload_rows(stored[slab], np.ascontiguousarray(part, self.dtype))
         return block
+
+    def fetch(self, rows: slice, columns: slice, device: Device) -> ndarray:
+        """A block on a device that has nothing else to do."""
+        room = self.reserve(rows, columns, device)
+        ga.wait(ga.empty(0, device=device))
+        return self.load(rows, columns, device, room)
 
     def _is_on(self, device: Device) -> bool:
         return isinstance(self.array, ndarray) and self.array.device is device
@@ -184,11 +206,13 @@ _Header = tuple[tuple[int, ...], bool, np.dtype[Any]]
 
 def _read_header(file: BinaryIO) -> _Header:
     formats = np.lib.format
-    start = file.read(formats.MAGIC_LEN)
+    start = file.read(_START_BYTES)
     if not start or not formats.MAGIC_PREFIX.startswith(start[: len(formats.MAGIC_PREFIX)]):
         hint = "For raw binary data, pass a numpy.memmap, or --dtype and --dim on the command line"
         if start.startswith(b"PK"):
             hint = "Save one array of this archive with numpy.save"
+        elif is_text(file.name, start):
+            hint = CSV_ADVICE
         raise ValueError(f"{file.name} is {'not a .npy file' if start else 'empty'}. {hint}")
     file.seek(0)
     try:
@@ -205,8 +229,11 @@ def _read_header(file: BinaryIO) -> _Header:
 
 def _measure(raw: RawFile, size: int) -> _Header:
     with open(raw.path, "rb") as file:
-        if file.read(len(np.lib.format.MAGIC_PREFIX)) == np.lib.format.MAGIC_PREFIX:
-            raise ValueError(f"{raw.path} is a .npy file, not raw data: drop --dtype and --dim")
+        start = file.read(_START_BYTES)
+    if start.startswith(np.lib.format.MAGIC_PREFIX):
+        raise ValueError(f"{raw.path} is a .npy file, not raw data: drop --dtype and --dim")
+    if is_text(raw.path, start):
+        raise ValueError(f"{raw.path} is text, not raw data: drop --dtype and --dim. {CSV_ADVICE}")
     row_bytes = raw.length * raw.dtype.itemsize
     if size == 0 or size % row_bytes:
         raise ValueError(
@@ -219,18 +246,26 @@ def _measure(raw: RawFile, size: int) -> _Header:
 def open_source(value: Any, name: str, files: ExitStack) -> Source:
     if isinstance(value, RawFile):
         return FileSource(files.enter_context(open(value.path, "rb")), value)
+    if isinstance(value, str | os.PathLike) and is_csv(path := os.fspath(value)):
+        source = Source(path, read_csv(path))
+        source.path = path
+        return source
     if isinstance(value, str | os.PathLike):
         return FileSource(files.enter_context(open(os.fspath(value), "rb")), None)
     if isinstance(value, ndarray) or hasattr(value, "__cuda_array_interface__"):
         array = ga.asarray(value)
         ga.evaluate(array)
         return Source(name, array)
-    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        raise TypeError(f"{name} would lose its mask: pass {name}.filled(value) or {name}.data")
+    _refuse_mask(value, name)
     if isinstance(value, np.ndarray) or not isinstance(getattr(value, "dtype", None), np.dtype):
         host = np.asarray(value)
         return Source(name, host, host.ndim == 2 and _lies_by_columns(host))
     return Source(name, value)
+
+
+def _refuse_mask(value: object, name: str) -> None:
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise TypeError(f"{name} would lose its mask: pass {name}[:].filled(value) instead")
 
 
 def _lies_by_columns(array: NDArray[Any]) -> bool:

@@ -127,10 +127,12 @@ def _expand(
     return Doubts(sums, mask, x.raw, y.raw)
 
 
-def _call_kernel(formula: Formula, x: ndarray, y: ndarray) -> ndarray:
+def call_kernel(formula: Formula, x: ndarray, y: ndarray) -> ndarray:
     assert callable(formula.kernel)
     # Read-only views: the blocks are used again, and may be parts of the user's arrays.
     values = formula.kernel(ga.broadcast_to(x, x.shape), ga.broadcast_to(y, y.shape))
+    if np.ma.is_masked(values):
+        raise TypeError("the kernel function's result would lose its mask: return filled(value)")
     block = ga.asarray(values, device=x.device)
     if block.shape != (len(x), len(y)):
         raise ValueError(
@@ -144,7 +146,7 @@ def _call_kernel(formula: Formula, x: ndarray, y: ndarray) -> ndarray:
 
 def _share(formula: Formula, x: ndarray, y: ndarray) -> ndarray:
     if formula.measure == "function":
-        return _call_kernel(formula, x, y)
+        return call_kernel(formula, x, y)
     if formula.measure in ("dot", "cosine"):
         return x @ y.T
     if formula.sums_squares:
