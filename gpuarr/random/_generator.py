@@ -1,5 +1,6 @@
 """The Generator, whose methods are NumPy's distributions."""
 
+import threading
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -44,6 +45,7 @@ class Generator(Shuffling, Transforms, Shares):
         self._numpy = None
         if isinstance(bit_generator, np.random.BitGenerator):
             self._numpy = np.random.Generator(bit_generator)
+            self._numpy_lock = threading.RLock()
         elif isinstance(bit_generator, BitGenerator):
             self._source = bit_generator
         else:

@@ -10,6 +10,7 @@ from gpuarr._typing import ShapeLike
 from gpuarr.random._bit_generator import BitGenerator, Seed
 from gpuarr.random._generator import Generator
 from gpuarr.random._philox import Philox
+from gpuarr.random._rewinding import rewinds_on_error
 
 
 class RandomState(Generator):
@@ -57,6 +58,7 @@ class RandomState(Generator):
         """Draw integers from [low, high), or from [0, low)."""
         return self.integers(low, high, size, dtype)
 
+    @rewinds_on_error
     def uniform(
         self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: ShapeLike | None = None
     ) -> ndarray:

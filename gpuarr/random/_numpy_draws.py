@@ -12,12 +12,16 @@ from gpuarr._core import ndarray
 from gpuarr._operands import kept_order
 from gpuarr._recording import refuse_in_capture
 from gpuarr.random._draw import check_out, choose_device
+from gpuarr.random._rewinding import rewinds_on_error
 
 _Method = TypeVar("_Method", bound=Callable[..., ndarray])
 
 
 def or_with_numpy(method: _Method) -> _Method:
-    """Hands a Generator's method to NumPy's of the same name, if the bit generator is NumPy's."""
+    """Hands a Generator's method to NumPy's of the same name, if the bit generator is NumPy's.
+
+    With either kind, a draw that fails takes nothing from the stream.
+    """
 
     @functools.wraps(method)
     def dispatch(generator: Any, /, *args: Any, **kwargs: Any) -> ndarray:
@@ -27,7 +31,7 @@ def or_with_numpy(method: _Method) -> _Method:
         del arguments["self"]
         return _draw_on_host(generator, method.__name__, arguments)
 
-    return cast(_Method, dispatch)
+    return cast(_Method, rewinds_on_error(dispatch))
 
 
 def refuse_capture() -> None:

@@ -20,6 +20,7 @@ from gpuarr.random._arguments import read_size, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import choose_device
 from gpuarr.random._numpy_draws import refuse_capture
+from gpuarr.random._rewinding import rewinds_on_error
 from gpuarr.random._sampling import random_orders, sample_positions
 
 
@@ -48,6 +49,7 @@ class Shuffling:
     _numpy: np.random.Generator | None
     _device: Device | None
 
+    @rewinds_on_error
     def choice(
         self,
         a: ArrayLike,
@@ -74,6 +76,7 @@ class Shuffling:
         picked = positions if array is None else _picked(array, positions, along)
         return shaped_result(picked, size) if isinstance(picked, ndarray) else picked
 
+    @rewinds_on_error
     def permutation(self, x: ArrayLike, axis: SupportsIndex = 0) -> ndarray:
         """Return the slices of `x` along an axis, or the integers below it, in random order."""
         device = choose_device("permutation", self._device, x)
@@ -81,6 +84,7 @@ class Shuffling:
         order = self._orders((max(count, 0),), 0, device)
         return order if array is None else _picked(array, order, along)
 
+    @rewinds_on_error
     def shuffle(self, x: ndarray | MutableSequence[Any], axis: SupportsIndex = 0) -> None:
         """Put the slices along an axis in random order, in place. Host sequences serve too."""
         device = choose_device("shuffle", self._device, x)
@@ -98,6 +102,7 @@ class Shuffling:
             for position, item in enumerate(items):
                 x[position] = item
 
+    @rewinds_on_error
     def permuted(
         self, x: ArrayLike, *, axis: SupportsIndex | None = None, out: ndarray | None = None
     ) -> ndarray:
