@@ -35,6 +35,11 @@ def check_cast(source: np.dtype[Any], target: np.dtype[Any], casting: Casting) -
         )
 
 
+def widened_for(dtype: np.dtype[Any], out: object) -> np.dtype[Any]:
+    """The dtype in which a step that NumPy carries out in `out` keeps all its digits."""
+    return np.promote_types(dtype, out.dtype) if isinstance(out, ndarray) else dtype
+
+
 def deliver(result: ndarray, out: ndarray | None) -> ndarray:
     """The result, as a scalar if it has no axes; or `out`, of its shape and any dtype, filled."""
     if out is None:

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
-from gpuarr._operands import kept_order, on_device
-from gpuarr._outputs import check_fits, deliver_as_ufunc
+from gpuarr._operands import cast, kept_order, on_device
+from gpuarr._outputs import check_fits, deliver_as_ufunc, widened_for
 
 
 def _power_of_ten(exponent: int) -> float:
@@ -17,14 +17,14 @@ def _power_of_ten(exponent: int) -> float:
     return math.prod([10.0] * min(exponent, 309))  # 1e309 is infinite already
 
 
-def _round_real(array: ndarray, decimals: int) -> ndarray:
+def _round_real(array: ndarray, decimals: int, out: ndarray | None = None) -> ndarray:
     scale = _power_of_ten(abs(decimals))
-    if decimals > 0:
-        return _ufuncs.rint(array * scale) / scale
-    return _ufuncs.rint(array / scale) * scale
+    whole = _ufuncs.rint(array * scale if decimals > 0 else array / scale)
+    whole = cast(whole, widened_for(whole.dtype, out))
+    return whole / scale if decimals > 0 else whole * scale
 
 
-def _round(array: ndarray, decimals: int) -> ndarray:
+def _round(array: ndarray, decimals: int, out: ndarray | None) -> ndarray:
     kind = array.dtype.kind
     if kind in "iu" and decimals >= 0:
         return array.copy("K")
@@ -38,12 +38,14 @@ def _round(array: ndarray, decimals: int) -> ndarray:
         result.real[...] = _round_real(array.real, decimals)
         result.imag[...] = _round_real(array.imag, decimals)
         return result
+    if kind == "f" and out is not None:
+        return _round_real(array, decimals, out)
     return _round_real(array, decimals).astype(array.dtype, kept_order(array))
 
 
 def round(a: ArrayLike, decimals: SupportsIndex = 0, out: ndarray | None = None) -> ndarray:
     """Round to a number of decimal places, halves to even. Negative places round to tens."""
-    result = _round(on_device(a, out), operator.index(decimals))
+    result = _round(on_device(a, out), operator.index(decimals), out)
     if out is not None:
         check_fits(out, result.shape)
     return deliver_as_ufunc(result, out)

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
 from gpuarr._manipulation import size
-from gpuarr._operands import as_result, on_device, squared_magnitudes
+from gpuarr._operands import as_result, cast, on_device, squared_magnitudes
+from gpuarr._outputs import check_fits, deliver, widened_for
 from gpuarr._typing import Axes
 from gpuarr._warnings import warn
 
@@ -35,12 +36,18 @@ class _Sample:
         out: ndarray | None,
         keepdims: bool,
     ) -> ndarray:
-        """The sum over the divisor, in the sum's dtype. Like NumPy, it divides in float64."""
+        """The sum over the divisor, in the dtype of the sum or of `out`, which is not yet written.
+
+        Like NumPy, it divides in float64.
+        """
+        if dtype is None and out is not None:
+            dtype = widened_for(values.dtype, out)
         where = True if self.mask is None else self.mask
-        total = values.sum(self.axis, dtype, out, keepdims, where=where)
-        strong = divisor if isinstance(divisor, ndarray) else np.float64(divisor)
+        total = values.sum(self.axis, dtype, None, keepdims, where=where)
         if out is not None:
-            return _ufuncs.divide(total, strong, out=out, casting="unsafe")
+            check_fits(out, total.shape)
+            total = cast(total, out.dtype)
+        strong = divisor if isinstance(divisor, ndarray) else np.float64(divisor)
         return as_result(total / strong, total.dtype)
 
 
@@ -68,8 +75,8 @@ def mean(
         warn("Mean of empty slice")
     if dtype is None and array.dtype == np.float16:
         result = sample.average(array, count, np.float32, out, keepdims)
-        return as_result(result, array.dtype) if out is None else result
-    return sample.average(array, count, _sum_dtype(array, dtype), out, keepdims)
+        return as_result(result, array.dtype) if out is None else deliver(result, out)
+    return deliver(sample.average(array, count, _sum_dtype(array, dtype), out, keepdims), out)
 
 
 def _squared_deviations(array: ndarray, center: ArrayLike) -> ndarray:
@@ -86,6 +93,38 @@ def _degrees_of_freedom(count: ndarray | int, ddof: Any) -> ndarray | float:
     if degrees <= 0:
         warn("Degrees of freedom <= 0 for slice")
     return max(degrees, 0)
+
+
+def variance(
+    a: ArrayLike,
+    axis: Axes,
+    dtype: DTypeLike | None,
+    out: ndarray | None,
+    ddof: float,
+    keepdims: bool,
+    where: ArrayLike,
+    mean: ArrayLike | None,
+    correction: float | None,
+) -> ndarray:
+    """What `var` gives, lazily. `out` only sets the dtype, so that callers can write it once."""
+    if correction is not None:
+        if ddof != 0:
+            raise ValueError("ddof and correction can't be provided simultaneously.")
+        ddof = correction
+    array = on_device(a, out, where, mean)
+    sample = _Sample(array, axis, where)
+    dtype = _sum_dtype(array, dtype)
+    degrees = _degrees_of_freedom(sample.count(keepdims), ddof)
+    if mean is None:
+        mean = sample.average(array, sample.count(True), dtype, None, True)
+    return sample.average(_squared_deviations(array, mean), degrees, dtype, out, keepdims)
+
+
+def deliver_root(squares: ndarray, out: ndarray | None) -> ndarray:
+    """The standard deviation from a `variance`, in its dtype."""
+    if out is not None:
+        return _ufuncs.sqrt(squares, out=out)
+    return as_result(_ufuncs.sqrt(squares), squares.dtype)
 
 
 def var(
@@ -105,17 +144,7 @@ def var(
     `correction` is another name for `ddof`. A `mean` that is known already must have been computed
     with ``keepdims=True``.
     """
-    if correction is not None:
-        if ddof != 0:
-            raise ValueError("ddof and correction can't be provided simultaneously.")
-        ddof = correction
-    array = on_device(a, out, where, mean)
-    sample = _Sample(array, axis, where)
-    dtype = _sum_dtype(array, dtype)
-    degrees = _degrees_of_freedom(sample.count(keepdims), ddof)
-    if mean is None:
-        mean = sample.average(array, sample.count(True), dtype, None, True)
-    return sample.average(_squared_deviations(array, mean), degrees, dtype, out, keepdims)
+    return deliver(variance(a, axis, dtype, out, ddof, keepdims, where, mean, correction), out)
 
 
 def std(
@@ -131,9 +160,4 @@ def std(
     correction: float | None = None,
 ) -> ndarray:
     """Return the standard deviation: the square root of `var`, which has the same parameters."""
-    variance = var(
-        a, axis, dtype, out, ddof, keepdims, where=where, mean=mean, correction=correction
-    )
-    if out is not None:
-        return _ufuncs.sqrt(variance, out=out)
-    return as_result(_ufuncs.sqrt(variance), variance.dtype)
+    return deliver_root(variance(a, axis, dtype, out, ddof, keepdims, where, mean, correction), out)

@@ -139,6 +139,8 @@ def _even_slopes(f: ndarray, step: Any, edge_order: int) -> tuple[ndarray, ndarr
 def _uneven_slopes(f: ndarray, steps: ndarray, edge_order: int) -> tuple[ndarray, ndarray, ndarray]:
     """The same, from the parabola through each three neighbours."""
     steps = with_trailing_axes(steps, f.ndim - 1)
+    if f.dtype == np.float16:  # its differences could overflow where the slopes do not
+        f = f.astype(np.float32)
 
     def slopes(at: slice) -> tuple[ndarray, ndarray, ndarray, ndarray]:
         """The steps before and after some inner points, and the slopes over them."""

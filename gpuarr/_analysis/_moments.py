@@ -15,6 +15,7 @@ from gpuarr._dtypes import FLOAT64, inexact_dtype
 from gpuarr._joining import concatenate
 from gpuarr._manipulation import size
 from gpuarr._operands import as_result, cast, on_device
+from gpuarr._outputs import check_fits
 from gpuarr._triangles import diagonal
 from gpuarr._typing import Axes
 from gpuarr._warnings import warn
@@ -23,9 +24,12 @@ from gpuarr._warnings import warn
 def ptp(
     a: ArrayLike, axis: Axes = None, out: ndarray | None = None, keepdims: bool = False
 ) -> ndarray:
-    """Return the largest element less the smallest, in the array's dtype."""
+    """Return the largest element less the smallest, in the dtype of the array or of `out`."""
     array = on_device(a, out)
     largest, smallest = array.max(axis, keepdims=keepdims), array.min(axis, keepdims=keepdims)
+    if out is not None:
+        check_fits(out, largest.shape)
+        largest = cast(largest, out.dtype)
     return _ufuncs.subtract(largest, smallest, out=out)
 
 

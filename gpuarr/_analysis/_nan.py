@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core, _statistics, _ufuncs
 from gpuarr._core import ndarray
-from gpuarr._operands import as_result, on_device
+from gpuarr._operands import on_device
 from gpuarr._outputs import deliver
 from gpuarr._scans import cumprod, cumsum
 from gpuarr._typing import Axes
@@ -150,6 +150,27 @@ def nanmean(
     return _statistics.mean(array, axis, dtype, out, keepdims, where=counted)
 
 
+def _variance(
+    a: ArrayLike,
+    axis: Axes,
+    dtype: DTypeLike | None,
+    out: ndarray | None,
+    ddof: float,
+    keepdims: bool,
+    where: ArrayLike,
+    mean: ArrayLike | None,
+    correction: float | None,
+) -> ndarray:
+    array = on_device(a, out, where, mean)
+    counted = _counted(array, where, dtype, out)
+    variance = _statistics.variance(
+        array, axis, dtype, out, ddof, keepdims, counted, mean, correction
+    )
+    if array.dtype.kind in "fc" and (lost := correction or ddof):
+        return _core.where(counted.sum(axis, keepdims=keepdims) > lost, variance, math.nan)
+    return variance
+
+
 def nanvar(
     a: ArrayLike,
     axis: Axes = None,
@@ -163,14 +184,7 @@ def nanvar(
     correction: float | None = None,
 ) -> ndarray:
     """Return the `var` of the elements that are not NaN, or NaN if there are `ddof` or fewer."""
-    array = on_device(a, out, where, mean)
-    counted = _counted(array, where, dtype, out)
-    variance = _statistics.var(
-        array, axis, dtype, None, ddof, keepdims, where=counted, mean=mean, correction=correction
-    )
-    if array.dtype.kind in "fc" and (lost := correction or ddof):
-        variance = _core.where(counted.sum(axis, keepdims=keepdims) > lost, variance, math.nan)
-    return deliver(variance, out)
+    return deliver(_variance(a, axis, dtype, out, ddof, keepdims, where, mean, correction), out)
 
 
 def nanstd(
@@ -186,7 +200,5 @@ def nanstd(
     correction: float | None = None,
 ) -> ndarray:
     """Return the square root of `nanvar`, which has the same parameters."""
-    variance = nanvar(
-        a, axis, dtype, out, ddof, keepdims, where=where, mean=mean, correction=correction
-    )
-    return deliver(as_result(_ufuncs.sqrt(variance), variance.dtype), out)
+    variance = _variance(a, axis, dtype, out, ddof, keepdims, where, mean, correction)
+    return _statistics.deliver_root(variance, out)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,6 +44,15 @@ def _finite(
     return cast(result, part.dtype)
 
 
+def _finite_numbers(array: ndarray, *replacements: Any) -> ndarray:
+    if array.dtype.kind != "c":
+        return _finite(array, *replacements)
+    result = _core.empty(array.shape, array.dtype, array, array.device)
+    result.real = _finite(array.real, *replacements)
+    result.imag = _finite(array.imag, *replacements)
+    return result
+
+
 def nan_to_num(
     x: ArrayLike,
     copy: bool | None = True,
@@ -57,14 +67,13 @@ def nan_to_num(
     """
     array = on_device(x, nan, posinf, neginf)
     copies = copy or array._is_scalar
-    if copies and array.dtype.kind == "f":
-        return as_result(_finite(array, nan, posinf, neginf), array.dtype)
+    if copies and array.dtype.kind in "fc":
+        return as_result(_finite_numbers(array, nan, posinf, neginf), array.dtype)
     if copies:
         array = array[...].copy("K")
     if array.dtype.kind in "fc":
         check_output(array, "x")
-        for part in (array.real, array.imag) if array.dtype.kind == "c" else (array,):
-            part[...] = _finite(part, nan, posinf, neginf)
-        if isinstance(x, np.ndarray) and not copies:
+        array[...] = _finite_numbers(array, nan, posinf, neginf)
+        if isinstance(x, np.ndarray):
             x[...] = array.get()
     return as_result(array, array.dtype)

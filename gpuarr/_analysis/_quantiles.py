@@ -14,11 +14,11 @@ from gpuarr._analysis._nan import nanmean
 from gpuarr._axes import moveaxis, normalize_axes
 from gpuarr._core import ndarray
 from gpuarr._creation import full
-from gpuarr._dtypes import INT64, accumulator, inexact_dtype
-from gpuarr._gathering import gather, gather_along, positions_along
+from gpuarr._dtypes import FLOAT64, INT64, accumulator, inexact_dtype
+from gpuarr._gathering import gather, gather_along, numbered, positions_along
 from gpuarr._operands import cast, is_python_number, on_device, on_host
-from gpuarr._outputs import deliver
-from gpuarr._scans import cumsum
+from gpuarr._outputs import deliver, widened_for
+from gpuarr._scans import cumsum, scan
 from gpuarr._sorting import argsort, sort
 from gpuarr._statistics import mean
 from gpuarr._typing import Axes
@@ -83,7 +83,7 @@ def _median(
     if array.size == 0:
         return mean(array, axes, out=out, keepdims=keepdims)
     ranked = _Ranked(sort(_as_rows(array, axes)), skips_nan)
-    dtype = inexact_dtype(array.dtype)
+    dtype = widened_for(inexact_dtype(array.dtype), None if skips_nan else out)
     lower, upper = (ranked.count - 1) >> 1, ranked.count >> 1
     low, high = (cast(ranked.at(rank), accumulator(dtype)) for rank in (lower, upper))
     result = ranked.with_nan(cast(_core.where(lower == upper, low, (low + high) / 2), dtype))
@@ -126,7 +126,9 @@ def _rank(method: str, count: ndarray, q: ndarray) -> ndarray:
     return count * q - 1 if method == "averaged_inverted_cdf" else (count - 1) * q
 
 
-def _interpolated(ranked: _Ranked, rank: ndarray, method: str, dtype: np.dtype[Any]) -> ndarray:
+def _interpolated(
+    ranked: _Ranked, rank: ndarray, method: str, dtype: np.dtype[Any], out: ndarray | None
+) -> ndarray:
     below = _ufuncs.floor(rank)
     share = rank - below
     if method == "midpoint":
@@ -138,11 +140,17 @@ def _interpolated(ranked: _Ranked, rank: ndarray, method: str, dtype: np.dtype[A
     high = ranked.at(index + 1 if method != "midpoint" else index + (share != 0))
     gap = cast(high, dtype) - cast(low, dtype) if low.dtype.kind in "iu" else high - low
     # Starting from the nearer neighbour keeps the result between the two.
-    upward, downward = low + gap * cast(share, dtype), high - gap * cast(1 - share, dtype)
-    return cast(_core.where(share < 0.5, upward, downward), dtype)
+    wide = widened_for(dtype, out)
+    upward, downward = (
+        low + gap * cast(share, dtype),
+        cast(high, wide) - gap * cast(1 - share, dtype),
+    )
+    return cast(_core.where(share < 0.5, upward, downward), wide)
 
 
-def _unweighted(ranked: _Ranked, q: ndarray, is_weak: bool, method: str) -> ndarray:
+def _unweighted(
+    ranked: _Ranked, q: ndarray, is_weak: bool, method: str, out: ndarray | None
+) -> ndarray:
     is_whole = q.dtype.kind != "f"
     q = cast(q, inexact_dtype(q.dtype))
     wide = accumulator(q.dtype)  # float16 cannot count far
@@ -150,7 +158,15 @@ def _unweighted(ranked: _Ranked, q: ndarray, is_weak: bool, method: str) -> ndar
     if method in _PICKING or (is_whole and method == "linear"):
         return ranked.with_nan(ranked.at(rank))
     dtype = np.result_type(ranked.ordered.dtype, 0.0 if is_weak else q.dtype)
-    return ranked.with_nan(_interpolated(ranked, rank, method, dtype))
+    return ranked.with_nan(_interpolated(ranked, rank, method, dtype, out))
+
+
+def _count_below(rows: ndarray, values: ndarray) -> ndarray:
+    """How many elements of each finite, sorted row lie below the values that broadcast to it."""
+    numbers = numbered(rows.shape[:-1], rows.device)
+    # Complex numbers sort by their real parts first, so one search serves all the rows.
+    keys = (numbers[..., None] + rows * 1j).reshape(-1)
+    return _core.search(keys, numbers + values * 1j, False) - numbers * rows.shape[-1]
 
 
 def _weighted(rows: ndarray, weights: ndarray, q: ndarray, skips_nan: bool) -> ndarray:
@@ -162,13 +178,15 @@ def _weighted(rows: ndarray, weights: ndarray, q: ndarray, skips_nan: bool) -> n
     is_counted = positions_along(rows, -1) < ranked.count[..., None]
     weights = _core.where(is_counted, gather_along(weights, order, -1), 0)
     # A GPU's running sum may rise or dip by rounding even where it adds 0, so only the elements
-    # with weight are asked, and the first to arrive is sought rather than those before it counted.
-    running = _core.where(weights != 0, cumsum(weights, -1, np.float64), 0)
-    total = running.max(-1, keepdims=True)
+    # with weight are asked, and the dips are levelled.
+    sums = _core.where(weights != 0, cumsum(weights, -1, np.float64), 0)
+    running = scan("maximum", sums, -1)
+    total = running[..., -1:]
     if not ((_ufuncs.isfinite(total) & (total > 0)) | ~is_counted[..., :1]).all():
         raise ValueError("Weights included NaN, inf or were all zero.")
-    shares = cast(running / total, inexact_dtype(q.dtype))
-    return ranked.with_nan(ranked.at(((shares >= q[..., None]) & (shares != 0)).argmax(-1)))
+    shares = cast(_core.where(total > 0, running / total, 1), inexact_dtype(q.dtype))
+    goals = _ufuncs.maximum(cast(q, FLOAT64), math.ulp(0))  # a share of 0 reaches nothing
+    return ranked.with_nan(ranked.at(_count_below(cast(shares, FLOAT64), goals)))
 
 
 def _fractions(q: ArrayLike, whole: int) -> NDArray[Any]:
@@ -212,7 +230,10 @@ def _quantile(
 
     wanted = _core.asarray(fractions[(...,) + (None,) * (rows.ndim - 1)], device=array.device)
     if weights is None:
-        result = _unweighted(_Ranked(sort(rows), skips_nan), wanted, is_python_number(q), method)
+        ranked = _Ranked(sort(rows), skips_nan)
+        result = _unweighted(
+            ranked, wanted, is_python_number(q), method, None if skips_nan else out
+        )
     else:
         spread = _core.broadcast_to(weights_along(array, weights, axis), array.shape)
         result = _weighted(rows, _as_rows(spread, axes), wanted, skips_nan)

@@ -83,14 +83,16 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> ndarray:
 
 def _on_lines(x: ndarray, knots: ndarray, heights: ndarray) -> ndarray:
     """The real line through the two knots around each x. Beyond the knots it is level."""
-    following = places(knots, x, right=True)
-    low, high = _ufuncs.maximum(following - 1, 0), _ufuncs.minimum(following, knots.size - 1)
+    last = knots.size - 1
+    # A NaN among the knots would stop the search short of the end.
+    low = _core.where(x > knots[last, ...], last, _ufuncs.maximum(places(knots, x, True) - 1, 0))
+    high = _ufuncs.minimum(low + 1, last)
     x0, x1, y0, y1 = (gather(array, [end]) for array in (knots, heights) for end in (low, high))
     slope = (y1 - y0) / (x1 - x0)
     forward, backward = slope * (x - x0) + y0, slope * (x - x1) + y1
     # An infinite knot or height spoils the line from its own end only.
     line = _core.where(_ufuncs.isnan(forward), _core.where(y0 == y1, y0, backward), forward)
-    line = _core.where((low == high) | (x == x0), y0, line)
+    line = _core.where((low == high) | (x <= x0), y0, line)
     return line if knots.size == 1 else _core.where(_ufuncs.isnan(x), x, line)
 
 

@@ -33,6 +33,14 @@ def _euclidean(x: ndarray, axis: Axes, keepdims: bool) -> ndarray:
     return _ufuncs.sqrt(squares.sum(axis, None, None, keepdims))
 
 
+def _of_all_elements(x: ndarray, keepdims: bool) -> ndarray:
+    """NumPy takes this one from a dot product, which does not round each square to float16."""
+    if x.dtype != np.float16:
+        return _euclidean(x, None, keepdims)
+    squares = _ufuncs.square(x, dtype=np.float32)
+    return _ufuncs.sqrt(as_result(squares.sum(keepdims=keepdims), x.dtype))
+
+
 def _of_vectors(x: ndarray, order: _Order, axis: Axes, keepdims: bool) -> ndarray:
     if order is None or order == 2:
         return _euclidean(x, axis, keepdims)
@@ -83,8 +91,8 @@ def norm(x: ArrayLike, ord: _Order = None, axis: Axes = None, keepdims: bool = F
     `matrix_norm` list the orders.
     """
     array = _floating(x)
-    if axis is None and ord is None:
-        return _euclidean(array, None, keepdims)
+    if axis is None and (ord is None or (ord, array.ndim) in ((2, 1), ("fro", 2), ("f", 2))):
+        return _of_all_elements(array, keepdims)
     if axis is None:
         axis = tuple(range(array.ndim))
     axes = axis if isinstance(axis, tuple) else (operator.index(axis),)
