@@ -74,6 +74,18 @@ def with_trailing_axes(array: ndarray, count: int) -> ndarray:
     return with_new_axes(array, range(array.ndim, array.ndim + count))
 
 
+def interleaved(outer: Sequence[int], inner: Sequence[int]) -> tuple[list[int], list[int]]:
+    """Two shapes of one length as shapes that broadcast, with their axes taking turns.
+
+    Axes of length 1 are left out, since all of them together might be more than an array can have.
+    """
+    turns = [
+        turn for one, other in zip(outer, inner, strict=True) for turn in ((one, 1), (1, other))
+    ]
+    kept = [turn for turn in turns if turn != (1, 1)]
+    return [one for one, _ in kept], [other for _, other in kept]
+
+
 def along_only(vector: ndarray, axis: int, ndim: int) -> ndarray:
     """The elements along one of `ndim` axes, with a length of 1 along the others."""
     return vector.reshape([vector.size if other == axis else 1 for other in range(ndim)])

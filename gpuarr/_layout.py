@@ -19,6 +19,14 @@ def as_shape(shape: Any) -> tuple[int, ...]:
     return tuple(map(operator.index, shape)) if np.iterable(shape) else (operator.index(shape),)
 
 
+def common_shape(*shapes: Sequence[int]) -> tuple[int, ...]:
+    """numpy.broadcast_shapes, for more than the 32 axes that it takes."""
+    if all(len(shape) <= 32 for shape in shapes):
+        return np.broadcast_shapes(*shapes)
+    heads, tails = [shape[:-32] for shape in shapes], [shape[-32:] for shape in shapes]
+    return np.broadcast_shapes(*heads) + np.broadcast_shapes(*tails)
+
+
 def plain_order(order: Order) -> Literal["C", "F"]:
     """Check the order of an array that has no prototype."""
     if order in ("C", "c", None):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from typing import SupportsIndex
 
@@ -11,7 +12,7 @@ from numpy.exceptions import AxisError
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
-from gpuarr._axes import axis_index, moveaxis, normalize_axes, with_ndim, with_new_axes
+from gpuarr._axes import axis_index, interleaved, moveaxis, normalize_axes, with_ndim
 from gpuarr._core import ndarray
 from gpuarr._creation import zeros_like
 from gpuarr._layout import as_shape
@@ -64,10 +65,10 @@ def tile(A: ArrayLike, reps: ShapeLike) -> ndarray:
     array = with_ndim(on_device(A), len(counts))
     if all(count == 1 for count in counts):
         return _core.asarray(array, copy=True)
-    pairs = list(zip((1,) * (array.ndim - len(counts)) + counts, array.shape, strict=True))
-    spaced = with_new_axes(array, range(0, 2 * array.ndim, 2))
-    copies = _core.broadcast_to(spaced, [length for pair in pairs for length in pair])
-    return copies.reshape([count * extent for count, extent in pairs], copy=True)
+    counts = (1,) * (array.ndim - len(counts)) + counts
+    outer, inner = interleaved(counts, array.shape)
+    copies = _core.broadcast_to(array.reshape(inner), tuple(map(operator.mul, outer, inner)))
+    return copies.reshape(tuple(map(operator.mul, counts, array.shape)), copy=True)
 
 
 def resize(a: ArrayLike, new_shape: ShapeLike) -> ndarray:

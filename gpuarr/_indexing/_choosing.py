@@ -17,6 +17,7 @@ from gpuarr._indexing._positions import Mode, check_mode, confined, find_stray, 
 from gpuarr._indexing._repeats import whole_rows
 from gpuarr._indexing._selection import read_values
 from gpuarr._indexing._taking import cycled
+from gpuarr._layout import common_shape
 from gpuarr._operands import device_of, is_python_number, on_device, result_type
 from gpuarr._outputs import check_cast, check_output, deliver
 from gpuarr._scans import scan
@@ -39,7 +40,7 @@ def _in_common_dtype(choices: Sequence[Any], *others: Any) -> list[ndarray]:
 
 
 def _choose_among(options: list[ndarray], positions: ndarray) -> ndarray:
-    shape = np.broadcast_shapes(positions.shape, *(option.shape for option in options))
+    shape = common_shape(positions.shape, *(option.shape for option in options))
     result = _core.broadcast_to(options[0], shape).copy()
     for number, option in enumerate(options[1:], 1):
         result = _core.where(positions == number, option, result)
@@ -47,7 +48,7 @@ def _choose_among(options: list[ndarray], positions: ndarray) -> ndarray:
 
 
 def _choose_rows(options: ndarray, positions: ndarray) -> ndarray:
-    shape = np.broadcast_shapes(positions.shape, options.shape[1:])
+    shape = common_shape(positions.shape, options.shape[1:])
     if 0 in shape:
         return _core.empty(shape, options.dtype, "C", options.device)
     return gather(options, [positions, *whole_rows(options, [positions])[1:]])

@@ -30,7 +30,7 @@ from gpuarr._indexing._positions import (
 )
 from gpuarr._indexing._selection import in_flat_order, read_values
 from gpuarr._indexing._taking import cycled
-from gpuarr._layout import as_shape
+from gpuarr._layout import as_shape, common_shape
 from gpuarr._operands import as_result, device_of, on_device
 from gpuarr._outputs import check_output
 from gpuarr._typing import Shape, ShapeLike
@@ -87,7 +87,7 @@ def ravel_multi_index(
         )
     for each in modes:
         check_mode(each)
-    if 0 not in np.broadcast_shapes(*(index.shape for index in indices)):
+    if 0 not in common_shape(*(index.shape for index in indices)):
         if 0 in extents:
             raise ValueError(f"no index lies in the empty shape {extents}")
         strict = [axis for axis, each in enumerate(modes) if each == "raise"]

@@ -15,6 +15,7 @@ from gpuarr._dtypes import INT64
 from gpuarr._indexing._nonzero import nonzero
 from gpuarr._indexing._positions import Index, check_bounds, from_start, uploaded
 from gpuarr._indexing._selection import Selection, fit_values, read_values
+from gpuarr._layout import common_shape
 from gpuarr._operands import device_of
 from gpuarr._typing import Shape
 
@@ -133,7 +134,7 @@ def _common_shape(indices: list[Index]) -> Shape:
     if len(shapes) == 1:
         return shapes[0]
     try:
-        return np.broadcast_shapes(*shapes)
+        return common_shape(*shapes)
     except ValueError:
         raise IndexError(
             "shape mismatch: indexing arrays could not be broadcast together with shapes "

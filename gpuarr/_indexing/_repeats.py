@@ -14,6 +14,7 @@ from gpuarr._core import ndarray
 from gpuarr._dtypes import INT64, counting_dtype
 from gpuarr._gathering import gather, numbered, positions_along, scatter
 from gpuarr._indexing._positions import raveled, unraveled
+from gpuarr._layout import common_shape
 from gpuarr._scans import scan
 from gpuarr._sorting import argsort
 from gpuarr._ufuncs import maximum, minimum
@@ -84,7 +85,7 @@ def whole_rows(array: ndarray, leading: Sequence[ndarray]) -> list[ndarray]:
 def _fold_atomically(
     name: Literal["add", "maximum"], target: ndarray, indices: Sequence[ndarray], values: ndarray
 ) -> None:
-    shape = np.broadcast_shapes(values.shape, *(index.shape for index in indices))
+    shape = common_shape(values.shape, *(index.shape for index in indices))
     updates = math.prod(shape)
     copies = min(_MOST_COPIES, min(_MOST_COPIED_ELEMENTS, updates // 4) // target.size)
     if copies < 2 or updates < _FEWEST_SPREAD_UPDATES:
@@ -104,7 +105,7 @@ def group_updates(
     """The rows of the target that are updated, grouped, and their values in that order."""
     extents, row = target.shape[: len(indices)], target.shape[len(indices) :]
     keys = raveled([index.astype(INT64, copy=False) for index in indices], extents)
-    shape = np.broadcast_shapes(keys.shape + row, values.shape)
+    shape = common_shape(keys.shape + row, values.shape)
     updates = shape[: len(shape) - len(row)]
     groups = group(_core.broadcast_to(keys, updates), math.prod(extents))
     rows = _core.broadcast_to(values, shape).reshape((groups.order.size, *row))
@@ -128,7 +129,8 @@ def fold_at(ufunc_name: str, target: ndarray, indices: Sequence[ndarray], values
         return
     groups, rows = group_updates(target, indices, values)
     starts = _core.broadcast_to(with_trailing_axes(groups.is_first, rows.ndim - 1), rows.shape)
-    totals = scan(ufunc_name, rows, 0, starts=starts)
     places = whole_rows(target, unraveled(groups.keys.astype(INT64), target.shape[: len(indices)]))
-    folded = _core.ufuncs[ufunc_name](gather(target, places), totals).astype(target.dtype)
-    scatter(target, places, folded, with_trailing_axes(groups.is_last, rows.ndim - 1))
+    # Each run begins with the target's element, without which its values alone might overflow.
+    terms = _core.where(starts, _core.ufuncs[ufunc_name](gather(target, places), rows), rows)
+    totals = scan(ufunc_name, terms, 0, starts=starts).astype(target.dtype, copy=False)
+    scatter(target, places, totals, with_trailing_axes(groups.is_last, rows.ndim - 1))

@@ -25,6 +25,7 @@ from gpuarr._indexing._positions import (
     uploaded,
 )
 from gpuarr._indexing._selection import Selection, along_axis, in_flat_order, read_values
+from gpuarr._layout import common_shape
 from gpuarr._operands import device_of, on_device
 from gpuarr._outputs import check_cast, check_output, deliver
 from gpuarr._scans import scan
@@ -109,9 +110,7 @@ def _select_along(array: ndarray, indices: Any, axis: SupportsIndex | None) -> S
     if axis is None:
         return in_flat_order(array, positions_by_mode(index, array.size, 0, "raise", array.device))
     try:
-        block = np.broadcast_shapes(
-            index.shape, (*array.shape[:along], 1, *array.shape[along + 1 :])
-        )
+        block = common_shape(index.shape, (*array.shape[:along], 1, *array.shape[along + 1 :]))
     except ValueError:
         raise IndexError(
             f"shape mismatch: indices of shape {index.shape} do not broadcast against an array of"
@@ -172,14 +171,15 @@ def extract(condition: ArrayLike, arr: ArrayLike) -> ndarray:
 
 
 def _running_totals(counts: Index) -> tuple[Index, int]:
-    """The totals of a vector of counts, and the last of them; -1 if a count is negative."""
+    """Running totals of counts, and the last; -1 if a count is negative or they overflow."""
     if counts.size == 0:
         return counts, 0
+    # The first total to overflow is negative, whatever the later ones are.
     if isinstance(counts, ndarray):
         ends = scan("add", counts, 0)
-        return ends, int(_core.where(counts.min() < 0, -1, ends[-1]))
+        return ends, int(_core.where((counts | ends).min() < 0, -1, ends[-1]))
     totals = counts.cumsum()
-    return totals, -1 if counts.min() < 0 else int(totals[-1])
+    return totals, -1 if (counts | totals).min() < 0 else int(totals[-1])
 
 
 def repeat(a: ArrayLike, repeats: ArrayLike, axis: SupportsIndex | None = None) -> ndarray:
@@ -197,8 +197,10 @@ def repeat(a: ArrayLike, repeats: ArrayLike, axis: SupportsIndex | None = None) 
         total = each * extent
     else:
         ends, total = _running_totals(counts)
-    if total < 0:
+    if total < 0 and counts.min() < 0:
         raise ValueError(f"repeats may not contain negative values, such as {counts.min()}")
+    if not 0 <= total < 2**63:
+        raise ValueError("the repeats add up to more elements than an array can hold")
     places = numbered([total], array.device)
     if counts.size == 1:
         return along_axis(array, places // each, along).read()

@@ -11,31 +11,46 @@ from numpy.typing import ArrayLike
 from gpuarr import _core
 from gpuarr._axes import moveaxis
 from gpuarr._core import ndarray, ufunc
-from gpuarr._dtypes import INT64
+from gpuarr._dtypes import FLOAT64, INT64
 from gpuarr._gathering import gather, scatter
 from gpuarr._indexing._keys import select_by_key
 from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._positions import unraveled, uploaded
 from gpuarr._indexing._repeats import fold_at, group_updates, whole_rows
 from gpuarr._indexing._ufunc_methods import fold_runs_in_order, numpy_twin
-from gpuarr._operands import device_of
+from gpuarr._operands import cast, device_of
 from gpuarr._outputs import check_output
 from gpuarr._scans import SCANNABLE
+from gpuarr._ufuncs import trunc
 
 # These give the same low bits whether their operands are narrowed before or after.
 _MODULAR = frozenset({"add", "subtract", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor"})
 _EXTREMES = frozenset({"minimum", "maximum", "fmin", "fmax"})
 
 
-def _foldable(name: str, dtype: np.dtype[Any], values: ndarray) -> ndarray | None:
+def _adds_exactly(integers: ndarray, values: ndarray, loop: np.dtype[Any]) -> bool:
+    """Whether floats are whole, and no sum of them with an integer can round or leave its range."""
+    exact = min(np.iinfo(integers.dtype).max, 2 ** np.finfo(loop).nmant)
+    amounts = cast(values, FLOAT64)
+    reach = abs(integers.astype(FLOAT64)).max() + abs(amounts).sum()
+    return bool((amounts == trunc(amounts)).all() & (reach <= exact))
+
+
+def _foldable(
+    name: str, target: ndarray, positions: list[ndarray], values: ndarray
+) -> ndarray | None:
     """The values, if they may be combined with each other before they meet the target's dtype."""
     if name not in SCANNABLE and name != "subtract":
         return None
+    dtype = target.dtype
     loop = getattr(np, name).resolve_dtypes((dtype, values.dtype, None))[2]
     if name.startswith("logical"):
         return values.astype(bool).astype(dtype)
     if loop == dtype or (loop.kind == dtype.kind and dtype.kind in "fc"):
         return values.astype(loop, copy=False)
+    if dtype.kind in "iu" and values.dtype.kind == "f" and name in ("add", "subtract"):
+        met = gather(target, whole_rows(target, positions))
+        return values.astype(INT64).astype(dtype) if _adds_exactly(met, values, loop) else None
     if dtype.kind not in "iu" or values.dtype.kind not in "iu":
         return None
     narrowed = values.astype(dtype)
@@ -90,7 +105,7 @@ def at(self: ufunc, a: ndarray, indices: Any, b: ArrayLike | None = None, /) -> 
     name = self.__name__
     if b is None:
         _apply_in_order(lambda running, _: self(running), target, positions, values)
-    elif (folded := _foldable(name, a.dtype, values)) is None:
+    elif (folded := _foldable(name, target, positions, values)) is None:
         _apply_in_order(self, target, positions, values)
     elif name == "subtract":
         fold_at("add", target, positions, -folded)

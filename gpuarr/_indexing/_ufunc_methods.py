@@ -15,10 +15,13 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from gpuarr import _core
 from gpuarr._axes import moveaxis, normalize_axes, with_new_axes, with_trailing_axes
 from gpuarr._core import ndarray, ufunc
-from gpuarr._gathering import numbered
+from gpuarr._dtypes import accumulator
+from gpuarr._gathering import gather, numbered, scatter
+from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._positions import find_stray, read_index, uploaded
+from gpuarr._indexing._repeats import whole_rows
 from gpuarr._indexing._selection import along_axis, read_values
-from gpuarr._operands import as_result, device_of, on_device
+from gpuarr._operands import as_result, cast, device_of, on_device
 from gpuarr._outputs import check_cast, check_output, deliver
 from gpuarr._scans import SCANNABLE, scan
 from gpuarr._typing import Axes
@@ -191,12 +194,26 @@ def fold_runs_in_order(
     rows: ndarray,
     starts: ndarray,
     lengths: ndarray,
+    most_steps: int = 8,
 ) -> ndarray:
-    """Join each row of `running` with a run of `rows`, with a step for each of the longest's."""
-    for step in range(int(lengths.max())):
+    """Join each row of `running` with a run of `rows`, with a step for each of the longest's.
+
+    After `most_steps` the unfinished runs go on alone, for twice as many. So the work is in
+    proportion to the rows, however uneven the runs are.
+    """
+    longest = int(lengths.max())
+    for step in range(min(longest, most_steps)):
         is_left = with_trailing_axes(lengths > step, rows.ndim - 1)
         running = join_where(function, running, _rows_at(rows, starts + step), is_left)
         _core.evaluate(running)  # every step is then the same kernel
+    if longest > most_steps:
+        left = flatnonzero(lengths > most_steps)
+        places = whole_rows(running, [left])
+        starts, lengths = gather(starts, [left]) + most_steps, gather(lengths, [left]) - most_steps
+        finished = fold_runs_in_order(
+            function, gather(running, places), rows, starts, lengths, 2 * most_steps
+        )
+        scatter(running, places, finished)
     return running
 
 
@@ -204,6 +221,8 @@ def _fold_runs_by_doubling(
     function: ufunc, running: ndarray, rows: ndarray, starts: ndarray, lengths: ndarray
 ) -> ndarray:
     """The same for an associative op: each bit of a length takes a block of that many rows."""
+    dtype = running.dtype
+    running, rows = cast(running, accumulator(dtype)), cast(rows, accumulator(dtype))
     for bit in range(int(lengths.max()).bit_length()):
         width = 1 << bit
         if bit:
@@ -212,7 +231,7 @@ def _fold_runs_by_doubling(
         is_taken = with_trailing_axes(lengths & width != 0, rows.ndim - 1)
         running = join_where(function, running, block, is_taken)
         _core.evaluate(running)
-    return running
+    return cast(running, dtype)
 
 
 def reduceat(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._axes import distinct_axes, moveaxis, with_ndim, with_new_axes
+from gpuarr._axes import distinct_axes, interleaved, moveaxis, with_ndim
 from gpuarr._core import ndarray
 from gpuarr._dtypes import accumulator
 from gpuarr._operands import as_result, on_device
@@ -133,7 +133,6 @@ def kron(a: ArrayLike, b: ArrayLike) -> ndarray:
         return left * right
     ndim = max(left.ndim, right.ndim)
     left, right = with_ndim(left, ndim), with_ndim(right, ndim)
-    # Axis 2i of the product counts blocks, and axis 2i + 1 counts within a block.
-    scales = with_new_axes(left, range(1, 2 * ndim, 2))
-    block = with_new_axes(right, range(0, 2 * ndim, 2))
-    return (scales * block).reshape(tuple(map(operator.mul, left.shape, right.shape)))
+    blocks, within = interleaved(left.shape, right.shape)
+    product = left.reshape(blocks) * right.reshape(within)
+    return product.reshape(tuple(map(operator.mul, left.shape, right.shape)))

@@ -1,6 +1,5 @@
 """Einstein summation, one pair of operands at a time."""
 
-import sys
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -11,9 +10,10 @@ from gpuarr import _core
 from gpuarr._axes import agreed_order, inverse_order, with_new_axes
 from gpuarr._core import ndarray
 from gpuarr._dtypes import accumulator
-from gpuarr._operands import as_result, cast, device_of, on_device
+from gpuarr._operands import all_on_device, as_result, cast
 from gpuarr._outputs import check_cast, check_output
 from gpuarr._products._contractions import folded_product, sum_of_products
+from gpuarr._products._paths import find_path
 from gpuarr._products._subscripts import Labels, describe, parse, split_arguments
 from gpuarr._typing import Casting, Order
 
@@ -80,25 +80,6 @@ def _without_broadcast_axes(term: _Term, extents: dict[int, int]) -> _Term:
     return _Term(term.array.reshape(tuple(kept.values())), tuple(kept))
 
 
-def _path(terms: Sequence[_Term], output: Labels, optimize: Any) -> list[tuple[int, ...]]:
-    """Which terms to contract at each step, in the notation of numpy.einsum_path."""
-    if optimize is None or isinstance(optimize, bool):
-        if len(terms) <= 2:
-            return [tuple(range(len(terms)))]
-        optimize = "greedy"
-    if isinstance(optimize, str):
-        # By default NumPy gives up on pairs whose product is larger than every operand.
-        optimize = (optimize, sys.maxsize)
-    numbers: dict[int, int] = {}
-    arguments: list[Any] = []
-    for array, labels in terms:
-        arguments.append(np.broadcast_to(False, [max(extent, 1) for extent in array.shape]))
-        arguments.append([numbers.setdefault(label, len(numbers)) for label in labels])
-    arguments.append([numbers[label] for label in output])
-    path, _ = np.einsum_path(*arguments, optimize=optimize)
-    return [tuple(step) for step in path[1:]]
-
-
 def _contract_pair(left: _Term, right: _Term, needed: Collection[int]) -> _Term:
     left = left.summed_to({*needed, *right.labels})
     right = right.summed_to({*needed, *left.labels})
@@ -125,7 +106,8 @@ def _contract_pair(left: _Term, right: _Term, needed: Collection[int]) -> _Term:
 
 def _contract(terms: list[_Term], output: Labels, optimize: Any) -> _Term:
     """Empties `terms`, so that no partial product is held longer than it is needed."""
-    for step in _path(terms, output, optimize):
+    operands = [dict(zip(term.labels, term.array.shape, strict=True)) for term in terms]
+    for step in find_path(operands, output, optimize):
         group = [terms.pop(index) for index in sorted(step, reverse=True)]
         product = group.pop()
         while group:
@@ -189,15 +171,14 @@ def einsum(
 
     The same call may be written ``einsum(a, [0, 1], b, [1, 2], [0, 2])``. One operand with nothing
     to sum gives a view. Several are always contracted in pairs, in a greedy order unless
-    `optimize` is "optimal" or a path from numpy.einsum_path.
+    `optimize` is a path from numpy.einsum_path, or "optimal" with up to ten operands.
     """
     subscripts, values = split_arguments(operands)
     layout = _check_order(order)
     if out is not None:
         check_output(out)
-    device_of(*values, out)
-    arrays = [on_device(value, *values, out) for value in values]
-    inputs, output = parse(subscripts, [array.ndim for array in arrays])
+    arrays = all_on_device(*values, beside=out)
+    inputs, output = parse(subscripts, [array.ndim for array in arrays], optimize is not False)
     terms = list(map(_diagonal_term, arrays, inputs))
     if out is None and len(terms) == 1 and len(output) == len(terms[0].labels):
         return as_result(terms[0].arranged(output), arrays[0].dtype)

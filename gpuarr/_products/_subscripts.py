@@ -60,7 +60,7 @@ def _operand_labels(term: str, ndim: int, number: int) -> Labels:
     return (*before, *range(-unnamed, 0), *after)
 
 
-def _output_labels(term: str, counts: Counter[int]) -> Labels:
+def _output_labels(term: str, counts: Counter[int], sums_ellipsis: bool) -> Labels:
     before, after, has_ellipsis = _read_term(term)
     named = before + after
     for label in named:
@@ -69,6 +69,8 @@ def _output_labels(term: str, counts: Counter[int]) -> Labels:
         if named.count(label) > 1:
             raise ValueError(f"output subscript {_LETTERS[label]!r} appears multiple times")
     unnamed = sorted(label for label in counts if label < 0)
+    if sums_ellipsis and not has_ellipsis:
+        return named
     if unnamed and not has_ellipsis:
         raise ValueError(
             f"output subscripts {term!r} need an ellipsis ('...') for the operands'"
@@ -77,8 +79,13 @@ def _output_labels(term: str, counts: Counter[int]) -> Labels:
     return (*before, *unnamed, *after)
 
 
-def parse(subscripts: str, ndims: Sequence[int]) -> tuple[list[Labels], Labels]:
-    """The labels of each operand's axes, and those of the result's."""
+def parse(
+    subscripts: str, ndims: Sequence[int], sums_ellipsis: bool
+) -> tuple[list[Labels], Labels]:
+    """The labels of each operand's axes, and those of the result's.
+
+    With `sums_ellipsis` the result may leave out the axes under an ellipsis.
+    """
     sources, arrow, target = subscripts.partition("->")
     terms = sources.split(",")
     if len(terms) != len(ndims):
@@ -88,7 +95,7 @@ def parse(subscripts: str, ndims: Sequence[int]) -> tuple[list[Labels], Labels]:
     inputs = [_operand_labels(term, ndims[number], number) for number, term in enumerate(terms)]
     counts = Counter(label for labels in inputs for label in labels)
     if arrow:
-        return inputs, _output_labels(target, counts)
+        return inputs, _output_labels(target, counts, sums_ellipsis)
     return inputs, tuple(sorted(label for label in counts if label < 0 or counts[label] == 1))
 
 

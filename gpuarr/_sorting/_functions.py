@@ -13,7 +13,7 @@ from gpuarr import _core
 from gpuarr._axes import axis_index, moveaxis
 from gpuarr._core import ndarray
 from gpuarr._creation import empty_like
-from gpuarr._operands import on_device
+from gpuarr._operands import all_on_device, on_device
 from gpuarr._sorting._rows import order_by_keys, sort_rows
 
 
@@ -194,8 +194,7 @@ def _key_arrays(keys: Any) -> list[ndarray]:
         count = 0
     if count == 0:
         raise TypeError(f"lexsort needs a sequence of at least one key, not {keys!r}")
-    given = [keys[index] for index in range(count)]
-    arrays = [on_device(key, *given) for key in given]
+    arrays = all_on_device(*(keys[index] for index in range(count)))
     for array in arrays:
         if array.shape != arrays[0].shape:
             raise ValueError(
