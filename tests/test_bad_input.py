@@ -194,9 +194,8 @@ def test_a_size_that_overflows(code):
 def test_a_size_that_does_not_fit_gives_the_bytes(code):
     a = ga.asarray(A)
     pending = a + 1
-    with pytest.raises(MemoryError) as caught:
+    with pytest.raises(MemoryError, match="wanted 1.13 PB"):
         eval(code, {"ga": ga, "a": a})
-    assert str(2**50) in str(caught.value).replace(",", "")
     assert_same(pending.get(), A + 1)
 
 
