@@ -25,6 +25,11 @@ demo: $(built)
 
 build: $(built)
 
+# Each thread of OpenBLAS reserves 80 MB and each arena of malloc 64 MB, and by default their
+# numbers follow the cores: a large machine would not fit under `ulimit -v`.
+test: export OPENBLAS_NUM_THREADS ?= 2
+test: export MALLOC_ARENA_MAX ?= 8
+
 # pytest's status 5 means that ARGS selected none of the stand-in's tests.
 test: $(built)
 	$(python) -m pytest -n auto --maxprocesses 8 $(ARGS)
