@@ -119,6 +119,7 @@ def test_a_library_without_geev_loses_only_eig():
 
 @pytest.mark.real_gpu
 @each_dtype
+@pytest.mark.filterwarnings("ignore::gpuarr.HostFallbackWarning")
 def test_large_inverses(dtype):
     a = regular((555, 555), dtype)
     assert_like_numpy("inv", a)

@@ -108,6 +108,7 @@ def test_iterative_routines_refuse_what_is_not_finite(shape, value):
 @each_shape([(1, 5, 5), (5, 5, 5), (5, 70, 70), (2, 140, 140)])
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 @pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.filterwarnings("ignore::gpuarr.HostFallbackWarning")
 def test_direct_routines_finish_and_spare_the_other_matrices(shape, dtype, value):
     a = (sample(shape, dtype) / shape[-1] + 9 * np.eye(shape[-1])).astype(dtype)
     a[0] = value

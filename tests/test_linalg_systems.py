@@ -120,3 +120,13 @@ def test_lstsq(shape, dtype):
 @pytest.mark.parametrize("rcond", [0.6, -1, 0, 2])
 def test_lstsq_cut_off(rcond):
     assert_like_numpy("lstsq", regular((9, 4), "f8"), sample(9, "i4"), rcond=rcond)
+
+
+@pytest.mark.standin
+@pytest.mark.filterwarnings("ignore::gpuarr.HostFallbackWarning")
+def test_an_infinite_diagonal_pins_an_unknown_to_zero():
+    stack = np.array([[[np.inf, 0], [0, 4]], [[2, 0], [0, 1]]])
+    for a in stack, stack[0]:
+        assert_near(call("inv", a), np.linalg.inv(a))
+        for b in np.array([1.0, 2.0]), np.ones((3, 1, 2, 2)):
+            assert_near(call("solve", a, b), np.linalg.solve(a, b))

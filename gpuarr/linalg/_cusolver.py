@@ -6,10 +6,12 @@ from numpy.linalg import LinAlgError
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
 from gpuarr._dtypes import complex_dtype, double_dtype, real_dtype
+from gpuarr._exchange import HostFallbackWarning
 from gpuarr._operands import cast
 from gpuarr._triangles import diagonal, tril, triu
+from gpuarr._warnings import warn
 from gpuarr.linalg import _reflections
-from gpuarr.linalg._matrices import scaled
+from gpuarr.linalg._matrices import identities, scaled
 from gpuarr.linalg._stacks import Stack, any_failed
 
 # The largest matrices that go to each kind of batched routine. cuSOLVER sets the one for Jacobi.
@@ -62,20 +64,37 @@ def _substitute(a: ndarray, columns: ndarray) -> ndarray:
     return lu.infos
 
 
-def _solve_columns(a: ndarray, columns: ndarray) -> ndarray:
+def _solve_infinite_on_host(a: ndarray, b: ndarray, solution: ndarray) -> ndarray:
+    """Mends the solutions of matrices with infinities but no NaN, which may well be finite.
+
+    On a GPU there is no telling whether getrf has made a NaN of them, and then lost it.
+    """
+    is_infinite = _ufuncs.isinf(a).any((-2, -1)) & ~_ufuncs.isnan(a).any((-2, -1))
+    if is_infinite.any():
+        warn(HostFallbackWarning("matrices that hold an infinity are solved on the host"))
+        stack = solution.shape[:-2]
+        chosen = _core.broadcast_to(is_infinite, stack)
+        matrices = _core.broadcast_to(a, stack + a.shape[-2:])[chosen]
+        solution[chosen] = np.linalg.solve(matrices.get(), b[chosen].get())
+    return solution
+
+
+def _solve_columns(a: ndarray, columns: ndarray, b: ndarray | None) -> ndarray:
+    """`columns` is a copy of `b`, for which None stands for identity matrices."""
     infos = _substitute(a, columns)
     solution = columns.mT.copy()
     # Queued first, so that the GPU does not idle while the host looks at the outcome.
     _core.evaluate(solution)
     if _met_nan(infos):
         solution[...] = _core.where(infos[..., None, None] != 0, np.nan, solution)
+        _solve_infinite_on_host(a, identities(a) if b is None else b, solution)
     return solution
 
 
 def solve(a: ndarray, b: ndarray) -> ndarray:
     b = _core.broadcast_to(b, (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), *b.shape[-2:]))
     stack = Stack(b)
-    return _solve_columns(a, stack.columns(b)) if stack.count > 0 else b.copy()
+    return _solve_columns(a, stack.columns(b), b) if stack.count > 0 else b.copy()
 
 
 def _row_order(pivots: ndarray) -> ndarray:
@@ -91,7 +110,8 @@ def _large_inverse(a: ndarray) -> ndarray:
     side = a.shape[-1]
     lu = _LU(a, is_batched=False)
     if _met_nan(lu.infos):
-        return _core.full(a.shape, np.nan, a.dtype, "C", a.device)
+        unknown = _core.full(a.shape, np.nan, a.dtype, "C", a.device)
+        return _solve_infinite_on_host(a, identities(a), unknown)
     inverse = lu.stack.empty(a.dtype, side, side)
     inverse[...] = _row_order(lu.pivots)[:, None] == _core.positions(side, 0, (1,), a.device)
     lu.stack.run("divide_by_lu", inverse, inputs=[lu.factors])
@@ -101,7 +121,7 @@ def _large_inverse(a: ndarray) -> ndarray:
 def inv(a: ndarray) -> ndarray:
     if a.shape[-1] >= _LARGE_INVERSE_SIDE and Stack(a).count == 1:
         return _large_inverse(a)
-    return _solve_columns(a, Stack(a).identities(a.dtype, *a.shape[-2:]))
+    return _solve_columns(a, Stack(a).identities(a.dtype, *a.shape[-2:]), None)
 
 
 def slogdet(a: ndarray) -> tuple[ndarray, ndarray]:
