@@ -3,6 +3,7 @@
 The stand-in runs work only when a wait depends on it, so any missing order shows as old data.
 """
 
+import ctypes
 import weakref
 
 import numpy as np
@@ -15,10 +16,11 @@ from gpuarr import _core
 
 if ON_STANDIN:
     import standin
-    from standin.client import Gpu, call
+    from standin.client import Gpu, call, create
 
 HOST = sample((4, 6), "f8")
 LEGACY = 1
+GLOBAL_MODE = 0
 
 on_gpu = [pytest.mark.gpu, pytest.mark.standin]
 
@@ -49,15 +51,16 @@ class TestInterface:
             "stream": None,
         }
         fields = x[::-1].__cuda_array_interface__
-        assert (fields["data"], fields["strides"]) == ((address + 144, False), (-48, 8))
+        assert (fields["data"], fields["strides"]) == ((address + 144, True), (-48, 8))
         assert x[:0].__cuda_array_interface__["data"] == (0, False)
         assert x[0, 0].__cuda_array_interface__["data"][1]
 
     def test_asarray_shares_unless_told_to_copy(self):
         x = ga.asarray(HOST) + 1
-        y = ga.asarray(Foreign(x[::-1]), copy=False)
+        y = ga.asarray(Foreign(x[::3]), copy=False)
+        assert_same(ga.asarray(Foreign(x[::-1])), HOST[::-1] + 1)
         copies = ga.array(Foreign(x)), ga.asarray([Foreign(x)])[0], ga.zeros(6) + Foreign(x)
-        y[0] = 0
+        y[1] = 0
         assert not x[-1].get().any()
         for copy in copies:
             assert_same(copy, HOST + 1)
@@ -130,7 +133,32 @@ class TestOrdering:
         assert_same(other.download(address, (4, 6), "f8"), HOST + 1)
         call("cuMemsetD8Async", address, 0, 8, other.stream)
         del owner
+        ga.synchronize()
         standin.assert_clean()
+
+    @pytest.mark.parametrize("size", [8, 1 << 20], ids=["spare", "pooled"])
+    def test_our_free_waits_for_any_stream_that_may_use_the_interface(self, other, size):
+        x = ga.full(size, 1, np.uint8)
+        seen = other.pin(8)
+        call("cuMemcpyDtoHAsync_v2", seen, x.__cuda_array_interface__["data"][0], 8, other.stream)
+        del x
+        ga.wait(ga.full(size, 9, np.uint8))
+        other.synchronize()
+        assert (seen == 1).all()
+
+    @pytest.mark.parametrize("kind", ["own", "interface", "dlpack", "borrowed"])
+    def test_dropping_an_array_leaves_anothers_capture_whole(self, other, kind):
+        held = [ga.wait(ga.ones(1 << 20))]
+        if kind == "dlpack":
+            held = [held[0].__dlpack__(stream=other.stream)]
+        elif kind != "own":
+            held = [Foreign(held[0]) if kind == "interface" else ga.asarray(Foreign(held[0]))]
+        call("cuStreamBeginCapture_v2", other.stream, GLOBAL_MODE)
+        held.clear()
+        graph = ctypes.c_uint64()
+        call("cuStreamEndCapture", other.stream, ctypes.byref(graph))
+        call("cuGraphDestroy", graph)
+        assert create("cuThreadExchangeStreamCaptureMode") == GLOBAL_MODE
 
     def test_the_owner_outlives_our_queued_work(self, other):
         producer = self.describe(other.allocate(8), 8)

@@ -1,9 +1,11 @@
 """DLPack, with NumPy and with our own arrays on the other side."""
 
 import ctypes
+import sys
 import threading
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -22,11 +24,12 @@ needs_version_1 = pytest.mark.skipif(
 class Foreign:
     """Hides an array's type, so that it goes through a capsule."""
 
-    def __init__(self, array):
+    def __init__(self, array, **options):
         self.array = array
+        self.options = options
 
     def __dlpack__(self, **options):
-        return self.array.__dlpack__(**options)
+        return self.array.__dlpack__(**options | self.options)
 
     def __dlpack_device__(self):
         return self.array.__dlpack_device__()
@@ -91,12 +94,14 @@ def test_what_cannot_be_shared_is_copied_or_refused():
     read_only = ga.broadcast_to(x, (2, 4, 6))
     assert not ga.from_dlpack(Foreign(read_only))._writeable
     assert_same(ga.from_dlpack(Old(read_only)), read_only)
-    assert_same(ga.from_dlpack(Foreign(x[::-1])), HOST[::-1])
+    assert_same(ga.from_dlpack(Foreign(read_only[:, ::-1])), read_only[:, ::-1])
+    assert_same(ga.from_dlpack(Foreign(x[::-1], copy=True)), HOST[::-1])
     assert_same(ga.from_dlpack(Foreign(x[:0])), HOST[:0])
     with pytest.raises(BufferError, match="read-only"):
         read_only.__dlpack__(copy=False)
-    with pytest.raises(BufferError, match="negative strides"):
-        x[::-1].__dlpack__(copy=False)
+    for copy in (False, None):  # an unasked copy would swallow writes
+        with pytest.raises(BufferError, match=r"negative strides.*x\.copy\(\)"):
+            x[::-1].__dlpack__(copy=copy)
     scalar = x[0, 0]
     ga.from_dlpack(Foreign(scalar))[...] = 0
     ga.from_dlpack(Foreign(x), copy=True)[...] = 0
@@ -108,6 +113,9 @@ def test_misaligned_data_is_copied():
     host = np.zeros(33, np.uint8)[1:].view(np.float64)
     host[:] = 1, 2, 3, 4
     assert_same(ga.from_dlpack(host[::-1]), host[::-1])
+    with pytest.raises(ValueError, match="read-only"):
+        ga.from_dlpack(host)[0] = 9
+    ga.from_dlpack(host, copy=True)[0] = 9
     with pytest.raises(ValueError, match="misaligned"):
         ga.from_dlpack(host, copy=False)
 
@@ -138,9 +146,9 @@ def test_owners_live_as_long_as_needed_and_no_longer():
     assert is_freed_soon(reference)
 
 
-def test_the_deleter_runs_on_any_thread_without_the_gil():
+def delete_without_the_gil():
     x = ga.asarray(HOST)
-    reference = weakref.ref(x)
+    reference = weakref.ref(x, lambda _: None)  # a callback crashes without the GIL
     capsule = x.__dlpack__(max_version=(1, 3))
     del x
     of_capsule = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
@@ -150,6 +158,54 @@ def test_the_deleter_runs_on_any_thread_without_the_gil():
     thread = threading.Thread(target=deleter, args=(managed,))
     thread.start()
     thread.join()
+    assert is_freed_soon(reference)
+
+
+def test_the_deleter_runs_on_any_thread_without_the_gil():
+    delete_without_the_gil()
+
+
+def test_the_deleter_is_not_misled_by_a_subinterpreter():
+    name = "_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters"
+    pytest.importorskip(name)
+    process = run_python(f"""
+        import {name} as interpreters
+        from test_dlpack import delete_without_the_gil
+        interpreters.destroy(interpreters.create())
+        delete_without_the_gil()
+    """)
+    assert (process.returncode, process.stderr) == (0, "")
+
+
+@pytest.mark.standin
+def test_memory_goes_back_while_the_main_thread_is_blocked():
+    def borrow_and_drop():
+        x = ga.asarray(HOST)
+        freed = threading.Event()
+        weakref.finalize(x, freed.set)
+        y = ga.from_dlpack(Foreign(x))
+        del x, y
+        ga.synchronize()
+        return freed.wait(5)
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(borrow_and_drop).result()
+
+
+def test_a_long_chain_of_loans_ends_without_recursion():
+    host = np.ones(2)
+    reference = weakref.ref(host)
+    x = ga.from_dlpack(host)
+    for _ in range(5000):
+        x = ga.from_dlpack(Foreign(x))
+    held = [x]
+    del host, x
+    previous = threading.stack_size(1 << 18)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(held.clear).result()
+    finally:
+        threading.stack_size(previous)
     assert is_freed_soon(reference)
 
 
@@ -181,3 +237,11 @@ def test_bad_input():
         ga.from_dlpack(producer)
     with pytest.raises(BufferError, match="not an unused DLPack capsule"):
         ga.from_dlpack(producer)
+
+
+def test_python_without_the_gil_is_refused():
+    process = run_python(
+        "import sys; sys._is_gil_enabled = lambda: False; import gpuarr",
+        env={"GPUARR_TEST_STANDIN": None},
+    )
+    assert "ImportError: gpuarr needs the GIL" in process.stderr

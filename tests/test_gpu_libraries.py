@@ -80,11 +80,54 @@ def test_torch_shares_every_dtype(torch, dtype):
     assert_same(back, host.T)
 
 
-def test_torch_takes_what_it_cannot_share(torch):
+def test_torch_takes_empty_arrays_and_scalars(torch):
     host = sample((3, 4), "f4")
     x = ga.asarray(host)
-    for key in [np.s_[::-1], np.s_[:0], np.s_[0, 0]]:
+    for key in [np.s_[:0], np.s_[0, 0]]:
         assert_same(torch.from_dlpack(x[key]).cpu().numpy(), host[key])
+
+
+def test_torch_neither_aborts_on_a_reversed_view_nor_writes_to_a_copy_unawares(torch):
+    x = ga.arange(4.0)[::-1]
+    with pytest.raises(BufferError, match="negative strides"):
+        torch.from_dlpack(x)
+    for take in (torch.as_tensor, torch.asarray):
+        with pytest.raises((TypeError, BufferError), match=r"read only|negative strides"):
+            take(x)
+    assert torch.from_dlpack(x.copy()).tolist() == [3, 2, 1, 0]
+
+
+@pytest.mark.parametrize("take", [ga.from_dlpack, ga.asarray, lambda t: ga.zeros(1, "f4") + t])
+def test_torchs_lazy_views_keep_their_sign(torch, take):
+    conjugate = torch.tensor([1 + 2j], device="cuda").conj()
+    assert take(conjugate).tolist() == [1 - 2j]
+    assert take(conjugate.imag).tolist() == [-2]
+
+
+@pytest.mark.parametrize("take", [ga.from_dlpack, ga.asarray])
+def test_a_tensor_on_another_gpu_than_torchs_current_one(torch, take):
+    if torch.cuda.device_count() < 2:
+        pytest.skip("needs two GPUs")
+    x = take(torch.ones(2, device="cuda:1"))
+    assert (x.device, x.tolist(), torch.cuda.current_device()) == ("cuda:1", [1, 1], 0)
+
+
+@pytest.mark.parametrize("kind", ["own", "dlpack", "interface", "borrowed"])
+def test_dropping_an_array_leaves_torchs_capture_whole(torch, stream, kind):
+    make = {
+        "own": lambda: ga.wait(ga.ones(SIZE)),
+        "dlpack": lambda: torch.from_dlpack(ga.ones(SIZE)),
+        "interface": lambda: torch.as_tensor(ga.ones(SIZE), device="cuda"),
+        "borrowed": lambda: ga.from_dlpack(torch.ones(SIZE, device="cuda")),
+    }
+    held = [make[kind]()]
+    counter = torch.zeros(1, device="cuda").add_(1)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        held.clear()
+        counter.add_(1)
+    graph.replay()
+    assert counter.item() == 2
 
 
 @pytest.mark.parametrize("protocol", ["dlpack", "interface"])
@@ -115,12 +158,18 @@ def test_later_writes_on_the_default_stream_are_seen_both_ways(torch, size):
         assert (tensor.cpu().numpy() == value + 5).all()
 
 
-def test_we_do_not_reuse_memory_that_torch_is_still_to_read(torch, stream):
+@pytest.mark.parametrize("trims", [False, True])
+@pytest.mark.parametrize("protocol", ["dlpack", "interface"])
+def test_we_do_not_reuse_memory_that_torch_is_still_to_read(torch, stream, protocol, trims):
     ga.wait(ga.full(SIZE, 9, "f4"))
-    tensor = torch.from_dlpack(ga.full(SIZE, 1, "f4"))
+    x = ga.full(SIZE, 1, "f4")
+    tensor = torch.from_dlpack(x) if protocol == "dlpack" else torch.as_tensor(x, device="cuda")
     torch.cuda._sleep(BUSY_CYCLES)
     copy = tensor.clone()
-    del tensor
+    del tensor, x
+    if trims:
+        ga.free_memory()
+        assert stream.query()
     ga.wait([ga.full(SIZE, 9, "f4") for _ in range(4)])
     assert (copy.cpu().numpy() == 1).all()
 
@@ -154,6 +203,13 @@ def test_cupy(protocol):
         ga.synchronize()
 
 
+def test_cupy_writes_through_a_reversed_view():
+    cupy = library("cupy")
+    x = ga.zeros(3)
+    cupy.asarray(x[::-1])[0] = 7
+    assert x.tolist() == [0, 0, 7]
+
+
 def test_jax():
     jnp = library("jax.numpy")
     if jnp.zeros(1).device.platform != "gpu":
@@ -166,7 +222,7 @@ def test_jax():
     for ours in (ga.from_dlpack(result), ga.asarray(result)):
         assert (ours.get() == 3).all()
         assert address(ours) == result.unsafe_buffer_pointer()
-    assert not ga.asarray(result)._writeable
+        assert not ours._writeable
 
 
 @pytest.fixture

@@ -9,7 +9,8 @@ import numpy as np
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device, DeviceLike
-from gpuarr._exchange._memory import LEGACY_STREAM, Memory, array_on, check_stream
+from gpuarr._exchange import _producers
+from gpuarr._exchange._memory import LEGACY_STREAM, Memory, array_on, check_stream, is_reversed
 from gpuarr._layout import dense_strides
 
 _VERSION = (1, 0)
@@ -53,7 +54,7 @@ def _reason_to_copy(array: ndarray, device: Device, is_versioned: bool) -> str |
         return f"it is on {array.device}, not on {device}"
     if not array._writeable and not is_versioned:
         return "it is read-only, which DLPack before 1.0 cannot say"
-    if array.size and any(step < 0 for n, step in zip(array.shape, array.strides) if n > 1):
+    if is_reversed(array):
         return "it has negative strides, which crash some consumers"
     return None
 
@@ -96,15 +97,19 @@ def to_dlpack(
 ) -> Any:
     """Return a DLPack capsule of the array's memory, computed and ready for use on `stream`.
 
-    It holds a copy if `copy` is true or sharing is impossible; with ``copy=False`` the latter
-    raises BufferError.
+    It holds a copy if `copy` is true, for another device, or of a read-only array that cannot be
+    shared. Otherwise, or with ``copy=False``, what cannot be shared raises BufferError.
     """
     device = self.device if dl_device is None else _device_at(dl_device)
     consumer = _consumer_stream(stream, device)
     is_versioned = max_version is not None and max_version[0] >= _VERSION[0]
     reason = _reason_to_copy(self, device, is_versioned)
-    if reason is not None and copy is False:
-        raise BufferError(f"the array cannot be exported without a copy: {reason}")
+    would_lose_writes = self._writeable and device is self.device
+    if reason is not None and (copy is False or (copy is None and would_lose_writes)):
+        raise BufferError(
+            f"the array cannot be exported without a copy: {reason}. Pass copy=True, or export"
+            " x.copy()"
+        )
     # Not every consumer respects the flag that would keep a scalar immutable.
     if reason is not None or copy or (self._is_scalar and copy is None):
         array, flags = _core.asarray(self, device=device, copy=True), _COPIED
@@ -122,12 +127,12 @@ def _request(source: Any, device: Device, **options: Any) -> Any:
         return source.__dlpack__(stream=stream)
 
 
-def borrow(source: Any, **options: Any) -> tuple[Memory, Device]:
+def _describe(source: Any, **options: Any) -> tuple[Memory, Device]:
     """The memory behind an object with `__dlpack__`, and where it is."""
     device = _device_at(source.__dlpack_device__())
-    owner, address, place, element, shape, steps, flags = _core.unpack_dlpack(
-        _request(source, device, **options)
-    )
+    with _producers.on_its_gpu(source):
+        capsule = _request(source, device, **options)
+    owner, address, place, element, shape, steps, flags = _core.unpack_dlpack(capsule)
     if _device_at(place) is not device:
         raise BufferError(
             f"the DLPack tensor is on {_device_at(place)}, but was said to be on {device}"
@@ -146,6 +151,21 @@ def borrow(source: Any, **options: Any) -> tuple[Memory, Device]:
     return Memory(owner, address, dtype, shape, strides, not flags & _READ_ONLY), device
 
 
+def borrow(source: Any, may_copy: bool, writeable: bool = True) -> ndarray:
+    """An array on the memory of an object with `__dlpack__`, or else a read-only copy."""
+    if _producers.has_pending_sign(source):
+        if not may_copy:
+            raise ValueError(
+                "unable to avoid a copy, as copy=False asks: the tensor is a negated or conjugated"
+                " view. Pass tensor.resolve_conj().resolve_neg()"
+            )
+        return borrow(_producers.with_sign_applied(source), may_copy, writeable=False)
+    memory, device = _describe(source, **({} if may_copy else {"copy": False}))
+    if not writeable or _producers.is_immutable(source):
+        memory = memory._replace(writeable=False)
+    return array_on(memory, device, may_copy)
+
+
 def from_dlpack(
     x: object, /, *, device: DeviceLike | None = None, copy: bool | None = None
 ) -> ndarray:
@@ -160,5 +180,4 @@ def from_dlpack(
         return x.to_device(x.device if device is None else device)
     if not hasattr(x, "__dlpack__"):
         raise AttributeError(f"from_dlpack needs an object with __dlpack__, not {type(x).__name__}")
-    memory, home = borrow(x, **({"copy": False} if copy is False else {}))
-    return _core.asarray(array_on(memory, home, copy is not False), device=device, copy=copy)
+    return _core.asarray(borrow(x, copy is not False), device=device, copy=copy)

@@ -12,7 +12,8 @@ from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device, default_device
 from gpuarr._exchange._dlpack import borrow
-from gpuarr._exchange._memory import Memory, array_on, check_stream
+from gpuarr._exchange._memory import Memory, array_on, check_stream, is_reversed
+from gpuarr._exchange._producers import on_its_gpu
 from gpuarr._layout import dense_strides
 
 _NAME = "__cuda_array_interface__"
@@ -27,12 +28,14 @@ def interface(self: ndarray) -> dict[str, Any]:
     _core.cuda_stream(device)
     # Some consumers would ignore a stream, and nothing tells us which one they use.
     _core.wait(self)
+    _core.lend_to_any_stream(self)
     return {
         "version": 3,
         "shape": self.shape,
         "typestr": self.dtype.str,
         "descr": self.dtype.descr,
-        "data": (address, not self._writeable),
+        # The flag makes PyTorch refuse a reversed view. CuPy and Numba can use one, and ignore it.
+        "data": (address, not self._writeable or is_reversed(self)),
         "strides": None if self._c_contiguous else self.strides,
         "stream": None,
     }
@@ -72,7 +75,8 @@ def _locate(memory: Memory) -> Device:
 
 def from_interface(source: object, may_copy: bool) -> ndarray | None:
     """An array on the memory of an object with the interface, or None if it has none."""
-    fields = getattr(source, _NAME, None)
+    with on_its_gpu(source):
+        fields = getattr(source, _NAME, None)
     if fields is None:
         return None
     if not isinstance(fields, Mapping):
@@ -80,8 +84,7 @@ def from_interface(source: object, may_copy: bool) -> ndarray | None:
     memory = _read(source, fields)
     if "stream" not in fields and hasattr(source, "__dlpack__"):
         # PyTorch names no stream here, but through DLPack it orders ours after its current one.
-        borrowed, device = borrow(source)
-        return array_on(borrowed._replace(writeable=memory.writeable), device, may_copy)
+        return borrow(source, may_copy, memory.writeable)
     if memory.is_empty:
         return array_on(memory, default_device(), may_copy)
     device = _locate(memory)

@@ -43,6 +43,11 @@ class Memory(NamedTuple):
         )
 
 
+def is_reversed(array: ndarray) -> bool:
+    """Whether it has negative strides, on which PyTorch aborts the process."""
+    return array.size > 0 and any(step < 0 for n, step in zip(array.shape, array.strides) if n > 1)
+
+
 def check_stream(stream: object) -> int:
     """The handle of a CUDA stream, as both protocols write it."""
     if not isinstance(stream, int) or isinstance(stream, bool):
@@ -56,7 +61,10 @@ def check_stream(stream: object) -> int:
 
 
 def array_on(memory: Memory, device: Device, may_copy: bool) -> ndarray:
-    """An array that shares the memory or, if its elements are misaligned, a copy."""
+    """An array that shares the memory or, if its elements are misaligned, a copy.
+
+    The copy is read-only, since its owner would not see a write.
+    """
     owner, address, dtype, shape, strides, writeable = memory
     if memory.is_empty:
         return _core.empty(shape, dtype, "C", device)
@@ -75,4 +83,5 @@ def array_on(memory: Memory, device: Device, may_copy: bool) -> ndarray:
     )
     copy = _core.empty(shape, dtype, "C", device)
     copy[..., None].view(_BYTE)[...] = as_bytes
+    copy._writeable = False
     return copy

@@ -191,6 +191,7 @@ typedef struct {
                             unsigned blocks_z, unsigned threads_x, unsigned threads_y, \
                             unsigned threads_z, unsigned shared_bytes, ga_cu_stream stream, \
                             void **parameters, void **extra)) \
+    X(int, cuThreadExchangeStreamCaptureMode, (int *mode)) \
     X(int, cuStreamBeginCapture_v2, (ga_cu_stream stream, int mode)) \
     X(int, cuStreamEndCapture, (ga_cu_stream stream, ga_cu_graph *graph)) \
     X(int, cuGraphCreate, (ga_cu_graph *graph, unsigned flags)) \

@@ -16,8 +16,18 @@ static int make_current(ga_gpu *gpu) {
     return result;
 }
 
+/* Garbage can be collected at any time. In the default mode, a free on any stream would spoil a
+ * capture that is under way, such as PyTorch's. */
 bool ga_gpu_try_activate(ga_gpu *gpu) {
-    return gpu->device.failure == NULL && make_current(gpu) == GA_CUDA_SUCCESS;
+    if (gpu->device.failure != NULL || make_current(gpu) != GA_CUDA_SUCCESS) {
+        return false;
+    }
+    if (!gpu->is_relaxed) {
+        gpu->displaced_capture_mode = GA_CU_STREAM_CAPTURE_MODE_RELAXED;
+        gpu->is_relaxed = ga_driver.cuThreadExchangeStreamCaptureMode(
+                              &gpu->displaced_capture_mode) == GA_CUDA_SUCCESS;
+    }
+    return true;
 }
 
 ga_status ga_gpu_activate(ga_gpu *gpu) {
@@ -28,6 +38,10 @@ ga_status ga_gpu_activate(ga_gpu *gpu) {
 }
 
 void ga_gpu_deactivate(ga_gpu *gpu) {
+    if (gpu->is_relaxed) {
+        gpu->is_relaxed = false;
+        (void)ga_driver.cuThreadExchangeStreamCaptureMode(&gpu->displaced_capture_mode);
+    }
     if (gpu->must_restore) {
         gpu->must_restore = false;
         /* This fails only if its owner has destroyed the context. Our own work is done. */

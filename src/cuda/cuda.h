@@ -51,7 +51,11 @@ ga_status ga_cuda_locate(int64_t address, int *index);
  * must not call CUDA. For use where the back end's `release` could be called. */
 void ga_cuda_call_when_done(ga_device *device, void (*function)(void *), void *argument);
 
-/* Blocks until every library's work on the GPU is done. It does not enter the device. */
+/* Calls `function` now, with the GPU's context current unless it has failed. Like the next, it does
+ * not enter the device. */
+void ga_cuda_call_in_context(const ga_device *device, void (*function)(void *), void *argument);
+
+/* Blocks until every library's work on the GPU is done. That breaks any capture of a graph. */
 void ga_cuda_drain(const ga_device *device);
 
 #endif

@@ -50,6 +50,8 @@ typedef struct {
     ga_cu_context context;
     ga_cu_context displaced; /* the context to put back, if must_restore */
     bool must_restore;
+    int displaced_capture_mode; /* the thread's mode to put back, if is_relaxed */
+    bool is_relaxed;
     ga_cu_stream stream;
     /* Where routines and products queue their work: `stream`, or else `capture_stream` while one
      * is being captured. Allocations and frees never go there. */
@@ -112,12 +114,13 @@ static inline ga_status ga_check_driver(ga_gpu *gpu, int result, const char *cal
 
 /* ---- context.c ---- */
 
-/* Makes the GPU's context current in this thread. Activations do not nest. The first records no
- * error. Both refuse a GPU that has failed. */
+/* Makes the GPU's context current in this thread. Activations do not nest. Both refuse a GPU
+ * that has failed. The first is for cleaning up: it records no error, and lets the thread free
+ * memory while another library captures a graph. */
 bool ga_gpu_try_activate(ga_gpu *gpu);
 ga_status ga_gpu_activate(ga_gpu *gpu);
 
-/* Puts back the context that activation displaced. Harmless if there is none. */
+/* Puts back whatever activation displaced. Harmless if there is nothing. */
 void ga_gpu_deactivate(ga_gpu *gpu);
 
 /* Follows a call that had to be made with the GPU deactivated, and passes its failure on. */

@@ -74,6 +74,10 @@ ga_status ga_gpu_reclaim(ga_gpu *gpu) {
     if (gpu->pool == NULL) {
         return GA_OK;
     }
+    /* Another library may have queued work on memory that we have freed since. */
+    if (gpu->shares_memory) {
+        GA_TRY(ga_gpu_order_streams(gpu, NULL, gpu->stream));
+    }
     /* A trim passes over memory whose free the host has not seen finish. */
     void *token = ga_host.unlock();
     const char *call = "cuStreamSynchronize";

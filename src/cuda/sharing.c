@@ -59,14 +59,27 @@ void ga_cuda_call_when_done(ga_device *device, void (*function)(void *), void *a
 }
 
 /* A failure is fatal or comes as the process ends, and either way no work is left running. */
+static bool displace_context(const ga_device *device, ga_cu_context *displaced) {
+    return ga_is_cuda(device) && device->failure == NULL &&
+           ga_driver.cuCtxGetCurrent(displaced) == GA_CUDA_SUCCESS &&
+           ga_driver.cuCtxSetCurrent(((const ga_gpu *)device)->context) == GA_CUDA_SUCCESS;
+}
+
+void ga_cuda_call_in_context(const ga_device *device, void (*function)(void *), void *argument) {
+    ga_cu_context displaced = NULL;
+    bool must_restore = displace_context(device, &displaced);
+    function(argument);
+    if (must_restore) {
+        (void)ga_driver.cuCtxSetCurrent(displaced);
+    }
+}
+
 void ga_cuda_drain(const ga_device *device) {
     ga_cu_context displaced = NULL;
-    if (device->failure != NULL || ga_driver.cuCtxGetCurrent(&displaced) != GA_CUDA_SUCCESS ||
-        ga_driver.cuCtxSetCurrent(((const ga_gpu *)device)->context) != GA_CUDA_SUCCESS) {
-        return;
+    if (displace_context(device, &displaced)) {
+        void *token = ga_host.unlock();
+        (void)ga_driver.cuCtxSynchronize();
+        ga_host.lock(token);
+        (void)ga_driver.cuCtxSetCurrent(displaced);
     }
-    void *token = ga_host.unlock();
-    (void)ga_driver.cuCtxSynchronize();
-    ga_host.lock(token);
-    (void)ga_driver.cuCtxSetCurrent(displaced);
 }

@@ -19,6 +19,7 @@ PyObject *ga_py_wrap(ga_array *array) {
     self->base = NULL;
     self->weak_references = NULL;
     self->mirror = NULL;
+    self->loan = NULL;
     self->writeable = true;
     self->is_scalar = false;
     self->is_weak = false;
@@ -95,9 +96,13 @@ static void deallocate(PyObject *object) {
     }
     ga_py_free_mirror(self->mirror);
     ga_array_release(self->array);
+    if (self->loan != NULL) {
+        ga_py_end_loan(self->loan);
+    }
     Py_XDECREF(self->base);
     PyObject_Free(object);
     Py_DECREF(type);
+    ga_py_settle_ended_loans();
 }
 
 #define GETTER(name, expression)                                                                   \

@@ -39,7 +39,8 @@ bool ga_py_recover(void);
 
 /* Makes an engine call, twice if need be. 0, or -1 with an exception set. */
 #define GA_CALL(call)                                                                              \
-    (((call) == GA_OK || (ga_py_recover() && (call) == GA_OK)) ? 0 : (ga_py_raise(), -1))
+    (ga_py_settle_loans(),                                                                         \
+     ((call) == GA_OK || (ga_py_recover() && (call) == GA_OK)) ? 0 : (ga_py_raise(), -1))
 
 /* ---- arguments.c ---- */
 
@@ -107,6 +108,7 @@ typedef struct {
     PyObject *base; /* the array that this is a view of, or NULL */
     PyObject *weak_references;
     struct ga_py_mirror *mirror; /* the host copy behind writable buffer exports, or NULL */
+    struct ga_py_loan *loan;     /* of its memory, to streams that we do not know; or NULL */
     bool writeable;
     bool is_scalar; /* stands where NumPy would give a scalar: 0-d, immutable, hashable */
     bool is_weak;   /* stands for a Python float in a captured function, and promotes like one */
@@ -254,8 +256,8 @@ extern PyMethodDef ga_py_transfer_functions[];
 /* A reference to the owner of memory that is shared with another library. */
 typedef struct ga_py_loan ga_py_loan;
 
-/* Both are NULL with an exception set. A loan to another library that names a GPU waits, at its
- * end, for all work on that. */
+/* Both are NULL with an exception set. A loan to another library that names a GPU lasts until our
+ * first call after its end, which waits for all work on that GPU. */
 ga_py_loan *ga_py_lend(PyObject *owner, const ga_device *drained);
 ga_py_loan *ga_py_borrow(PyObject *owner, ga_device *device, int64_t bytes);
 
@@ -264,6 +266,13 @@ void ga_py_end_loan(ga_py_loan *loan);
 
 /* A ga_owner's `release`: ends a borrowing once our queued work is done. */
 void ga_py_give_back(ga_device *device, void *loan);
+
+/* Both let go of the owners of loans that have ended, which may run Python code. The first never
+ * waits for a GPU, and leaves the loans that would have to. */
+void ga_py_settle_ended_loans(void);
+void ga_py_settle_loans(void);
+
+int ga_py_init_loans(void);
 
 extern PyMethodDef ga_py_sharing_functions[];
 extern PyMethodDef ga_py_dlpack_functions[];

@@ -45,5 +45,6 @@ bool ga_py_recover(void) {
         return false;
     }
     PyGC_Collect();
+    ga_py_settle_loans();
     return true;
 }

@@ -32,7 +32,7 @@ static int fill_module(PyObject *module) {
         "gpuarr.DeviceError", "A GPU, its driver or one of its libraries is missing or has failed.",
         PyExc_RuntimeError, NULL);
     if (PyModule_AddObjectRef(module, "DeviceError", ga_py_device_error) < 0 ||
-        ga_py_init_hooks() < 0 || ga_py_init_array() < 0 ||
+        ga_py_init_hooks() < 0 || ga_py_init_loans() < 0 || ga_py_init_array() < 0 ||
         PyModule_AddObjectRef(module, "ndarray", (PyObject *)ga_py_array_type) < 0 ||
         ga_py_init_ufuncs(module) < 0 || ga_py_init_recording(module) < 0 ||
         ga_py_init_kernels(module) < 0) {
@@ -41,9 +41,22 @@ static int fill_module(PyObject *module) {
     return add_functions(module);
 }
 
+/* A free-threaded Python turns the GIL on to import this module, unless it was told not to. */
+static int require_gil(void) {
+    PyObject *is_enabled = PySys_GetObject("_is_gil_enabled");
+    PyObject *answer = is_enabled == NULL ? Py_NewRef(Py_True) : PyObject_CallNoArgs(is_enabled);
+    if (answer == Py_False) {
+        PyErr_SetString(PyExc_ImportError,
+                        "gpuarr needs the GIL: start Python without PYTHON_GIL=0 or -X gil=0");
+    }
+    int status = answer == Py_True ? 0 : -1;
+    Py_XDECREF(answer);
+    return status;
+}
+
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): Python's name. */
 PyMODINIT_FUNC PyInit__core(void) {
-    if (PyArray_ImportNumPyAPI() < 0 || PyUFunc_ImportUFuncAPI() < 0) {
+    if (require_gil() < 0 || PyArray_ImportNumPyAPI() < 0 || PyUFunc_ImportUFuncAPI() < 0) {
         return NULL;
     }
     PyObject *module = PyModule_Create(&definition);

@@ -50,6 +50,28 @@ static PyObject *adopt(PyObject *Py_UNUSED(module), PyObject *args) {
     return array;
 }
 
+/* The loan's owner is a view with no base, which would keep the array, and so the loan, alive. */
+static PyObject *lend_to_any_stream(PyObject *Py_UNUSED(module), PyObject *args) {
+    ga_py_array *self = NULL;
+    if (!PyArg_ParseTuple(args, "O!:lend_to_any_stream", ga_py_array_type, &self)) {
+        return NULL;
+    }
+    ga_region region = ga_array_region(self->array);
+    ga_array *view = NULL;
+    if (GA_CALL(ga_view(self->array, self->array->dtype, &region, &view)) < 0) {
+        return NULL;
+    }
+    PyObject *keeper = ga_py_wrap(view);
+    if (keeper == NULL) {
+        return NULL;
+    }
+    if (self->loan == NULL) {
+        self->loan = ga_py_lend(keeper, view->device);
+    }
+    Py_DECREF(keeper);
+    return self->loan == NULL ? NULL : Py_NewRef(Py_None);
+}
+
 static ga_device *parse_gpu(PyObject *object) {
     ga_device *device = ga_py_parse_device(object);
     if (device != NULL && !ga_is_cuda(device)) {
@@ -90,6 +112,8 @@ static PyObject *locate_pointer(PyObject *Py_UNUSED(module), PyObject *args) {
 
 PyMethodDef ga_py_sharing_functions[] = {
     {"adopt", adopt, METH_VARARGS, "Make an array on aligned memory that an object owns."},
+    {"lend_to_any_stream", lend_to_any_stream, METH_VARARGS,
+     "Keep a GPU array's memory, after its end, until all work on the GPU is done."},
     {"cuda_stream", cuda_stream, METH_O, "Return a GPU's stream, for sharing memory."},
     {"order_streams", order_streams, METH_VARARGS, "Make the later stream wait for the earlier."},
     {"locate_pointer", locate_pointer, METH_VARARGS, "Return the index of an address's GPU."},

@@ -151,6 +151,7 @@ typedef struct {
     work *first, *last;
     ga_cu_graph capture; /* If set, it takes the work instead. */
     bool is_capture_broken;
+    bool is_capture_global;
 } stream;
 
 struct work {
@@ -177,6 +178,9 @@ int standin_finish_device(int device);
 
 /* Breaks the device's captures, and says whether there were any. */
 bool standin_break_captures(int device);
+
+/* The same, for those that forbid this thread to free memory on any stream. */
+bool standin_break_global_captures(void);
 
 /* The same without blocking. Of two polls for unfinished work, the first says "not ready". */
 int standin_poll(moment when, bool *was_polled);

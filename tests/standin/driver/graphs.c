@@ -118,20 +118,19 @@ void standin_capture(ga_cu_graph handle, void (*run)(void *), const void *payloa
     name_last(into);
 }
 
-/* CUDA allows more, but the rest would forbid calls that gpuarr and its neighbours make. */
+/* CUDA allows a blocking stream too, which would forbid calls that gpuarr's neighbours make. */
 int cuStreamBeginCapture_v2(ga_cu_stream handle, int mode) {
     ENTER(NEEDS_CONTEXT);
     stream *queue = standin_find_uncaptured_stream(handle);
     if (queue == NULL) {
         return ERROR_ILLEGAL_STATE;
     }
-    if (queue->index < MAX_DEVICES || queue->is_blocking ||
-        mode != GA_CU_STREAM_CAPTURE_MODE_RELAXED) {
-        return standin_reject(ERROR_CAPTURE_UNSUPPORTED,
-                              "a capture needs a non-blocking stream and the relaxed mode");
+    if (queue->index < MAX_DEVICES || queue->is_blocking) {
+        return standin_reject(ERROR_CAPTURE_UNSUPPORTED, "a capture needs a non-blocking stream");
     }
     queue->capture = create_graph();
     queue->is_capture_broken = false;
+    queue->is_capture_global = mode != GA_CU_STREAM_CAPTURE_MODE_RELAXED;
     return 0;
 }
 

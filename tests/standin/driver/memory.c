@@ -249,6 +249,9 @@ int cuMemFreeAsync(ga_cu_address address, ga_cu_stream stream_handle) {
     if (queue == NULL) {
         return ERROR_INVALID_HANDLE;
     }
+    if (standin_break_global_captures()) {
+        return standin_reject(ERROR_CAPTURE_UNSUPPORTED, "a capture forbids this thread to free");
+    }
     region *memory = address == 0 ? NULL : find_allocation((void *)address, queue->device);
     if (memory == NULL) {
         return address == 0 ? 0 : ERROR_INVALID_VALUE;

@@ -167,6 +167,28 @@ bool standin_break_captures(int device) {
     return were_any;
 }
 
+static _Thread_local int capture_mode; /* global at first */
+
+int cuThreadExchangeStreamCaptureMode(int *mode) {
+    ENTER(NEEDS_INIT);
+    int previous = capture_mode;
+    capture_mode = *mode;
+    *mode = previous;
+    return 0;
+}
+
+bool standin_break_global_captures(void) {
+    bool were_any = false;
+    for (int index = MAX_DEVICES; index < MAX_STREAMS; index++) {
+        if (streams[index].capture != NULL && streams[index].is_capture_global &&
+            capture_mode != GA_CU_STREAM_CAPTURE_MODE_RELAXED) {
+            streams[index].is_capture_broken = true;
+            were_any = true;
+        }
+    }
+    return were_any;
+}
+
 int standin_poll(moment when, bool *was_polled) {
     if (!has_passed(&when) && (!*was_polled || standin_is_held())) {
         *was_polled = true;
