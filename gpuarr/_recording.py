@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
     from gpuarr._capture._floats import Floats
 
+# Gives a replay's numbers, and a function that takes them back if it does not start.
+Supply: TypeAlias = Callable[[], tuple[Sequence[Any], Callable[[], None]]]
+
 # Parameters travel together, this many in one upload.
 _TABLE_WORDS = 64
 
@@ -28,8 +31,10 @@ class Recorder:
         self.device = device
         self.floats = floats
         self.tasks = _core.Recording(device)
+        # Whether the tasks may serve more than one call.
+        self.is_repeatable = True
         # Each is called before a replay, and its numbers are written to these places.
-        self.suppliers: list[tuple[Callable[[], Sequence[Any]], list[NDArray[Any]]]] = []
+        self.suppliers: list[tuple[Supply, list[NDArray[Any]]]] = []
         self.deliveries: list[tuple[NDArray[Any], NDArray[Any]]] = []
         self.errors: list[tuple[type[Exception], str]] = []
         # 0, or the number of the first check that has failed, from 1.
@@ -53,9 +58,7 @@ class Recorder:
         self._words_used += 1
         return words.view(dtype)[index], host.view(dtype)[index, ...]
 
-    def supplied(
-        self, supply: Callable[[], Sequence[Any]], dtypes: Sequence[DTypeLike]
-    ) -> list[ndarray]:
+    def supplied(self, supply: Supply, dtypes: Sequence[DTypeLike]) -> list[ndarray]:
         """Scalars whose values `supply` gives afresh for each replay."""
         parameters = [self.parameter(dtype) for dtype in dtypes]
         self.suppliers.append((supply, [place for _, place in parameters]))

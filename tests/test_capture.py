@@ -340,11 +340,14 @@ def test_reading_a_value_is_refused_and_leaves_the_device_usable(read):
 
 
 def test_an_array_that_escapes_has_no_value():
-    kept = []
-    ga.capture(lambda x: kept.append(x + 1), vector())
+    def fail(x):
+        raise KeyError(x + 1)
+
+    with pytest.raises(KeyError) as caught:
+        ga.capture(fail, vector())
     ga.synchronize()
     with pytest.raises(ValueError, match="has no value"):
-        kept[0] + 1
+        caught.value.args[0] + 1
 
 
 def test_other_arguments_are_refused():
@@ -406,14 +409,16 @@ def test_a_failed_capture_changes_nothing():
 
 def test_a_graph_may_be_dropped_while_another_is_captured():
     def step():
-        graphs.clear()
         gc.collect()
         total[...] += result
 
     total = ga.asarray(vector())
     graphs = [ga.capture(lambda: total * 2)]
-    result = graphs[0]()
+    result, remains = graphs[0](), weakref.ref(graphs[0])
+    graphs.append(graphs)  # only the collector can free it
+    del graphs
     ga.capture(step)()
+    assert remains() is None
     assert_same(total, vector() + vector() * 2)
 
 
@@ -428,3 +433,82 @@ def test_names_stay_text_in_a_drawing():
         assert "\\N &lt;i&gt;&amp;lt;" in graph._repr_svg_()
     else:
         assert graph._repr_svg_() is None
+
+
+def test_a_float_argument_starts_a_reduction():
+    host = vector(dtype="f4")
+    graph = ga.capture(lambda x, start: (x.sum(initial=start), x.max(initial=start)), host, 1.0)
+    total, largest = graph(host, 1000.5)
+    assert_close(total, host.sum(initial=1000.5))
+    assert_same(largest, host.max(initial=1000.5))
+
+
+def test_a_returned_view_of_an_argument_swallows_no_write():
+    graph = ga.capture(lambda x: x[::-2], ga.zeros(6))
+    x = ga.arange(6.0)
+    graph(x)[0] = -1
+    assert_same(x, np.array([0.0, 1, 2, 3, 4, -1]))
+    copy = graph(ga.arange(12.0)[::2])
+    assert_same(copy, np.arange(12.0)[::2][::-2])
+    with pytest.raises(ValueError, match="read-only"):
+        copy[0] = -1
+
+
+def test_an_array_in_place_of_a_scalar_is_written():
+    def step(x):
+        x += 1
+
+    cell = np.array(1.0)
+    ga.capture(step, np.float64(0))(cell)
+    assert cell == 2
+
+
+def test_a_matrix_is_refused():
+    with pytest.raises(ValueError, match="plain NumPy array"):
+        ga.capture(lambda x: x * x, np.eye(2).view(np.matrix))
+
+
+def test_a_replay_without_memory_changes_nothing():
+    def step(a, b):
+        a += 1 + rng.random()
+        b += 1
+        total[...] += 1
+
+    rng, total = ga.random.default_rng(1), ga.asarray(np.zeros(4096))
+    graph = ga.capture(step, ga.zeros(4096), ga.zeros(4096))
+    outcomes = set()
+    for spare in range(1, 120_000, 16384):
+        a, b = ga.asarray(np.zeros(4096)), ga.asarray(np.zeros(4096))
+        readers, before = (b * 2, total * 2), (rng.bit_generator.state, ga.asnumpy(total))
+        ga.set_memory_limit(ga.stats()["bytes_in_use"] + spare)
+        try:
+            graph(a, b)
+            steps = 1
+        except MemoryError:
+            steps = 0
+        finally:
+            ga.set_memory_limit(None)
+        outcomes.add(steps)
+        assert (int(a[0]), b[0], total[0]) == (steps, steps, before[1][0] + steps)
+        assert (rng.bit_generator.state != before[0]) == steps
+        assert_same(readers[0], np.zeros(4096))
+        del a, b, readers
+    assert outcomes == {0, 1}
+
+
+def test_a_write_through_ravel_follows_the_memory_order():
+    def step(x):
+        x.ravel()[0] = 1
+
+    graph = ga.capture(step, np.zeros((2, 3), order="F"))
+    for order in "CF":
+        got, want = np.zeros((2, 3), order=order), np.zeros((2, 3), order=order)
+        graph(got), step(want)
+        assert_same(got, want)
+
+
+@pytest.mark.parametrize("derive", [lambda rate: round(rate, 2), lambda rate: divmod(rate, 2)[1]])
+def test_numbers_made_of_a_float_argument_promote_like_floats(derive):
+    host = vector(dtype="f4")
+    graph = ga.capture(lambda x, rate: x * derive(rate), host, 1.0)
+    assert_same(graph(host, 2.675), host * derive(2.675))

@@ -302,10 +302,14 @@ def test_a_capture_refuses_numbers_that_a_replay_cannot_pass(numbers, error, mes
 
 @on_gpu
 def test_a_capture_refuses_the_float_of_another():
-    leaked, y = [], ones()
-    ga.capture(leaked.append, 1.0)
+    def leak(scale):
+        raise KeyError(scale)
+
+    with pytest.raises(KeyError) as caught:
+        ga.capture(leak, 1.0)
+    leaked, y = caught.value.args[0], ones()
     with pytest.raises(ValueError, match="another capture"):
-        ga.capture(lambda: axpy(1, 4, (leaked[0], None, y, 4)))
+        ga.capture(lambda: axpy(1, 4, (leaked, None, y, 4)))
 
 
 @on_gpu

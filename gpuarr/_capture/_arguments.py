@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -23,10 +24,16 @@ def _describe(value: object) -> str:
     return "a float" if type(value) is float else repr(value)
 
 
+def is_scalar(value: Any) -> bool:
+    """As opposed to an array without axes, which ``+=`` changes in place."""
+    return not value.ndim and (isinstance(value, np.generic) or getattr(value, "_is_scalar", False))
+
+
 class Argument:
     """One that is part of the graph, such as an int: each replay must repeat it."""
 
     is_written = False
+    is_scalar = False
 
     def __init__(self, number: int, example: Any) -> None:
         self.number = number
@@ -43,8 +50,16 @@ class Argument:
         if type(value) is not type(self.stand_in) or value != self.stand_in:
             self.refuse(value)
 
+    def example_from(self, value: Any) -> Any:
+        """A checked value, as the example for another capture."""
+        return value
+
     def load(self, value: Any) -> None:
         """Put a checked value where the graph reads it."""
+
+    def view_builder(self, array: ndarray) -> Callable[[Sequence[Any]], ndarray] | None:
+        """If the array is a view of this argument, what makes that view of a replay's values."""
+        return None
 
     def settle(self, recorder: Recorder) -> None:
         """Find out whether the function has written to it."""
@@ -64,6 +79,9 @@ class Float(Argument):
         if not isinstance(value, float | int):
             self.refuse(value)
 
+    def example_from(self, value: Any) -> float:
+        return float(value)
+
     def load(self, value: Any) -> None:
         self._place[()] = value
 
@@ -77,18 +95,35 @@ class _Array(Argument):
         self._dtype = example.dtype
         self._copy = _core.empty(example.shape, example.dtype, layout, recorder.device)
         recorder.tasks.keep(self._copy)
-        is_scalar = isinstance(example, np.generic) or getattr(example, "_is_scalar", False)
+        self.is_scalar = is_scalar(example)
         self._prepare(recorder)
-        self.stand_in = self._copy[()] if is_scalar and not example.ndim else self._copy
+        self.stand_in = self._copy[()] if self.is_scalar else self._copy
 
     def _prepare(self, recorder: Recorder) -> None:
         """Add what must come before the function's own tasks."""
 
+    def view_builder(self, array: ndarray) -> Callable[[Sequence[Any]], ndarray] | None:
+        (memory, start), (own_memory, own_start) = array._locate(), self._copy._locate()
+        if memory != own_memory:
+            return None
+
+        def build(values: Sequence[Any]) -> ndarray:
+            value = values[self.number]
+            is_alike = type(value) is ndarray and value.strides == self._copy.strides
+            view: ndarray = (
+                value._reinterpret(array.dtype, array.shape, array.strides, start - own_start)
+                if is_alike
+                else array.copy("K")
+            )
+            # A copy would swallow the writes that are meant for the argument.
+            view._writeable &= is_alike and array._writeable
+            return view
+
+        return build
+
     def _check_layout(self, value: Any) -> None:
         if value.shape != self._shape or value.dtype != self._dtype:
             self.refuse(value)
-        if self.is_written and not value.flags.writeable:
-            raise ValueError(f"argument {self.number} is read-only, and this graph writes to it")
 
 
 class DeviceArray(_Array):
@@ -126,8 +161,14 @@ class HostArray(_Array):
             self._sent = np.empty(array.shape, array.dtype)
 
     def check(self, value: Any) -> None:
-        if not isinstance(value, np.ndarray | np.generic) or hasattr(value, "mask"):
-            self.refuse(value)
+        if type(value) is not np.ndarray:
+            if not isinstance(value, np.ndarray | np.generic):
+                self.refuse(value)
+            if isinstance(value, np.matrix) or hasattr(value, "mask"):
+                raise ValueError(
+                    f"argument {self.number} is a {type(value).__name__}, whose arithmetic a graph"
+                    " would not follow; pass a plain NumPy array"
+                )
         self._check_layout(value)
 
     def load(self, value: Any) -> None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import operator
 import struct
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, SupportsIndex
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._recording import state
+from gpuarr._recording import Recorder, state
 
 _OPERATORS: dict[str, Callable[..., Any]] = {
     "add": operator.add,
@@ -70,7 +70,8 @@ class Floats:
     """A capture's float arguments, Python's arithmetic on them, and the launches that take them."""
 
     def __init__(self) -> None:
-        self.launches: list[_Launch] = []
+        self.are_needed = False  # on the host
+        self._launches: list[_Launch] = []
         # Operands come before their results.
         self._formulas: list[_Formula] = []
         # Holding the scalars would keep them from fusing. A new one replaces a dead one's entry.
@@ -103,20 +104,33 @@ class Floats:
                 )
             formula.is_needed = True
             parameters[index] = formula, size
-        self.launches.append(_Launch(task, name, parameters))
+        self._launches.append(_Launch(task, name, parameters))
+
+    def rounded(self, scalar: ndarray, digits: SupportsIndex, recorder: Recorder) -> ndarray:
+        """Python rounds the exact decimal value, as no op does, so each replay asks Python."""
+        formula = self._find(scalar)
+        if formula is None:
+            raise ValueError("round: this float is an argument of another capture")
+        formula.is_needed = True
+        count = operator.index(digits)
+        [result] = recorder.supplied(lambda: ([round(formula.value, count)], lambda: None), ["f8"])
+        result._is_weak = True
+        self.add(result, round, scalar, count)
+        return result
 
     def settle(self) -> None:
-        """Forget the arithmetic that no launch needs."""
+        """Forget the arithmetic that no replay needs."""
         for formula in reversed(self._formulas):
             for operand in formula.operands:
                 operand.is_needed |= formula.is_needed
         self._formulas = [formula for formula in self._formulas if formula.is_needed]
         self._by_identity.clear()
+        self.are_needed = bool(self._formulas)
 
     def update(self, tasks: _core.Recording) -> None:
         for formula in self._formulas:
             formula.value = formula.function(*[operand.value for operand in formula.operands])
-        for launch in self.launches:
+        for launch in self._launches:
             launch.update(tasks)
 
 

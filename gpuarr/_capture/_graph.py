@@ -6,24 +6,25 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from gpuarr import _core
 from gpuarr._capture import _drawing
-from gpuarr._capture._arguments import Argument, DeviceArray, HostArray, argument_for
-from gpuarr._capture._copies import copy_into
-from gpuarr._capture._floats import Floats, note_arithmetic, note_launch
-from gpuarr._capture._results import Builder, builder_for, download_later
-from gpuarr._core import ndarray
+from gpuarr._capture._floats import note_arithmetic, note_launch
+from gpuarr._capture._reach import Reach, search
+from gpuarr._capture._replay import Replay
+from gpuarr._capture._results import download_later
 from gpuarr._devices import default_device
-from gpuarr._everyday import may_share_memory
 from gpuarr._operands import device_of
-from gpuarr._recording import Recorder, check_later, refuse_in_capture, state
+from gpuarr._recording import check_later, refuse_in_capture
+from gpuarr._warnings import warn
 
 _core.set_hook("download_later", download_later)
 _core.set_hook("check_later", check_later)
 _core.set_hook("note_arithmetic", note_arithmetic)
 _core.set_hook("note_launch", note_launch)
+
+# Enough for two buffers that swap beside three that rotate.
+_KEPT_CAPTURES = 8
+_CAPTURES_IN_A_ROW_TO_WARN = 100
 
 
 class Graph:
@@ -33,107 +34,89 @@ class Graph:
 
     def __init__(self, fn: Callable[..., Any], /, *example_args: Any) -> None:
         refuse_in_capture("capture another")
+        self._function = fn
         self._name = str(getattr(fn, "__name__", type(fn).__name__))
+        self._device = device_of(*example_args) or default_device()
         self._lock = threading.Lock()
-        self._is_running = False
-        recorder = self._recorder = Recorder(device_of(*example_args) or default_device(), Floats())
-        state.recorder = recorder
-        try:
-            with recorder.device:
-                self._record(fn, example_args)
-        finally:
-            state.recorder = None
-            recorder.tasks.finish()
-        self._written = [argument for argument in self._arguments if argument.is_written]
-        labels = {label for label, _ in recorder.tasks.tasks()}
-        self._uploads = "upload" in labels
-        self._waits = "download" in labels
-        self._check_arguments(example_args)
-
-    def _record(self, fn: Callable[..., Any], examples: Sequence[Any]) -> None:
-        recorder = self._recorder
-        self._arguments: list[Argument] = [
-            argument_for(number, example, recorder) for number, example in enumerate(examples)
-        ]
-        result = fn(*(argument.stand_in for argument in self._arguments))
-        self._build: Builder = builder_for(result, self._arguments, recorder)
-        for argument in self._arguments:
-            argument.settle(recorder)
-        recorder.floats.settle()
-        self._failure = None if recorder.failure is None else recorder.download(recorder.failure)
+        self._captures_in_a_row = 0
+        reach = self._search(example_args)
+        # What the function takes from an iterator cannot be put back, so it must wait for a call.
+        is_ready = reach.source is None
+        self._latest = Replay(fn if is_ready else _do_nothing, example_args, self._device, reach)
+        self._latest.check_arguments(example_args)
+        self._latest.check_sharing(example_args)
+        # Those that may serve again, the last used first.
+        self._replays = [self._latest] if is_ready else []
+        self._cause = reach.source
 
     def __call__(self, *args: Any) -> Any:
         """Run the graph on arguments like the examples, and return what the function would."""
         refuse_in_capture("call a graph; call that graph's function instead")
-        self._check_arguments(args)
+        self._latest.check_arguments(args)
         with self._lock:
-            self._run(args)
-            for argument in self._written:
-                argument.write_back(args[argument.number])
-            for out, received in self._recorder.deliveries:
-                copy_into(out, received)
-            return self._build(args)
+            replay = self._latest = self._find_replay(args) or self._capture_again(args)
+            replay.check_sharing(args)
+            if not replay.recorder.is_repeatable:
+                self._replays.remove(replay)
+            return replay(args)
 
-    def _run(self, values: Sequence[Any]) -> None:
-        recorder = self._recorder
-        if self._is_running:
-            recorder.tasks.wait()
-        for argument in self._arguments:
-            argument.load(values[argument.number])
-        if recorder.floats.launches:
-            recorder.floats.update(recorder.tasks)
-        for supply, places in recorder.suppliers:
-            for place, number in zip(places, supply(), strict=True):
-                place[()] = number
-        # Until a replay is known to be over, the memory that it uploads must stay as it is.
-        self._is_running = self._uploads
-        recorder.tasks.replay()
-        if self._waits:
-            recorder.tasks.wait()
-            self._is_running = False
-        if self._failure is not None and self._failure:
-            error, message = recorder.errors[int(self._failure) - 1]
-            raise error(message)
+    def _search(self, args: Sequence[Any]) -> Reach:
+        return search([self._function, *(x for x in args if callable(x) or type(x) is tuple)])
 
-    def _check_arguments(self, values: Sequence[Any]) -> None:
-        if len(values) != len(self._arguments):
-            raise TypeError(f"this graph takes {len(self._arguments)} arguments, not {len(values)}")
-        for argument in self._arguments:
-            value = values[argument.number]
-            argument.check(value)
-            if type(argument) is DeviceArray:
-                self._check_not_captured(argument, value)
-        for argument in self._written:
-            self._check_not_repeated(argument, values)
+    def _find_replay(self, args: Sequence[Any]) -> Replay | None:
+        replays = self._replays
+        for index, replay in enumerate(replays):
+            change = replay.find_change(args)
+            if change is None:
+                if index:
+                    replays.insert(0, replays.pop(index))
+                self._captures_in_a_row = 0
+                return replay
+            if index == 0:
+                self._cause = change
+        return None
 
-    def _check_not_captured(self, argument: Argument, value: ndarray) -> None:
-        writes = self._recorder.tasks.count_writes(value)
-        if writes > 0 or (writes == 0 and argument.is_written):
-            raise ValueError(
-                f"argument {argument.number} shares memory with an array that the function closes"
-                " over, and the graph writes to one of them"
+    def _capture_again(self, args: Sequence[Any]) -> Replay:
+        self._captures_in_a_row += 1
+        if self._captures_in_a_row == _CAPTURES_IN_A_ROW_TO_WARN:
+            warn(
+                f"the graph of {self._name} is captured again at every call, which is slow, because"
+                f" of {self._cause or 'a new object or fresh entropy'}; pass what changes as a"
+                " float or array argument, or keep it in a device array that is updated in place"
             )
+        examples = [x.example_from(args[x.number]) for x in self._latest.arguments]
+        del self._replays[_KEPT_CAPTURES - 1 :]
+        try:
+            replay = self._capture(examples)
+        except MemoryError:
+            if len(self._replays) < 2 or self._search(examples).source is not None:
+                raise
+            self._replays.clear()
+            replay = self._capture(examples)
+        self._replays.insert(0, replay)
+        return replay
 
-    def _check_not_repeated(self, written: Argument, values: Sequence[Any]) -> None:
-        shares = np.may_share_memory if type(written) is HostArray else may_share_memory
-        for other in self._arguments:
-            is_alike = other is not written and type(other) is type(written)
-            if is_alike and shares(values[other.number], values[written.number]):
-                raise ValueError(
-                    f"arguments {written.number} and {other.number} share memory, and the graph"
-                    " writes to the first"
-                )
+    def _capture(self, examples: Sequence[Any]) -> Replay:
+        reach = self._search(examples)
+        replay = Replay(self._function, examples, self._device, reach)
+        if reach.source is not None:
+            replay.recorder.is_repeatable = False
+        return replay
 
     def to_dot(self) -> str:
         """Return the tasks, and what each waits for, as Graphviz text."""
-        return _drawing.to_dot(self._name, self._recorder.tasks.tasks())
+        return _drawing.to_dot(self._name, self._latest.recorder.tasks.tasks())
 
     def __repr__(self) -> str:
-        count = len(self._recorder.tasks.tasks())
-        return f"<gpuarr.Graph of {self._name!r} on {self._recorder.device}: {count} tasks>"
+        count = len(self._latest.recorder.tasks.tasks())
+        return f"<gpuarr.Graph of {self._name!r} on {self._device}: {count} tasks>"
 
     def _repr_svg_(self) -> str | None:
         return _drawing.to_svg(self.to_dot())
+
+
+def _do_nothing(*args: object) -> None:
+    pass
 
 
 def capture(fn: Callable[..., Any], /, *example_args: Any) -> Graph:
@@ -142,6 +125,7 @@ def capture(fn: Callable[..., Any], /, *example_args: Any) -> Graph:
     Calling the graph replays that work, as one CUDA graph on a GPU. Its arguments are arrays of the
     examples' shapes and dtypes, on the device or the host, and floats; any other argument must
     equal its example. Device arrays that `fn` closes over are kept alive, and used where they lie.
+    If anything else that `fn` can see has changed, a call captures it again first.
     `fn` must not read an array's value, though it may return what `asnumpy` gives it.
     """
     return Graph(fn, *example_args)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -68,34 +68,77 @@ def download_later(array: ndarray, out: Any) -> Any:
     return Download(lambda values: out)
 
 
-def _array_builder(array: ndarray, arguments: Sequence[Argument], recorder: Recorder) -> Builder:
-    for argument in arguments:
-        if array is argument.stand_in:
-            return lambda values: values[argument.number]
-    if recorder.tasks.keep(array):
-        # The copy is lazy: it costs a launch only if it is still held at the next replay.
-        return lambda values: array.copy("K")
-    return lambda values: array
+class Results:
+    """Makes the builders of what a function returns, or leaves in Python's state."""
 
+    def __init__(
+        self, arguments: Sequence[Argument], recorder: Recorder, old_objects: Container[int]
+    ) -> None:
+        # The identities of the objects from before the capture, which stand for themselves.
+        self._old_objects = old_objects
+        self.returned_targets: list[NDArray[Any]] = []
+        # This replay's copies, so that an array which turns up twice is still one.
+        self.made: dict[int, ndarray] = {}
+        self._handed_over: set[int] = set()
+        self._arguments = arguments
+        self._recorder = recorder
 
-def builder_for(result: Any, arguments: Sequence[Argument], recorder: Recorder) -> Builder:
-    if isinstance(result, ndarray):
-        return _array_builder(result, arguments, recorder)
-    if isinstance(result, Download):
-        return result._build
-    if isinstance(result, np.ndarray):
-        is_delivered = any(np.may_share_memory(result, out) for out, _ in recorder.deliveries)
-        return (lambda values: result) if is_delivered else _copier(result.copy("K"))
-    if isinstance(result, dict):
-        named = {key: builder_for(item, arguments, recorder) for key, item in result.items()}
-        return lambda values: {key: build(values) for key, build in named.items()}
-    if isinstance(result, tuple | list):
-        parts = [builder_for(item, arguments, recorder) for item in result]
-        assemble = getattr(result, "_make", type(result))
-        return lambda values: assemble([build(values) for build in parts])
-    if not isinstance(result, _PLAIN):
-        raise TypeError(
-            "a captured function returns arrays and constants, also in tuples, lists and dicts,"
-            f" not a {type(result).__name__}"
+    def hand_over(self, array: ndarray) -> None:
+        """Let an array and its views out uncopied. Were it new, a second replay would change it."""
+        if self._recorder.tasks.keep(array):
+            self._handed_over.add(array._locate()[0])
+            self._recorder.is_repeatable = False
+
+    def builder_for(self, result: Any) -> Builder:
+        if isinstance(result, ndarray):
+            return self._array_builder(result)
+        if isinstance(result, Download):
+            return result._build
+        if isinstance(result, np.ndarray):
+            return self._host_builder(result)
+        if isinstance(result, dict | list) and id(result) in self._old_objects:
+            return lambda values: result
+        if isinstance(result, dict):
+            named = {key: self.builder_for(item) for key, item in result.items()}
+            return lambda values: {key: build(values) for key, build in named.items()}
+        if isinstance(result, tuple | list):
+            parts = [self.builder_for(item) for item in result]
+            assemble = getattr(result, "_make", type(result))
+            return lambda values: assemble([build(values) for build in parts])
+        if not isinstance(result, _PLAIN):
+            raise TypeError(
+                "a captured function returns arrays and constants, also in tuples, lists and dicts,"
+                f" not a {type(result).__name__}"
+            )
+        return lambda values: result
+
+    def _host_builder(self, host: NDArray[Any]) -> Builder:
+        if any(np.may_share_memory(host, out) for out, _ in self._recorder.deliveries):
+            self.returned_targets.append(host)
+        elif id(host) not in self._old_objects and id(host.base) not in self._old_objects:
+            return _copier(host.copy("K"))
+        return lambda values: host
+
+    def _array_builder(self, array: ndarray) -> Builder:
+        for argument in self._arguments:
+            if array is argument.stand_in:
+                return lambda values: values[argument.number]
+            if (view := argument.view_builder(array)) is not None:
+                self._recorder.tasks.keep(array)  # for a replay that must copy it
+                return view
+        if not self._recorder.tasks.keep(array):
+            return lambda values: array
+        made, key, storage, handed_over = (
+            self.made,
+            id(array),
+            array._locate()[0],
+            self._handed_over,
         )
-    return lambda values: result
+
+        def build(values: Sequence[Any]) -> ndarray:
+            if key not in made:
+                # The copy is lazy: it costs a launch only if it is still held at the next replay.
+                made[key] = array if storage in handed_over else array.copy("K")
+            return made[key]
+
+        return build

@@ -8,6 +8,7 @@ from typing import Any, SupportsIndex
 
 from gpuarr import _rounding
 from gpuarr._core import ndarray
+from gpuarr._recording import state
 from gpuarr._typing import Methods
 
 
@@ -38,6 +39,8 @@ def _round(self: ndarray, ndigits: SupportsIndex | None = None) -> ndarray | int
     if ndigits is None:
         nearest: int = round(self.item())
         return nearest
+    if self._is_weak and state.recorder is not None:
+        return state.recorder.floats.rounded(self, ndigits, state.recorder)
     return _rounding.round(self, ndigits)
 
 

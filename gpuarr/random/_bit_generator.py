@@ -1,8 +1,9 @@
 """The base of the bit generators: all that a Generator asks of its source of randomness."""
 
 import threading
+import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -14,6 +15,8 @@ from gpuarr._core import ndarray
 from gpuarr._devices import Device, DeviceLike, default_device
 from gpuarr._dtypes import FLOAT64
 from gpuarr._gathering import numbered
+from gpuarr._recording import Recorder, refuse_in_capture
+from gpuarr._recording import state as capturing
 from gpuarr._typing import Shape, ShapeLike
 from gpuarr.random._arguments import check_version, read_size, shaped_result
 
@@ -37,7 +40,23 @@ class BitGenerator(ABC):
 
     def __init__(self, seed: Seed = None) -> None:
         self.lock = threading.RLock()
+        recorder = capturing.recorder
+        was_repeatable = recorder is not None and recorder.is_repeatable
         self._seed_seq, self._seed = _read_seed(seed)
+        # A captured function that seeds its own generator draws the same at each call. Without a
+        # seed each replay goes on in the stream, which is as good as fresh entropy.
+        self._seeded_in: Callable[[], Recorder | None] = type(None)
+        if recorder is not None and seed is not None:
+            self._seeded_in = weakref.ref(recorder)
+        elif recorder is not None:
+            recorder.is_repeatable = was_repeatable
+
+    def _refuse_in_capture(self, action: str) -> None:
+        """A replay only draws from a generator, and would not do this again."""
+        if capturing.recorder is not self._seeded_in():
+            refuse_in_capture(
+                f"{action} a generator that it has not seeded; do that between calls of the graph"
+            )
 
     @property
     def seed_seq(self) -> SeedSequence:
@@ -47,11 +66,13 @@ class BitGenerator(ABC):
     @property
     def state(self) -> dict[str, Any]:
         """Where the stream stands, as plain data. Assigning it repeats the draws from there."""
+        self._refuse_in_capture("read the state of")
         with self.lock:
             return {"bit_generator": type(self).__name__, "state": self._get_state()}
 
     @state.setter
     def state(self, value: Mapping[str, Any]) -> None:
+        self._refuse_in_capture("set the state of")
         name = type(self).__name__
         if not isinstance(value, Mapping):
             raise TypeError(f"a state is a dict, not {type(value).__name__}")
@@ -73,6 +94,7 @@ class BitGenerator(ABC):
 
     def spawn(self, n_children: int) -> list[Self]:
         """Return bit generators whose streams are independent of this one and of each other."""
+        self._refuse_in_capture("spawn from")
         if n_children < 0:
             raise ValueError(f"n_children must be non-negative, not {n_children}")
         with self.lock:

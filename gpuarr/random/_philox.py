@@ -2,7 +2,6 @@
 
 import functools
 import math
-import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,7 +11,7 @@ from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._devices import Device
 from gpuarr._gathering import numbered
-from gpuarr._recording import Recorder, state
+from gpuarr._recording import state
 from gpuarr._typing import Shape
 from gpuarr.random._arguments import state_field
 from gpuarr.random._bit_generator import BitGenerator, Key, Seed
@@ -38,11 +37,6 @@ class Philox(BitGenerator):
         super().__init__(seed)
         self._key = np.uint64(self._seed)
         self._position = 0  # in words
-        # A function that seeds its own generator draws the same at each call.
-        recorder = None if seed is None else state.recorder
-        self._seeded_in: Callable[[], Recorder | None] = (
-            weakref.ref(recorder) if recorder else type(None)
-        )
 
     def _get_state(self) -> dict[str, int]:
         return {"key": int(self._key), "position": self._position}
@@ -63,18 +57,30 @@ class Philox(BitGenerator):
                 self._position = end
             return self._key, start
 
+    def _supply(self, *amount: int) -> tuple[tuple[np.uint64, int], Callable[[], None]]:
+        with self.lock:
+            before, numbers, after = self._position, self._take(*amount), self._position
+
+        def undo() -> None:
+            with self.lock:
+                if self._position == after:  # or else another thread has drawn since
+                    self._position = before
+
+        return numbers, undo
+
     def _advance(
         self, shape: Shape, device: Device, words_each: int, alignment: int = _ALIGNMENT
     ) -> tuple[Key, ndarray]:
         """The key, and the next positions. In a captured function each replay takes its own."""
-        take = functools.partial(self._take, math.prod(shape), words_each, alignment)
+        amount = math.prod(shape), words_each, alignment
         recorder = state.recorder
         if recorder is not None and recorder is not self._seeded_in():
-            key, first = recorder.supplied(take, (np.uint64, np.int64))
+            supply = functools.partial(self._supply, *amount)
+            key, first = recorder.supplied(supply, (np.uint64, np.int64))
             return key, numbered(shape, device) + first
         with self.lock:
             before = self._position
-            own_key, start = take()
+            own_key, start = self._take(*amount)
             try:
                 return own_key, numbered(shape, device, start)
             except (MemoryError, ValueError):

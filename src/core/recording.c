@@ -192,6 +192,17 @@ ga_status ga_replay(ga_recording *recording) {
     GA_RETURN_ENTERED(recording->device, replay(recording));
 }
 
+static ga_status make_way(const ga_array *array) {
+    ga_region region = ga_array_region(array);
+    GA_TRY(ga_check_use(array));
+    GA_TRY(ga_store(array, GA_FOR_REPLAY));
+    return ga_clear_readers(array, &region);
+}
+
+ga_status ga_make_way(const ga_array *array) {
+    GA_RETURN_ENTERED(array->device, make_way(array));
+}
+
 static void destroy(ga_recording *recording) {
     ga_device *device = recording->device;
     device->backend->tasks->destroy(device, recording->graph);

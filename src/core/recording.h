@@ -45,6 +45,9 @@ ga_status ga_finish_recording(ga_recording *recording);
 
 ga_status ga_replay(ga_recording *recording);
 
+/* Computes an array and all that reads its elements, so that a write to it will need no memory. */
+ga_status ga_make_way(const ga_array *array);
+
 /* Ends it, if need be. Never blocks. */
 void ga_release_recording(ga_recording *recording);
 

@@ -305,7 +305,9 @@ int ga_py_raise_swallowed(PyObject *self);
 
 extern PyType_Slot ga_py_buffer_slots[];
 
-/* ---- recording.c ---- */
+/* ---- recording.c, changes.c ---- */
+
+extern PyMethodDef ga_py_change_functions[];
 
 int ga_py_init_recording(PyObject *module);
 

@@ -112,6 +112,11 @@ BINARY_OPERATORS(DEFINE_BINARY)
 UNARY_OPERATORS(DEFINE_UNARY)
 
 static PyObject *operator_divmod(PyObject *left, PyObject *right) {
+    if (is_weak(left) && is_weak(right)) { /* each part stands for a Python number too */
+        PyObject *quotient = PyNumber_FloorDivide(left, right);
+        return quotient == NULL ? NULL
+                                : Py_BuildValue("NN", quotient, PyNumber_Remainder(left, right));
+    }
     return binary(GA_UFUNC_DIVMOD, left, right, false);
 }
 

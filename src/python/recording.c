@@ -108,6 +108,13 @@ static PyObject *replay(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return GA_CALL(ga_replay(recording_of(self))) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
+static PyObject *make_way(PyObject *Py_UNUSED(self), PyObject *array) {
+    if (!ga_py_is_array(array)) {
+        return PyErr_Format(PyExc_TypeError, "expected a gpuarr array, not %R", array);
+    }
+    return GA_CALL(ga_make_way(ga_py_unwrap(array))) < 0 ? NULL : Py_NewRef(Py_None);
+}
+
 static PyObject *wait_for_device(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return GA_CALL(ga_wait(recording_of(self)->device)) < 0 ? NULL : Py_NewRef(Py_None);
 }
@@ -158,6 +165,8 @@ static PyMethodDef methods[] = {
      "set_parameters($self, task, values, /)\n--\n\nGives a user's kernel these bytes in later "
      "replays. None stands for the recorded ones."},
     {"replay", replay, METH_NOARGS, "replay($self, /)\n--\n\nStarts the tasks."},
+    {"make_way", make_way, METH_O,
+     "make_way($self, x, /)\n--\n\nTakes now whatever memory a write to x would need."},
     {"wait", wait_for_device, METH_NOARGS,
      "wait($self, /)\n--\n\nBlocks until its device is idle."},
     {"count_writes", count_writes, METH_VARARGS,

@@ -171,7 +171,12 @@ static PyObject *join_initial(ga_array *total, ga_op op, PyObject *initial) {
     ga_dtype dtype = total->dtype;
     ga_call call = {total->device, op, dtype, {{.dtype = dtype}, {.array = total, .dtype = dtype}}};
     ga_array *result = NULL;
-    bool failed = ga_py_pack_scalar(initial, dtype, &call.operands[0].scalar) < 0 ||
+    if (ga_py_is_array(initial) && ga_py_unwrap(initial)->ndim == 0 && ga_py_is_capturing()) {
+        call.operands[0].array = ga_py_unwrap(initial); /* it has no value yet */
+    }
+    bool failed = (call.operands[0].array != NULL
+                       ? ga_py_check_device(initial, total->device)
+                       : ga_py_pack_scalar(initial, dtype, &call.operands[0].scalar)) < 0 ||
                   GA_CALL(ga_apply(&call, &result)) < 0;
     ga_array_release(total);
     return failed ? NULL : ga_py_wrap_result(result);
