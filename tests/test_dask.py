@@ -226,6 +226,13 @@ class TestPairwise:
         assert_close(result.compute(), HOST @ HOST.T)
         assert len(calls) == 6
 
+    def test_the_symmetric_graph_has_one_layer_and_a_task_for_each_block(self):
+        x = da.from_array(HOST, (1, -1))
+        result = gram(x)
+        assert len(result.dask.layers) == len(x.dask.layers) + 1
+        assert len(result.dask) == len(x.dask) + len(HOST) ** 2
+        assert result.name != gram(x, x).name
+
     def test_a_kernel_function_runs_late_and_need_not_be_symmetric(self):
         calls = []
 

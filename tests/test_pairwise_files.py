@@ -14,6 +14,7 @@ import pytest
 from pairwise_checks import Sliceable, assert_near, gaussian, stop_after, two_devices, vectors
 from support import assert_same, counted, run_python
 
+from gpuarr import Device
 from gpuarr.pairwise import _journal, distances, gram
 
 LIMIT = 12_000
@@ -332,7 +333,7 @@ def test_a_job_resumes_on_other_devices(out, kernel):
 
 # Each gives new values from the old ones, and from the numbers of their rows and columns.
 CHANGES = {
-    "all, a little": lambda values, row, column: values * (1 + 1e-9),
+    "all, a little": lambda values, row, column: values * (1 + 2**-52),
     "one row": lambda values, row, column: values + (row == 3),
     "one column": lambda values, row, column: values + (column == 27),
     "below the diagonal": lambda values, row, column: values + ((row > 25) & (column < 5)),
@@ -362,9 +363,47 @@ def test_a_rewritten_kernel_function_with_the_same_values_resumes(out):
     x = vectors(30, 20)
     interrupt(x, out, kernel=linear)
     with counted() as growth:
-        result, share = resume(x, out, kernel=lambda a, b: (b @ a.T).T)
+        result, share = resume(x, out, kernel=lambda a, b: np.matmul(a, b.T))
     assert share < 0.6 and growth["peak_bytes"] <= LIMIT
     assert_near(result, x @ x.T)
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("share", [0.1, 0.7])
+def test_a_kernel_function_repeats_its_bits(out, dtype, share):
+    def kernel(a, b):
+        return np.exp(-0.1 * abs(a[:, None] - b[None]).sum(axis=2)) * (a @ b.T) + 0.3
+
+    x = vectors(30, 19, dtype)
+    with pytest.raises(KeyboardInterrupt):
+        gram(x, kernel=kernel, out=out, memory_limit=LIMIT, progress=stop_after(share))
+    result, left = resume(x, out, kernel=kernel)
+    assert left < 1
+    assert_same(result, gram(x, kernel=kernel, memory_limit=LIMIT))
+
+
+def test_another_model_of_device_may_round_otherwise(out, monkeypatch):
+    x = vectors(30, 20)
+    with monkeypatch.context() as patch:
+        patch.setattr(Device, "name", "another")
+        with pytest.raises(KeyboardInterrupt):
+            gram(x, kernel=linear, out=out, memory_limit=LIMIT, progress=stop_after(0.3))
+    interrupt(x, out, kernel=lambda a, b: linear(a, b) * (1 + 2**-52))
+    assert resume(x, out, kernel=linear)[1] < 0.6
+
+
+@pytest.mark.standin
+def test_checksums_take_a_pass_for_each_block_and_a_download_for_each_task(x, out):
+    steps = []
+    with counted() as plain:
+        gram(x, memory_limit=LIMIT, progress=lambda *_: steps.append(1))
+    with counted() as saved:
+        gram(x, out=out, memory_limit=LIMIT)
+    assert saved["launches"] - plain["launches"] == len(steps)
+    assert saved["peak_bytes"] < plain["peak_bytes"] + 100
+    assert saved["bytes_uploaded"] == plain["bytes_uploaded"]
+    assert saved["bytes_downloaded"] - plain["bytes_downloaded"] < 8 * len(steps)
 
 
 def test_rounding_that_depends_on_the_blocks_shapes_is_no_change(out):
@@ -396,12 +435,25 @@ def test_modes_are_those_of_numpy_save(x, out, tmp_path, mode):
     assert mode is None or modes == {0o700}
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
-def test_the_owner_and_group_stay(x, out):
+def test_the_group_stays(x, out):
+    groups = {5678} if os.geteuid() == 0 else set(os.getgroups()) - {os.getegid()}
+    if not groups:
+        pytest.skip("the user has only one group")
     out.touch()
-    os.chown(out, 1234, 5678)
+    os.chown(out, -1, min(groups))
     gram(x, out=out)
-    assert (out.stat().st_uid, out.stat().st_gid) == (1234, 5678)
+    assert out.stat().st_gid == min(groups)
+
+
+def test_a_group_that_cannot_stay_loses_its_rights(x, out, monkeypatch):
+    def refuse(*arguments):
+        raise PermissionError
+
+    out.touch()
+    out.chmod(0o664)
+    monkeypatch.setattr(os, "chown", refuse)
+    gram(x, out=out)
+    assert mode_of(out) == 0o604
 
 
 def test_a_link_in_place_of_the_folder_is_refused(x, out, tmp_path):

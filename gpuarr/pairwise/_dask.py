@@ -1,7 +1,4 @@
-"""Pairwise matrices of Dask arrays: a task for each pair of blocks of whole rows.
-
-It builds no graph by hand, since the arrays of Dask's query planning take none.
-"""
+"""Pairwise matrices of Dask arrays: a task for each pair of blocks of whole rows."""
 
 from __future__ import annotations
 
@@ -17,6 +14,7 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
+from dask.highlevelgraph import HighLevelGraph
 from dask.utils import parse_bytes
 from numpy.typing import NDArray
 
@@ -57,7 +55,7 @@ def blockwise(function: Callable[..., Any], x: Any, y: Any, **parameters: Any) -
         of_blocks = _Unique(of_blocks)
     elif y is None:
         return _symmetric(of_blocks, operands[0], meta)
-    return _all_pairs(of_blocks, operands[0], operands[-1], meta)
+    return _all_pairs(of_blocks, operands[0], operands[-1], meta, "pairwise")
 
 
 @dataclass(frozen=True)
@@ -80,8 +78,8 @@ def _open(value: Any, name: str, files: ExitStack) -> Source:
     return open_source(value, name, files)
 
 
-def _all_pairs(of_blocks: Callable[..., Any], x: Any, y: Any, meta: Any) -> Any:
-    options = {"dtype": meta.dtype, "meta": meta, "align_arrays": False, "token": "pairwise"}
+def _all_pairs(of_blocks: Callable[..., Any], x: Any, y: Any, meta: Any, name: str) -> Any:
+    options = {"dtype": meta.dtype, "meta": meta, "align_arrays": False, "token": name}
     return da.blockwise(partial(_unwrapped, of_blocks), "ij", x, "ik", y, "jk", **options)
 
 
@@ -91,16 +89,17 @@ def _unwrapped(of_blocks: Callable[..., Any], x: list[Any], y: list[Any]) -> Any
 
 
 def _symmetric(of_blocks: Callable[..., Any], x: Any, meta: Any) -> Any:
-    """Halve the rows: two symmetric matrices, and a corner that also gives its mirror image."""
-    rows = x.chunks[0]
-    if len(rows) == 1:
-        return x.map_blocks(of_blocks, chunks=(rows, rows), dtype=meta.dtype, meta=meta)
-    middle = sum(rows[: len(rows) // 2])
-    first, second = x[:middle], x[middle:]
-    corner = _all_pairs(of_blocks, first, second, meta)
-    top = da.concatenate([_symmetric(of_blocks, first, meta), corner], axis=1)
-    bottom = da.concatenate([corner.T, _symmetric(of_blocks, second, meta)], axis=1)
-    return da.concatenate([top, bottom])
+    """One triangle and its mirror image, in one layer: Dask goes through all tasks for each."""
+    # It lends its names and chunks. The arrays of query planning take a graph in no other way.
+    model = _all_pairs(of_blocks, x, x, meta, "symmetric-pairwise")
+    keys, blocks = model.__dask_keys__(), [key for (key,) in x.__dask_keys__()]
+    tasks: dict[Any, Any] = {}
+    for i, j in itertools.combinations(range(len(blocks)), 2):
+        tasks[keys[i][j]] = of_blocks, blocks[i], blocks[j]
+        tasks[keys[j][i]] = np.transpose, keys[i][j]
+    tasks |= {keys[i][i]: (of_blocks, block) for i, block in enumerate(blocks)}
+    rebuild, arguments = model.__dask_postpersist__()
+    return rebuild(HighLevelGraph.from_collections(keys[0][0][0], tasks, [x]), *arguments)
 
 
 def _row_chunks(sources: list[Source], itemsize: int) -> list[tuple[int, ...]]:

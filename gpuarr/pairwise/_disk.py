@@ -42,17 +42,11 @@ def sync_folder(folder: Path) -> None:
 
 
 def copy_permissions(earlier: Path, path: Path) -> None:
-    """Leave what writing over the earlier file would: its owner, group, mode and ACL."""
-    if not earlier.exists():
-        return
-    status = earlier.stat()
-    for owner, group in (-1, status.st_gid), (status.st_uid, -1):
-        with suppress(OSError):  # it takes a member of the group, and root
-            os.chown(path, owner, group)
-    with suppress(OSError):  # if the folder has handed one down
-        os.removexattr(path, "system.posix_acl_access")
-    with suppress(PermissionError):  # some file systems have one mode for all files
+    """Leave the mode, ACL and group that writing over the earlier file would."""
+    with suppress(FileNotFoundError, PermissionError):  # some file systems have a single mode
         shutil.copystat(earlier, path)
         os.utime(path)
-        if path.stat().st_gid != status.st_gid:
-            path.chmod(status.st_mode & 0o707)
+        try:
+            os.chown(path, -1, earlier.stat().st_gid)
+        except OSError:  # its rights must not pass to another group
+            path.chmod(path.stat().st_mode & 0o707)

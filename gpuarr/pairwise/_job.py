@@ -115,6 +115,7 @@ class _Job:
                 journal.start_afresh()
             else:
                 plan = journal.open(self._describe(), self._plan, self._limit, self._verify)
+                journal.record_devices(self._devices)
                 self._run(plan, [journal.position(self._devices[0])], journal.write, journal)
             for source in self._changed_files():
                 journal.forget()
@@ -140,7 +141,7 @@ class _Job:
 
     def _verify(self, checkpoint: Checkpoint) -> _checksums.Checksums:
         """Hold the finished tasks against the inputs and the kernel as they are now."""
-        plan, done, result, sums, recorded, crcs = checkpoint
+        plan, done, result, sums, recorded, crcs, model = checkpoint
         x, y, device = self._sources[0], self._sources[-1], self._devices[0]
         for name, source, crc in zip("xy", self._sources, crcs):
             if not _format_1.matches(source, *crc):
@@ -150,7 +151,10 @@ class _Job:
             if now != then:
                 raise Unusable(f"{name} changed")
         recomputer = Recomputer(plan, self._formula, x, y, self._dtype, device)
-        is_same = recomputer.confirms_last_piece(result, done)
+        if callable(self._formula.kernel) and model == device.name:
+            is_same = recomputer.repeats_last_tile(result, done)
+        else:
+            is_same = recomputer.confirms_last_piece(result, done)
         # Checksums and parameters settle a named kernel's values. Only samples speak for the rest.
         if is_same and (recorded is None or callable(self._formula.kernel)):
             is_same = recomputer.confirms_samples(result, done)

@@ -54,6 +54,7 @@ class Checkpoint(NamedTuple):
     sums: list[list[NDArray[Any]]]  # those of each piece of an unfinished tile
     checksums: Checksums | None
     crcs: list[tuple[int, list[int] | None]]  # what format 1 has instead
+    model: str | None  # of the devices that ran the tasks, if they had the same
 
 
 # Raises Unusable, or returns the checksums with which to go on.
@@ -164,7 +165,8 @@ class Journal:
                 raise Unusable(f"{self._result_path} is damaged") from None
             checksums = tuple(state["inputs"]) if "inputs" in state else None
             sums, crcs = self._stored_sums(state), state.pop("crcs", [])
-            inputs = verify(Checkpoint(earlier, state["done"], result, sums, checksums, crcs))
+            done, model = state["done"], state.get("model")
+            inputs = verify(Checkpoint(earlier, done, result, sums, checksums, crcs, model))
         self._state = {**state, "format": FORMAT, "inputs": inputs}
         return earlier
 
@@ -186,6 +188,13 @@ class Journal:
         if version == 1:
             _format_1.upgrade(state)
         return state
+
+    def record_devices(self, devices: list[Device]) -> None:
+        """Those that run the tasks from here on."""
+        models: set[str | None] = {device.name for device in devices}
+        if self._state["done"]:
+            models.add(self._state.get("model"))
+        self._state["model"] = models.pop() if len(models) == 1 else None
 
     def forget(self) -> None:
         self._state_path.unlink(missing_ok=True)

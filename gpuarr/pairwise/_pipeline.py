@@ -132,11 +132,11 @@ class _Input:
         self._source = source
         self._device = device
         self._place: tuple[slice, slice] | None = None
-        self._loaded: tuple[slice, slice] | None = None
+        self._is_summed = False
         self._room: ndarray | None = None
         self.is_new = False
         self.block: ndarray | None = None
-        self._checksum: ndarray | None = None
+        self._checksum: ndarray | int = 0
 
     def reserve(self, place: tuple[slice, slice] | None) -> None:
         self.is_new = place != self._place
@@ -147,17 +147,26 @@ class _Input:
     def load(self) -> None:
         if self.is_new:
             room, self._room, self.block = self._room, None, None
-            self._loaded, self._checksum = self._place, None
+            self._is_summed = False
             if self._place is not None:
                 self.block = self._source.load(*self._place, self._device, room)
 
-    def checksum(self) -> ndarray | int:
-        """Of the loaded block. It queues the work, without waiting."""
-        if self.block is None or self._loaded is None:
-            return 0
-        if self._checksum is None:
-            self._checksum = terms(self.block, *self._loaded, self._source.shape[1]).sum()
+    def add_to_checksum(self, rows: slice, step: _Step) -> None:
+        """Queue one pass over the block. One that has stayed is all that its task reads."""
+        if self._is_summed:
+            return
+        self._is_summed = True
+        if step.stretch.start == step.task.span.start:
+            self._checksum = 0
+        if self.block is not None:
+            # Terms that had a name would be stored.
+            length = self._source.shape[1]
+            self._checksum = terms(self.block, rows, step.stretch, length).sum() + self._checksum
             ga.evaluate(self._checksum)
+
+    def checksum(self) -> int:
+        """Of the task's blocks. It waits for the device."""
+        self._checksum = int(self._checksum)
         return self._checksum
 
 
@@ -170,7 +179,6 @@ class _Worker:
         self._y = _Input(work.y, device)
         self._panel: Block | None = None
         self._sums: Sums = []
-        self._checksums: Checksums = (0, 0)
         self._to_mirror: list[tuple[Tile, ndarray, ndarray]] = []
 
     def run(self) -> None:
@@ -185,11 +193,12 @@ class _Worker:
             following = next(steps, None)
             self._reserve(following)
             doubts = self._launch(step)
-            x_sum, y_sum = self._launch_checksums()
+            if self._work.takes_checksums:
+                self._x.add_to_checksum(step.task.tile.rows, step)
+                self._y.add_to_checksum(step.task.tile.columns, step)
             self._load()
             while doubts:
                 doubts.pop().settle()
-            self._checksums = added(self._checksums, (int(x_sum), int(y_sum)))
             if step.stretch.stop == step.task.span.stop:
                 self._complete(step.task)
             self._work.after_step()
@@ -215,9 +224,6 @@ class _Worker:
     def _load(self) -> None:
         self._x.load()
         self._y.load()
-
-    def _launch_checksums(self) -> tuple[ndarray | int, ndarray | int]:
-        return (self._x.checksum(), self._y.checksum()) if self._work.takes_checksums else (0, 0)
 
     def _launch(self, step: _Step) -> list[Doubts]:
         work, tile = self._work, step.task.tile
@@ -256,21 +262,20 @@ class _Worker:
     def _complete(self, task: Task) -> None:
         plan = self._work.plan
         sums, self._sums = self._sums, []
-        checksums, self._checksums = self._checksums, (0, 0)
         if plan.is_chained:
             self._queue.await_turn(task)
             # The earlier sums stay as they are, and so can be saved after any failure.
             for ours, earlier in zip(sums, self._queue.position.sums or []):
                 for array, other in zip(ours, earlier):
                     self._work.formula.merge(array, other.to_device(self._device))
-        if task.span.stop < plan.problem.length:
-            self._queue.report(task, sums, checksums)
-            return
-        for piece, piece_sums in zip(plan.pieces(task.tile), sums):
-            self._deliver(piece, piece_sums)
-        while self._to_mirror:
-            self._deliver_mirror(*self._to_mirror.pop())
-        self._queue.report(task, None, checksums)
+        is_finished = task.span.stop == plan.problem.length
+        if is_finished:
+            for piece, piece_sums in zip(plan.pieces(task.tile), sums):
+                self._deliver(piece, piece_sums)
+            while self._to_mirror:
+                self._deliver_mirror(*self._to_mirror.pop())
+        checksums = self._x.checksum(), self._y.checksum()
+        self._queue.report(task, None if is_finished else sums, checksums)
 
     def _deliver(self, piece: Tile, sums: list[ndarray]) -> None:
         work = self._work

@@ -16,7 +16,7 @@ from gpuarr._devices import Device
 from gpuarr.pairwise._formulas import Formula
 from gpuarr.pairwise._planning import Plan, Tile, length_of, spans
 from gpuarr.pairwise._sources import Source, shifted
-from gpuarr.pairwise._sums import accumulate, prepare
+from gpuarr.pairwise._sums import accumulate, call_kernel, prepare
 
 # The relative difference that another device may make, by the size of the result's dtype.
 _ROUNDING = {4: 2.0**-18, 8: 2.0**-38}
@@ -36,6 +36,29 @@ class Recomputer:
     def confirms_last_piece(self, result: Source, done: int) -> bool:
         last = self._finished_pieces(done)[-1:]
         return all(self._agrees(piece, piece, result.read(*piece)) for piece in last)
+
+    def repeats_last_tile(self, result: Source, done: int) -> bool:
+        """A kernel function's bits, from blocks that lie in memory as they did in the job."""
+        tile = next(itertools.islice(self.plan.tasks(), done - 1, None)).tile
+        with self.device:
+            panel = block = self._whole_rows(self.x, tile.rows)
+            first_column = tile.rows.start
+            if not self.plan.is_on_diagonal(tile):
+                block, first_column = self._whole_rows(self.y, tile.columns), tile.columns.start
+            for piece in self.plan.pieces(tile):
+                x, y = panel[: length_of(piece.rows)], block[shifted(piece.columns, -first_column)]
+                # Through the sums, as in the job, since what is fused may round otherwise.
+                sums = ga.zeros((len(x), len(y)), device=self.device)
+                ga.evaluate(sums)
+                self.formula.merge(sums, call_kernel(self.formula, x, y))
+                fresh = sums.astype(self.dtype).get()
+                if not np.array_equal(fresh, result.read(*piece), equal_nan=True):
+                    return False
+        return True
+
+    def _whole_rows(self, source: Source, rows: slice) -> ndarray:
+        block = source.fetch(rows, slice(0, source.shape[1]), self.device)
+        return prepare(self.formula, block, self.dtype).values
 
     def confirms_samples(self, result: Source, done: int) -> bool:
         """Samples of every finished piece, which between them use every row that it used."""
