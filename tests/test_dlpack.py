@@ -184,6 +184,7 @@ def test_memory_goes_back_while_the_main_thread_is_blocked():
         freed = threading.Event()
         weakref.finalize(x, freed.set)
         y = ga.from_dlpack(Foreign(x))
+        time.sleep(0.05)  # for the main thread to block
         del x, y
         ga.synchronize()
         return freed.wait(5)
