@@ -3,6 +3,7 @@
 Each test has a process of its own, since most of them spoil it.
 """
 
+import os
 import textwrap
 
 import pytest
@@ -312,3 +313,66 @@ def test_spare_blocks_count_as_free():
         standin.drain()
         assert device.memory_info()[0] == before
     """)
+
+
+LIBRARY_CALLS = """
+a = ga.asarray(np.eye(40))
+calls = {
+    "cublas": lambda: a @ a,
+    "cusolver": lambda: ga.linalg.cholesky(a),
+    "cufft": lambda: ga.fft.fft(a),
+    "curand": lambda: ga.random.Generator(ga.random.MRG32k3a(1)).random(8),
+}
+"""
+
+
+@pytest.mark.standin_only
+def test_on_a_full_gpu_any_failure_of_a_library_is_a_lack_of_memory():
+    check(
+        LIBRARY_CALLS
+        + textwrap.dedent("""
+        for name, code in ("cublas", 1), ("cusolver", 7), ("cufft", 7), ("curand", 203):
+            for size, kind in (1 << 30, ga.DeviceError), (200 << 20, MemoryError):
+                standin.configure(device_bytes=size)
+                with standin.failing(f"{name}*Create*", error=code, times=None), raises(kind):
+                    calls[name]()
+            with standin.failing(f"{name}*Create*", error=code):
+                calls[name]().get()
+        """)
+    )
+
+
+@pytest.mark.standin_only
+def test_the_pool_makes_room_before_a_call_that_cannot_be_repeated():
+    check(
+        LIBRARY_CALLS
+        + textwrap.dedent("""
+        standin.configure(device_bytes=350 << 20)
+        for name in "cusolver", "cufft":
+            for size, trims in (1 << 20, 0), (100 << 20, 1):
+                ga.wait(ga.empty(size, "u1"))
+                before = standin.calls("cuMemPoolTrimTo")
+                calls[name]()
+                assert standin.calls("cuMemPoolTrimTo") - before == trims, (name, size)
+        """)
+    )
+
+
+@pytest.mark.real_gpu
+@pytest.mark.parametrize("name", ["cublas", "cusolver", "cufft", "curand"])
+def test_a_library_starts_when_the_pool_holds_all_memory(name):
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        pytest.skip("a full GPU would starve the other workers")
+    check(
+        LIBRARY_CALLS
+        + textwrap.dedent(f"""
+        float((a + 1).sum())
+        held = []
+        for size in 1 << 32, 1 << 28, 1 << 24:
+            with contextlib.suppress(MemoryError):
+                while True:
+                    held.append(ga.wait(ga.empty(size, "u1")))
+        held.clear()
+        assert np.isfinite(calls["{name}"]().get()).all()
+        """)
+    )

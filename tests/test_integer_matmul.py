@@ -73,6 +73,13 @@ def test_no_accumulator_overflows(dtype, bits, depth):
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize("dtype", [pytest.param("i1", marks=pytest.mark.standin), "i4", "i8"])
+@pytest.mark.parametrize(("rows", "columns"), [(65_601, 32), (32, 65_601)])
+def test_more_rows_or_columns_than_cublas_takes_at_once(dtype, rows, columns):
+    check(full_range((rows, 32), dtype), full_range((32, columns), dtype, seed=1))
+
+
+@pytest.mark.gpu
 @pytest.mark.standin
 def test_a_large_product_runs_at_once_and_keeps_only_its_result():
     a = ga.asarray(full_range((256, 256), "i4"))

@@ -2,12 +2,16 @@
  *
  * cuBLAS is column-major, so it sees each of our row-major matrices as its transpose. We ask it for
  * right' @ left', which is the transposed result, and so the result as we store it. */
+#include "core/integers.h"
 #include "core/profile.h"
 #include "cuda/gpu.h"
 
 /* The sizes that NVIDIA advises, from compute capability 9.0 on and before it. */
 #define LARGE_WORKSPACE_BYTES (32 * GA_MIB)
 #define SMALL_WORKSPACE_BYTES (4 * GA_MIB)
+
+/* Some releases of cuBLAS refuse a product of bytes with a side beyond 65,536. */
+#define BYTE_TILE_SIDE 32768
 
 /* Complex numbers, whose first halves serve the real types. */
 static const _Alignas(16) float single_one[2] = {1, 0};
@@ -38,8 +42,9 @@ ga_status ga_check_cublas(ga_gpu *gpu, int result, const char *call) {
         return GA_OK;
     }
     GA_TRY(ga_check_earlier_fault(gpu, call));
-    ga_status status = result == GA_CUBLAS_STATUS_ALLOC_FAILED ? GA_MEMORY_ERROR : GA_DEVICE_ERROR;
-    return GA_FAIL(status, "%s: %s failed: %s", gpu->device.label, call,
+    bool is_short = result == GA_CUBLAS_STATUS_ALLOC_FAILED || ga_gpu_is_nearly_full();
+    return GA_FAIL(is_short ? GA_MEMORY_ERROR : GA_DEVICE_ERROR, "%s: %s %s: %s", gpu->device.label,
+                   call, is_short ? "ran out of memory" : "failed",
                    ga_cublas.cublasGetStatusName(result));
 }
 
@@ -145,7 +150,9 @@ static int operation_of(const ga_matrix *matrix) {
     return matrix->transposed ? GA_CUBLAS_OP_T : GA_CUBLAS_OP_N;
 }
 
-static int multiply_matrices(ga_cublas_handle handle, const ga_product *product) {
+/* `whole` gives the spacing of the result, of which `product` may be a tile. */
+static int multiply_tile(ga_cublas_handle handle, const ga_product *product,
+                         const ga_product *whole) {
     const blas_type *type = &blas_types[product->dtype];
     const ga_matrix *a = &product->right;
     const ga_matrix *b = &product->left;
@@ -155,15 +162,41 @@ static int multiply_matrices(ga_cublas_handle handle, const ga_product *product)
         return ga_cublas.cublasGemmEx_64(
             handle, operation_of(a), operation_of(b), m, n, product->depth, type->one,
             device_pointer(a->address), type->element, a->leading, device_pointer(b->address),
-            type->element, b->leading, zero, device_pointer(product->result), type->result, m,
-            type->compute, GA_CUBLAS_GEMM_DEFAULT);
+            type->element, b->leading, zero, device_pointer(product->result), type->result,
+            whole->columns, type->compute, GA_CUBLAS_GEMM_DEFAULT);
     }
     return ga_cublas.cublasGemmStridedBatchedEx_64(
         handle, operation_of(a), operation_of(b), m, n, product->depth, type->one,
         device_pointer(a->address), type->element, a->leading, a->batch_stride,
         device_pointer(b->address), type->element, b->leading, b->batch_stride, zero,
-        device_pointer(product->result), type->result, m, m * n, product->batch, type->compute,
-        GA_CUBLAS_GEMM_DEFAULT);
+        device_pointer(product->result), type->result, whole->columns, whole->rows * whole->columns,
+        product->batch, type->compute, GA_CUBLAS_GEMM_DEFAULT);
+}
+
+static ga_product tile_of_bytes(const ga_product *whole, int64_t row, int64_t column) {
+    ga_product tile = *whole;
+    tile.rows = ga_smaller(whole->rows - row, BYTE_TILE_SIDE);
+    tile.columns = ga_smaller(whole->columns - column, BYTE_TILE_SIDE);
+    tile.left.address += row * (whole->left.transposed ? 1 : whole->left.leading);
+    tile.right.address += column * (whole->right.transposed ? whole->right.leading : 1);
+    tile.result += (row * whole->columns + column) * (int64_t)sizeof(int32_t);
+    return tile;
+}
+
+static int multiply_matrices(ga_cublas_handle handle, const ga_product *product) {
+    if (product->dtype != GA_INT8) {
+        return multiply_tile(handle, product, product);
+    }
+    for (int64_t row = 0; row < product->rows; row += BYTE_TILE_SIDE) {
+        for (int64_t column = 0; column < product->columns; column += BYTE_TILE_SIDE) {
+            ga_product tile = tile_of_bytes(product, row, column);
+            int result = multiply_tile(handle, &tile, product);
+            if (result != GA_CUBLAS_STATUS_SUCCESS) {
+                return result;
+            }
+        }
+    }
+    return GA_CUBLAS_STATUS_SUCCESS;
 }
 
 static ga_status multiply(ga_gpu *gpu, const ga_product *product) {

@@ -29,7 +29,7 @@ static ga_status check(ga_gpu *gpu, int result, const char *call) {
         return GA_OK;
     }
     GA_TRY(ga_check_earlier_fault(gpu, call));
-    bool is_short = result == GA_CURAND_STATUS_ALLOCATION_FAILED;
+    bool is_short = result == GA_CURAND_STATUS_ALLOCATION_FAILED || ga_gpu_is_nearly_full();
     return GA_FAIL(is_short ? GA_MEMORY_ERROR : GA_DEVICE_ERROR, "%s: %s failed: %s (code %d)",
                    gpu->device.label, call, is_short ? "out of memory" : "see curandStatus",
                    result);

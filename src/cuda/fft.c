@@ -77,9 +77,10 @@ static ga_status check(ga_gpu *gpu, int result, const char *call, ga_status shor
         return GA_OK;
     }
     GA_TRY(ga_check_earlier_fault(gpu, call));
-    bool is_short = result == GA_CUFFT_ALLOC_FAILED || result == GA_CUFFT_INTERNAL_ERROR;
+    int cause = ga_gpu_is_nearly_full() ? GA_CUFFT_ALLOC_FAILED : result;
+    bool is_short = cause == GA_CUFFT_ALLOC_FAILED || cause == GA_CUFFT_INTERNAL_ERROR;
     return GA_FAIL(is_short ? shortage : GA_DEVICE_ERROR, "%s: %s failed: %s (code %d)",
-                   gpu->device.label, call, explain(result), result);
+                   gpu->device.label, call, explain(cause), result);
 }
 
 /* Destroys all but the `kept` most recent plans, once queued work no longer reads their tables. */
@@ -201,6 +202,7 @@ static ga_status transform(ga_gpu *gpu, ga_routine_call *call) {
     if (plan.work_bytes > 0) {
         GA_TRY(ga_gpu_workspace(gpu, call, (int64_t)plan.work_bytes, &work_area));
     }
+    GA_TRY(ga_gpu_make_room(gpu));
     void *token = ga_host.unlock();
     int result = execute(&plan, call, work_area);
     ga_host.lock(token);

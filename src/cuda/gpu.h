@@ -60,6 +60,8 @@ typedef struct {
     bool shares_memory; /* with another library, now or earlier */
 
     ga_cu_pool pool; /* NULL where the driver has none */
+    uint64_t
+        roomy_pool_bytes; /* the pool's size when the GPU was last seen not to be nearly full */
     int64_t scratch;
     int64_t scratch_bytes;
     int64_t counters;
@@ -155,8 +157,16 @@ ga_status ga_gpu_create_pool(ga_gpu *gpu, int handle);
 /* Memory outside the pool, aligned to 256 bytes, for what lives as long as the process. */
 ga_status ga_gpu_allocate_unpooled(ga_gpu *gpu, int64_t bytes, int64_t *address);
 
+/* Whether the driver has so little memory left that a library may fail to start or to load a
+ * kernel. The libraries report that as almost any kind of failure. */
+bool ga_gpu_is_nearly_full(void);
+
 /* Waits for the GPU, without yielding, and returns the pool's spare memory to the driver. */
 ga_status ga_gpu_reclaim(ga_gpu *gpu);
+
+/* Reclaims if the pool has left the GPU nearly full. For a library's call that cannot be repeated.
+ */
+ga_status ga_gpu_make_room(ga_gpu *gpu);
 
 /* ---- blas.c ---- */
 

@@ -5,6 +5,9 @@
 /* A call of the driver costs as much as a fifth of a launch, which only small work notices. */
 #define MAX_SPARE_BYTES (256 * GA_KIB)
 
+/* More than any library needs for its handle and a module of kernels. */
+#define LIBRARY_BYTES (256 * GA_MIB)
+
 ga_status ga_gpu_create_pool(ga_gpu *gpu, int handle) {
     int supported = 0;
     GA_TRY(GA_DRIVER(gpu, cuDeviceGetAttribute, &supported,
@@ -67,6 +70,13 @@ static void release_spares(ga_gpu *gpu, ga_spare_blocks *spares) {
     }
 }
 
+bool ga_gpu_is_nearly_full(void) {
+    size_t unclaimed = 0;
+    size_t total = 0;
+    return ga_driver.cuMemGetInfo_v2(&unclaimed, &total) == GA_CUDA_SUCCESS &&
+           unclaimed < LIBRARY_BYTES;
+}
+
 ga_status ga_gpu_reclaim(ga_gpu *gpu) {
     for (int size = 0; size < GA_SPARE_SIZES; size++) {
         release_spares(gpu, &gpu->spares[size]);
@@ -88,6 +98,20 @@ ga_status ga_gpu_reclaim(ga_gpu *gpu) {
     }
     ga_host.lock(token);
     return ga_check_driver(gpu, result, call);
+}
+
+/* The GPU's free memory is asked for only after the pool's size has changed. */
+ga_status ga_gpu_make_room(ga_gpu *gpu) {
+    uint64_t reserved = 0;
+    if (gpu->pool != NULL) {
+        GA_TRY(GA_DRIVER(gpu, cuMemPoolGetAttribute, gpu->pool,
+                         GA_CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved));
+    }
+    if (reserved != gpu->roomy_pool_bytes && ga_gpu_is_nearly_full()) {
+        return ga_gpu_reclaim(gpu);
+    }
+    gpu->roomy_pool_bytes = reserved;
+    return GA_OK;
 }
 
 ga_status ga_cuda_allocate(ga_device *device, int64_t bytes, int64_t *address) {

@@ -75,8 +75,9 @@ static ga_status check_cusolver(ga_gpu *gpu, int result, const char *call) {
         return GA_OK;
     }
     GA_TRY(ga_check_earlier_fault(gpu, call));
-    if (result == GA_CUSOLVER_STATUS_ALLOC_FAILED) {
-        return GA_FAIL(GA_MEMORY_ERROR, "%s: %s ran out of memory", gpu->device.label, call);
+    if (result == GA_CUSOLVER_STATUS_ALLOC_FAILED || ga_gpu_is_nearly_full()) {
+        return GA_FAIL(GA_MEMORY_ERROR, "%s: %s ran out of memory (cuSOLVER's status %d)",
+                       gpu->device.label, call, result);
     }
     return GA_FAIL(GA_DEVICE_ERROR, "%s: %s failed with cuSOLVER's status %d", gpu->device.label,
                    call, result);
@@ -219,6 +220,7 @@ static ga_status compute_part(ga_gpu *gpu, const ga_solver_method *method,
 
 static ga_status compute_parts(ga_gpu *gpu, const ga_solver_method *method, const stack *all,
                                ga_solver_part *part) {
+    GA_TRY(ga_gpu_make_room(gpu));
     int64_t yielded = ga_microseconds();
     for (int64_t first = 0; first < all->count; first += all->part_count) {
         if (ga_microseconds() - yielded > MICROSECONDS_BETWEEN_YIELDS) {

@@ -148,6 +148,9 @@ static bool describe_gemm(product *wanted, int64_t m, int64_t n, int64_t k, argu
         (a.operation != GA_CUBLAS_OP_T || b.operation != GA_CUBLAS_OP_N || sizes % 4 != 0)) {
         return standin_reject(false, "tensor cores need a TN product of bytes, in multiples of 4");
     }
+    if (wanted->type == GA_CUDA_R_8I && (m > 65536 || n > 65536)) {
+        return standin_reject(false, "some releases refuse so long a product of bytes");
+    }
     int64_t step = llabs(c.batch_step);
     bool are_stacked = step >= (n - 1) * c.leading + m;
     bool are_interleaved = step >= m && (wanted->batch - 1) * step + m <= c.leading;
