@@ -8,7 +8,7 @@ import weakref
 
 import numpy as np
 import pytest
-from support import ON_STANDIN, assert_same, sample
+from support import ON_STANDIN, assert_same, counted, sample
 from test_dlpack import is_freed_soon
 
 import gpuarr as ga
@@ -67,6 +67,11 @@ class TestInterface:
         assert_same(ga.asarray(Foreign(x), "f4"), x.get().astype("f4"))
         assert_same(ga.asarray(Foreign(x[:0])), HOST[:0])
         assert not ga.asarray(Foreign(ga.broadcast_to(x, (4, 6))))._writeable
+
+    def test_memory_that_was_lent_is_counted_as_free_again(self):
+        with counted() as growth:
+            Foreign(ga.asarray(HOST))
+        assert growth["bytes_in_use"] == 0
 
     def test_misaligned_data_is_copied(self):
         raw = np.arange(16, dtype=np.uint8)

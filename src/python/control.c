@@ -101,6 +101,7 @@ static PyObject *share(PyObject *Py_UNUSED(module), PyObject *object) {
 }
 
 static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    ga_py_settle_loans();
 #define COUNTER(name) #name, (long long)ga_stats.name
     return Py_BuildValue("{sLsLsLsLsLsLsLsL}", COUNTER(launches), COUNTER(compiles),
                          COUNTER(kernels), COUNTER(bytes_in_use), COUNTER(peak_bytes),
@@ -110,6 +111,7 @@ static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothi
 }
 
 static PyObject *reset_counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    ga_py_settle_loans();
     int64_t in_use = ga_stats.bytes_in_use;
     ga_stats = (ga_counters){.bytes_in_use = in_use, .peak_bytes = in_use};
     Py_RETURN_NONE;
