@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 import os
 import re
-import threading
 from typing import SupportsIndex, TypeAlias, final
 
 from gpuarr import _core
@@ -19,7 +18,7 @@ class NoGpuError(DeviceError, ValueError):
 
 
 @final
-class Device:
+class Device(_core.DeviceBlock):
     """A GPU or the CPU: ``Device("cuda:1")``, ``Device(1)``, ``Device("cuda")``, ``Device("cpu")``.
 
     Inside ``with device:`` this thread creates its arrays there. There is one object for each
@@ -61,13 +60,6 @@ class Device:
         """Return the free and the total bytes, within any limit from `set_memory_limit`."""
         return _core.memory_info(resolve(self))
 
-    def __enter__(self) -> Device:
-        _this_thread.entered.append(self)
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        _this_thread.entered.pop()
-
     def __str__(self) -> str:
         return "cpu" if self._index is None else f"cuda:{self._index}"
 
@@ -89,12 +81,6 @@ class Device:
 DeviceLike: TypeAlias = Device | str | SupportsIndex
 
 
-class _ThreadState(threading.local):
-    def __init__(self) -> None:
-        self.entered: list[Device] = []
-
-
-_this_thread = _ThreadState()
 _by_label: dict[str, Device] = {}
 _default: Device | None = None
 _warned_of_cpu = False
@@ -227,8 +213,8 @@ def default_device() -> Device:
     with a warning.
     """
     global _default
-    if entered := _this_thread.entered:
-        return entered[-1]
+    if entered := _core.entered_device():
+        return entered
     if _default is None:
         _default = _choose_default()
     return _default

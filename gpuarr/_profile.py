@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import NamedTuple, Self, final
+from typing import NamedTuple, final
 
 import numpy as np
 
@@ -88,7 +88,7 @@ def _table(launches: tuple[Launch, ...]) -> Table:
 
 
 @final
-class profile:
+class profile(_core.ProfileBlock):
     """Measure each kernel, library call and transfer in a ``with`` block, on every thread.
 
     After ``with ga.profile() as p:``, `p` shows as a table of their times, bytes, shares of the
@@ -100,25 +100,18 @@ class profile:
     """
 
     __module__ = "gpuarr"
-    __slots__ = {"launches": "What the block launched, in order."}
+    __slots__ = ("_rows",)
 
     def __init__(self) -> None:
-        self.launches: tuple[Launch, ...] = ()
+        self._rows = []
 
-    def __enter__(self) -> Self:
-        _core.synchronize()
-        _core.start_profile()
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        try:
-            if kind is None:
-                _core.synchronize()
-        finally:
-            self.launches = tuple(
-                Launch(name, _devices.opened[number], seconds, moved, reason, compiled)
-                for name, number, seconds, moved, reason, compiled in _core.stop_profile()
-            )
+    @property
+    def launches(self) -> tuple[Launch, ...]:
+        """What the block launched, in order."""
+        return tuple(
+            Launch(name, _devices.opened[number], seconds, moved, reason, compiled)
+            for name, number, seconds, moved, reason, compiled in self._rows
+        )
 
     def __repr__(self) -> str:
         return _table(self.launches).text()

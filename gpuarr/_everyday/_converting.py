@@ -15,6 +15,7 @@ from gpuarr._core import ndarray
 from gpuarr._creation import array
 from gpuarr._devices import DeviceLike
 from gpuarr._everyday._memory import construct
+from gpuarr._indexing._selection import fit_values
 from gpuarr._operands import chosen_device, is_fortran, is_python_number, on_device
 from gpuarr._outputs import check_cast, check_output
 from gpuarr._typing import Casting, Order
@@ -135,10 +136,10 @@ def copyto(
     check_output(dst, "dst")
     source = _number_for(src, dst, casting) if is_python_number(src) else on_device(src, dst)  # type: ignore[arg-type]
     check_cast(source.dtype, dst.dtype, casting)
-    if where is not True:
-        mask = on_device(where, dst)
-        if isinstance(where, ndarray | np.ndarray):
-            check_cast(mask.dtype, np.dtype(bool), "safe")
-        mask = _core.broadcast_to(mask, dst.shape)
-        source = _core.where(mask, source.astype(dst.dtype, copy=False), dst)
-    dst[...] = source
+    if where is True:
+        dst[...] = source
+        return
+    mask = on_device(where, dst)
+    if isinstance(where, ndarray | np.ndarray):
+        check_cast(mask.dtype, np.dtype(bool), "safe")
+    _core.assign_where(dst, mask, fit_values(source.astype(dst.dtype, copy=False), dst.shape))

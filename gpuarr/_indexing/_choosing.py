@@ -157,7 +157,7 @@ def place(arr: ndarray, mask: ArrayLike, vals: ArrayLike) -> None:
     elif values.size and arr.size:
         ranks = scan("add", chosen.astype(counting_dtype(arr.size)).reshape(-1), 0)
         turns = (ranks.astype(INT64).reshape(arr.shape) - 1) % values.size
-        arr[...] = _core.where(chosen, gather(values, [turns]), arr)
+        _core.assign_where(arr, chosen, gather(values, [turns]))
 
 
 def putmask(a: ndarray, /, mask: ArrayLike, values: ArrayLike) -> None:
@@ -166,4 +166,4 @@ def putmask(a: ndarray, /, mask: ArrayLike, values: ArrayLike) -> None:
     if flat.size == 1:
         a[chosen] = flat
     elif flat.size:
-        a[...] = _core.where(chosen, cycled(flat, a.size).reshape(a.shape), a)
+        _core.assign_where(a, chosen, cycled(flat, a.size).reshape(a.shape))

@@ -182,7 +182,7 @@ def get_advanced(array: ndarray, key: Any) -> ndarray:
 
 
 def _fill_masked(key: _Arrays, values: ndarray) -> bool:
-    """Assign with one `where`, if the key is one mask and the values are the same all along it."""
+    """Assign with no wait, if the key is one mask and the values are the same all along it."""
     view, place, [mask, *others], _ = key
     if others or not _is_mask(mask) or mask.size == 0:
         return False
@@ -195,7 +195,7 @@ def _fill_masked(key: _Arrays, values: ndarray) -> bool:
     elif values.ndim:
         values = fit_values(values, trailing)
     chosen = with_trailing_axes(uploaded(mask, view.device), len(trailing))
-    view[...] = _core.where(chosen, values, view)
+    _core.assign_where(view, chosen, values)
     return True
 
 

@@ -93,7 +93,7 @@ ga_status ga_publish(ga_device *device, ga_node *node, const int64_t *strides, i
     return GA_OK;
 }
 
-static ga_status record_call(const ga_call *call, ga_array **result) {
+ga_status ga_record_call(const ga_call *call, ga_array **result) {
     ga_shape shape;
     GA_TRY(ga_call_shape(call, &shape));
     GA_TRY(ga_limit_new_orphans(call->device));
@@ -112,7 +112,7 @@ static ga_status record_call(const ga_call *call, ga_array **result) {
 }
 
 ga_status ga_apply(const ga_call *call, ga_array **result) {
-    GA_RETURN_ENTERED(call->device, record_call(call, result));
+    GA_RETURN_ENTERED(call->device, ga_record_call(call, result));
 }
 
 ga_status ga_lazy_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides,

@@ -87,22 +87,20 @@ static ga_status apply_remedy(ga_device *device, const ga_remedy *remedy, bool h
     return status;
 }
 
-/* Moves a storage to a copy of its buffer, and leaves the old one to the readers. */
-static ga_status move_to_copy(const ga_array *array) {
-    ga_storage *storage = array->storage;
-    ga_dtype word = storage->bytes % 8 == 0 ? GA_UINT64 : GA_UINT8;
+/* Leaves all of a buffer's readers a copy of it. */
+static ga_status give_readers_a_copy(ga_buffer *buffer) {
+    ga_dtype word = buffer->bytes % 8 == 0 ? GA_UINT64 : GA_UINT8;
     int64_t stride = ga_itemsize(word);
-    int64_t count = storage->bytes / stride;
+    int64_t count = buffer->bytes / stride;
     ga_node *copy = ga_node_new(GA_LOAD, word, 1, &count, NULL);
     if (copy == NULL) {
         return GA_MEMORY_ERROR;
     }
-    ga_node_become_load(copy, storage->buffer, 0, &stride);
-    ga_status status = ga_evaluate_node(array->device, copy, GA_FOR_BARRIER);
-    if (status == GA_OK) {
-        ga_buffer_unlist(copy->buffer);
-        copy->buffer->references++;
-        ga_storage_set_buffer(storage, copy->buffer);
+    ga_node_become_load(copy, buffer, 0, &stride);
+    ga_status status = ga_evaluate_node(buffer->device, copy, GA_FOR_BARRIER);
+    while (status == GA_OK && !ga_link_is_alone(&buffer->readers)) {
+        ga_node *load = GA_MEMBER(buffer->readers.next, ga_node, reader);
+        ga_node_become_load(load, copy->buffer, load->offset, load->strides);
     }
     ga_node_release(copy);
     return status;
@@ -110,9 +108,8 @@ static ga_status move_to_copy(const ga_array *array) {
 
 ga_status ga_save_readers(const ga_array *array, const ga_survey *survey) {
     const ga_storage *storage = array->storage;
-    if (ga_storage_can_move(storage) &&
-        ga_survey_favours_moving(survey, storage->bytes + LAUNCH_PRICE)) {
-        return move_to_copy(array);
+    if (!storage->shared && ga_survey_favours_moving(survey, storage->bytes + LAUNCH_PRICE)) {
+        return give_readers_a_copy(storage->buffer);
     }
     /* On a tie, do the work that would have to be done anyway. */
     if (survey->evaluate.price <= survey->snapshot.price) {

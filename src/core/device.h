@@ -36,8 +36,8 @@ typedef struct {
 #define GA_MAILBOX_BYTES 4096
 
 /* Called with the host's lock held and, but for `release`, the device entered. Work takes effect in
- * the order of the calls, though it may finish later. A failed `run` or `multiply` has written
- * nothing. Of these only `upload`, `download` and `wait` may call ga_device_yield. Byte counts are
+ * the order of the calls, though it may finish later. A failed `run` or `multiply` has changed
+ * no array. Of these only `upload`, `download` and `wait` may call ga_device_yield. Byte counts are
  * above 0. */
 typedef struct {
     /* Aligned to 16 bytes or more. Returns spare memory to the system before it gives up with
@@ -65,6 +65,8 @@ typedef struct {
     const struct ga_task_backend *tasks;
     /* NULL if work is done when its call returns, so that the host's clock can time it. */
     const struct ga_timer_backend *timers;
+    /* Whether `run` does the work itself, and gives up an abandonable plan for Ctrl-C. */
+    bool is_interruptible;
     /* Whether `multiply` beats a fused reduction on small matrices, and on two long vectors. */
     bool prefers_library;
 } ga_backend;
@@ -113,6 +115,8 @@ typedef struct {
     void (*lock)(void *token);
     /* Runs signal handlers; GA_HOST_ERROR if one raised. */
     ga_status (*check_signals)(void);
+    /* Whether Ctrl-C awaits its handler, which this does not run. Needs the host's lock. */
+    bool (*is_interrupted)(void);
     /* The path of "cuda" (the driver) or of a library, such as "nvrtc", or of the kernel cache's
      * folder for "cache" (empty if there is none). Needs the host's lock; other threads may run
      * meanwhile. */

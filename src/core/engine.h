@@ -103,9 +103,16 @@ ga_status ga_apply_into(const ga_call *call, const ga_array *destination);
 /* Writes `source`, broadcast and cast, into `destination`. */
 ga_status ga_assign(const ga_array *destination, const ga_operand *source);
 
+/* The same wherever a bool mask is true. The other elements are read and written back in the same
+ * turn on the device, so no other thread's write to them is undone. */
+ga_status ga_assign_where(const ga_array *destination, const ga_array *mask,
+                          const ga_operand *source);
+
 /* Two such writes, to destinations of one shape, of which neither happens without the other. The
- * sources must share no memory with the destinations, though they may be computed from them. */
-ga_status ga_assign_both(const ga_array *const *destinations, const ga_array *const *sources);
+ * sources must share no memory with the destinations, though they may be computed from them. `mask`
+ * may be NULL. */
+ga_status ga_assign_both(const ga_array *const *destinations, const ga_array *mask,
+                         const ga_array *const *sources);
 
 typedef struct {
     ga_op op;       /* argmin, argmax, or one whose operands may be taken in any order */

@@ -18,6 +18,7 @@ static ga_status allocate_and_run(ga_device *device, ga_buffer **buffers, ga_rea
             planner->plan.stores[store].address += buffers[store]->address;
         }
     }
+    planner->plan.is_abandonable = reason != GA_FOR_WRITE && !ga_is_recording(device);
     if (ga_is_recording(device)) {
         return ga_record_plan(device, &planner->plan);
     }

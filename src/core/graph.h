@@ -281,7 +281,8 @@ ga_status ga_call_shape(const ga_call *call, ga_shape *shape);
 ga_status ga_publish(ga_device *device, ga_node *node, const int64_t *strides, int input_count,
                      const ga_array *const *inputs, ga_array **result);
 
-/* ga_copy, for the thread that has entered the device. */
+/* ga_apply and ga_copy, for the thread that has entered the device. */
+ga_status ga_record_call(const ga_call *call, ga_array **result);
 ga_status ga_lazy_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides,
                        ga_array **result);
 

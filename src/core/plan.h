@@ -76,6 +76,7 @@ typedef struct {
     int outer_dims;
     int inner_dims; /* 0 unless the plan reduces */
     bool has_passes;
+    bool is_abandonable; /* it writes only new memory, so it may stop halfway */
     int64_t extents[GA_PLAN_MAX_DIMS];
     int cost; /* of all steps, by ga_op_cost */
     int step_count;

@@ -19,7 +19,7 @@ const char *ga_reason_text(ga_reason reason) {
     return texts[reason];
 }
 
-static double host_seconds(void) {
+double ga_host_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
@@ -27,7 +27,7 @@ static double host_seconds(void) {
 
 static ga_status start_timer(ga_measurement *measurement) {
     const ga_timer_backend *timers = measurement->device->backend->timers;
-    measurement->seconds = -host_seconds();
+    measurement->seconds = -ga_host_seconds();
     return timers == NULL ? GA_OK : timers->start(measurement->device, &measurement->timer);
 }
 
@@ -73,7 +73,7 @@ ga_status ga_end_measurement(ga_status status) {
     if (timers != NULL) {
         timers->stop(measurement->device, &measurement->timer);
     }
-    measurement->seconds += host_seconds();
+    measurement->seconds += ga_host_seconds();
     measurement->has_compiled = ga_stats.compiles > measurement->compiles_before;
     measurement->next = NULL;
     *finished_end = measurement;

@@ -13,6 +13,7 @@
     X(WRITE, "a write") \
     X(PARTIAL_WRITE, "about to be written to") \
     X(OVERLAP, "overlaps its destination") \
+    X(LONG_WRITE, "too long for a write, which Ctrl-C cannot stop") \
     X(BARRIER, "its input is about to change") \
     X(BUDGET, "expression too long") \
     X(BROADCAST, "about to be broadcast") \
@@ -51,6 +52,9 @@ ga_work ga_plan_work(const ga_plan *plan, ga_reason reason);
 ga_work ga_product_work(const ga_product *product);
 
 /* ---- profile.c ---- */
+
+/* A clock that never goes back. It needs no lock. */
+double ga_host_seconds(void);
 
 /* Two marks in a device's queue of work. It starts as zeros. */
 typedef struct {

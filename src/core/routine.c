@@ -57,7 +57,6 @@ static ga_status prepare_arrays(ga_routine_call *call) {
     for (int i = call->input_count; i < call->array_count; i++) {
         GA_TRY(ga_detach_readers(call->arrays[i]));
     }
-    /* Only now, since the barrier may move a storage. */
     for (int i = 0; i < call->array_count; i++) {
         call->addresses[i] = call->arrays[i]->storage->buffer->address + call->arrays[i]->offset;
     }

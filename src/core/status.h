@@ -10,6 +10,7 @@ typedef enum {
     GA_MEMORY_ERROR,
     GA_BUFFER_ERROR,
     GA_DEVICE_ERROR,
+    GA_INTERRUPTED, /* work was dropped for Ctrl-C, whose handler has yet to run */
     GA_HOST_ERROR, /* a host hook failed or was interrupted, and holds the error itself */
 } ga_status;
 

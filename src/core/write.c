@@ -2,6 +2,9 @@
 #include "core/barrier.h"
 #include "core/planner.h"
 
+/* A reduction of this many adds takes a processor some tenths of a second. */
+#define LONG_WORK 1e9
+
 typedef struct {
     const ga_array *destination;
     ga_node *value; /* of the destination's dtype */
@@ -110,10 +113,23 @@ static ga_status launch_into_new_buffer(const write_job *job) {
     return GA_OK;
 }
 
+/* A write cannot be given up halfway, but computing its value beforehand can. */
+static bool is_too_long(const ga_device *device) {
+    const ga_plan *plan = &device->graph->planner->plan;
+    if (!device->backend->is_interruptible || plan->inner_dims == 0 || ga_plan_stores_inner(plan)) {
+        return false;
+    }
+    return (double)ga_plan_outer_size(plan) * (double)ga_plan_inner_size(plan) * plan->cost >
+           LONG_WORK;
+}
+
 /* Launches the planned write and sets `done`, or else removes one obstacle to it. */
 static ga_status launch_or_make_way(write_job *job, bool *done) {
     const ga_array *destination = job->destination;
     const ga_storage *storage = destination->storage;
+    if (is_too_long(destination->device)) {
+        return ga_evaluate_node(destination->device, job->value, GA_FOR_LONG_WRITE);
+    }
     *done = true;
     if (storage->buffer == NULL) {
         return launch_into_new_buffer(job);
@@ -121,7 +137,7 @@ static ga_status launch_or_make_way(write_job *job, bool *done) {
     bool race = races(destination->device->graph->planner, storage);
     ga_survey survey;
     survey_survivors(job, &survey);
-    survey.crowded = survey.crowded && ga_storage_can_move(storage);
+    survey.crowded = survey.crowded && !storage->shared;
     if (!race && ga_survey_is_clear(&survey)) {
         return launch_into(job, storage->buffer);
     }
@@ -216,6 +232,25 @@ ga_status ga_assign(const ga_array *destination, const ga_operand *source) {
     GA_RETURN_ENTERED(destination->device, assign(destination, source));
 }
 
+/* What a destination holds after a masked write. */
+static ga_call merge(const ga_array *destination, const ga_array *mask, const ga_operand *source) {
+    ga_operand chosen = *source;
+    chosen.dtype = destination->dtype;
+    ga_operand kept = {.array = destination, .dtype = destination->dtype};
+    return (ga_call){destination->device,
+                     GA_OP_WHERE,
+                     destination->dtype,
+                     {{.array = mask, .dtype = GA_BOOL}, chosen, kept}};
+}
+
+ga_status ga_assign_where(const ga_array *destination, const ga_array *mask,
+                          const ga_operand *source) {
+    GA_TRY(check_fits(mask, destination));
+    GA_TRY(check_fits(source->array, destination));
+    ga_call call = merge(destination, mask, source);
+    return ga_apply_into(&call, destination);
+}
+
 /* Stores everything first, so that the writes themselves are one plain launch. */
 static ga_status write_both(const ga_array *const *destinations, const ga_array *const *sources,
                             ga_node **values) {
@@ -260,8 +295,27 @@ static ga_status assign_both(const ga_array *const *destinations, const ga_array
     return status;
 }
 
-ga_status ga_assign_both(const ga_array *const *destinations, const ga_array *const *sources) {
-    GA_RETURN_ENTERED(destinations[0]->device, assign_both(destinations, sources));
+static ga_status assign_both_where(const ga_array *const *destinations, const ga_array *mask,
+                                   const ga_array *const *sources) {
+    ga_array *merged[2] = {NULL, NULL};
+    ga_status status = GA_OK;
+    for (int i = 0; i < 2 && status == GA_OK; i++) {
+        ga_call call = merge(destinations[i], mask, &(ga_operand){.array = sources[i]});
+        status = ga_record_call(&call, &merged[i]);
+    }
+    if (status == GA_OK) {
+        status = assign_both(destinations, (const ga_array *const *)merged);
+    }
+    ga_array_destroy(merged[0]);
+    ga_array_destroy(merged[1]);
+    return status;
+}
+
+ga_status ga_assign_both(const ga_array *const *destinations, const ga_array *mask,
+                         const ga_array *const *sources) {
+    GA_RETURN_ENTERED(destinations[0]->device,
+                      mask == NULL ? assign_both(destinations, sources)
+                                   : assign_both_where(destinations, mask, sources));
 }
 
 static ga_status apply_into(const ga_call *call, const ga_array *destination) {

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "core/profile.h"
 #include "cpu/program.h"
 
 /* From this size on, the page faults that huge pages save outweigh the memory that they waste. */
@@ -14,6 +15,9 @@
 
 /* Work of about this many adds keeps the host's lock, which can take long to get back. */
 #define SMALL_WORK 65536.0
+
+/* Looking for Ctrl-C takes the host's lock, for which a busy thread makes us wait some 5 ms. */
+#define SECONDS_BETWEEN_LOOKS 0.1
 
 #define REPORTED_FLAGS (FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW)
 
@@ -29,10 +33,11 @@ static ga_cpu_program *program_of(ga_device *device) {
 typedef struct {
     bool unlocked;
     void *token;
+    double next_look; /* when to look for Ctrl-C, or 0 */
 } work;
 
 static work begin_work(double adds) {
-    return adds > SMALL_WORK ? (work){true, ga_host.unlock()} : (work){false, NULL};
+    return adds > SMALL_WORK ? (work){true, ga_host.unlock(), 0} : (work){0};
 }
 
 /* Also clears the floating-point flags, which NumPy would blame on its next operation. */
@@ -112,14 +117,34 @@ static ga_status download(ga_device *device, void *host, int64_t address, int64_
     return copy(host, ga_cpu_pointer(address), bytes);
 }
 
+static bool is_interrupted(void *context) {
+    work *begun = context;
+    double now = ga_host_seconds();
+    if (now < begun->next_look) {
+        return false;
+    }
+    bool is_first = begun->next_look == 0;
+    begun->next_look = now + SECONDS_BETWEEN_LOOKS;
+    if (is_first) {
+        return false;
+    }
+    ga_host.lock(begun->token);
+    bool answer = ga_host.is_interrupted();
+    begun->token = ga_host.unlock();
+    return answer;
+}
+
 static ga_status run(ga_device *device, const ga_plan *plan) {
     ga_cpu_program *program = program_of(device);
     GA_TRY(ga_cpu_prepare(program, plan));
     double positions = (double)ga_plan_outer_size(plan) * (double)ga_plan_inner_size(plan);
     work begun = begin_work(positions * (plan->cost + 1));
-    ga_cpu_interpret(program);
+    program->must_stop = begun.unlocked && plan->is_abandonable ? is_interrupted : NULL;
+    program->context = &begun;
+    bool is_done = ga_cpu_interpret(program);
+    program->context = NULL;
     end_work(begun);
-    return GA_OK;
+    return is_done ? GA_OK : GA_FAIL(GA_INTERRUPTED, "the work was interrupted");
 }
 
 static intptr_t row_stride(const ga_matrix *matrix) {
@@ -173,6 +198,7 @@ static const ga_backend backend = {
     .run = run,
     .multiply = multiply,
     .tasks = &ga_cpu_tasks,
+    .is_interruptible = true,
     .prefers_library = true,
     .wait = wait_for_work,
 };

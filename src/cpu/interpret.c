@@ -5,6 +5,8 @@
 #include "cpu/choose.h"
 #include "cpu/tables.h"
 
+#define BLOCKS_BETWEEN_QUESTIONS 64
+
 /* A step's values, as a level sees them. */
 static ga_cpu_values values_at(const ga_cpu_program *program, int index, ga_level level) {
     const ga_cpu_task *task = &program->tasks[index];
@@ -185,13 +187,21 @@ static void finish(ga_cpu_program *program, ga_cpu_reducer *reducer) {
         ga_cpu_reducer_finish(reducer), ga_itemsize(program->plan->steps[reducer->step].dtype)};
 }
 
-/* Runs the inner loop for the current block of outer positions. */
-static void reduce(ga_cpu_program *program) {
+static bool must_stop(ga_cpu_program *program) {
+    return program->must_stop != NULL && ++program->blocks_run % BLOCKS_BETWEEN_QUESTIONS == 0 &&
+           program->must_stop(program->context);
+}
+
+/* Runs the inner loop for the current block of outer positions; false if it was given up. */
+static bool reduce(ga_cpu_program *program) {
     ga_cpu_measure(&program->block, GA_OUTER);
     for (int i = 0; i < program->reducer_count; i++) {
         ga_cpu_reducer_start(&program->reducers[i], program->block.count);
     }
     do {
+        if (must_stop(program)) {
+            return false;
+        }
         run_level(program, GA_INNER);
         for (int i = 0; i < program->reducer_count; i++) {
             feed(program, &program->reducers[i]);
@@ -200,6 +210,7 @@ static void reduce(ga_cpu_program *program) {
     for (int i = 0; i < program->reducer_count; i++) {
         finish(program, &program->reducers[i]);
     }
+    return true;
 }
 
 static void spread(ga_cpu_program *program, int index) {
@@ -242,15 +253,19 @@ static void run_passes(ga_cpu_program *program) {
     run_stores(program, GA_OUTER);
 }
 
-void ga_cpu_interpret(ga_cpu_program *program) {
+bool ga_cpu_interpret(ga_cpu_program *program) {
     do {
+        if (must_stop(program)) {
+            return false;
+        }
         if (program->plan->has_passes) {
             run_passes(program);
             continue;
         }
-        if (program->reducer_count > 0) {
-            reduce(program);
+        if (program->reducer_count > 0 && !reduce(program)) {
+            return false;
         }
         run_level(program, GA_OUTER);
     } while (ga_cpu_next_block(&program->block, GA_OUTER));
+    return true;
 }

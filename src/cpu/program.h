@@ -31,6 +31,10 @@ typedef struct {
     char *slots;
     int64_t slot_bytes;
     int reducer_count;
+    /* If set, it is asked every few blocks whether to give the plan up. */
+    bool (*must_stop)(void *context);
+    void *context;
+    unsigned blocks_run;
     ga_cpu_reducer reducers[GA_PLAN_MAX_REDUCTIONS];
     ga_cpu_task tasks[GA_PLAN_MAX_STEPS];
 } ga_cpu_program;
@@ -45,8 +49,8 @@ ga_status ga_cpu_prepare(ga_cpu_program *program, const ga_plan *plan);
 /* The last part of preparing, once the uses of all values are known. */
 ga_status ga_cpu_lay_out(ga_cpu_program *program);
 
-/* Runs the prepared plan. Does not need the host's lock. */
-void ga_cpu_interpret(ga_cpu_program *program);
+/* Runs the prepared plan; false if it was given up. Does not need the host's lock. */
+bool ga_cpu_interpret(ga_cpu_program *program);
 
 void ga_cpu_free_scratch(ga_cpu_program *program);
 

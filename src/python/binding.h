@@ -34,13 +34,38 @@ static inline ga_status ga_py_host_error(void) {
     return GA_FAIL(GA_HOST_ERROR, "Python raised an exception");
 }
 
-/* After running out of memory, collects garbage and says that a second try is worthwhile. */
-bool ga_py_recover(void);
+/* An exception that is set aside. */
+typedef struct {
+    PyObject *type;
+    PyObject *value;
+    PyObject *traceback;
+} ga_py_error;
 
-/* Makes an engine call, twice if need be. 0, or -1 with an exception set. */
+static inline ga_py_error ga_py_save_error(void) {
+    ga_py_error error;
+    PyErr_Fetch(&error.type, &error.value, &error.traceback);
+    return error;
+}
+
+static inline void ga_py_restore_error(ga_py_error error) {
+    PyErr_Restore(error.type, error.value, error.traceback);
+}
+
+/* Whether a call that has just failed is worth repeating: once after collecting garbage, if it ran
+ * out of memory, and whenever a handler of Ctrl-C returns. `has_collected` starts as false. */
+bool ga_py_recover(bool *has_collected);
+
+/* Makes an engine call, again if need be. 0, or -1 with an exception set. */
 #define GA_CALL(call)                                                                              \
-    (ga_py_settle_loans(),                                                                         \
-     ((call) == GA_OK || (ga_py_recover() && (call) == GA_OK)) ? 0 : (ga_py_raise(), -1))
+    __extension__({                                                                                \
+        ga_py_settle_loans(); \
+        bool has_collected = false;                                                                \
+        bool has_failed = false;                                                                   \
+        do {                                                                                       \
+            has_failed = (call) != GA_OK;                                                          \
+        } while (has_failed && ga_py_recover(&has_collected));                                     \
+        has_failed ? (ga_py_raise(), -1) : 0;                                                      \
+    })
 
 /* ---- arguments.c ---- */
 
@@ -167,6 +192,9 @@ bool ga_py_is_in_order(const ga_array *array, NPY_ORDER order);
 
 /* A lazy copy. That of a scalar is a scalar. */
 PyObject *ga_py_copy(PyObject *self, ga_dtype dtype, NPY_ORDER order);
+
+/* Computes what is held on every device, and waits for it. */
+int ga_py_synchronize(void);
 
 extern PyType_Slot ga_py_indexing_slots[];
 extern PyMethodDef ga_py_indexing_functions[];
@@ -328,7 +356,13 @@ int ga_py_run_on_host(ga_routine_call *call, PyObject *function);
 
 int ga_py_init_kernels(PyObject *module);
 
-/* ---- peek.c, profile.c ---- */
+/* ---- blocks.c, peek.c, profile.c ---- */
+
+int ga_py_init_blocks(PyObject *module);
+
+/* The second lists each launch's (name, device, seconds, bytes, reason, compiled). */
+int ga_py_start_profile(void);
+PyObject *ga_py_stop_profile(void);
 
 extern PyMethodDef ga_py_peek_functions[];
 extern PyMethodDef ga_py_profile_functions[];

@@ -22,23 +22,7 @@ struct ga_py_mirror {
     bool busy; /* a transfer is under way, during which other threads and signal handlers run */
 };
 
-typedef struct {
-    PyObject *type;
-    PyObject *value;
-    PyObject *traceback;
-} saved_error;
-
-static saved_error save_error(void) {
-    saved_error error;
-    PyErr_Fetch(&error.type, &error.value, &error.traceback);
-    return error;
-}
-
-static void restore_error(saved_error error) {
-    PyErr_Restore(error.type, error.value, error.traceback);
-}
-
-static void drop_error(saved_error *error) {
+static void drop_error(ga_py_error *error) {
     Py_CLEAR(error->type);
     Py_CLEAR(error->value);
     Py_CLEAR(error->traceback);
@@ -152,7 +136,7 @@ static int write_back(struct ga_py_mirror *mirror) {
 
 /* For callers that cannot raise. Ctrl-C is put off until the data is safe. */
 static void write_back_or_report(struct ga_py_mirror *mirror, const char *consequence) {
-    saved_error outer = save_error();
+    ga_py_error outer = ga_py_save_error();
     int status = write_back(mirror);
     bool interrupted = status < 0 && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt);
     if (interrupted) {
@@ -160,7 +144,7 @@ static void write_back_or_report(struct ga_py_mirror *mirror, const char *conseq
         status = write_back(mirror);
     }
     if (status < 0) {
-        saved_error cause = save_error();
+        ga_py_error cause = ga_py_save_error();
         PyErr_NormalizeException(&cause.type, &cause.value, &cause.traceback);
         PyErr_Format(PyExc_BufferError, "a writable buffer was not written back to %s (%R). %s",
                      mirror->array->device->label, cause.value, consequence);
@@ -170,7 +154,7 @@ static void write_back_or_report(struct ga_py_mirror *mirror, const char *conseq
     if (interrupted) {
         PyErr_SetInterrupt();
     }
-    restore_error(outer);
+    ga_py_restore_error(outer);
 }
 
 /* Only writable exports come here. */
@@ -314,7 +298,7 @@ typedef struct {
     int instruction;
 } call_site;
 
-static saved_error swallowed;
+static ga_py_error swallowed;
 static call_site swallowed_at;
 
 static call_site current_site(PyObject *self) {
@@ -328,12 +312,12 @@ static void remember_interrupt(PyObject *self) {
         PyErr_ExceptionMatches(ga_py_device_error)) {
         return;
     }
-    saved_error error = save_error();
+    ga_py_error error = ga_py_save_error();
     drop_error(&swallowed);
     swallowed_at = current_site(self);
     swallowed =
-        (saved_error){Py_XNewRef(error.type), Py_XNewRef(error.value), Py_XNewRef(error.traceback)};
-    restore_error(error);
+        (ga_py_error){Py_XNewRef(error.type), Py_XNewRef(error.value), Py_XNewRef(error.traceback)};
+    ga_py_restore_error(error);
 }
 
 int ga_py_raise_swallowed(PyObject *self) {
@@ -346,8 +330,8 @@ int ga_py_raise_swallowed(PyObject *self) {
         drop_error(&swallowed);
         return 0;
     }
-    restore_error(swallowed);
-    swallowed = (saved_error){NULL, NULL, NULL};
+    ga_py_restore_error(swallowed);
+    swallowed = (ga_py_error){NULL, NULL, NULL};
     return -1;
 }
 

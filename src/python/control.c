@@ -39,18 +39,22 @@ static PyObject *wait_for(PyObject *Py_UNUSED(module), PyObject *const *args, Py
     Py_RETURN_NONE;
 }
 
-static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+int ga_py_synchronize(void) {
     for (int id = 0; id < ga_device_count; id++) {
         if (GA_CALL(ga_evaluate_held(ga_devices[id])) < 0) {
-            return NULL;
+            return -1;
         }
     }
     for (int id = 0; id < ga_device_count; id++) {
         if (GA_CALL(ga_wait(ga_devices[id])) < 0) {
-            return NULL;
+            return -1;
         }
     }
-    Py_RETURN_NONE;
+    return 0;
+}
+
+static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return ga_py_synchronize() < 0 ? NULL : Py_NewRef(Py_None);
 }
 
 /* Frees the text. */

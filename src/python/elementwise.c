@@ -92,24 +92,23 @@ static const ga_array *target_of(const invocation *job, int output) {
     return job->targets[output] == NULL ? NULL : ga_py_unwrap(job->targets[output]);
 }
 
-/* Records an output's whole value. Where the mask is false that is the old one, or else zero. */
+/* Records an output's value. A new array is zero where the mask is false. */
 static PyObject *record_value(const invocation *job, int output) {
     ga_call call;
     ga_array *value = NULL;
     if (build_call(job, output, &call) < 0 || GA_CALL(ga_apply(&call, &value)) < 0) {
         return NULL;
     }
-    if (job->mask == NULL) {
+    if (job->mask == NULL || job->targets[output] != NULL) {
         return ga_py_wrap_result(value);
     }
-    const ga_array *target = target_of(job, output);
-    ga_dtype dtype = target != NULL ? target->dtype : value->dtype;
+    ga_dtype dtype = value->dtype;
     ga_call choice = {job->device,
                       GA_OP_WHERE,
                       dtype,
                       {{.array = mask_of(job), .dtype = GA_BOOL},
                        {.array = value, .dtype = dtype},
-                       {.array = target, .dtype = dtype}}};
+                       {.dtype = dtype}}};
     ga_array *chosen = NULL;
     int status = GA_CALL(ga_apply(&choice, &chosen));
     ga_array_release(value);
@@ -127,10 +126,11 @@ static int write_values(const invocation *job, PyObject *const *values) {
         }
     }
     if (count != 1) {
-        return count == 0 ? 0 : GA_CALL(ga_assign_both(targets, sources));
+        return count == 0 ? 0 : GA_CALL(ga_assign_both(targets, mask_of(job), sources));
     }
     ga_operand source = {sources[0], targets[0]->dtype, .temporary = true};
-    return GA_CALL(ga_assign(targets[0], &source));
+    return GA_CALL(job->mask == NULL ? ga_assign(targets[0], &source)
+ : ga_assign_where(targets[0], mask_of(job), &source));
 }
 
 /* Records every output before it writes any, since an output may be an input too. */

@@ -40,10 +40,14 @@ int ga_py_raise(void) {
     return -1;
 }
 
-bool ga_py_recover(void) {
-    if (ga_error_status() != GA_MEMORY_ERROR) {
+bool ga_py_recover(bool *has_collected) {
+    if (ga_error_status() == GA_INTERRUPTED) {
+        return ga_host.check_signals() == GA_OK;
+    }
+    if (ga_error_status() != GA_MEMORY_ERROR || *has_collected) {
         return false;
     }
+    *has_collected = true;
     PyGC_Collect();
     ga_py_settle_loans();
     return true;

@@ -119,6 +119,15 @@ static ga_status check_signals(void) {
     return PyErr_CheckSignals() == 0 ? GA_OK : ga_py_host_error();
 }
 
+/* Asking takes the signal back, so it is put there again for its handler. */
+static bool is_interrupted(void) {
+    bool answer = PyOS_InterruptOccurred();
+    if (answer) {
+        PyErr_SetInterrupt();
+    }
+    return answer;
+}
+
 /* Copies the string that a hook returned, and drops it. One too long is as good as none. */
 static ga_status take_text(PyObject *returned, char *text, size_t capacity) {
     PyObject *encoded = NULL;
@@ -153,6 +162,7 @@ int ga_py_init_hooks(void) {
         .unlock = drop_gil,
         .lock = take_gil,
         .check_signals = check_signals,
+        .is_interrupted = is_interrupted,
         .find_path = find_path,
         .install_advice = install_advice,
         .note_compile = note_compile,

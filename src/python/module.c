@@ -36,7 +36,7 @@ static int fill_module(PyObject *module) {
         ga_py_init_hooks() < 0 || ga_py_init_loans() < 0 || ga_py_init_array() < 0 ||
         PyModule_AddObjectRef(module, "ndarray", (PyObject *)ga_py_array_type) < 0 ||
         ga_py_init_ufuncs(module) < 0 || ga_py_init_recording(module) < 0 ||
-        ga_py_init_kernels(module) < 0) {
+        ga_py_init_kernels(module) < 0 || ga_py_init_blocks(module) < 0) {
         return -1;
     }
     return add_functions(module);

@@ -169,6 +169,24 @@ static PyObject *scatter(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
+static PyObject *assign_where(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *self = NULL;
+    PyObject *mask = NULL;
+    PyObject *values = NULL;
+    if (!PyArg_ParseTuple(args, "O!O!O!", ga_py_array_type, &self, ga_py_array_type, &mask,
+                          ga_py_array_type, &values)) {
+        return NULL;
+    }
+    const ga_array *destination = ga_py_unwrap(self);
+    ga_operand source = {ga_py_unwrap(values), .temporary = true};
+    if (ga_py_check_writeable(self) < 0 || ga_py_check_device(mask, destination->device) < 0 ||
+        ga_py_check_device(values, destination->device) < 0 ||
+        GA_CALL(ga_assign_where(destination, ga_py_unwrap(mask), &source)) < 0) {
+        return NULL;
+    }
+    Py_RETURN_NONE;
+}
+
 /* Whether a region is aligned, and lies between an array's first and last bytes. */
 static bool lies_within(const ga_region *region, const ga_array *array) {
     if (ga_shape_size(region->ndim, region->shape) == 0) {
@@ -242,6 +260,9 @@ PyMethodDef ga_py_primitive_functions[] = {
     {"scatter", scatter, METH_VARARGS,
      "scatter($module, x, offsets, values, combine, /)\n--\n\n"
      "Writes at such offsets, and passes over those beyond x's bytes."},
+    {"assign_where", assign_where, METH_VARARGS,
+     "assign_where($module, x, mask, values, /)\n--\n\n"
+     "Writes values, broadcast and cast, where a mask is true, and undoes no other thread's write."},
     {"search", search, METH_VARARGS,
      "search($module, ordered, values, right, /)\n--\n\n"
      "Where each value belongs in a sorted 1-d array of its dtype."},

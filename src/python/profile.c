@@ -3,14 +3,14 @@
 
 #include "cuda/profile.h"
 
-static PyObject *start_profile(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+int ga_py_start_profile(void) {
     if (ga_running_profile != 0) {
         PyErr_SetString(PyExc_RuntimeError,
                         "a profile is running already, and covers every thread");
-        return NULL;
+        return -1;
     }
     ga_start_profile();
-    Py_RETURN_NONE;
+    return 0;
 }
 
 static PyObject *list_measurements(const ga_measurement *first) {
@@ -29,7 +29,7 @@ static PyObject *list_measurements(const ga_measurement *first) {
     return list;
 }
 
-static PyObject *stop_profile(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+PyObject *ga_py_stop_profile(void) {
     ga_measurement *first = NULL;
     PyObject *list = NULL;
     if (ga_stop_profile(&first) == GA_OK) {
@@ -52,11 +52,6 @@ static PyObject *cuda_bandwidth(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 PyMethodDef ga_py_profile_functions[] = {
-    {"start_profile", start_profile, METH_NOARGS,
-     "start_profile($module, /)\n--\n\nMeasures every launch and copy from now on."},
-    {"stop_profile", stop_profile, METH_NOARGS,
-     "stop_profile($module, /)\n--\n\n"
-     "Ends that, and lists each one's (name, device, seconds, bytes, reason, compiled)."},
     {"cuda_bandwidth", cuda_bandwidth, METH_VARARGS,
      "cuda_bandwidth($module, index, /)\n--\n\nThe peak of a GPU's memory, in bytes a second."},
     {0},
