@@ -59,6 +59,7 @@ if TYPE_CHECKING:
     from gpuarr._capture import *
     from gpuarr._everyday import *
     from gpuarr._exchange import *
+    from gpuarr._float_errors import *
     from gpuarr._indexing import *
     from gpuarr._ipython import load_ipython_extension as load_ipython_extension
     from gpuarr._profile import *

@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import ArrayLike
 
 from gpuarr._core import ndarray
-from gpuarr._operands import on_device
+from gpuarr._host_views import viewable
 from gpuarr._typing import ShapeLike
 
 
@@ -98,7 +98,7 @@ def stretch(array: ndarray, axis: int, start: int | None, stop: int | None) -> n
 
 def moveaxis(a: ArrayLike, source: ShapeLike, destination: ShapeLike) -> ndarray:
     """Return a view with some axes moved to new places. The others keep their order."""
-    array = on_device(a)
+    array = viewable(a)
     moved = distinct_axes(source, array.ndim, "source")
     places = distinct_axes(destination, array.ndim, "destination")
     if len(moved) != len(places):
@@ -115,11 +115,11 @@ def moveaxis(a: ArrayLike, source: ShapeLike, destination: ShapeLike) -> ndarray
 
 def matrix_transpose(x: ArrayLike, /) -> ndarray:
     """Return a view with the last two axes exchanged."""
-    return on_device(x).mT
+    return viewable(x).mT
 
 
 def expand_dims(a: ArrayLike, axis: SupportsIndex | Sequence[SupportsIndex]) -> ndarray:
     """Return a view with new axes of length 1, at these places of the result."""
-    array = on_device(a)
+    array = viewable(a)
     count = len(axis) if isinstance(axis, Sequence) else 1
     return with_new_axes(array, distinct_axes(axis, array.ndim + count))[...]

@@ -4,7 +4,17 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from inspect import Signature
 from types import EllipsisType, GenericAlias, ModuleType
-from typing import Any, ClassVar, Literal, Self, SupportsIndex, TypeAlias, TypedDict, final, overload
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    Self,
+    SupportsIndex,
+    TypeAlias,
+    TypedDict,
+    final,
+    overload,
+)
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray

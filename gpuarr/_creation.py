@@ -57,7 +57,7 @@ def _like(
         layout = plain_order(order)
     return (
         prototype.shape if shape is None else shape,
-        prototype.dtype if dtype is None else dtype,
+        prototype.dtype.newbyteorder("=") if dtype is None else dtype,
         layout,
         device,
     )

@@ -5,21 +5,7 @@ import re
 import sys
 from typing import Any
 
-from gpuarr._control import evaluate
 from gpuarr._timing import Timing, timeit
-
-_EVALUATE = "__gpuarr_evaluate__"
-
-
-class _EvaluateExpressions(ast.NodeTransformer):
-    """Makes each expression statement compute its value, which would otherwise be dropped."""
-
-    def visit(self, node: ast.AST) -> ast.AST:
-        if isinstance(node, ast.Expr):
-            node.value = ast.Call(ast.Name(_EVALUATE, ast.Load()), [node.value], [])
-        elif not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            self.generic_visit(node)
-        return node
 
 
 def add_memory_advice(message: str) -> str:
@@ -55,10 +41,8 @@ def load_ipython_extension(shell: Any) -> None:
         tree = ast.parse(shell.transform_cell(source), "<ga_timeit>")
         if not tree.body:
             raise UsageError("%ga_timeit needs a statement to time, as in: %ga_timeit a @ b")
-        _EvaluateExpressions().visit(tree)
-        code = compile(ast.fix_missing_locations(tree), "<ga_timeit>", "exec")
-        # Assigned arrays stay held here, so timeit computes them.
-        scope = {**shell.user_ns, **local_ns, _EVALUATE: evaluate}
+        code = compile(tree, "<ga_timeit>", "exec")
+        scope = {**shell.user_ns, **local_ns}
         exec(shell.transform_cell(setup), scope)
         return timeit(lambda: exec(code, scope))
 

@@ -11,7 +11,8 @@ from gpuarr import _core
 from gpuarr._axes import axis_index, normalize_axes
 from gpuarr._core import ndarray
 from gpuarr._devices import DeviceLike
-from gpuarr._operands import on_device
+from gpuarr._host_views import viewable
+from gpuarr._operands import on_device, on_host
 from gpuarr._typing import Axes, Order, ShapeLike
 
 
@@ -47,22 +48,26 @@ def reshape(
     a: ArrayLike, /, shape: ShapeLike, order: Order = "C", *, copy: bool | None = None
 ) -> ndarray:
     """Return an array's elements in a new shape, as a view where the strides allow."""
-    return on_device(a).reshape(shape, order=order, copy=copy)
+    if not isinstance(a, ndarray) and copy is not None and not copy:
+        raise ValueError("reshape cannot avoid a copy of host data: upload it first, with asarray")
+    if isinstance(a, np.ndarray) and not copy:  # its strides decide whether this is a view
+        return viewable(a.reshape(on_host(shape), order=order))
+    return viewable(a).reshape(shape, order=order, copy=copy)
 
 
 def ravel(a: ArrayLike, order: Order = "C") -> ndarray:
     """Return an array's elements along one axis, as a view if they are contiguous."""
-    return on_device(a).ravel(order)
+    return viewable(np.ravel(a, order)) if isinstance(a, np.ndarray) else viewable(a).ravel(order)
 
 
 def transpose(a: ArrayLike, axes: Sequence[SupportsIndex] | None = None) -> ndarray:
     """Return a view with the axes reversed, or in the order given."""
-    return on_device(a).transpose(axes)
+    return viewable(a).transpose(axes)
 
 
 def swapaxes(a: ArrayLike, axis1: SupportsIndex, axis2: SupportsIndex) -> ndarray:
     """Return a view with two axes exchanged."""
-    array = on_device(a)
+    array = viewable(a)
     first = axis_index(axis1, array.ndim, "axis1")
     second = axis_index(axis2, array.ndim, "axis2")
     axes = list(range(array.ndim))
@@ -72,7 +77,7 @@ def swapaxes(a: ArrayLike, axis1: SupportsIndex, axis2: SupportsIndex) -> ndarra
 
 def squeeze(a: ArrayLike, axis: Axes = None) -> ndarray:
     """Return a view without the axes of length 1, or without those of them that are named."""
-    array = on_device(a)
+    array = viewable(a)
     extents = array.shape
     if not extents and axis in (0, -1):  # NumPy lets these pass
         return array
@@ -93,9 +98,9 @@ def broadcast_to(array: ArrayLike, shape: ShapeLike, subok: bool = False) -> nda
 
 def real(val: ArrayLike) -> ndarray:
     """Return the real part of an array, as a view."""
-    return on_device(val).real
+    return viewable(val).real
 
 
 def imag(val: ArrayLike) -> ndarray:
     """Return the imaginary part of an array: a view if it is complex, else zeros."""
-    return on_device(val).imag
+    return viewable(val).imag

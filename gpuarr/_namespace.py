@@ -6,6 +6,8 @@ first device opens, when it can overlap the driver's start. Wherever an array ex
 
 import sys
 
+import numpy as np
+
 from gpuarr import (
     _analysis,
     _basics,
@@ -15,6 +17,7 @@ from gpuarr import (
     _dask,
     _everyday,
     _exchange,
+    _float_errors,
     _indexing,
     _ipython,
     _methods,
@@ -36,6 +39,7 @@ _SOURCES = (
     _capture,
     _everyday,
     _exchange,
+    _float_errors,
     _indexing,
     _profile,
     _scans,
@@ -47,6 +51,9 @@ _SOURCES = (
 def _publish() -> None:
     values = {name: getattr(source, name) for source in _SOURCES for name in source.__all__}
     values |= {name: value for name, value in vars(_ufuncs).items() if not name.startswith("_")}
+    for name in _float_errors.REPORTING:
+        values[name] = _float_errors.reporting(values[name], getattr(np, name))
+    values["around"] = values["round"]
     package = vars(sys.modules["gpuarr"])
     values["__all__"] = sorted(
         name for name in {*values, *package["_LOADED_ON_USE"]} if not name.startswith("_")
@@ -60,6 +67,12 @@ _core.set_hook("warn_dropped", _timing.warn_of_dropped_results)
 _core.set_hook("note_compile", _profile_compiles.note_compile)
 _core.set_hook("memory_advice", _ipython.add_memory_advice)
 _methods.add_methods()
+for _name in _float_errors.REPORTING.intersection(dir(_core.ndarray)):
+    _method = _float_errors.reporting(getattr(_core.ndarray, _name), getattr(np.ndarray, _name))
+    setattr(_core.ndarray, _name, _method)
+for _name in ("accumulate", "at", "outer", "reduce", "reduceat"):
+    _method = _float_errors.reporting(getattr(_core.ufunc, _name), getattr(np.ufunc, _name))
+    setattr(_core.ufunc, _name, _method)
 _ufunc_help.describe_ufuncs()
 _dask.connect()
 _publish()

@@ -16,8 +16,7 @@ def check_output(array: object, name: str = "out") -> None:
         raise TypeError(f"{name} must be a gpuarr array, not {type(array).__name__}")
     if array._is_scalar:
         raise TypeError(f"{name} must be an array, not a scalar")
-    if not array._writeable:
-        raise ValueError(f"{name} is read-only")
+    array._check_writeable(name)
 
 
 def check_fits(out: ndarray, shape: tuple[int, ...]) -> None:

@@ -51,14 +51,19 @@ class Timing:
 
 def _time_call(fn: Callable[[], object]) -> float:
     start = perf_counter()
-    result = wait(fn())
+    was_keeping = _core.keep_dropped_work(True)
+    try:
+        result = fn()
+    finally:
+        _core.keep_dropped_work(was_keeping)
+    wait(result)
     _core.synchronize()  # for arrays that fn stored somewhere, or returned inside an object
     del result
     return perf_counter() - start
 
 
 def timeit(fn: Callable[[], object], *, repeat: int | None = None) -> Timing:
-    """Time ``fn()`` until the arrays that it returns or stores are computed.
+    """Time ``fn()`` until all arrays that it makes are computed, even those that it drops unread.
 
     One warm-up call compiles the kernels. Then come `repeat` timed calls: by default, at least 5
     and enough to fill 0.2 s. The result prints a summary and has ``median``, ``best``, ``times``

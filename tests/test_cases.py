@@ -1,6 +1,7 @@
-"""Runs each of cases.py on gpuarr and on NumPy."""
+"""Runs each of cases.py and faults.py on gpuarr and on NumPy."""
 
 import cases
+import faults
 import numpy as np
 import pytest
 from oracle import on_standin, public_type
@@ -14,7 +15,7 @@ ON_STANDIN = {
     "case_lazy_result_ignores_later_write",
     "case_host_buffer_reused_after_upload",
 }
-NAMES = [name for name in vars(cases) if name.startswith("case_")]
+CASES = {name: f for name, f in (vars(cases) | vars(faults)).items() if name.startswith("case_")}
 
 
 def results(case, xp):
@@ -22,9 +23,10 @@ def results(case, xp):
     return [ga.asnumpy(value) for value in (values if isinstance(values, tuple) else (values,))]
 
 
-@pytest.mark.parametrize("name", [on_standin(n) if n in ON_STANDIN else n for n in NAMES])
+@pytest.mark.parametrize("name", [on_standin(n) if n in ON_STANDIN else n for n in CASES])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::PendingDeprecationWarning")
 def test_case(name):
-    case = getattr(cases, name)
+    case = CASES[name]
     try:
         wanted = results(case, np)
     except (TypeError, ValueError, IndexError) as error:

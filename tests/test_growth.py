@@ -130,3 +130,19 @@ def test_many_dimensions(ndim):
 def test_repeat_refuses_a_total_that_overflows(place, counts):
     with pytest.raises(ValueError, match="more elements than an array can hold"):
         ga.repeat(ga.ones(5), place(counts))
+
+
+def test_readers_do_not_pile_up_on_an_array_that_a_graph_has_pinned():
+    """Each write asks every pending reader, so a crowd of them is left a copy."""
+    x = ga.asarray(np.ones(2000))
+    graph = ga.capture(lambda: x * 2)
+    kept = []
+    with ga.profile() as profile:
+        for index in range(1000):
+            x[index] = index
+            kept.append(x[index])
+        x[:1000] = 0
+    saved = [each for each in profile.launches if "about to change" in each.reason]
+    assert 2 <= len(saved) <= 5
+    assert [float(element) for element in kept] == list(range(1000))
+    assert graph().sum() == 2000

@@ -93,3 +93,25 @@ def test_arrays_dropped_during_another_threads_launch_are_freed():
 
     in_threads(work)
     assert ga.stats()["bytes_in_use"] <= in_use
+
+
+@pytest.mark.parametrize(
+    "write",
+    """x[mask] = v; ga.copyto(x, v, where=mask); ga.putmask(x, mask, [v, v]); ga.place(x, mask, [v])
+    ga.place(x, mask, [v, v]); ga.add(v, 0, out=x, where=mask); ga.modf(v, spare, x, where=mask)
+    """.strip()
+    .replace("\n", ";")
+    .split(";"),
+)
+def test_threads_keep_their_writes_through_disjoint_masks(write):
+    size = 100_000
+    x, spare = ga.zeros(size), ga.zeros(size)
+
+    def work(number):
+        scope = {"ga": ga, "x": x, "spare": spare, "mask": ga.wait(ga.arange(size) % 4 == number)}
+        for value in range(1, 16):
+            exec(write.strip(), scope, {"v": float(value)})
+            assert x[number] == value
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))

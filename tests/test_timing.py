@@ -187,3 +187,22 @@ def test_a_plain_timer_gets_one_warning_that_names_the_cure():
     assert done.returncode == 0, done.stderr
     assert done.stderr.count("RuntimeWarning") == 1
     assert "ga.timeit" in done.stderr
+
+
+@pytest.mark.standin
+def test_timeit_computes_what_a_function_drops():
+    x = ga.wait(ga.arange(1000.0))
+
+    def work():
+        for _ in range(10):
+            y = ga.exp(x) + 1
+        del y
+        x.copy()
+
+    with counted() as count:
+        ga.timeit(work, repeat=2)
+    assert count["launches"] == 3 * 11
+    assert count["peak_bytes"] <= 3 * x.nbytes
+    with counted() as count:
+        work()
+    assert count["launches"] == 0

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
 from gpuarr._core import ndarray
+from gpuarr._host_views import viewable
 from gpuarr._operands import device_of, is_python_number, on_device, result_type
 
 
@@ -114,7 +115,7 @@ def iscomplex(x: ArrayLike) -> ndarray:
 
 def real_if_close(a: ArrayLike, tol: float = 100) -> ndarray:
     """Return the real part if all imaginary parts are under `tol`; above 1 it counts epsilons."""
-    array = _core.asarray(a)
+    array = _core.asarray(viewable(a))
     if array.dtype.kind != "c":
         return array
     limit = float(np.finfo(array.dtype).eps) * tol if tol > 1 else tol

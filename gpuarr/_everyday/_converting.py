@@ -15,6 +15,7 @@ from gpuarr._core import ndarray
 from gpuarr._creation import array
 from gpuarr._devices import DeviceLike
 from gpuarr._everyday._memory import construct
+from gpuarr._host_views import viewable
 from gpuarr._indexing._selection import fit_values
 from gpuarr._operands import chosen_device, is_fortran, is_python_number, on_device
 from gpuarr._outputs import check_cast, check_output
@@ -57,7 +58,7 @@ def asfortranarray(
 
 def asarray_chkfinite(a: ArrayLike, dtype: DTypeLike | None = None, order: Order = None) -> ndarray:
     """Return `asarray` of the input, or raise ValueError if it holds an infinity or a NaN."""
-    result = _core.asarray(a, dtype, order)
+    result = asarray(a, dtype, order)
     if result.dtype.kind in "fc" and not _ufuncs.isfinite(result).all():
         raise ValueError("array must not contain infs or NaNs")
     return result
@@ -90,7 +91,7 @@ def fromiter(
     like: ArrayLike | None = None,
 ) -> ndarray:
     """Return an array of the first `count` items of an iterable, by default all."""
-    return _core.asarray(np.fromiter(iter, dtype, count), device=chosen_device(device, like))
+    return _core.asarray(np.fromiter(iter, dtype, count), dtype, device=chosen_device(device, like))
 
 
 def frombuffer(
@@ -105,7 +106,7 @@ def frombuffer(
     """Return the bytes of a buffer as a vector: a copy of host memory, a view of a device array."""
     device = chosen_device(device, like)
     if not isinstance(buffer, ndarray):
-        return _core.asarray(np.frombuffer(buffer, dtype, count, offset), device=device)
+        return viewable(np.frombuffer(buffer, dtype, count, offset), device)
     remaining = buffer.nbytes - operator.index(offset)
     whole, spare = divmod(remaining, np.dtype(dtype).itemsize)
     wanted = operator.index(count)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from gpuarr import _core
 from gpuarr._axes import axis_index, expand_dims, moveaxis
 from gpuarr._core import ndarray
+from gpuarr._host_views import viewable
 from gpuarr._layout import as_shape
 from gpuarr._operands import on_device
 from gpuarr._typing import ShapeLike
@@ -29,7 +30,7 @@ def apply_along_axis(
 
     The lanes are views on the device. The first result sets the shape and dtype of all.
     """
-    array = on_device(arr)
+    array = viewable(arr)
     along = axis_index(axis, array.ndim)
     lanes = moveaxis(array, along, -1)
     outer = lanes.shape[:-1]

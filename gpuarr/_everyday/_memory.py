@@ -14,6 +14,7 @@ from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._creation import empty
 from gpuarr._devices import Device, DeviceLike
+from gpuarr._host_views import viewable
 from gpuarr._layout import as_shape, dense_strides, restrided
 from gpuarr._typing import Order, ShapeLike
 
@@ -30,6 +31,8 @@ def view(self: ndarray, dtype: Any = None, type: Any = None) -> ndarray:
     target = self.dtype if dtype is None else np.dtype(dtype)
     if target.kind not in "biufc" or not target.isnative:
         raise TypeError(f"gpuarr cannot view an array as {target!r}")
+    if target != self.dtype:
+        self._check_byte_order()
     if target.itemsize == self.itemsize:
         return self._reinterpret(target, self.shape, self.strides, 0)
     change = f"cannot view {self.dtype} as {target}"
@@ -47,7 +50,7 @@ def view(self: ndarray, dtype: Any = None, type: Any = None) -> ndarray:
 def byteswap(self: ndarray, inplace: bool = False) -> ndarray:
     """Return the elements with their bytes reversed; of complex numbers, those of each part."""
     width = self.real.itemsize
-    swapped = self.ravel().view(np.uint8).reshape(-1, width)[:, ::-1].copy()
+    swapped = self.flatten().view(np.uint8).reshape(-1, width)[:, ::-1].copy()
     result = swapped.ravel().view(self.dtype).reshape(self.shape)
     if not inplace:
         return _core.as_scalar(result) if self._is_scalar else result
@@ -65,7 +68,7 @@ def construct(
     *,
     device: DeviceLike | None = None,
 ) -> ndarray:
-    """`ndarray(...)`: an unfilled array, a view of a device array, or a copy of a host buffer."""
+    """`ndarray(...)`: an unfilled array, a view of a device array, or a copy of host memory."""
     extents, item = as_shape(shape), np.dtype(dtype)
     if buffer is None:
         buffer = empty(extents, item, order, device=device)
@@ -74,7 +77,7 @@ def construct(
         offset = 0
     elif not isinstance(buffer, ndarray):
         host = np.ndarray(extents, item, buffer, offset, strides, order)
-        return _core.asarray(host, device=device)
+        return viewable(host, device)
     elif not (buffer._c_contiguous or buffer._f_contiguous):
         raise ValueError(f"the buffer must be contiguous, but has strides {buffer.strides}")
     elif device is not None and Device(device) is not buffer.device:

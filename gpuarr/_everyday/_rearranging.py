@@ -15,15 +15,16 @@ from gpuarr import _core
 from gpuarr._axes import axis_index, interleaved, moveaxis, normalize_axes, with_ndim
 from gpuarr._core import ndarray
 from gpuarr._creation import zeros_like
+from gpuarr._host_views import viewable
 from gpuarr._layout import as_shape
 from gpuarr._manipulation import swapaxes
-from gpuarr._operands import all_on_device, on_device
+from gpuarr._operands import device_of, on_device
 from gpuarr._typing import Axes, ShapeLike
 
 
 def flip(m: ArrayLike, axis: Axes = None) -> ndarray:
     """Return a view with the order of the elements reversed along some axes, by default all."""
-    array = on_device(m)
+    array = viewable(m)
     axes = normalize_axes(axis, array.ndim)
     return array[tuple(slice(None, None, -1 if n in axes else 1) for n in range(array.ndim))]
 
@@ -40,7 +41,7 @@ def fliplr(m: ArrayLike) -> ndarray:
 
 def rot90(m: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> ndarray:
     """Return a view turned by `k` right angles, from the first of two axes toward the second."""
-    array = on_device(m)
+    array = viewable(m)
     plane = normalize_axes(tuple(axes), array.ndim)
     if len(plane) != 2:
         raise ValueError(f"rot90 needs two axes, not {axes}")
@@ -51,7 +52,7 @@ def rot90(m: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> ndarray:
 
 def rollaxis(a: ArrayLike, axis: SupportsIndex, start: int = 0) -> ndarray:
     """Return a view with one axis moved to just before the axis `start`."""
-    array = on_device(a)
+    array = viewable(a)
     moved = axis_index(axis, array.ndim)
     if abs(start) > array.ndim:
         raise AxisError(f"start must be from {-array.ndim} to {array.ndim}, not {start}")
@@ -100,6 +101,7 @@ class broadcast:
 
 def broadcast_arrays(*args: ArrayLike, subok: bool = False) -> tuple[ndarray, ...]:
     """Return views of the arrays in their common shape. Those that grow are read-only."""
-    arrays = [x[...] if x._is_scalar else x for x in all_on_device(*args)]
+    device = device_of(*args)
+    arrays = [_core.asarray(viewable(x, device)) for x in args]
     shape = np.broadcast_shapes(*(x.shape for x in arrays))
     return tuple(x if x.shape == shape else _core.broadcast_to(x, shape) for x in arrays)

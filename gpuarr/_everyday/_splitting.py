@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from gpuarr._axes import axis_index, moveaxis, stretch
 from gpuarr._core import ndarray
-from gpuarr._operands import on_device, on_host
+from gpuarr._host_views import viewable
+from gpuarr._operands import on_host
 
 
 def _cuts(length: int, indices_or_sections: Any) -> list[Any]:
@@ -26,7 +27,7 @@ def _cuts(length: int, indices_or_sections: Any) -> list[Any]:
 
 def array_split(ary: ArrayLike, indices_or_sections: Any, axis: SupportsIndex = 0) -> list[ndarray]:
     """Return views of an array cut at some indices, or into sections of nearly equal length."""
-    array = on_device(ary)
+    array = viewable(ary)
     along = axis_index(axis, array.ndim)
     cuts = _cuts(array.shape[along], indices_or_sections)
     return [stretch(array, along, start, stop) for start, stop in itertools.pairwise(cuts)]
@@ -34,7 +35,7 @@ def array_split(ary: ArrayLike, indices_or_sections: Any, axis: SupportsIndex = 
 
 def split(ary: ArrayLike, indices_or_sections: Any, axis: SupportsIndex = 0) -> list[ndarray]:
     """Return views of an array cut at some indices, or into sections of equal length."""
-    array = on_device(ary)
+    array = viewable(ary)
     if not np.iterable(indices_or_sections):
         length = array.shape[axis_index(axis, array.ndim)]
         if length % indices_or_sections:
@@ -46,7 +47,7 @@ def split(ary: ArrayLike, indices_or_sections: Any, axis: SupportsIndex = 0) -> 
 
 
 def _splittable(value: ArrayLike, ndim: int, name: str) -> ndarray:
-    array = on_device(value)
+    array = viewable(value)
     if array.ndim < ndim:
         raise ValueError(f"{name} needs {ndim} or more dimensions, not shape {array.shape}")
     return array

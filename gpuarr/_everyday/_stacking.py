@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from gpuarr import _core
 from gpuarr._axes import at_least_vector, with_ndim
 from gpuarr._core import ndarray
+from gpuarr._host_views import viewable
 from gpuarr._joining import concatenate, listed
-from gpuarr._operands import all_on_device, on_device
+from gpuarr._operands import all_on_device
 from gpuarr._typing import Casting
 
 
@@ -28,7 +29,7 @@ def _as_column(array: ndarray) -> ndarray:
 
 
 def _one_or_all(widen: Callable[[ndarray], ndarray], values: tuple[ArrayLike, ...]) -> Any:
-    results = tuple(widen(on_device(value)) for value in values)
+    results = tuple(widen(viewable(value)) for value in values)
     return results[0] if len(results) == 1 else results
 
 

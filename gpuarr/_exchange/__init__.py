@@ -1,7 +1,16 @@
 """Working with NumPy, other GPU libraries, pickles and files."""
 
 from gpuarr import _core
-from gpuarr._exchange import _dispatch, _dlpack, _files, _interface, _pickling, _transfers
+from gpuarr._exchange import (
+    _dispatch,
+    _dlpack,
+    _files,
+    _interface,
+    _objects,
+    _pickling,
+    _snapshots,
+    _transfers,
+)
 from gpuarr._exchange._dlpack import from_dlpack
 from gpuarr._exchange._fallback import HostFallbackWarning
 from gpuarr._exchange._files import (
@@ -31,6 +40,8 @@ METHODS: Methods = {
 }
 
 _core.set_hook("array_ufunc", _dispatch.array_ufunc)
+_core.set_hook("copy_view", _snapshots.copy_view)
+_core.set_hook("operate_on_object", _objects.operate)
 _transfers.connect()
 
 __all__ = [

@@ -142,6 +142,8 @@ def _home(ufunc: np.ufunc) -> str | None:
 def _ufunc_counterpart(
     ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
+    if any(isinstance(x, np.matrix) for x in inputs):
+        return None
     home = _home(ufunc)
     if home == "numpy":
         return getattr(_counterpart(home, ufunc.__name__), method, None)

@@ -144,4 +144,6 @@ def savetxt(fname: Any, X: ArrayLike, *args: Any, **kwargs: Any) -> None:
 
 def tofile(self: ndarray, fid: Any, /, sep: str = "", format: str = "%s") -> None:
     """Write the elements in C order: raw, or as text with this separator and format."""
+    if not sep:
+        self._check_byte_order()
     self.get().tofile(fid, sep, format)

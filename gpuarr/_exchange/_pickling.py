@@ -43,7 +43,7 @@ def reduce(self: ndarray, protocol: SupportsIndex = 2, /) -> tuple[Callable[...,
         host = _core.asarray(self, order=order).get()
         data = pickle.PickleBuffer(host.ravel(order).view(np.uint8).data)
     else:
-        data = self.tobytes(order)
+        data = (self.copy(order) if self._was_swapped else self).tobytes(order)
     return rebuild, (_FORMAT, self.dtype.str, self.shape, order, self._is_scalar, data)
 
 

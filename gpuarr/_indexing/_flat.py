@@ -85,7 +85,7 @@ class flatiter:
             selection.write(cycled(values, selection.shape[0]))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        return self.copy().__array__(dtype, copy)
+        return self._base.reshape(-1).__array__(dtype, copy)
 
     def __eq__(self, other: object) -> ndarray:  # type: ignore[override]
         return self.copy() == other

@@ -177,8 +177,8 @@ def get_advanced(array: ndarray, key: Any) -> ndarray:
         device_of(array, key)
         check_bounds([key], array.shape[:1], [0])
         positions = from_start(key, len(array))
-        return Selection(array, 0, [positions], key.shape).read()
-    return select_by_key(array, key).read()
+        return Selection(array, 0, [positions], key.shape).read_as_indexing()
+    return select_by_key(array, key).read_as_indexing()
 
 
 def _fill_masked(key: _Arrays, values: ndarray) -> bool:

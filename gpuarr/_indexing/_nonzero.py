@@ -11,6 +11,7 @@ from gpuarr._axes import normalize_axes
 from gpuarr._core import ndarray
 from gpuarr._dtypes import INT64, counting_dtype
 from gpuarr._gathering import numbered, scatter
+from gpuarr._host_views import viewable
 from gpuarr._indexing._positions import unraveled
 from gpuarr._joining import stack
 from gpuarr._operands import on_device
@@ -67,7 +68,7 @@ def trim_zeros(
     filt: ArrayLike, trim: Literal["f", "b", "fb", "bf"] = "fb", axis: Axes = None
 ) -> ndarray:
     """Return a view without the slices of zeros at the front ("f") and back ("b") of some axes."""
-    array = on_device(filt)
+    array = viewable(filt)
     ends = trim.lower()
     if ends not in ("f", "b", "fb", "bf"):
         raise ValueError(f"trim must be 'f', 'b' or 'fb', not {trim!r}")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpuarr import _core
-from gpuarr._axes import with_trailing_axes
+from gpuarr._axes import agreed_order, inverse_order, with_trailing_axes
 from gpuarr._core import ndarray
 from gpuarr._gathering import gather, scatter
 from gpuarr._indexing._positions import Index, raveled, unraveled, uploaded
@@ -73,6 +73,34 @@ class Selection:
             return _core.empty(self.shape, self.view.dtype, "C", self.view.device)
         elements = gather(self.view, self._on_every_axis(self.on_device()))
         return elements if self.shape else _core.as_scalar(elements)
+
+    def read_as_indexing(self) -> ndarray:
+        """The same in the memory order of NumPy's `x[key]`, which flat views and order="K" show."""
+        elements = self.read()
+        if elements.ndim < 2 or elements.size == 0:
+            return elements
+        order = self._memory_order()
+        if order == sorted(order):
+            return elements
+        return elements.transpose(order).copy().transpose(inverse_order(order))
+
+    def _memory_order(self) -> list[int]:
+        """The result's axes, slowest first: those of the positions, and then the view's others."""
+        start, stop = self.place, self.place + len(self.block)
+        strides = self.view.strides[:start] + self.view.strides[start + len(self.positions) :]
+        others = dict(zip([*range(start), *range(stop, len(self.shape))], map(abs, strides)))
+        picked = list(range(start, stop))
+        if all(self.shape[axis] == 1 for axis in others):
+            rankings = [
+                {
+                    stop - along.ndim + axis: abs(stride)
+                    for axis, stride in enumerate(along.strides)
+                    if stride and along.shape[axis] > 1
+                }
+                for along in self.positions
+            ]
+            picked = agreed_order(picked, rankings)
+        return picked + sorted(others, key=lambda axis: -others[axis])
 
     def write(self, values: ndarray) -> None:
         """Assign values of the view's dtype. Of those that meet at an element, the last stays."""

@@ -126,7 +126,7 @@ def _select_along(array: ndarray, indices: Any, axis: SupportsIndex | None) -> S
 def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: SupportsIndex | None = -1) -> ndarray:
     """Return, from each line along an axis, the elements that the same line of `indices` names."""
     device_of(arr, indices)
-    return _select_along(on_device(arr, indices), indices, axis).read()
+    return _select_along(on_device(arr, indices), indices, axis).read_as_indexing()
 
 
 def put_along_axis(

@@ -54,11 +54,6 @@ def _check_partition(array: ndarray, kth: ArrayLike, axis: int, kind: str, order
         raise ValueError(f"kth(={outside[0]}) out of bounds ({length})")
 
 
-def _check_writeable(array: ndarray, action: str) -> None:
-    if not array._writeable:
-        raise ValueError(f"cannot {action} in place: the array is read-only")
-
-
 def _operand(a: ArrayLike, axis: SupportsIndex | None) -> tuple[ndarray, int]:
     array = on_device(a)
     return (array.ravel(), 0) if axis is None else (array, axis_index(axis, array.ndim))
@@ -117,7 +112,7 @@ def sort_in_place(
     """Sort this array along an axis, in the order that gpuarr.sort gives."""
     _check_sort_options(kind, order, stable, descending)
     axis = axis_index(axis, self.ndim)
-    _check_writeable(self, "sort")
+    self._check_writeable("the array to sort in place")
     self[...] = _sorted(self, axis, bool(descending))
 
 
@@ -161,7 +156,7 @@ def partition_in_place(
 ) -> None:
     """Rearrange this array along an axis, as gpuarr.partition does a copy."""
     axis = axis_index(axis, self.ndim)
-    _check_writeable(self, "partition")
+    self._check_writeable("the array to partition in place")
     self[...] = partition(self, kth, axis, kind, order)
 
 

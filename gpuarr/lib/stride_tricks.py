@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
 from gpuarr._core import asarray, ndarray
+from gpuarr._host_views import viewable
 from gpuarr._layout import as_shape, dense_strides, restrided
 from gpuarr._typing import ShapeLike
 
@@ -29,7 +31,11 @@ def as_strided(
 
     It raises ValueError if it would reach outside the memory that the array lies in.
     """
-    array = asarray(x)
+    array = asarray(viewable(x))
+    if isinstance(x, np.ndarray) and strides is not None and not x.flags.forc:
+        raise ValueError(
+            "an upload of this NumPy array has other strides: upload its base, and slice that"
+        )
     extents = array.shape if shape is None else as_shape(shape)
     if strides is None:
         dense = array._c_contiguous
@@ -49,7 +55,7 @@ def sliding_window_view(
     writeable: bool = False,
 ) -> ndarray:
     """Return a view of every window along some axes, by default all. New last axes span one."""
-    array, window = asarray(x), as_shape(window_shape)
+    array, window = asarray(viewable(x)), as_shape(window_shape)
     named = range(array.ndim) if axis is None else axis
     axes = normalize_axis_tuple(named, array.ndim, allow_duplicate=True)
     if len(window) != len(axes):

@@ -1,8 +1,10 @@
 """NumPy's linear algebra, on cuSOLVER and cuBLAS. On the CPU device, NumPy's LAPACK serves."""
 
+import numpy as _np
 from numpy.linalg import LinAlgError
 
 from gpuarr._axes import matrix_transpose
+from gpuarr._float_errors import reporting as _reporting
 from gpuarr.linalg._chains import multi_dot
 from gpuarr.linalg._factors import cholesky, eig, eigh, eigvals, eigvalsh, qr, svd, svdvals
 from gpuarr.linalg._norms import cond, matrix_norm, norm, vector_norm
@@ -19,6 +21,10 @@ from gpuarr.linalg._products import (
 from gpuarr.linalg._rank import lstsq, matrix_rank, pinv
 from gpuarr.linalg._systems import det, inv, slogdet, solve
 from gpuarr.linalg._tensors import tensorinv, tensorsolve
+
+for _name in """cross det matmul matrix_norm matrix_power multi_dot norm outer tensordot trace
+    vecdot vector_norm""".split():
+    globals()[_name] = _reporting(globals()[_name], getattr(_np.linalg, _name), __name__)
 
 __all__ = [
     "LinAlgError", "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals",

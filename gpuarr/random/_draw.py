@@ -96,8 +96,7 @@ class Draw:
         check_out(self.name, out)
         if out.dtype != dtype:
             raise TypeError(f"{self.name}: out must be of dtype {dtype}, not {out.dtype}")
-        if not out._writeable:
-            raise ValueError(f"{self.name}: out is read-only")
+        out._check_writeable(f"{self.name}: out")
         if size is not None and read_size(size) != out.shape:
             raise ValueError(f"{self.name}: size {size} must match the shape of out, {out.shape}")
 

@@ -143,6 +143,12 @@ ga_status ga_matmul(const ga_array *left, const ga_array *right, ga_dtype dtype,
 ga_status ga_evaluate(const ga_array *array);
 bool ga_is_pending(const ga_array *array);
 
+/* Whether releasing this array would drop a pending value that nothing has read. */
+bool ga_is_unused_work(const ga_array *array);
+
+/* A number that changes whenever the storage does; 0 if that can happen unseen. */
+int64_t ga_contents_version(const ga_array *array);
+
 /* Starts computing every pending array that is held, but for expanded ones that have fed another
  * op or cannot fit. */
 ga_status ga_evaluate_held(ga_device *device);

@@ -62,6 +62,7 @@ static ga_status hold(ga_recording *recording, const ga_array *array) {
                    &recording->enrolled.items[recording->enrolled.count]));
     recording->enrolled.count++;
     array->storage->pins++;
+    array->storage->writes++;
     array->storage->enrolment = recording->number;
     array->storage->birth = 0;
     return GA_OK;

@@ -11,7 +11,7 @@ typedef enum {
     GA_BUFFER_ERROR,
     GA_DEVICE_ERROR,
     GA_INTERRUPTED, /* work was dropped for Ctrl-C, whose handler has yet to run */
-    GA_HOST_ERROR, /* a host hook failed or was interrupted, and holds the error itself */
+    GA_HOST_ERROR,  /* a host hook failed or was interrupted, and holds the error itself */
 } ga_status;
 
 void ga_set_error(ga_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -77,10 +77,13 @@ void ga_storage_set_buffer(ga_storage *storage, ga_buffer *buffer) {
     storage->buffer = buffer;
 }
 
-static bool is_wasted_work(const ga_storage *storage) {
-    const ga_node *node = storage->node;
-    return node != NULL && !storage->used && storage->birth == 0 && !ga_node_is_leaf(node) &&
-           ga_larger(node->size, node->source_size) >= LARGE_RESULT;
+bool ga_is_unused_work(const ga_array *array) {
+    const ga_storage *storage = array->storage;
+    return storage->handles == 1 && storage->node != NULL && !storage->used && storage->birth == 0;
+}
+
+static bool is_large_work(const ga_node *node) {
+    return !ga_node_is_leaf(node) && ga_larger(node->size, node->source_size) >= LARGE_RESULT;
 }
 
 void ga_array_destroy(ga_array *array) {
@@ -88,9 +91,9 @@ void ga_array_destroy(ga_array *array) {
         return;
     }
     ga_storage *storage = array->storage;
+    ga_stats.dropped_results += ga_is_unused_work(array) && is_large_work(storage->node);
     free(array);
     if (--storage->handles == 0) {
-        ga_stats.dropped_results += is_wasted_work(storage);
         ga_storage_set_buffer(storage, NULL);
         free(storage);
     }
@@ -108,6 +111,10 @@ void ga_array_release(ga_array *array) {
 
 bool ga_is_pending(const ga_array *array) {
     return array->storage->node != NULL;
+}
+
+int64_t ga_contents_version(const ga_array *array) {
+    return ga_storage_can_move(array->storage) ? array->storage->writes + 1 : 0;
 }
 
 bool ga_array_is_whole(const ga_array *array) {

@@ -195,6 +195,7 @@ static ga_status write_node(const ga_array *destination, ga_node *value, int ope
 
 static ga_status begin_write(const ga_array *destination) {
     GA_TRY(ga_check_use(destination));
+    destination->storage->writes++;
     return ga_limit_orphans(destination->device);
 }
 

@@ -111,3 +111,12 @@ PyObject *ga_py_integer_tuple(int count, const int64_t *values) {
     }
     return tuple;
 }
+
+PyObject *ga_py_pack_arguments(PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+    Py_ssize_t total = count + (keywords == NULL ? 0 : PyTuple_GET_SIZE(keywords));
+    PyObject *values = PyTuple_New(total);
+    for (Py_ssize_t i = 0; values != NULL && i < total; i++) {
+        PyTuple_SET_ITEM(values, i, Py_NewRef(args[i]));
+    }
+    return values;
+}

@@ -4,9 +4,6 @@
 
 #include <structmember.h>
 
-/* This many large results in a row, dropped without being computed, look like a timing loop. */
-#define DROPPED_RESULTS_TO_WARN 20
-
 PyTypeObject *ga_py_array_type;
 
 PyObject *ga_py_wrap(ga_array *array) {
@@ -20,26 +17,17 @@ PyObject *ga_py_wrap(ga_array *array) {
     self->weak_references = NULL;
     self->mirror = NULL;
     self->loan = NULL;
+    self->original = NULL;
+    self->was_swapped = false;
     self->writeable = true;
     self->is_scalar = false;
     self->is_weak = false;
     return (PyObject *)self;
 }
 
-static int warn_of_dropped_results(void) {
-    static bool warned;
-    if (warned || ga_stats.dropped_results < DROPPED_RESULTS_TO_WARN) {
-        return 0;
-    }
-    warned = true;
-    PyObject *outcome = ga_py_call_hook("warn_dropped", "()");
-    Py_XDECREF(outcome);
-    return outcome == NULL ? -1 : 0;
-}
-
 PyObject *ga_py_wrap_result(ga_array *array) {
     ga_py_array *self = (ga_py_array *)ga_py_wrap(array);
-    if (self == NULL || warn_of_dropped_results() < 0) {
+    if (self == NULL || ga_py_attend_to_dropped() < 0) {
         Py_XDECREF(self);
         return NULL;
     }
@@ -95,10 +83,11 @@ static void deallocate(PyObject *object) {
         PyObject_ClearWeakRefs(object);
     }
     ga_py_free_mirror(self->mirror);
-    ga_array_release(self->array);
+    ga_py_drop(self->array);
     if (self->loan != NULL) {
         ga_py_end_loan(self->loan);
     }
+    Py_XDECREF(self->original);
     Py_XDECREF(self->base);
     PyObject_Free(object);
     Py_DECREF(type);
@@ -125,6 +114,7 @@ GETTER(itemsize, PyLong_FromLong(ga_itemsize(array->dtype)))
 GETTER(nbytes, PyLong_FromLongLong(ga_array_size(array) * ga_itemsize(array->dtype)))
 GETTER(device, ga_py_device_object(array->device))
 GETTER(is_pending, PyBool_FromLong(ga_is_pending(array)))
+GETTER(version, PyLong_FromLongLong(ga_contents_version(array)))
 GETTER(c_contiguous, PyBool_FromLong(is_contiguous(array, ga_is_c_contiguous)))
 GETTER(f_contiguous, PyBool_FromLong(is_contiguous(array, ga_is_fortran_contiguous)))
 
@@ -138,6 +128,7 @@ static PyGetSetDef own_properties[] = {
     {"nbytes", get_nbytes, NULL, "The bytes of all elements.", NULL},
     {"device", get_device, NULL, "The Device that holds the array.", NULL},
     {"_is_pending", get_is_pending, NULL, NULL, NULL},
+    {"_version", get_version, NULL, NULL, NULL},
     {"_c_contiguous", get_c_contiguous, NULL, NULL, NULL},
     {"_f_contiguous", get_f_contiguous, NULL, NULL, NULL},
     {0},
@@ -148,7 +139,6 @@ static PyMemberDef members[] = {
      "The array that this is a view of, or None."},
     {"_is_scalar", T_BOOL, offsetof(ga_py_array, is_scalar), READONLY, NULL},
     {"_is_weak", T_BOOL, offsetof(ga_py_array, is_weak), 0, NULL},
-    {"_writeable", T_BOOL, offsetof(ga_py_array, writeable), 0, NULL},
     {"__weaklistoffset__", T_PYSSIZET, offsetof(ga_py_array, weak_references), READONLY, NULL},
     {0},
 };
@@ -176,8 +166,9 @@ static PyObject *make_type(void) {
             slots[count++] = *slot;
         }
     }
-    PyType_Spec specification = {"gpuarr.ndarray", sizeof(ga_py_array), 0, Py_TPFLAGS_DEFAULT,
-                                 slots};
+    /* Whether `match` sees a sequence depends on NumPy's version. */
+    unsigned flags = Py_TPFLAGS_DEFAULT | (PyArray_Type.tp_flags & Py_TPFLAGS_SEQUENCE);
+    PyType_Spec specification = {"gpuarr.ndarray", sizeof(ga_py_array), 0, flags, slots};
     return PyType_FromSpec(&specification);
 }
 
@@ -200,6 +191,15 @@ static int add_methods(PyMethodDef *table) {
     return 0;
 }
 
+static int add_properties(PyGetSetDef *table) {
+    for (PyGetSetDef *property = table; property->name != NULL; property++) {
+        if (add_attribute(property->name, PyDescr_NewGetSet(ga_py_array_type, property)) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
 int ga_py_init_array(void) {
     ga_py_array_type = (PyTypeObject *)make_type();
     if (ga_py_array_type == NULL) {
@@ -207,16 +207,12 @@ int ga_py_init_array(void) {
     }
     PyMethodDef *tables[] = {ga_py_shape_methods,     ga_py_copy_methods,   ga_py_ufunc_methods,
                              ga_py_reduction_methods, ga_py_upload_methods, ga_py_download_methods,
-                             ga_py_aliasing_methods,  ga_py_number_methods};
+                             ga_py_aliasing_methods,  ga_py_number_methods, ga_py_origin_methods};
     for (size_t i = 0; i < Py_ARRAY_LENGTH(tables); i++) {
         if (add_methods(tables[i]) < 0) {
             return -1;
         }
     }
-    for (PyGetSetDef *property = ga_py_shape_properties; property->name != NULL; property++) {
-        if (add_attribute(property->name, PyDescr_NewGetSet(ga_py_array_type, property)) < 0) {
-            return -1;
-        }
-    }
-    return 0;
+    return add_properties(ga_py_shape_properties) < 0 ? -1
+                                                      : add_properties(ga_py_origin_properties);
 }

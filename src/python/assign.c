@@ -18,19 +18,6 @@ bool ga_py_is_host_scalar(PyObject *object) {
            (PyArray_CheckExact(object) && PyArray_NDIM((PyArrayObject *)object) == 0);
 }
 
-int ga_py_check_writeable(PyObject *self) {
-    const ga_py_array *array = (const ga_py_array *)self;
-    if (array->is_scalar) {
-        PyErr_SetString(PyExc_TypeError, "a scalar is immutable: it does not support assignment");
-        return -1;
-    }
-    if (!array->writeable) {
-        PyErr_SetString(PyExc_ValueError, "assignment destination is read-only");
-        return -1;
-    }
-    return 0;
-}
-
 static int assign_array(const ga_array *destination, PyObject *value, bool temporary) {
     const ga_array *array = ga_py_unwrap(value);
     if (ga_py_check_device(value, destination->device) < 0 ||

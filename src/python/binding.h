@@ -58,7 +58,7 @@ bool ga_py_recover(bool *has_collected);
 /* Makes an engine call, again if need be. 0, or -1 with an exception set. */
 #define GA_CALL(call)                                                                              \
     __extension__({                                                                                \
-        ga_py_settle_loans(); \
+        ga_py_settle_loans();                                                                      \
         bool has_collected = false;                                                                \
         bool has_failed = false;                                                                   \
         do {                                                                                       \
@@ -77,6 +77,9 @@ typedef struct {
     int positional;
     const char *const *names;
 } ga_py_signature;
+
+/* Fast-call arguments as a tuple of all values, positional ones first. */
+PyObject *ga_py_pack_arguments(PyObject *const *args, Py_ssize_t count, PyObject *keywords);
 
 /* Sorts fast-call arguments into `values`, borrowed, with NULL for those not given. */
 int ga_py_parse(const ga_py_signature *signature, PyObject *const *args, Py_ssize_t count,
@@ -105,8 +108,8 @@ extern PyArray_Descr *ga_py_descriptors[GA_DTYPE_COUNT];
 
 void ga_py_init_dtypes(void);
 
-/* Both ignore byte order, and raise TypeError for a dtype that we lack. The second takes whatever
- * numpy.dtype does. */
+/* Both raise TypeError for a dtype that we lack. The first is for data, and ignores byte order. The
+ * second is for a request, in any form that numpy.dtype takes, and refuses the other byte order. */
 int ga_py_dtype_of(PyArray_Descr *descriptor, ga_dtype *dtype);
 int ga_py_parse_dtype(PyObject *object, ga_dtype *dtype);
 
@@ -134,9 +137,11 @@ typedef struct {
     PyObject *weak_references;
     struct ga_py_mirror *mirror; /* the host copy behind writable buffer exports, or NULL */
     struct ga_py_loan *loan;     /* of its memory, to streams that we do not know; or NULL */
-    bool writeable;
-    bool is_scalar; /* stands where NumPy would give a scalar: 0-d, immutable, hashable */
-    bool is_weak;   /* stands for a Python float in a captured function, and promotes like one */
+    PyObject *original; /* of a base that copies host memory where NumPy would view it, or NULL */
+    bool was_swapped;   /* a base that was uploaded from the other byte order */
+    bool writeable;     /* ask ga_py_is_writeable */
+    bool is_scalar;     /* stands where NumPy would give a scalar: 0-d, immutable, hashable */
+    bool is_weak; /* stands for a Python float in a captured function, and promotes like one */
 } ga_py_array;
 
 extern PyTypeObject *ga_py_array_type;
@@ -161,6 +166,40 @@ int ga_py_check_device(PyObject *self, const ga_device *device);
 
 int ga_py_init_array(void);
 
+/* ---- origins.c ---- */
+
+bool ga_py_is_writeable(PyObject *self);
+
+/* Raises ValueError for a read-only array, and TypeError for a scalar. */
+int ga_py_check_writeable(PyObject *self);
+
+/* Raises TypeError if the array's raw bytes are not those that NumPy's would have. */
+int ga_py_check_byte_order(PyObject *self);
+
+extern PyMethodDef ga_py_origin_methods[];
+extern PyGetSetDef ga_py_origin_properties[];
+
+/* ---- dropped.c ---- */
+
+/* ga_array_release for the handle of a Python object. */
+void ga_py_drop(ga_array *array);
+
+/* Computes or warns of the results that were dropped unread. */
+int ga_py_attend_to_dropped(void);
+
+extern PyMethodDef ga_py_dropped_functions[];
+
+/* ---- float_errors.c ---- */
+
+/* Whether errstate asks to hear of this call's floating-point errors: 1, 0, or -1 on failure. Such
+ * a call is left to the package. */
+int ga_py_checks_float_errors(void);
+
+/* Reports the errors of casting an array, if errstate asks for them. */
+int ga_py_check_cast_values(PyObject *self, ga_dtype dtype);
+
+extern PyMethodDef ga_py_float_error_functions[];
+
 /* ---- assign.c ---- */
 
 /* Whether the caller's reference is probably the last one to this array's memory. */
@@ -171,9 +210,6 @@ bool ga_py_is_host_scalar(PyObject *object);
 
 /* Writes any value into a view, as `view[...] = value` does. */
 int ga_py_assign(const ga_array *destination, PyObject *value);
-
-/* Raises ValueError for a read-only array, and TypeError for a scalar. */
-int ga_py_check_writeable(PyObject *self);
 
 /* Copies `result`, whose reference it takes over, into an `out=` array of its shape, on the device
  * or the host, and returns `out`. Passes on a NULL result, and any result if `out` is not given. */
@@ -310,6 +346,9 @@ extern PyMethodDef ga_py_dlpack_functions[];
 /* A new, writable NumPy array with the values of a device array, in its order of axes. */
 PyObject *ga_py_download(PyObject *self);
 PyObject *ga_py_download_in_order(PyObject *self, NPY_ORDER order);
+
+/* A read-only one with the array's own strides. */
+PyObject *ga_py_snapshot(PyObject *self);
 
 /* Copies a device array into a NumPy array of its shape, casting under this rule. */
 int ga_py_download_into(PyObject *self, PyObject *out, NPY_CASTING rule);

@@ -59,8 +59,9 @@ static PyObject *entered_device(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
 #define BLOCK_METHODS(enter, exit)                                                                 \
     {                                                                                              \
         {"__enter__", enter, METH_NOARGS, "__enter__($self, /)\n--\n\nStart the block."},          \
-        {"__exit__", exit, METH_VARARGS, "__exit__($self, /, *exception)\n--\n\nEnd the block."},  \
-        {0},                                                                                       \
+            {"__exit__", exit, METH_VARARGS,                                                       \
+             "__exit__($self, /, *exception)\n--\n\nEnd the block."},                              \
+            {0},                                                                                   \
     }
 
 static int add_base(PyObject *module, const char *name, PyMethodDef *methods) {

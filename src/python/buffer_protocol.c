@@ -7,8 +7,9 @@
 /* A write-back that lacks device memory goes on in smaller pieces, down to this size. */
 #define SMALLEST_PIECE_BYTES 4096
 
-/* numpy.ndarray(buffer=x) releases its buffer at once, yet keeps the pointer and x. It asks with
- * these flags when it has been refused a writable buffer. */
+/* numpy.ndarray(buffer=x) releases its buffer at once, yet keeps the pointer and x. Later writes
+ * would be lost, so its request for a writable one is refused, and it then asks with these flags.
+ */
 #define NUMPY_FALLBACK_FLAGS PyBUF_ANY_CONTIGUOUS
 
 /* The host memory that must live as long as an array. */
@@ -214,7 +215,11 @@ static bool suits(PyArrayObject *copy, NPY_ORDER order) {
 }
 
 static int export_mirror(ga_py_array *self, Py_buffer *view, int flags) {
-    if (!self->writeable || self->is_scalar) {
+    if (flags == (NUMPY_FALLBACK_FLAGS | PyBUF_WRITABLE)) {
+        PyErr_SetString(PyExc_BufferError, "a device array has no lasting writable buffer");
+        return -1;
+    }
+    if (!ga_py_is_writeable((PyObject *)self)) {
         PyErr_Format(PyExc_BufferError, "a writable buffer was requested of a %s",
                      self->is_scalar ? "scalar" : "read-only array");
         return -1;
@@ -276,7 +281,9 @@ static PyObject *make_lasting(ga_py_array *self, PyObject *snapshot) {
 }
 
 static int export_snapshot(ga_py_array *self, Py_buffer *view, int flags) {
-    PyObject *snapshot = ga_py_download_in_order((PyObject *)self, order_for(flags));
+    NPY_ORDER order = order_for(flags);
+    PyObject *snapshot = order == NPY_KEEPORDER ? ga_py_snapshot((PyObject *)self)
+                                                : ga_py_download_in_order((PyObject *)self, order);
     if (snapshot != NULL && flags == NUMPY_FALLBACK_FLAGS) {
         Py_SETREF(snapshot, make_lasting(self, snapshot));
     }
@@ -285,6 +292,10 @@ static int export_snapshot(ga_py_array *self, Py_buffer *view, int flags) {
     }
     PyArray_CLEARFLAGS((PyArrayObject *)snapshot, NPY_ARRAY_WRITEABLE);
     int status = PyObject_GetBuffer(snapshot, view, flags);
+    if (status == 0 && order == NPY_KEEPORDER && view->strides != NULL) {
+        /* NumPy would tidy those of axes with one element. */
+        view->strides = PyArray_STRIDES((PyArrayObject *)snapshot);
+    }
     Py_DECREF(snapshot);
     return status;
 }
@@ -342,6 +353,9 @@ static int get_buffer(PyObject *object, Py_buffer *view, int flags) {
     struct ga_py_mirror *mirror = self->mirror;
     bool is_unsaved = mirror != NULL && mirror->lent && mirror->exports == 0 && !mirror->busy;
     int status = is_unsaved ? write_back(mirror) : 0;
+    if (status == 0 && !asks_for(flags, PyBUF_FORMAT)) {
+        status = ga_py_check_byte_order(object);
+    }
     if (status == 0) {
         status = ga_py_report_download(object);
     }

@@ -66,7 +66,7 @@ static PyObject *astype(PyObject *self, PyObject *const *args, Py_ssize_t count,
         ga_py_parse_dtype(values[0], &dtype) < 0 || ga_py_parse_order(values[1], &order) < 0 ||
         (values[2] != NULL && !PyArray_CastingConverter(values[2], &rule)) ||
         ga_py_check_cast(array->dtype, dtype, rule) < 0 ||
-        ga_py_warn_of_cast(array->dtype, dtype) < 0) {
+        ga_py_warn_of_cast(array->dtype, dtype) < 0 || ga_py_check_cast_values(self, dtype) < 0) {
         return NULL;
     }
     int must_copy = values[4] == NULL ? 1 : PyObject_IsTrue(values[4]);

@@ -24,6 +24,22 @@ PyObject *ga_py_download(PyObject *self) {
     return ga_py_download_in_order(self, NPY_KEEPORDER);
 }
 
+/* Callers combine an array's strides with its export's address, so the two must agree. */
+PyObject *ga_py_snapshot(PyObject *self) {
+    const ga_array *array = ga_py_unwrap(self);
+    ga_region region = ga_array_region(array);
+    bool is_plain = ga_array_size(array) == 0 || ga_is_dense(&region) || ga_py_is_capturing();
+    PyObject *host = is_plain ? ga_py_download(self) : ga_py_call_hook("copy_view", "(O)", self);
+    if (host != NULL) {
+        /* They differ at most where they are never used. */
+        for (int axis = 0; axis < array->ndim; axis++) {
+            PyArray_STRIDES((PyArrayObject *)host)[axis] = array->strides[axis];
+        }
+        PyArray_CLEARFLAGS((PyArrayObject *)host, NPY_ARRAY_WRITEABLE);
+    }
+    return host;
+}
+
 static int check_out(PyObject *out, const ga_region *source, PyArray_Descr *dtype,
                      NPY_CASTING rule) {
     if (!PyArray_Check(out)) {
@@ -139,7 +155,10 @@ static PyObject *as_numpy_array(PyObject *self, PyObject *const *args, Py_ssize_
         (ga_py_given(values[0]) && !PyArray_DescrConverter(values[0], &dtype))) {
         return NULL;
     }
-    PyObject *host = ga_py_download(self);
+    bool is_own_copy =
+        mode == GA_COPY_ALWAYS ||
+        (dtype != NULL && !PyArray_EquivTypes(dtype, ga_py_descriptors[ga_py_unwrap(self)->dtype]));
+    PyObject *host = is_own_copy ? ga_py_download(self) : ga_py_snapshot(self);
     if (host == NULL || dtype == NULL) {
         Py_XDECREF(dtype);
         return host;
@@ -164,7 +183,7 @@ static PyObject *tobytes(PyObject *self, PyObject *const *args, Py_ssize_t count
     PyObject *given;
     NPY_ORDER order = NPY_CORDER;
     if (ga_py_parse(&signature, args, count, keywords, &given) < 0 ||
-        ga_py_parse_order(given, &order) < 0) {
+        ga_py_parse_order(given, &order) < 0 || ga_py_check_byte_order(self) < 0) {
         return NULL;
     }
     const ga_array *array = ga_py_unwrap(self);
@@ -197,6 +216,6 @@ PyMethodDef ga_py_download_methods[] = {
      "tobytes($self, /, order='C')\n--\n\nReturn the elements' bytes, in C or Fortran order."},
     {"__array__", GA_METHOD(as_numpy_array), METH_FASTCALL | METH_KEYWORDS,
      "__array__($self, /, dtype=None, copy=None)\n--\n\n"
-     "Return a NumPy copy. copy=False raises ValueError."},
+     "Return a NumPy copy, which is read-only unless `copy` or `dtype` asks for one."},
     {NULL, NULL, 0, NULL},
 };

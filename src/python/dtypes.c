@@ -34,7 +34,17 @@ static int take_dtype(PyArray_Descr *descriptor, ga_dtype *dtype) {
 
 int ga_py_parse_dtype(PyObject *object, ga_dtype *dtype) {
     PyArray_Descr *descriptor = NULL;
-    return PyArray_DescrConverter(object, &descriptor) ? take_dtype(descriptor, dtype) : -1;
+    if (!PyArray_DescrConverter(object, &descriptor)) {
+        return -1;
+    }
+    if (PyDataType_ISNUMBER(descriptor) && !PyDataType_ISNOTSWAPPED(descriptor)) {
+        PyErr_Format(PyExc_TypeError,
+                     "gpuarr does not support dtype %R: devices hold the native byte order. "
+                     "Convert on the host, with gpuarr.asnumpy(x).astype(%R)",
+                     descriptor, descriptor);
+        Py_CLEAR(descriptor);
+    }
+    return take_dtype(descriptor, dtype);
 }
 
 int ga_py_scalar_dtype(PyObject *scalar, ga_dtype *dtype) {

@@ -130,7 +130,7 @@ static int write_values(const invocation *job, PyObject *const *values) {
     }
     ga_operand source = {sources[0], targets[0]->dtype, .temporary = true};
     return GA_CALL(job->mask == NULL ? ga_assign(targets[0], &source)
- : ga_assign_where(targets[0], mask_of(job), &source));
+                                     : ga_assign_where(targets[0], mask_of(job), &source));
 }
 
 /* Records every output before it writes any, since an output may be an input too. */
@@ -194,6 +194,10 @@ static PyObject *outputs_of(const invocation *job) {
 
 PyObject *ga_py_call_ufunc(ga_py_ufunc *ufunc, PyObject *const *inputs,
                            const ga_py_options *options) {
+    int checks = ga_py_checks_float_errors();
+    if (checks != 0) {
+        return checks < 0 ? NULL : ga_py_call_checked(ufunc, inputs, options);
+    }
     invocation job = {.ufunc = ufunc, .options = options};
     PyObject *result = prepare(&job, inputs) < 0 || run(&job) < 0 ? NULL : outputs_of(&job);
     ga_py_clear_operands(ufunc->input_count, job.inputs);

@@ -18,7 +18,9 @@ static struct {
     {"nonzero", NULL},        {"download_later", NULL},    {"check_later", NULL},
     {"array_ufunc", NULL},    {"implicit_transfer", NULL}, {"note_compile", NULL},
     {"memory_advice", NULL},  {"note_arithmetic", NULL},   {"note_launch", NULL},
-    {"install_advice", NULL},
+    {"install_advice", NULL}, {"copy_view", NULL},         {"operate_on_object", NULL},
+    {"watches_errors", NULL}, {"is_users_call", NULL},     {"call_checked", NULL},
+    {"check_cast", NULL},
 };
 
 static PyObject **find_hook(const char *name) {

@@ -239,7 +239,8 @@ static int set_item(PyObject *self, PyObject *key, PyObject *value) {
         ga_py_unwrap(key)->dtype == GA_BOOL) {
         return set_scalar_by_mask(self, key, value);
     }
-    if (ga_py_check_writeable(self) < 0) {
+    if (ga_py_check_writeable(self) < 0 ||
+        (ga_py_is_array(value) && ga_py_check_cast_values(value, ga_py_unwrap(self)->dtype) < 0)) {
         return -1;
     }
     if (!is_basic_key(self, key, true)) {

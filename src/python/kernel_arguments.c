@@ -92,7 +92,7 @@ static int bind_array(ga_py_kernel_call *bound, const argument *given) {
         (!bound->takes_any_strides && check_elements(given) < 0)) {
         return -1;
     }
-    if (given->parameter->access == GA_WRITTEN_POINTER && (array->is_scalar || !array->writeable)) {
+    if (given->parameter->access == GA_WRITTEN_POINTER && !ga_py_is_writeable(given->object)) {
         return refuse(given, PyExc_ValueError,
                       "is read-only: pass a copy, or declare the parameter const");
     }

@@ -26,6 +26,15 @@ bool ga_py_is_operand(PyObject *object) {
            PyObject_HasAttrString(object, "__array__");
 }
 
+bool ga_py_is_matrix(PyObject *object) {
+    if (ga_py_is_array(object) || PyFloat_CheckExact(object) || PyArray_CheckExact(object) ||
+        !PyArray_Check(object)) {
+        return false;
+    }
+    /* Of NumPy's subclasses, only numpy.matrix has this. */
+    return PyObject_HasAttrString((PyObject *)Py_TYPE(object), "getA1");
+}
+
 ga_device *ga_py_common_device(int count, PyObject *const *objects) {
     ga_device *device = NULL;
     for (int i = 0; i < count; i++) {

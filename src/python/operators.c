@@ -27,7 +27,7 @@ static PyObject *weaken(PyObject *result, int index, PyObject *left, PyObject *r
 
 static PyObject *call(int index, PyObject *left, PyObject *right, PyObject *out) {
     PyObject *inputs[] = {left, right};
-    ga_py_options options = {.out = {out}};
+    ga_py_options options = {.out = {out}, .is_operator = true};
     PyObject *result = index == GA_UFUNC_MATMUL
                            ? ga_py_matmul(inputs, &options)
                            : ga_py_call_ufunc(ga_py_ufuncs[index], inputs, &options);
@@ -64,7 +64,14 @@ static int power_ufunc(PyObject *base, PyObject *exponent) {
     return inexact && value == -1 && overflow == 0 ? GA_OP_RECIPROCAL : GA_OP_POWER;
 }
 
+static PyObject *operate_on_object(int index, PyObject *left, PyObject *right) {
+    return ga_py_call_hook("operate_on_object", "(sOO)", ga_py_ufuncs[index]->name, left, right);
+}
+
 static PyObject *binary(int index, PyObject *left, PyObject *right, bool in_place) {
+    if (!in_place && (ga_py_is_matrix(left) || ga_py_is_matrix(right))) {
+        return operate_on_object(index, left, right);
+    }
     if (!ga_py_is_operand(left) || !ga_py_is_operand(right) ||
         (index == GA_OP_MULTIPLY && (repeats(left, right) || repeats(right, left)))) {
         Py_RETURN_NOTIMPLEMENTED;
@@ -134,17 +141,11 @@ static PyObject *compare(PyObject *self, PyObject *other, int comparison) {
         [Py_LT] = GA_OP_LESS,      [Py_LE] = GA_OP_LESS_EQUAL, [Py_EQ] = GA_OP_EQUAL,
         [Py_NE] = GA_OP_NOT_EQUAL, [Py_GT] = GA_OP_GREATER,    [Py_GE] = GA_OP_GREATER_EQUAL,
     };
-    bool never_equal = other == Py_None || PyUnicode_Check(other);
-    if (!never_equal || (comparison != Py_EQ && comparison != Py_NE)) {
-        return binary((int)ops[comparison], self, other, false);
+    if ((comparison == Py_EQ || comparison == Py_NE) &&
+        (PyUnicode_Check(other) || !ga_py_is_operand(other))) {
+        return operate_on_object((int)ops[comparison], self, other);
     }
-    const ga_array *array = ga_py_unwrap(self);
-    ga_blueprint blueprint = {array->device, GA_BOOL, array->ndim, array->shape, NULL};
-    ga_array *result = NULL;
-    if (GA_CALL(ga_full(&blueprint, (ga_scalar){.integer = comparison == Py_NE}, &result)) < 0) {
-        return NULL;
-    }
-    return ga_py_wrap_result(result);
+    return binary((int)ops[comparison], self, other, false);
 }
 
 #define BINARY_SLOTS(name, index)                                                                  \

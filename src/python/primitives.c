@@ -262,7 +262,8 @@ PyMethodDef ga_py_primitive_functions[] = {
      "Writes at such offsets, and passes over those beyond x's bytes."},
     {"assign_where", assign_where, METH_VARARGS,
      "assign_where($module, x, mask, values, /)\n--\n\n"
-     "Writes values, broadcast and cast, where a mask is true, and undoes no other thread's write."},
+     "Writes values, broadcast and cast, where a mask is true, and undoes no other thread's "
+     "write."},
     {"search", search, METH_VARARGS,
      "search($module, ordered, values, right, /)\n--\n\n"
      "Where each value belongs in a sorted 1-d array of its dtype."},

@@ -17,6 +17,11 @@ static PyObject *multiply(const ga_py_operand *operands, const ga_py_options *op
 }
 
 PyObject *ga_py_matmul(PyObject *const *inputs, const ga_py_options *options) {
+    int checks = ga_py_checks_float_errors();
+    if (checks != 0) {
+        return checks < 0 ? NULL
+                          : ga_py_call_checked(ga_py_ufuncs[GA_UFUNC_MATMUL], inputs, options);
+    }
     PyObject *objects[] = {inputs[0], inputs[1], options->out[0]};
     NPY_CASTING rule = NPY_SAME_KIND_CASTING;
     NPY_ORDER order = NPY_CORDER;

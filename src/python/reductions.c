@@ -214,6 +214,16 @@ static PyObject *reduce(const arguments *given, ga_op op) {
     return ga_py_deliver(result, given->out, NPY_UNSAFE_CASTING);
 }
 
+static PyObject *reduce_checked(const char *name, const char *const *names, PyObject **values) {
+    PyObject *options = PyDict_New();
+    for (int i = 1; options != NULL && names[i] != NULL; i++) {
+        if (values[i] != NULL && PyDict_SetItemString(options, names[i], values[i]) < 0) {
+            Py_CLEAR(options);
+        }
+    }
+    return ga_py_call_hook("call_checked", "(s(O)NO)", name, values[0], options, Py_False);
+}
+
 /* `self` is the array, or else the module, and then the array is the first argument. */
 static PyObject *parse_and_reduce(ga_py_signature signature, ga_op op, PyObject *self,
                                   PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
@@ -225,6 +235,10 @@ static PyObject *parse_and_reduce(ga_py_signature signature, ga_op op, PyObject 
     signature.required -= skipped;
     if (ga_py_parse(&signature, args, count, keywords, values + skipped) < 0) {
         return NULL;
+    }
+    int checks = op == GA_OP_ADD || op == GA_OP_MULTIPLY ? ga_py_checks_float_errors() : 0;
+    if (checks != 0) {
+        return checks < 0 ? NULL : reduce_checked(signature.function, names, values);
     }
     arguments given = {
         .array = values[0],

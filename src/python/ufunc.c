@@ -187,13 +187,9 @@ static ga_py_ufunc *counterpart_of(const PyObject *numpy_ufunc) {
 
 /* Gives the package a tuple of the values, positional ones first, and the keywords' names. */
 static PyObject *leave_to_package(PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
-    Py_ssize_t total = count + (keywords == NULL ? 0 : PyTuple_GET_SIZE(keywords));
-    PyObject *values = PyTuple_New(total);
+    PyObject *values = ga_py_pack_arguments(args, count, keywords);
     if (values == NULL) {
         return NULL;
-    }
-    for (Py_ssize_t i = 0; i < total; i++) {
-        PyTuple_SET_ITEM(values, i, Py_NewRef(args[i]));
     }
     PyObject *result = keywords == NULL ? ga_py_call_hook("array_ufunc", "(O())", values)
                                         : ga_py_call_hook("array_ufunc", "(OO)", values, keywords);
@@ -209,7 +205,9 @@ static PyObject *array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, P
     }
     bool is_call = PyUnicode_CompareWithASCIIString(args[1], "__call__") == 0;
     ga_py_ufunc *ufunc = is_call ? counterpart_of(args[0]) : NULL;
-    if (ufunc == NULL) {
+    bool has_matrix =
+        keywords == NULL && (ga_py_is_matrix(args[2]) || ga_py_is_matrix(args[count - 1]));
+    if (ufunc == NULL || has_matrix) {
         return leave_to_package(args, count, keywords);
     }
     for (Py_ssize_t i = 2; i < count; i++) {

@@ -50,6 +50,7 @@ typedef struct {
     PyObject *dtype;
     PyObject *casting;
     PyObject *order;
+    bool is_operator; /* NumPy's scalars report integer overflow only then */
 } ga_py_options;
 
 /* ---- operands.c ---- */
@@ -64,6 +65,9 @@ typedef struct {
 
 /* False for an object that should get the chance to handle an operation itself. */
 bool ga_py_is_operand(PyObject *object);
+
+/* A numpy.matrix changes the meaning of operators, and passes that on to results. */
+bool ga_py_is_matrix(PyObject *object);
 
 /* The one device of the device arrays among some objects, of which any may be NULL; if there are
  * none, the selected device. */
@@ -98,6 +102,12 @@ PyObject *ga_py_call_ufunc(ga_py_ufunc *ufunc, PyObject *const *inputs,
                            const ga_py_options *options);
 
 PyObject *ga_py_matmul(PyObject *const *inputs, const ga_py_options *options);
+
+/* ---- float_errors.c ---- */
+
+/* Has the package make a call, and report its floating-point errors. */
+PyObject *ga_py_call_checked(const ga_py_ufunc *ufunc, PyObject *const *inputs,
+                             const ga_py_options *options);
 
 /* ---- ufunc.c ---- */
 

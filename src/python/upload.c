@@ -109,7 +109,11 @@ static PyObject *upload(PyArrayObject *host, const request *wanted) {
         status = rearrange(uploaded, host, wanted->order, &array);
         ga_array_release(uploaded);
     }
-    return status < 0 ? NULL : ga_py_wrap(array);
+    ga_py_array *result = status < 0 ? NULL : (ga_py_array *)ga_py_wrap(array);
+    if (result != NULL) {
+        result->was_swapped = wanted->dtype == NULL && PyArray_ISBYTESWAPPED(host);
+    }
+    return (PyObject *)result;
 }
 
 /* Takes over `host`, which may be NULL after an error. */
@@ -132,8 +136,9 @@ static PyObject *copy_array(PyObject *object, const request *wanted) {
         return upload_temporary(ga_py_download(object), wanted);
     }
     ga_dtype dtype = array->dtype;
-    if (wanted->dtype != NULL && (ga_py_dtype_of(wanted->dtype, &dtype) < 0 ||
-                                  ga_py_warn_of_cast(array->dtype, dtype) < 0)) {
+    if (wanted->dtype != NULL &&
+        (ga_py_dtype_of(wanted->dtype, &dtype) < 0 || ga_py_warn_of_cast(array->dtype, dtype) < 0 ||
+         ga_py_check_cast_values(object, dtype) < 0)) {
         return NULL;
     }
     ga_region region = ga_array_region(array);
