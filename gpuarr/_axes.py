@@ -7,8 +7,8 @@ from typing import Any, SupportsIndex
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import ArrayLike
 
+from gpuarr._asarray import viewable
 from gpuarr._core import ndarray
-from gpuarr._host_views import viewable
 from gpuarr._typing import ShapeLike
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
+from gpuarr._asarray import viewable
 from gpuarr._axes import axis_index, normalize_axes
 from gpuarr._core import ndarray
 from gpuarr._devices import DeviceLike
-from gpuarr._host_views import viewable
 from gpuarr._operands import on_device, on_host
 from gpuarr._typing import Axes, Order, ShapeLike
 
@@ -51,7 +51,7 @@ def reshape(
     if not isinstance(a, ndarray) and copy is not None and not copy:
         raise ValueError("reshape cannot avoid a copy of host data: upload it first, with asarray")
     if isinstance(a, np.ndarray) and not copy:  # its strides decide whether this is a view
-        return viewable(a.reshape(on_host(shape), order=order))
+        return viewable(a.reshape(on_host(shape), order=order))  # type: ignore[arg-type]
     return viewable(a).reshape(shape, order=order, copy=copy)
 
 

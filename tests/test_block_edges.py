@@ -202,6 +202,7 @@ def test_float_sums_do_not_drift(shape, axis):
 
 def test_no_floating_point_flag_is_left_for_numpy():
     zeros = ga.asarray(np.zeros(4))
-    divide = np.frompyfunc(lambda _: float((zeros / zeros + 1 / zeros)[0]), 1, 1)
+    pending = (zeros / zeros + 1 / zeros)[:1]
+    divide = np.frompyfunc(lambda _: pending.item(), 1, 1)
     with np.errstate(all="raise"):
         assert math.isnan(divide(np.zeros(1))[0])

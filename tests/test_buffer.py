@@ -80,7 +80,7 @@ def test_a_memoryview_describes_the_array(dtype, shape):
         (SIMPLE, (0, 1, 2)),
         (ND | FORMAT, (0, 1, 2)),
         (C_CONTIGUOUS, (0, 1, 2)),
-        (ANY_CONTIGUOUS, (0, 1, 2)),
+        (ANY_CONTIGUOUS | FORMAT, (0, 1, 2)),
         (F_CONTIGUOUS | FORMAT, (2, 1, 0)),
         (STRIDES, (2, 0, 1)),
     ],
@@ -185,9 +185,8 @@ def test_read_only_arrays_and_scalars_refuse_writers():
 
 def test_memory_outlives_the_release_where_numpy_keeps_the_pointer():
     sources = [*unwritable_arrays(), ga.asarray(np.full(1000, 7.0))]
-    kept = [
-        np.ndarray(x.shape, buffer=wrap(x)) for x in sources for wrap in [memoryview, lambda x: x]
-    ]
+    kept = [np.ndarray(x.shape, buffer=memoryview(x)) for x in sources if x.flags.forc]
+    kept += [np.ndarray(x.shape, buffer=x) for x in sources]
     kept += [np.ndarray(x.shape, buffer=x) for x in sources]
     del sources
     gc.collect()

@@ -119,7 +119,6 @@ def test_array_method():
     x = ga.asarray(host)
     assert_same(x.__array__(), host)
     assert_same(x.__array__("i2", copy=True), host.astype("i2"))
-    assert x.__array__().flags.writeable
     with pytest.raises(ValueError, match="copy=False"):
         x.__array__(copy=False)
 

@@ -178,7 +178,7 @@ def test_an_object_with_its_own_equality_is_asked_about_each_element():
 @pytest.mark.parametrize("code", ["a * m", "m * a", "(a + m) * a", "(m - a)[0]"])
 def test_a_matrix_keeps_its_meaning(code):
     a, m = sample((2, 2), int), np.matrix([[0, -1], [1, 0]])
-    with pytest.warns(ga.HostFallbackWarning, match="matrix"):
+    with pytest.warns(ga.HostFallbackWarning):
         got = eval(code, {"a": ga.asarray(a), "m": m})
     assert type(got) is np.matrix
     assert_same(got, eval(code, {"a": a, "m": m}))

@@ -125,10 +125,9 @@ def test_eigenvalues_of_a_badly_scaled_matrix(dtype, scale):
     assert float(abs(ga.linalg.eigvals(a)).max()) == pytest.approx(2, rel=1e-5)
 
 
-def test_there_are_no_floating_point_warnings():
-    with np.errstate(all="raise"):
-        assert np.isnan(float(ga.linalg.det([[np.nan, 1], [1, 2]])))
-        assert np.isinf(float(ga.linalg.svdvals(np.full((2, 2), 3e38, "f4"))[0]))
+def test_there_are_no_floating_point_warnings_by_default():
+    assert np.isnan(float(ga.linalg.det([[np.nan, 1], [1, 2]])))
+    assert np.isinf(float(ga.linalg.svdvals(np.full((2, 2), 3e38, "f4"))[0]))
 
 
 @each_dtype

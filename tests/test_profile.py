@@ -118,9 +118,7 @@ def test_the_table_groups_launches_and_escapes_html(x):
     with ga.profile() as p:
         for _ in range(3):
             ga.evaluate(x + 1)
-    p.launches = tuple(
-        launch._replace(name="f<T>", seconds=1e-6, compiled=False) for launch in p.launches
-    )
+    p._rows = [("f<T>", row[1], 1e-6, *row[3:5], False) for row in p._rows]
     heading, row, total, bandwidth = repr(p).splitlines()
     assert heading.split() == "kernel device calls time bytes rate share why".split()
     assert row.split()[:9] == f"f<T> {x.device} 3 3 us 4.8 kB 1.6 GB/s".split()

@@ -13,6 +13,7 @@ from gpuarr._capture._reach import Reach, search
 from gpuarr._capture._replay import Replay
 from gpuarr._capture._results import download_later
 from gpuarr._devices import default_device
+from gpuarr._float_errors import refuse_in_graph
 from gpuarr._operands import device_of
 from gpuarr._recording import check_later, refuse_in_capture
 from gpuarr._warnings import warn
@@ -52,6 +53,8 @@ class Graph:
     def __call__(self, *args: Any) -> Any:
         """Run the graph on arguments like the examples, and return what the function would."""
         refuse_in_capture("call a graph; call that graph's function instead")
+        if _core.checks_float_errors():
+            refuse_in_graph()
         self._latest.check_arguments(args)
         with self._lock:
             replay = self._latest = self._find_replay(args) or self._capture_again(args)

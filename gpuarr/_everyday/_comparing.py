@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
+from gpuarr._asarray import viewable
 from gpuarr._core import ndarray
-from gpuarr._host_views import viewable
 from gpuarr._operands import device_of, is_python_number, on_device, result_type
 
 

@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._asarray import asarray
+from gpuarr._asarray import asarray, viewable
 from gpuarr._core import ndarray
 from gpuarr._creation import array
 from gpuarr._devices import DeviceLike
 from gpuarr._everyday._memory import construct
-from gpuarr._host_views import viewable
 from gpuarr._indexing._selection import fit_values
 from gpuarr._operands import chosen_device, is_fortran, is_python_number, on_device
 from gpuarr._outputs import check_cast, check_output

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
+from gpuarr._asarray import viewable
 from gpuarr._axes import axis_index, expand_dims, moveaxis
 from gpuarr._core import ndarray
-from gpuarr._host_views import viewable
 from gpuarr._layout import as_shape
 from gpuarr._operands import on_device
 from gpuarr._typing import ShapeLike

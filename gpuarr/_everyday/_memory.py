@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gpuarr import _core
+from gpuarr._asarray import viewable
 from gpuarr._core import ndarray
 from gpuarr._creation import empty
 from gpuarr._devices import Device, DeviceLike
-from gpuarr._host_views import viewable
 from gpuarr._layout import as_shape, dense_strides, restrided
 from gpuarr._typing import Order, ShapeLike
 

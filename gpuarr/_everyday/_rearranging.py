@@ -12,10 +12,10 @@ from numpy.exceptions import AxisError
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
+from gpuarr._asarray import viewable
 from gpuarr._axes import axis_index, interleaved, moveaxis, normalize_axes, with_ndim
 from gpuarr._core import ndarray
 from gpuarr._creation import zeros_like
-from gpuarr._host_views import viewable
 from gpuarr._layout import as_shape
 from gpuarr._manipulation import swapaxes
 from gpuarr._operands import device_of, on_device

@@ -8,9 +8,9 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gpuarr._asarray import viewable
 from gpuarr._axes import axis_index, moveaxis, stretch
 from gpuarr._core import ndarray
-from gpuarr._host_views import viewable
 from gpuarr._operands import on_host
 
 

@@ -8,9 +8,9 @@ from typing import Any, SupportsIndex
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
+from gpuarr._asarray import viewable
 from gpuarr._axes import at_least_vector, with_ndim
 from gpuarr._core import ndarray
-from gpuarr._host_views import viewable
 from gpuarr._joining import concatenate, listed
 from gpuarr._operands import all_on_device
 from gpuarr._typing import Casting

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 
-def leaves(value: object) -> Iterator[object]:
+def leaves(value: object) -> Iterator[Any]:
     """Everything in a value that is not itself a list, a tuple or a dict."""
     if isinstance(value, list | tuple | dict):
         for item in value.values() if isinstance(value, dict) else value:

@@ -41,7 +41,7 @@ class _Pages:
 
     def lend(self, low: int, high: int, version: int) -> NDArray[Any] | None:
         """The bytes, unless they miss this stretch, or copies of other contents still use them."""
-        lent = self._lent and self._lent()
+        lent = None if self._lent is None else self._lent()
         is_same = version != 0 and version == self._version
         if low < self.low or high > self.high or not (lent is None or is_same):
             return None

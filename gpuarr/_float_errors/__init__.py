@@ -2,6 +2,7 @@
 
 from gpuarr import _core
 from gpuarr._float_errors import _checks, _settings
+from gpuarr._float_errors._checks import refuse_in_graph as refuse_in_graph
 from gpuarr._float_errors._checks import reporting as reporting
 from gpuarr._float_errors._settings import errstate, geterr, seterr
 

@@ -28,7 +28,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 # both sides of a `where`, whose errors are not the user's.
 _PASSING_ON = frozenset(
     f"gpuarr.{name}"
-    for name in """_asarray _creation _everyday._converting _exchange._dispatch
+    for name in """_asarray _capture._graph _creation _everyday._converting _exchange._dispatch
     _float_errors._checks _manipulation _methods""".split()
 )
 
@@ -68,8 +68,9 @@ def _suspects(name: str, inputs: list[Any], result: ndarray, has_underflow: bool
         return name in _DIVIDING and (inputs[-1] == 0) | (inputs[-1] == -1)
     found = _traces(result, name in _VANISHING, has_underflow)
     for operand in inputs:
-        # NaN spreads in silence, and a zero makes an exact one.
-        found = found & (operand == operand) & ((operand != 0) | (result != 0))
+        found = found & ((operand != 0) | (result != 0))  # a zero makes an exact one
+        if result.dtype.kind == "f":
+            found = found & (operand == operand)  # NaN spreads in silence
     return found
 
 

@@ -7,11 +7,11 @@ from typing import Literal
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
+from gpuarr._asarray import viewable
 from gpuarr._axes import normalize_axes
 from gpuarr._core import ndarray
 from gpuarr._dtypes import INT64, counting_dtype
 from gpuarr._gathering import numbered, scatter
-from gpuarr._host_views import viewable
 from gpuarr._indexing._positions import unraveled
 from gpuarr._joining import stack
 from gpuarr._operands import on_device

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuarr import _core
+from gpuarr._asarray import viewable
 from gpuarr._axes import agreed_order, inverse_order, with_new_axes
 from gpuarr._core import ndarray
 from gpuarr._dtypes import accumulator
-from gpuarr._operands import all_on_device, as_result, cast
+from gpuarr._operands import as_result, cast, device_of
 from gpuarr._outputs import check_cast, check_output
 from gpuarr._products._contractions import folded_product, sum_of_products
 from gpuarr._products._paths import find_path
@@ -177,7 +178,8 @@ def einsum(
     layout = _check_order(order)
     if out is not None:
         check_output(out)
-    arrays = all_on_device(*values, beside=out)
+    device = device_of(*values, out)
+    arrays = [viewable(value, device) for value in values]
     inputs, output = parse(subscripts, [array.ndim for array in arrays], optimize is not False)
     terms = list(map(_diagonal_term, arrays, inputs))
     if out is None and len(terms) == 1 and len(output) == len(terms[0].labels):

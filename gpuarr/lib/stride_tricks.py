@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
+from gpuarr._asarray import viewable
 from gpuarr._core import asarray, ndarray
-from gpuarr._host_views import viewable
 from gpuarr._layout import as_shape, dense_strides, restrided
 from gpuarr._typing import ShapeLike
 

@@ -191,6 +191,8 @@ extern PyMethodDef ga_py_dropped_functions[];
 
 /* ---- float_errors.c ---- */
 
+int ga_py_init_float_errors(void);
+
 /* Whether errstate asks to hear of this call's floating-point errors: 1, 0, or -1 on failure. Such
  * a call is left to the package. */
 int ga_py_checks_float_errors(void);

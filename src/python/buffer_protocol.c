@@ -292,7 +292,7 @@ static int export_snapshot(ga_py_array *self, Py_buffer *view, int flags) {
     }
     PyArray_CLEARFLAGS((PyArrayObject *)snapshot, NPY_ARRAY_WRITEABLE);
     int status = PyObject_GetBuffer(snapshot, view, flags);
-    if (status == 0 && order == NPY_KEEPORDER && view->strides != NULL) {
+    if (status == 0 && order == NPY_KEEPORDER && view->strides != NULL && view->len > 0) {
         /* NumPy would tidy those of axes with one element. */
         view->strides = PyArray_STRIDES((PyArrayObject *)snapshot);
     }

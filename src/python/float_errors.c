@@ -3,14 +3,13 @@
 #include "python/ufunc.h"
 
 /* NumPy keeps its error state in a context variable, whose value is a new object at each change. */
-static PyObject *state_variable(void) {
-    static PyObject *variable;
-    if (variable == NULL) {
-        PyObject *module = PyImport_ImportModule("numpy._core.umath");
-        variable = module == NULL ? NULL : PyObject_GetAttrString(module, "_extobj_contextvar");
-        Py_XDECREF(module);
-    }
-    return variable;
+static PyObject *state_variable;
+
+int ga_py_init_float_errors(void) {
+    PyObject *module = PyImport_ImportModule("numpy._core.umath");
+    state_variable = module == NULL ? NULL : PyObject_GetAttrString(module, "_extobj_contextvar");
+    Py_XDECREF(module);
+    return state_variable == NULL ? -1 : 0;
 }
 
 static int ask(const char *hook) {
@@ -23,10 +22,13 @@ static int ask(const char *hook) {
 static int watches_errors(void) {
     static PyObject *known_state;
     static int known_answer;
-    PyObject *variable = state_variable();
     PyObject *state = NULL;
-    if (variable == NULL || PyContextVar_Get(variable, NULL, &state) < 0) {
+    if (PyContextVar_Get(state_variable, Py_None, &state) < 0) {
         return -1;
+    }
+    if (state == Py_None) {
+        Py_DECREF(state);
+        return 0;
     }
     int answer = state == known_state ? known_answer : ask("watches_errors");
     if (answer >= 0) {
