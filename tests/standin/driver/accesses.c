@@ -24,6 +24,7 @@ static struct sigaction previous_actions[NSIG];
 static pthread_t kernel_thread;
 
 static range shared, constants;
+static range parameters; /* The compiler may pass a large one with memcpy, as it does on aarch64. */
 static watched_region *permitted; /* The regions that this launch has reached. */
 static size_t permitted_count;
 
@@ -66,7 +67,8 @@ static void check_distant_access(const char *address, size_t bytes, bool is_writ
     } else if (is_write) {
         watched_region *memory = permit(address, bytes, true);
         standin_note_global_write(memory, (size_t)(address - memory->start), bytes);
-    } else if (!holds(constants, address, bytes) && !holds(position, address, bytes)) {
+    } else if (!holds(constants, address, bytes) && !holds(position, address, bytes) &&
+               !holds(parameters, address, bytes)) {
         const watched_region *memory = permit(address, bytes, false);
         standin_note_global_read(memory, (size_t)(address - memory->start), bytes);
     }
@@ -162,7 +164,8 @@ static void on_crash(int number) {
                         "%s", strsignal(number));
 }
 
-void standin_watch_kernel(const standin_kernel *kernel) {
+void standin_watch_kernel(const standin_kernel *kernel, const char *parameter_bytes) {
+    parameters = (range){parameter_bytes, MAX_PARAMETER_BYTES};
     shared = (range){kernel->shared, (size_t)(kernel->shared_end - kernel->shared)};
     constants = (range){kernel->image, (size_t)(kernel->shared - kernel->image)};
     standin_forget_writes();

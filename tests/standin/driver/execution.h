@@ -65,7 +65,7 @@ void standin_switch(fiber *from, fiber to);
 /* accesses.c */
 
 /* Between these two, the kernel's accesses are checked and its crashes become faults. */
-void standin_watch_kernel(const standin_kernel *kernel);
+void standin_watch_kernel(const standin_kernel *kernel, const char *parameter_bytes);
 void standin_stop_watching(void);
 
 /* races.c */
