@@ -237,7 +237,12 @@ def _is_arbitrary(name, operands, got, want):
         # The signs of a zero come from a NaN angle, or rounding decides a huge angle's quadrant.
         size = abs(last * np.log(first.astype(np.clongdouble)))
         is_huge = size * np.finfo(first.dtype).eps > 1e-3
-        return np.where(np.isfinite(size), is_huge, (got == 0) & (want == 0))
+        # In exponent * log(base), a term that overflows and an infinite one make a NaN, unless the
+        # C library fuses the multiply and the add, as it does on aarch64.
+        terms = abs(_parts(last)).min(axis=0) * _parts(np.log(first))
+        overflows = np.isinf(last) & np.isinf(terms).any(axis=0) & np.isfinite(np.log(first))
+        is_open = (got == 0) & (want == 0) | overflows & np.isnan(got)
+        return np.where(np.isfinite(size), is_huge, is_open)
     return np.zeros(len(first), bool)
 
 

@@ -53,7 +53,8 @@ def test_a_norm_is_one_launch_with_its_operand(dtype):
         result = ga.wait(ga.linalg.norm(x - 1))
     assert growth["launches"] == 1
     assert growth["peak_bytes"] < host.nbytes // 8
-    assert_close(result, np.linalg.norm(host.astype("c16") - 1).astype(host.real.dtype))
+    # In long double, since BLAS's sum of this many terms is 9 ULP off on some processors.
+    assert_close(result, np.linalg.norm(host.astype(np.clongdouble) - 1).astype(host.real.dtype))
 
 
 @each_dtype
