@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
-from gpuarr._asarray import viewable
+from gpuarr._asarray import asarray, viewable
 from gpuarr._axes import axis_index, normalize_axes
 from gpuarr._core import ndarray
 from gpuarr._devices import DeviceLike
@@ -39,7 +39,7 @@ def astype(
 ) -> ndarray:
     """Return an array cast to a dtype. With ``copy=False``, one that needs no change is kept."""
     if not isinstance(x, ndarray):
-        return _core.asarray(x, device=device).astype(dtype, copy=False)
+        return asarray(x, device=device, copy=copy or None).astype(dtype, copy=False)
     result = x.astype(dtype, copy=copy)
     return result if device is None else result.to_device(device)
 

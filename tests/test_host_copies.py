@@ -101,6 +101,11 @@ def test_a_mapped_file_is_not_silently_left_unwritten(tmp_path):
     mapped = np.load(path, "r+")
     for x in (ga.array(mapped), ga.asarray(mapped, "f4"), ga.load(path, "c")):
         x[0] = 1
+    for x in (ga.astype(mapped, float), ga.require(mapped, None, "OW")):
+        x[0] = 1
+    for code in ("ga.astype(m, float, copy=False)[0] = 1", "ga.require(m, None, 'W')[0] = 1"):
+        with pytest.raises(ValueError, match="copy of host memory"):
+            exec(code, {"ga": ga, "m": mapped})
 
 
 def test_exports_that_could_lose_writes_are_read_only():

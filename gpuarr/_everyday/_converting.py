@@ -76,7 +76,11 @@ def require(
         raise ValueError('cannot require both "C" and "F" order')
     order: Order = "F" if "F" in wanted else "C" if "C" in wanted else "A"
     result = asanyarray(a, dtype, None if order == "A" else order, like=like)
-    if ("W" in wanted and not result._writeable) or ("O" in wanted and result.base is not None):
+    if "O" in wanted and (result.base is not None or (result is not a and not result._writeable)):
+        return result.copy(order)
+    if "W" in wanted and not result._writeable:
+        if result is not a:  # NumPy would share the memory, and a copy would lose the writes
+            result._check_writeable("the required array")
         return result.copy(order)
     return result
 
