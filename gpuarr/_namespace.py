@@ -51,7 +51,7 @@ _SOURCES = (
 def _publish() -> None:
     values = {name: getattr(source, name) for source in _SOURCES for name in source.__all__}
     values |= {name: value for name, value in vars(_ufuncs).items() if not name.startswith("_")}
-    for name in _float_errors.REPORTING:
+    for name in _float_errors.REPORTING.intersection(dir(np)):  # an old NumPy lacks a few
         values[name] = _float_errors.reporting(values[name], getattr(np, name))
     values["around"] = values["round"]
     package = vars(sys.modules["gpuarr"])

@@ -1,5 +1,8 @@
 """errstate and seterr report what NumPy reports, and cost nothing by default."""
 
+import pickle
+import subprocess
+import sys
 import warnings
 
 import numpy as np
@@ -31,6 +34,9 @@ SNIPPETS = """
     xp.sort(a); xp.where(a > 0, a, 0); xp.nan_to_num(a); xp.unique(a); xp.clip(a, 0, 1)
     xp.arange(3) // 0; 5 % xp.arange(3); xp.arange(3) // 2; xp.full(2, -128, "i1") // -1
     xp.full(2, 100, "i1") * 2; xp.full(2, 100, "i1")[0] * 2; xp.floor_divide.outer([1], [0])
+    +xp.arange(2)[0]; xp.floor_divide(xp.arange(2), 0, out=xp.ones(2)); xp.polyadd(a, a)
+    xp.divide(1, a, out=xp.arange(len(a)), casting="unsafe"); xp.concatenate([a, a], dtype="f4")
+    xp.stack([a, a], dtype="f2"); xp.put(xp.zeros(2, "f4"), [0, 1], a[:2])
 """
 
 
@@ -79,6 +85,11 @@ def test_only_a_warning_that_was_asked_for_is_given():
     assert count["launches"] == 0
 
 
+def test_reporting_functions_pickle():
+    for function in (ga.mean, ga.around, ga.linalg.norm, ga.ndarray.mean, ga.ufunc.reduce):
+        assert pickle.loads(pickle.dumps(function)) is function
+
+
 def test_errstate_decorates():
     @ga.errstate(invalid="raise")
     def root(x):
@@ -114,3 +125,14 @@ def test_a_graph_refuses_to_ignore_errors():
         for call in (lambda: ga.capture(lambda v: 1 / v, x), lambda: graph(x)):
             with pytest.raises(ValueError, match="errstate"):
                 call()
+
+
+def test_the_package_loads_without_numpys_newer_functions():
+    code = """
+import numpy as np
+for name in ("cumulative_prod", "cumulative_sum", "matvec", "vecmat"):
+    vars(np).pop(name, None)
+import gpuarr as ga
+assert ga.cumulative_sum(ga.ones(2, device="cpu")).tolist() == [1, 2]
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -22,7 +22,7 @@ _OPERATORS = {
     "bitwise_and": operator.and_, "bitwise_or": operator.or_, "bitwise_xor": operator.xor,
     "equal": operator.eq, "not_equal": operator.ne, "less": operator.lt,
     "less_equal": operator.le, "greater": operator.gt, "greater_equal": operator.ge,
-    "absolute": operator.abs, "negative": operator.neg,
+    "absolute": operator.abs, "negative": operator.neg, "positive": operator.pos,
 }  # fmt: skip
 
 

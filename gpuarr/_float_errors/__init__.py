@@ -10,10 +10,10 @@ from gpuarr._float_errors._settings import errstate, geterr, seterr
 REPORTING = frozenset(
     """
     average corrcoef cov cross cumprod cumsum cumulative_prod cumulative_sum diff dot
-    ediff1d geomspace gradient i0 inner kron linspace logspace matvec mean median nancumprod
-    nancumsum nanmean nanmedian nanpercentile nanprod nanquantile nanstd nansum nanvar outer
-    percentile polyder polyint polyval ptp quantile round sinc std tensordot trace trapezoid unwrap
-    vander var vecdot vecmat
+    ediff1d geomspace gradient histogram i0 inner kaiser kron linspace logspace matvec mean median
+    nancumprod nancumsum nanmean nanmedian nanpercentile nanprod nanquantile nanstd nansum nanvar
+    outer percentile polyadd polyder polydiv polyint polysub polyval ptp put quantile round sinc
+    std tensordot trace trapezoid unwrap vander var vecdot vecmat
     """.split()
 )
 

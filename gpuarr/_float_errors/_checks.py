@@ -29,7 +29,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _PASSING_ON = frozenset(
     f"gpuarr.{name}"
     for name in """_asarray _capture._graph _creation _everyday._converting _exchange._dispatch
-    _float_errors._checks _manipulation _methods""".split()
+    _float_errors._checks _joining _manipulation _methods""".split()
 )
 
 _DIVIDING = frozenset("divmod floor_divide fmod reciprocal remainder".split())
@@ -64,14 +64,15 @@ def _traces(result: ndarray, may_vanish: bool, has_underflow: bool) -> ndarray:
 
 def _suspects(name: str, inputs: list[Any], result: ndarray, has_underflow: bool) -> Any:
     """The elements of a ufunc's result that may have come with an error, or False."""
+    in_integers = name in _DIVIDING and (inputs[-1] == 0) | (inputs[-1] == -1)
     if result.dtype.kind not in "fc":
-        return name in _DIVIDING and (inputs[-1] == 0) | (inputs[-1] == -1)
+        return in_integers
     found = _traces(result, name in _VANISHING, has_underflow)
     for operand in inputs:
         found = found & ((operand != 0) | (result != 0))  # a zero makes an exact one
         if result.dtype.kind == "f":
             found = found & (operand == operand)  # NaN spreads in silence
-    return found
+    return found | in_integers
 
 
 def _elements(operand: Any, where: ndarray) -> Any:
@@ -96,6 +97,8 @@ def _call_ufunc(name: str, inputs: Any, options: dict[str, Any], is_operator: bo
         before = [x if np.isscalar(x) else _core.asarray(x, device=device) for x in before]
         results = [_core.asarray(x, device=device) for x in leaves(returned)]
         suspects = sum(_suspects(name, before, result, has_underflow) for result in results)
+        if options.get("casting") == "unsafe" and any(x.dtype.kind not in "fc" for x in results):
+            suspects = True  # a cast to integers wipes the traces out
         where = _ufuncs.logical_and(on_device(suspects, results[0]), mask)
         where = _core.broadcast_to(where, results[0].shape)
         picked = [_elements(x, where) for x in before] if where.any() else None
@@ -186,5 +189,7 @@ def reporting(ours: _Function, numpys: Callable[..., Any], module: str = "gpuarr
             refuse_in_graph()
         return _call_function(ours, numpys, args, options)
 
+    # Pickle finds a function by these, and a method is not the function that it may be made of.
     call.__module__ = module
+    call.__qualname__ = getattr(numpys, "__qualname__", numpys.__name__)
     return cast(_Function, call)
