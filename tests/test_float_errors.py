@@ -111,6 +111,13 @@ def test_only_the_suspects_come_to_the_host():
     assert count["bytes_downloaded"] < 1000
 
 
+def test_a_result_that_can_hold_no_error_is_not_searched():
+    x = ga.arange(1_000_000)
+    with ga.errstate(all="raise"):
+        differences = x[:, None] - x
+    assert differences[3, 1] == 2
+
+
 def test_our_own_discarded_values_are_not_reported():
     x = ga.asarray([0.0, 0.5, 1.0])
     with ga.errstate(all="raise"):

@@ -100,8 +100,9 @@ def _call_ufunc(name: str, inputs: Any, options: dict[str, Any], is_operator: bo
         if options.get("casting") == "unsafe" and any(x.dtype.kind not in "fc" for x in results):
             suspects = True  # a cast to integers wipes the traces out
         where = _ufuncs.logical_and(on_device(suspects, results[0]), mask)
+        is_suspect = results[0].size > 0 and where.any()  # the mask may be far the smaller
         where = _core.broadcast_to(where, results[0].shape)
-        picked = [_elements(x, where) for x in before] if where.any() else None
+        picked = [_elements(x, where) for x in before] if is_suspect else None
     if is_operator and results[0].dtype.kind in "iu" and all(map(_is_scalar, inputs)):
         python_operator(name)(*map(on_host, inputs))
     elif picked is not None:
