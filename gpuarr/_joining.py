@@ -65,15 +65,6 @@ def _allocate(pieces: list[ndarray], shape: tuple[int, ...], dtype: np.dtype[Any
     return _core.empty(shape, dtype, unstored.transpose(inverse_order(order)), device)
 
 
-def _fill(result: ndarray, pieces: list[ndarray], axis: int) -> ndarray:
-    start = 0
-    for piece in pieces:
-        stop = start + piece.shape[axis]
-        result[(slice(None),) * axis + (slice(start, stop),)] = piece
-        start = stop
-    return result
-
-
 def concatenate(
     arrays: Sequence[ArrayLike] | ArrayLike,
     /,
@@ -103,11 +94,13 @@ def concatenate(
         check_cast(source, target, casting)
 
     if out is None:
-        return _fill(_allocate(pieces, shape, target), pieces, along)
+        return _core.join(_allocate(pieces, shape, target), pieces, along)
     # As in NumPy, a later piece that lies in `out` sees the earlier ones written.
     if len(pieces) == 1 or out._locate()[0] in (piece._locate()[0] for piece in pieces[1:]):
-        return _fill(out, pieces, along)
-    out[...] = _fill(empty_like(out), pieces, along)  # one write, which happens whole or not at all
+        return _core.join(out, pieces, along)
+    out[...] = _core.join(
+        empty_like(out), pieces, along
+    )  # one write, which happens whole or not at all
     return out
 
 

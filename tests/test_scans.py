@@ -6,7 +6,7 @@ from support import DTYPES, ON_STANDIN, assert_close, assert_same, counted, samp
 from test_nvrtc import assert_compiles
 
 import gpuarr as ga
-from gpuarr._scans import SCANNABLE, scan
+from gpuarr._scans import scan
 
 # (shape, axis): each way of filling a tile, each depth of the tree, and a thread a column.
 LAYOUTS = [
@@ -117,9 +117,9 @@ def operands_of(name, dtype, size):
     ("name", "dtype"),
     [
         (name, np.dtype(code))
-        for name, kinds in SCANNABLE.items()
-        for code in ("?", "i4", "f8", "c8")
-        if np.dtype(code).kind in kinds and (code != "?" or kinds == "b")
+        for name, ufunc in ga._core.ufuncs.items()
+        for code in ("?" if ufunc._is_logical else "idF")
+        if ufunc._scans and f"{code}{code}->{code}" in getattr(np, name).types
     ],
     ids=str,
 )
@@ -326,7 +326,7 @@ def test_nvrtc_compiles_both_kernels():
             template <class T>
             static GA_INLINE T apply(T first, T second) { return ga::op::multiply(first, second); }
         };
-        __global__ void tiles(const ga::Tiling shape) { ga::scan_tiles<Kernel>(shape); }
-        __global__ void columns(const ga::Columns shape) { ga::scan_columns<Kernel>(shape); }
+        __global__ void tiles(const ga_scan_parameter shape) { ga::scan_tiles<Kernel>(shape); }
+        __global__ void columns(const ga_scan_parameter shape) { ga::scan_columns<Kernel>(shape); }
     """
     assert_compiles({"scans": source}, "75")

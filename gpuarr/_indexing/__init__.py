@@ -1,7 +1,7 @@
 """Indexing with arrays and masks, and the functions built on it."""
 
 from gpuarr import _core
-from gpuarr._indexing import _keys, _taking, _ufunc_methods
+from gpuarr._indexing import _keys, _repeats, _taking, _ufunc_methods
 from gpuarr._indexing._choosing import choose, piecewise, place, putmask, select
 from gpuarr._indexing._coordinates import (
     diag_indices,
@@ -44,6 +44,7 @@ METHODS: Methods = {
 
 _core.set_hook("get_advanced", _keys.get_advanced)
 _core.set_hook("set_advanced", _keys.set_advanced)
+_core.set_hook("find_last_by_sorting", _repeats.find_last_by_sorting)
 _core.set_hook("nonzero", nonzero)
 
 for _method in (

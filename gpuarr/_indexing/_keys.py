@@ -172,12 +172,6 @@ def select_by_key(array: ndarray, key: Any) -> Selection:
 
 
 def get_advanced(array: ndarray, key: Any) -> ndarray:
-    if type(key) is ndarray and key.dtype == INT64 and key.size and array.ndim:
-        # The commonest case, without the parsing.
-        device_of(array, key)
-        check_bounds([key], array.shape[:1], [0])
-        positions = from_start(key, len(array))
-        return Selection(array, 0, [positions], key.shape).read_as_indexing()
     return select_by_key(array, key).read_as_indexing()
 
 

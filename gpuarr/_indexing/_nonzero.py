@@ -1,4 +1,4 @@
-"""Finding the elements that are not zero: a scan ranks them, and a scatter lists them."""
+"""Finding the elements that are not zero."""
 
 from __future__ import annotations
 
@@ -10,12 +10,11 @@ from gpuarr import _core
 from gpuarr._asarray import viewable
 from gpuarr._axes import normalize_axes
 from gpuarr._core import ndarray
-from gpuarr._dtypes import INT64, counting_dtype
-from gpuarr._gathering import numbered, scatter
+from gpuarr._dtypes import INT64
+from gpuarr._gathering import numbered
 from gpuarr._indexing._positions import unraveled
 from gpuarr._joining import stack
 from gpuarr._operands import on_device
-from gpuarr._scans import scan
 from gpuarr._typing import Axes
 
 
@@ -25,15 +24,7 @@ def _truth(a: ArrayLike) -> ndarray:
 
 def flatnonzero(a: ArrayLike) -> ndarray:
     """Return the flat positions of the elements that are not zero. It waits for their count."""
-    mask = _truth(a).reshape(-1)
-    if mask.size == 0:
-        return _core.empty(0, INT64, "C", mask.device)
-    _core.evaluate(mask)  # both passes must see the very same bits
-    ranks = scan("add", mask.astype(counting_dtype(mask.size)), 0)
-    found = _core.empty(ranks.item(-1), INT64, "C", mask.device)
-    if found.size:
-        scatter(found, [ranks - 1], numbered(mask.shape, mask.device), mask)
-    return found
+    return _core.find_true(_truth(a).reshape(-1))
 
 
 def nonzero(a: ArrayLike) -> tuple[ndarray, ...]:

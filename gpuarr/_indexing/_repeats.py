@@ -19,15 +19,6 @@ from gpuarr._scans import scan
 from gpuarr._sorting import argsort
 from gpuarr._ufuncs import maximum, minimum
 
-# Atomic updates of one element queue up, so a small target is spread over copies. Together these
-# stay within a GPU's cache, and they pay for their two launches only when the updates are many.
-_MOST_COPIES = 1024
-_MOST_COPIED_ELEMENTS = 2**18
-_FEWEST_SPREAD_UPDATES = 2**14
-
-# A table with an entry for each possible key is used up to this size, or 8 entries a key.
-_SMALL_TABLE = 2**22
-
 
 class Groups(NamedTuple):
     """Flat keys in stable order, where equal ones form a run."""
@@ -52,22 +43,12 @@ def group(keys: ndarray, limit: int) -> Groups:
     return Groups(order, ordered, is_first, is_last)
 
 
-def last_occurrences(keys: ndarray, limit: int) -> ndarray:
-    """Where a key is not repeated later in C order. Keys are int64, and lie below `limit`."""
-    device = keys.device
-    if limit > max(_SMALL_TABLE, 8 * keys.size):
-        groups = group(keys, limit)
-        flags = _core.empty(keys.size, bool, "C", device)
-        scatter(flags, [groups.order], groups.is_last)
-        return flags.reshape(keys.shape)
-    dtype = counting_dtype(keys.size)
-    if limit <= keys.size:
-        latest = _core.full(limit, 0, dtype, "C", device)
-    else:  # only the entries that will be read are cleared
-        latest = _core.empty(limit, dtype, "C", device)
-        scatter(latest, [keys], _core.full((), 0, dtype, "C", device))
-    _fold_atomically("maximum", latest, [keys], numbered(keys.shape, device).astype(dtype))
-    return gather(latest, [keys]) == numbered(keys.shape, device)
+def find_last_by_sorting(keys: ndarray, limit: int) -> ndarray:
+    """The extension's `last_occurrences`, for keys whose limit is too high for a table."""
+    groups = group(keys, limit)
+    flags = _core.empty(keys.size, bool, "C", keys.device)
+    scatter(flags, [groups.order], groups.is_last)
+    return flags.reshape(keys.shape)
 
 
 def whole_rows(array: ndarray, leading: Sequence[ndarray]) -> list[ndarray]:
@@ -80,23 +61,6 @@ def whole_rows(array: ndarray, leading: Sequence[ndarray]) -> list[ndarray]:
         *(with_trailing_axes(along, count) for along in leading),
         *(positions_along(corner, axis) for axis in range(count)),
     ]
-
-
-def _fold_atomically(
-    name: Literal["add", "maximum"], target: ndarray, indices: Sequence[ndarray], values: ndarray
-) -> None:
-    shape = common_shape(values.shape, *(index.shape for index in indices))
-    updates = math.prod(shape)
-    copies = min(_MOST_COPIES, min(_MOST_COPIED_ELEMENTS, updates // 4) // target.size)
-    if copies < 2 or updates < _FEWEST_SPREAD_UPDATES:
-        scatter(target, indices, values, combine=name)
-        return
-    copies = 1 << copies.bit_length() - 1
-    identity = 0 if name == "add" else np.iinfo(target.dtype).min
-    table = _core.full((copies, *target.shape), identity, target.dtype, "C", target.device)
-    scatter(table, [numbered(shape, target.device) & copies - 1, *indices], values, combine=name)
-    ufunc = _core.ufuncs[name]
-    ufunc(target, _core.reduce(ufunc, table, 0, target.dtype, False), out=target)
 
 
 def group_updates(
@@ -125,7 +89,7 @@ def fold_at(ufunc_name: str, target: ndarray, indices: Sequence[ndarray], values
     is_atomic = dtype == target.dtype and dtype.kind in "iu" and dtype.itemsize >= 4
     if is_atomic and ufunc_name in ("add", "maximum"):
         combine: Literal["add", "maximum"] = "add" if ufunc_name == "add" else "maximum"
-        _fold_atomically(combine, target, whole_rows(target, indices), values)
+        scatter(target, whole_rows(target, indices), values, combine=combine)
         return
     groups, rows = group_updates(target, indices, values)
     starts = _core.broadcast_to(with_trailing_axes(groups.is_first, rows.ndim - 1), rows.shape)

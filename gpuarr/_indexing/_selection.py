@@ -13,7 +13,6 @@ from gpuarr._axes import agreed_order, inverse_order, with_trailing_axes
 from gpuarr._core import ndarray
 from gpuarr._gathering import gather, scatter
 from gpuarr._indexing._positions import Index, raveled, unraveled, uploaded
-from gpuarr._indexing._repeats import last_occurrences
 from gpuarr._typing import Shape
 
 # Up to here, sorting on the host is quicker than looking for repeats on the device.
@@ -112,7 +111,7 @@ class Selection:
         values_differ = math.prod(values.shape[self.place : self.place + len(self.block)]) > 1
         if values_differ and self._may_repeat():
             extents = self._extents()
-            is_last = last_occurrences(raveled(positions, extents), math.prod(extents))
+            is_last = _core.last_occurrences(raveled(positions, extents), math.prod(extents))
             winners = with_trailing_axes(is_last, self._trailing_axes())
         scatter(self.view, self._on_every_axis(positions), values, winners)
 

@@ -20,7 +20,6 @@ from gpuarr._indexing._repeats import fold_at, group_updates, whole_rows
 from gpuarr._indexing._ufunc_methods import fold_runs_in_order, numpy_twin
 from gpuarr._operands import cast, device_of
 from gpuarr._outputs import check_output
-from gpuarr._scans import SCANNABLE
 from gpuarr._ufuncs import trunc
 
 # These give the same low bits whether their operands are narrowed before or after.
@@ -40,7 +39,7 @@ def _foldable(
     name: str, target: ndarray, positions: list[ndarray], values: ndarray
 ) -> ndarray | None:
     """The values, if they may be combined with each other before they meet the target's dtype."""
-    if name not in SCANNABLE and name != "subtract":
+    if not _core.ufuncs[name]._scans and name != "subtract":
         return None
     dtype = target.dtype
     loop = getattr(np, name).resolve_dtypes((dtype, values.dtype, None))[2]

@@ -23,11 +23,10 @@ from gpuarr._indexing._repeats import whole_rows
 from gpuarr._indexing._selection import along_axis, read_values
 from gpuarr._operands import as_result, cast, device_of, on_device
 from gpuarr._outputs import check_cast, check_output, deliver
-from gpuarr._scans import SCANNABLE, scan
+from gpuarr._scans import scan
 from gpuarr._typing import Axes
 from gpuarr._ufuncs import minimum
 
-_REORDERABLE = frozenset({*SCANNABLE, "gcd", "hypot"})
 _UNSET: Any = object()
 
 
@@ -141,7 +140,7 @@ def reduce(
         if start.ndim:
             raise TypeError(f"initial must be a scalar, not of shape {start.shape}")
     elements = values.astype(element_dtype, copy=False)
-    if self.__name__ in _REORDERABLE:
+    if self._folds:
         result = _reduce_in_any_order(self, elements, axes, bool(keepdims), start, mask)
     else:
         rows = moveaxis(elements, axes, 0) if axes else elements[None]
@@ -175,7 +174,7 @@ def accumulate(
     numpy_twin(self).accumulate(_miniature(values), axis, dtype)
     along = _only_axis(axis, values.ndim)
     result = values.astype(_loop_dtypes(self, values, dtype, target)[0])
-    if self.__name__ in SCANNABLE:
+    if self._scans:
         return deliver(scan(self.__name__, result, along), target)
     rows = moveaxis(result, along, 0)
     for step in range(1, len(rows) if rows.size else 0):
@@ -265,7 +264,7 @@ def reduceat(
         following = numbered(starts.shape, values.device) + 1
         stops = _core.where(following < starts.size, _rows_at(starts, following), extent)
         lengths = _core.where(stops > starts, stops - starts - 1, 0)
-        fold = _fold_runs_by_doubling if self.__name__ in _REORDERABLE else fold_runs_in_order
+        fold = _fold_runs_by_doubling if self._folds else fold_runs_in_order
         result = fold(self, result, rows, starts + 1, lengths)
     return deliver(_core.asarray(moveaxis(result, 0, along), order="C"), target)
 

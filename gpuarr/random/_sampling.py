@@ -16,7 +16,6 @@ from gpuarr._core import ndarray
 from gpuarr._devices import Device
 from gpuarr._dtypes import FLOAT64, INT64
 from gpuarr._indexing import count_nonzero
-from gpuarr._indexing._repeats import last_occurrences
 from gpuarr._scans import scan
 from gpuarr._sorting import argsort
 from gpuarr._typing import Shape
@@ -50,7 +49,7 @@ def _distinct(source: BitGenerator, population: int, count: int, device: Device)
         return random_orders(source, (population,), 0, device)[:count]
     while True:  # too few are left less than once in a million
         drawn = _with_replacement(source, population, (count + count // 4 + 32,), device)
-        kept = drawn[last_occurrences(drawn, population)]
+        kept = drawn[_core.last_occurrences(drawn, population)]
         if kept.size >= count:
             return kept[:count]
 

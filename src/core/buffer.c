@@ -35,28 +35,35 @@ static ga_status allocate(ga_device *device, int64_t bytes, int64_t *address) {
     return status == GA_MEMORY_ERROR ? ga_out_of_memory(device, bytes) : status;
 }
 
+static ga_buffer *new_buffer(ga_device *device, int64_t address, int64_t bytes) {
+    ga_buffer *buffer = ga_allocate(sizeof *buffer);
+    if (buffer != NULL) {
+        *buffer = (ga_buffer){device, address, bytes, .references = 1};
+        ga_link_init(&buffer->readers);
+        ga_link_init(&buffer->orphan);
+    }
+    return buffer;
+}
+
 static void keep_memory(ga_device *device, void *context) {
     (void)device;
     (void)context;
 }
 
 ga_status ga_buffer_adopt(ga_device *device, int64_t address, int64_t bytes, ga_buffer **result) {
-    ga_buffer *buffer = ga_allocate(sizeof *buffer);
-    if (buffer == NULL) {
+    *result = new_buffer(device, address, bytes);
+    if (*result == NULL) {
         return GA_MEMORY_ERROR;
     }
-    *buffer = (ga_buffer){.device = device, .address = address, .bytes = bytes, .references = 1};
-    buffer->owner.release = keep_memory;
-    ga_link_init(&buffer->readers);
-    ga_link_init(&buffer->orphan);
-    *result = buffer;
+    (*result)->owner.release = keep_memory;
     return GA_OK;
 }
 
 ga_status ga_buffer_allocate(ga_device *device, int64_t bytes, ga_buffer **result) {
-    ga_buffer *buffer = NULL;
-    GA_TRY(ga_buffer_adopt(device, 0, bytes, &buffer));
-    buffer->owner.release = NULL;
+    ga_buffer *buffer = new_buffer(device, 0, bytes);
+    if (buffer == NULL) {
+        return GA_MEMORY_ERROR;
+    }
     ga_status status = bytes > 0 ? allocate(device, bytes, &buffer->address) : GA_OK;
     if (status != GA_OK) {
         free(buffer);

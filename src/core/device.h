@@ -6,9 +6,11 @@
 #ifndef GA_CORE_DEVICE_H
 #define GA_CORE_DEVICE_H
 
+#include "core/host_rows.h"
 #include "core/plan.h"
 
 typedef struct ga_device ga_device;
+struct ga_routine_call;
 
 /* One operand of a product. Element (i, j) lies `i * leading + j` elements from `address`, or
  * `j * leading + i` if transposed. `leading` is at least the length of a stored row. */
@@ -37,7 +39,7 @@ typedef struct {
 
 /* Called with the host's lock held and, but for `release`, the device entered. Work takes effect in
  * the order of the calls, though it may finish later. A failed `run` or `multiply` has changed
- * no array. Of these only `upload`, `download` and `wait` may call ga_device_yield. Byte counts are
+ * no array. Of these only the copies and `wait` may call ga_device_yield. Byte counts are
  * above 0. */
 typedef struct {
     /* Aligned to 16 bytes or more. Returns spare memory to the system before it gives up with
@@ -53,8 +55,12 @@ typedef struct {
     /* Both are done with the host's memory when they return, even on failure. */
     ga_status (*upload)(ga_device *device, int64_t address, const void *host, int64_t bytes);
     ga_status (*download)(ga_device *device, void *host, int64_t address, int64_t bytes);
+    /* See ga_upload_rows. NULL if uploads cannot run beside other work. */
+    ga_status (*upload_rows)(ga_device *device, int64_t address, ga_host_rows *rows, int64_t bytes);
     ga_status (*run)(ga_device *device, const ga_plan *plan);
     ga_status (*multiply)(ga_device *device, const ga_product *product);
+    /* The body of a routine: see scan.h. */
+    ga_status (*scan)(struct ga_routine_call *call, const void *unused);
     /* Appends the source that `run` would compile. NULL if the back end compiles none. */
     void (*describe)(ga_device *device, const ga_plan *plan, ga_text *text);
     /* Blocks until the work queued so far is done. */
@@ -103,6 +109,15 @@ ga_status ga_device_register(ga_device *device);
 /* Waits for the device to be free, and takes it. On failure it is not taken. */
 ga_status ga_device_enter(ga_device *device);
 void ga_device_leave(ga_device *device);
+
+/* Runs an expression of type ga_status with the device entered, and returns its value. */
+#define GA_RETURN_ENTERED(device, expression)                                                      \
+    do {                                                                                           \
+        GA_TRY(ga_device_enter(device));                                                           \
+        ga_status outcome = (expression);                                                          \
+        ga_device_leave(device);                                                                   \
+        return outcome;                                                                            \
+    } while (0)
 
 /* Lets signal handlers and other threads use an entered device for a moment, during a long wait
  * or copy. Needs the host's lock. Fails on Ctrl-C; the device is entered again either way. */

@@ -36,6 +36,15 @@ void ga_array_release(ga_array *array);
 ga_status ga_view(const ga_array *array, ga_dtype dtype, const ga_region *region,
                   ga_array **result);
 
+/* The memory that an array is a view of. */
+typedef struct {
+    const void *space; /* within which addresses can be compared */
+    int64_t address;   /* of its first byte; 0 unless it is shared, which alone may be misaligned */
+    int64_t bytes;
+} ga_memory;
+
+ga_memory ga_memory_of(const ga_array *array);
+
 /* What a new array is to be. `strides` must be dense; NULL means C order. */
 typedef struct {
     ga_device *device;
@@ -53,6 +62,10 @@ ga_status ga_positions(const ga_blueprint *blueprint, int64_t start, const int64
                        ga_array **result);
 /* Copies host memory that is laid out as the blueprint says. */
 ga_status ga_upload(const ga_blueprint *blueprint, const void *host, ga_array **result);
+
+/* Fills a dense matrix on a GPU without waiting for queued work. The caller must have waited for
+ * the device since the matrix was allocated, and not have used it. */
+ga_status ga_upload_rows(const ga_array *block, ga_host_rows *rows);
 
 /* Outside code's memory. `release` is called once, when nothing of ours refers to it any more,
  * though queued work may still use it. The host's lock is held and the device may be entered, so it
@@ -135,6 +148,20 @@ ga_status ga_scatter(ga_op op, const ga_array *destination, const ga_array *offs
 
 /* Records where each value belongs in a sorted 1-d array of its dtype. */
 ga_status ga_search(const ga_array *ordered, const ga_array *values, bool right, ga_array **result);
+
+typedef struct {
+    ga_op op;
+    ga_dtype dtype; /* of the result; the array casts to it safely, and the op has a loop for it */
+    int axis;
+    const ga_array *starts; /* bools of the array's shape, where the fold begins anew; or NULL */
+} ga_scan_request;
+
+/* The running results of an op along an axis, each element's own included. */
+ga_status ga_scan(const ga_array *array, const ga_scan_request *request, ga_array **result);
+
+/* Fills an array with pieces, one after another along an axis. A piece has that axis, or lacks it
+ * and is one layer. The shapes must fit. A failure may leave some of them written. */
+ga_status ga_join(const ga_array *whole, int axis, int64_t count, const ga_array *const *pieces);
 
 /* NumPy's matmul, with both operands cast to `dtype`. */
 ga_status ga_matmul(const ga_array *left, const ga_array *right, ga_dtype dtype, ga_array **result);

@@ -19,13 +19,7 @@ static ga_status allocate_and_run(ga_device *device, ga_buffer **buffers, ga_rea
         }
     }
     planner->plan.is_abandonable = reason != GA_FOR_WRITE && !ga_is_recording(device);
-    if (ga_is_recording(device)) {
-        return ga_record_plan(device, &planner->plan);
-    }
-    GA_TRY(GA_PROFILED(device, ga_plan_work(&planner->plan, reason),
-                       device->backend->run(device, &planner->plan)));
-    ga_stats.launches++;
-    return GA_OK;
+    return ga_submit(device, &(ga_task){GA_PLAN_TASK, reason, .plan = &planner->plan});
 }
 
 /* Takes over the reference to `buffer`. */

@@ -8,6 +8,10 @@
 #ifndef GA_CORE_GRAPH_H
 #define GA_CORE_GRAPH_H
 
+#ifdef GA_PYTHON_BINDING_H
+#error "the binding uses engine.h, and knows nothing of the graph"
+#endif
+
 #include "core/engine.h"
 #include "core/list.h"
 #include "core/profile.h"
@@ -16,7 +20,7 @@ typedef struct ga_node ga_node;
 typedef struct ga_storage ga_storage;
 
 /* Device memory. An orphan is one that no storage owns and only pending readers keep alive. */
-typedef struct {
+typedef struct ga_buffer {
     ga_device *device;
     int64_t address;
     int64_t bytes;
@@ -135,15 +139,6 @@ typedef struct ga_graph {
 static inline uint64_t ga_new_mark(ga_graph *graph) {
     return ++graph->last_mark;
 }
-
-/* Runs an expression of type ga_status with the device entered, and returns its value. */
-#define GA_RETURN_ENTERED(device, expression)                                                      \
-    do {                                                                                           \
-        GA_TRY(ga_device_enter(device));                                                           \
-        ga_status outcome = (expression);                                                          \
-        ga_device_leave(device);                                                                   \
-        return outcome;                                                                            \
-    } while (0)
 
 /* ---- buffer.c ---- */
 

@@ -10,6 +10,7 @@ typedef struct {
     int64_t position; /* of the first row in the file */
     int64_t row_bytes;
     int64_t pitch; /* from the start of one row to that of the next */
+    int error;     /* the errno of a read that has failed, and so ended an upload early */
 } ga_host_rows;
 
 /* Copies `bytes` of the packed rows, from `offset` on. Returns 0 or an errno, which is ENODATA if

@@ -248,12 +248,7 @@ static ga_status call_library(const product *job, ga_array **arrays) {
     GA_TRY(ga_allocate_array(&blueprint, &arrays[2]));
     call.result = arrays[2]->storage->buffer->address;
     fold_batch(&call);
-    if (ga_is_recording(device)) {
-        return ga_record_product(device, &call);
-    }
-    GA_TRY(GA_PROFILED(device, ga_product_work(&call), device->backend->multiply(device, &call)));
-    ga_stats.launches++;
-    return GA_OK;
+    return ga_submit(device, &(ga_task){GA_PRODUCT_TASK, .product = &call});
 }
 
 static ga_status run_library(const product *job, ga_array **result) {

@@ -2,7 +2,7 @@
 #include "core/ops.h"
 
 const ga_op_info ga_ops[GA_OP_COUNT] = {
-#define X(identifier, name, operands, cost) {name, operands, cost},
+#define X(identifier, name, operands, cost, traits) {name, operands, cost, traits},
     GA_UFUNC_OPS(X) GA_INTERNAL_OPS(X)
 #undef X
 };
@@ -22,25 +22,11 @@ static ga_scalar all_bits(ga_dtype dtype) {
 }
 
 ga_scalar ga_op_identity(ga_op op, ga_dtype dtype) {
-    switch (op) {
-    case GA_OP_MULTIPLY:
-    case GA_OP_LOGICAL_AND:
-        return ga_scalar_one(dtype);
-    case GA_OP_BITWISE_AND:
+    if (ga_op_has(op, GA_FROM_ALL_BITS) || (ga_op_has(op, GA_FROM_NAN) && ga_is_inexact(dtype))) {
         return all_bits(dtype);
-    case GA_OP_FMIN:
-        return ga_is_inexact(dtype) ? all_bits(dtype) : ga_scalar_highest(dtype);
-    case GA_OP_FMAX:
-        return ga_is_inexact(dtype) ? all_bits(dtype) : ga_scalar_lowest(dtype);
-    case GA_OP_MINIMUM:
-    case GA_OP_ARGMIN:
-        return ga_scalar_highest(dtype);
-    case GA_OP_MAXIMUM:
-    case GA_OP_ARGMAX:
-    case GA_OP_LOGADDEXP:
-    case GA_OP_LOGADDEXP2:
-        return ga_scalar_lowest(dtype);
-    default:
-        return ga_scalar_zero();
     }
+    if (ga_op_has(op, GA_FROM_LOWEST | GA_FROM_HIGHEST)) {
+        return ga_op_has(op, GA_FROM_LOWEST) ? ga_scalar_lowest(dtype) : ga_scalar_highest(dtype);
+    }
+    return ga_op_has(op, GA_FROM_ONE) ? ga_scalar_one(dtype) : ga_scalar_zero();
 }

@@ -39,19 +39,12 @@ typedef enum {
 
 const char *ga_reason_text(ga_reason reason);
 
-/* ---- work.c: describing a launch or a copy ---- */
-
+/* A task, as a profile shows it. */
 typedef struct {
     char name[56];
     int64_t bytes; /* of each distinct element that is read, and each that is written */
     ga_reason reason;
 } ga_work;
-
-ga_work ga_named_work(const char *name, int64_t bytes, ga_reason reason);
-ga_work ga_plan_work(const ga_plan *plan, ga_reason reason);
-ga_work ga_product_work(const ga_product *product);
-
-/* ---- profile.c ---- */
 
 /* A clock that never goes back. It needs no lock. */
 double ga_host_seconds(void);
@@ -96,13 +89,7 @@ void ga_start_profile(void);
 ga_status ga_stop_profile(ga_measurement **first);
 void ga_free_measurements(ga_measurement *first);
 
-/* Yields the status of `call`, which queues work on an entered device. `work` is evaluated only
- * while a profile runs. */
-#define GA_PROFILED(device, work, call)                                                            \
-    (ga_running_profile == 0                           ? (call)                                    \
-     : ga_begin_measurement((device), (work)) == GA_OK ? ga_end_measurement(call)                  \
-                                                       : ga_error_status())
-
+/* These enclose the queueing of work on an entered device. The second passes its status on. */
 ga_status ga_begin_measurement(ga_device *device, ga_work work);
 ga_status ga_end_measurement(ga_status status);
 

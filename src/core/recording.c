@@ -12,6 +12,18 @@ ga_recording *ga_own_recording(void) {
     return own;
 }
 
+ga_device *ga_recording_device(const ga_recording *recording) {
+    return recording->device;
+}
+
+void *ga_recording_graph(const ga_recording *recording) {
+    return recording->graph;
+}
+
+const ga_task_order *ga_recording_order(const ga_recording *recording) {
+    return &recording->order;
+}
+
 ga_status ga_refuse_in_capture(const char *action) {
     return GA_FAIL(GA_VALUE_ERROR, "a function that is being captured cannot %s", action);
 }
@@ -181,12 +193,7 @@ static ga_status replay(ga_recording *recording) {
             GA_TRY(ga_detach_readers(array));
         }
     }
-    GA_TRY(GA_PROFILED(device, ga_named_work("captured graph", 0, GA_FOR_REPLAY),
-                       device->backend->tasks->launch(device, recording->graph)));
-    ga_stats.launches += recording->launches;
-    ga_stats.bytes_uploaded += recording->bytes_uploaded;
-    ga_stats.bytes_downloaded += recording->bytes_downloaded;
-    return GA_OK;
+    return ga_submit(device, &(ga_task){GA_REPLAY_TASK, .recording = recording});
 }
 
 ga_status ga_replay(ga_recording *recording) {

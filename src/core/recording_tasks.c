@@ -1,14 +1,11 @@
 /* Turning launches and copies into the tasks of a recording. */
 #include "core/recording.h"
 
-#include <stdio.h>
-
-static ga_status append(ga_recording *recording, ga_task task, const char *label, int use_count,
-                        const ga_use *uses) {
+static ga_status append(ga_recording *recording, ga_task task, int use_count, const ga_use *uses) {
     ga_task_order *order = &recording->order;
     GA_TRY(ga_draft_task(order, use_count, uses));
     ga_ordered_task *draft = &order->tasks.items[order->tasks.count];
-    (void)snprintf(draft->label, sizeof draft->label, "%s", label);
+    ga_name_task(&task, draft->label, sizeof draft->label);
     task.need_count = draft->needs.count;
     task.needs = draft->needs.items;
     ga_device *device = recording->device;
@@ -18,14 +15,12 @@ static ga_status append(ga_recording *recording, ga_task task, const char *label
         return status;
     }
     ga_commit_task(order, use_count, uses);
-    recording->launches += task.kind != GA_UPLOAD_TASK && task.kind != GA_DOWNLOAD_TASK;
+    ga_count_task(&task, &recording->counts);
     return GA_OK;
 }
 
 static ga_status append_upload(ga_recording *recording, ga_task upload) {
-    GA_TRY(append(recording, upload, "upload", 1, &(ga_use){upload.address, true}));
-    recording->bytes_uploaded += upload.bytes;
-    return GA_OK;
+    return append(recording, upload, 1, &(ga_use){upload.address, true});
 }
 
 /* The place of the waiting upload that fills an address, or -1. */
@@ -50,10 +45,10 @@ ga_status ga_add_waiting_uploads(ga_recording *recording, int use_count, const g
     return GA_OK;
 }
 
-static ga_status add_task(ga_recording *recording, ga_task task, const char *label, int use_count,
+static ga_status add_task(ga_recording *recording, const ga_task *task, int use_count,
                           const ga_use *uses) {
     GA_TRY(ga_add_waiting_uploads(recording, use_count, uses));
-    return append(recording, task, label, use_count, uses);
+    return append(recording, *task, use_count, uses);
 }
 
 static bool is_plain_copy(const ga_plan *plan) {
@@ -71,8 +66,8 @@ static ga_status upload_instead(ga_recording *recording, const ga_plan *plan, ga
     return append_upload(recording, upload);
 }
 
-ga_status ga_record_plan(ga_device *device, const ga_plan *plan) {
-    ga_recording *recording = device->recording;
+static ga_status add_plan(ga_recording *recording, const ga_task *task) {
+    const ga_plan *plan = task->plan;
     int source = is_plain_copy(plan) ? find_waiting(recording, plan->loads[0].address) : -1;
     if (source >= 0) {
         return upload_instead(recording, plan, recording->waiting.items[source]);
@@ -85,26 +80,24 @@ ga_status ga_record_plan(ga_device *device, const ga_plan *plan) {
             uses[count++] = (ga_use){plan->loads[step->item].address, false};
         } else if (step->kind == GA_APPLY && ga_op_uses_table(step->op)) {
             const ga_access *table = &plan->loads[plan->steps[step->operands[0]].item];
-            uses[count++] = (ga_use){table->address, ga_op_writes_table(step->op)};
+            uses[count++] = (ga_use){table->address, ga_op_has(step->op, GA_WRITES_TABLE)};
         }
     }
     for (int store = 0; store < plan->store_count; store++) {
         uses[count++] = (ga_use){plan->stores[store].address, true};
     }
-    char label[GA_LABEL_BYTES];
-    ga_plan_label(plan, label, sizeof label);
-    return add_task(recording, (ga_task){GA_PLAN_TASK, .plan = plan}, label, count, uses);
+    return add_task(recording, task, count, uses);
 }
 
-ga_status ga_record_product(ga_device *device, const ga_product *product) {
+static ga_status add_product(ga_recording *recording, const ga_task *task) {
+    const ga_product *product = task->product;
     ga_use uses[] = {
         {product->left.address, false}, {product->right.address, false}, {product->result, true}};
-    return add_task(device->recording, (ga_task){GA_PRODUCT_TASK, .product = product}, "matmul", 3,
-                    uses);
+    return add_task(recording, task, 3, uses);
 }
 
-ga_status ga_record_routine(ga_routine_call *call, ga_routine_body body, const void *context) {
-    ga_recording *recording = call->device->recording;
+static ga_status add_routine(ga_recording *recording, const ga_task *task) {
+    const ga_routine_call *call = task->call;
     ga_use uses[GA_ROUTINE_MAX_ARRAYS];
     int count = 0;
     for (int i = 0; i < call->array_count; i++) {
@@ -112,16 +105,32 @@ ga_status ga_record_routine(ga_routine_call *call, ga_routine_body body, const v
             uses[count++] = (ga_use){call->addresses[i], i >= call->input_count};
         }
     }
-    ga_task task = {GA_ROUTINE_TASK, .call = call, .body = body, .context = context};
     ga_task_order *order = &recording->order;
     int first_workspace = order->resources.count;
     recording->is_in_routine = true;
-    ga_status status = add_task(recording, task, call->name, count, uses);
+    ga_status status = add_task(recording, task, count, uses);
     recording->is_in_routine = false;
     for (int i = first_workspace; status == GA_OK && i < order->resources.count; i++) {
         order->resources.items[i].writer = order->tasks.count - 1;
     }
     return status;
+}
+
+ga_status ga_record_task(ga_recording *recording, const ga_task *task) {
+    switch (task->kind) {
+    case GA_PLAN_TASK:
+        return add_plan(recording, task);
+    case GA_PRODUCT_TASK:
+        return add_product(recording, task);
+    case GA_ROUTINE_TASK:
+        return add_routine(recording, task);
+    case GA_UPLOAD_TASK:
+        GA_TRY(GA_MAKE_ROOM(recording->waiting));
+        recording->waiting.items[recording->waiting.count++] = *task;
+        return GA_OK;
+    default:
+        return add_task(recording, task, 1, &(ga_use){task->address, false});
+    }
 }
 
 static ga_status record_transfer(const ga_array *array, bool is_upload, void **host) {
@@ -137,15 +146,8 @@ static ga_status record_transfer(const ga_array *array, bool is_upload, void **h
                     .address = array->storage->buffer->address + array->offset,
                     .bytes = ga_array_size(array) * region.itemsize};
     GA_TRY(device->backend->tasks->allocate_host(device, recording->graph, task.bytes, &task.host));
-    if (is_upload) {
-        GA_TRY(GA_MAKE_ROOM(recording->waiting));
-        recording->waiting.items[recording->waiting.count++] = task;
-    } else {
-        GA_TRY(add_task(recording, task, "download", 1, &(ga_use){task.address, false}));
-        recording->bytes_downloaded += task.bytes;
-    }
     *host = task.host;
-    return GA_OK;
+    return ga_submit(device, &task);
 }
 
 ga_status ga_record_transfer(const ga_array *array, bool is_upload, void **host) {

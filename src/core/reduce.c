@@ -21,12 +21,12 @@ static void reduced_layout(const ga_region *operand, const ga_reduction *reducti
         }
     }
     ga_region model = {shape->ndim, operand->itemsize, 0, shape->extents, kept_strides};
-    int models = ga_op_finds_position(reduction->op) ? 0 : 1;
+    int models = ga_op_has(reduction->op, GA_LOCATES) ? 0 : 1;
     ga_strides_like(shape->ndim, shape->extents, ga_itemsize(dtype), models, &model, strides);
 }
 
 static ga_dtype result_dtype(const ga_reduction *reduction) {
-    return ga_op_finds_position(reduction->op) ? GA_INT64 : reduction->dtype;
+    return ga_op_has(reduction->op, GA_LOCATES) ? GA_INT64 : reduction->dtype;
 }
 
 /* Each element's C-order position among the reduced axes. As an operand, it leaves the planner
@@ -61,7 +61,7 @@ static void mark_if_short(ga_node *node) {
 }
 
 static ga_status fill_in(ga_device *device, ga_node *node, const ga_reduction *reduction) {
-    if (ga_op_finds_position(reduction->op)) {
+    if (ga_op_has(reduction->op, GA_LOCATES)) {
         GA_TRY(add_positions(node, reduction));
     } else {
         mark_if_short(node);
@@ -156,7 +156,7 @@ static ga_status record_reduction(const ga_array *array, const ga_reduction *red
                                   ga_array **result) {
     /* As in NumPy, float16 accumulates in float32. */
     ga_reduction wide = *reduction;
-    if (wide.dtype == GA_FLOAT16 && (wide.op == GA_OP_ADD || wide.op == GA_OP_MULTIPLY)) {
+    if (wide.dtype == GA_FLOAT16 && ga_op_has(wide.op, GA_ACCUMULATES)) {
         wide.dtype = GA_FLOAT32;
     }
     ga_node *node = NULL;

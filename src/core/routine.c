@@ -64,29 +64,11 @@ static ga_status prepare_arrays(ga_routine_call *call) {
     return GA_OK;
 }
 
-static ga_work work_of(const ga_routine_call *call) {
-    int64_t bytes = 0;
-    for (int i = 0; i < call->array_count; i++) {
-        ga_region region = ga_array_region(call->arrays[i]);
-        bytes += ga_distinct_size(&region) * region.itemsize;
-    }
-    return ga_named_work(call->name, bytes, GA_FOR_CALL);
-}
-
-static ga_status run_now(ga_routine_call *call, ga_routine_body body, const void *context) {
-    if (call->array_count == 0) {
-        return body(call, context);
-    }
-    return GA_PROFILED(call->device, work_of(call), body(call, context));
-}
-
 static ga_status run(ga_routine_call *call, ga_routine_body body, const void *context) {
     GA_TRY(prepare_arrays(call));
-    bool is_recorded = ga_is_recording(call->device);
-    ga_status status =
-        is_recorded ? ga_record_routine(call, body, context) : run_now(call, body, context);
+    ga_task task = {GA_ROUTINE_TASK, .call = call, .body = body, .context = context};
+    ga_status status = ga_submit(call->device, &task);
     ga_routine_release_workspaces(call);
-    ga_stats.launches += status == GA_OK && call->array_count > 0 && !is_recorded;
     return status;
 }
 

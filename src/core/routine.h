@@ -2,14 +2,14 @@
 #ifndef GA_CORE_ROUTINE_H
 #define GA_CORE_ROUTINE_H
 
-#include "core/graph.h"
+#include "core/engine.h"
 
 #define GA_ROUTINE_MAX_ARRAYS 64
 #define GA_ROUTINE_MAX_NUMBERS 16
 #define GA_ROUTINE_MAX_WORKSPACES 8
 
 /* The caller fills in the first group of fields, and zeroes the rest. */
-typedef struct {
+typedef struct ga_routine_call {
     ga_device *device;
     const char *name; /* for drawings and profiles */
     int input_count;  /* the first arrays are only read; the rest are written, or both */
@@ -21,7 +21,7 @@ typedef struct {
     int64_t addresses[GA_ROUTINE_MAX_ARRAYS]; /* of each array's first element */
     int64_t result;                           /* whatever the routine wants to return */
     int workspace_count;
-    ga_buffer *workspaces[GA_ROUTINE_MAX_WORKSPACES];
+    struct ga_buffer *workspaces[GA_ROUTINE_MAX_WORKSPACES];
 } ga_routine_call;
 
 /* After GA_MEMORY_ERROR it may be called again, so it must allocate before it writes. */

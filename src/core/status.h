@@ -18,6 +18,12 @@ void ga_set_error(ga_status status, const char *format, ...) __attribute__((form
 ga_status ga_error_status(void);
 const char *ga_error_message(void);
 
+/* The status of the last error, for a caller that knows of one only by a NULL. */
+static inline ga_status ga_failure(void) {
+    ga_status status = ga_error_status();
+    return status == GA_OK ? GA_DEVICE_ERROR : status;
+}
+
 /* Records an error and yields its status. A macro, so that analysers see which. */
 #define GA_FAIL(status, ...) (ga_set_error((status), __VA_ARGS__), (status))
 

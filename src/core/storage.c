@@ -109,6 +109,13 @@ void ga_array_release(ga_array *array) {
     graph->released = array;
 }
 
+ga_memory ga_memory_of(const ga_array *array) {
+    const ga_storage *storage = array->storage;
+    /* Two shared storages may be the same memory, so only their addresses tell them apart. */
+    return storage->shared ? (ga_memory){array->device, storage->buffer->address, storage->bytes}
+                           : (ga_memory){storage, 0, storage->bytes};
+}
+
 bool ga_is_pending(const ga_array *array) {
     return array->storage->node != NULL;
 }

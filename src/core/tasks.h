@@ -1,7 +1,9 @@
-/* Tasks: the launches and copies of a captured job, as a back end receives them. */
+/* Tasks: all the work that a device is given. Each goes through ga_submit, which runs it, under a
+ * profile if there is one, or adds it to a recording. */
 #ifndef GA_CORE_TASKS_H
 #define GA_CORE_TASKS_H
 
+#include "core/profile.h"
 #include "core/routine.h"
 
 typedef enum {
@@ -10,13 +12,17 @@ typedef enum {
     GA_ROUTINE_TASK,
     GA_UPLOAD_TASK,
     GA_DOWNLOAD_TASK,
+    GA_REPLAY_TASK, /* is never recorded */
 } ga_task_kind;
 
 /* What it points to lasts only for the call, but for `host` and `context`. */
 typedef struct {
     ga_task_kind kind;
+    ga_reason reason; /* of a plan */
+
     int need_count;
-    /* The earlier tasks that must finish first, numbered from 0. None of them needs another. */
+    /* In a recording, the earlier tasks that must finish first, numbered from 0. None of them needs
+     * another. */
     const int *needs;
 
     const ga_plan *plan;
@@ -27,10 +33,24 @@ typedef struct {
     ga_routine_body body;
     const void *context;
 
-    void *host; /* within memory from `allocate_host` */
+    void *host;         /* in a recording, within memory from `allocate_host` */
+    ga_host_rows *rows; /* instead, for an upload that runs beside the queued work */
     int64_t address;
     int64_t bytes;
+
+    const struct ga_recording *recording; /* to replay */
 } ga_task;
+
+/* All need the device entered. The second only runs a task, and neither measures nor counts it. */
+ga_status ga_submit(ga_device *device, const ga_task *task);
+ga_status ga_perform(ga_device *device, const ga_task *task);
+
+/* Adds what a task moves or launches to some counters. */
+void ga_count_task(const ga_task *task, ga_counters *counters);
+
+/* In work.c. */
+void ga_name_task(const ga_task *task, char *name, size_t capacity);
+ga_work ga_task_work(const ga_task *task);
 
 /* Called with the device entered and the host's lock held. Nothing runs until `launch`. Between
  * the calls, the device may do other work as usual. */

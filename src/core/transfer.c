@@ -1,21 +1,25 @@
 /* Copies between arrays and host memory. */
 #include "core/recording.h"
 
+/* The back end may yield, and another thread may then move the storage off the buffer. */
+static ga_status copy(ga_buffer *buffer, int64_t offset, ga_task task) {
+    task.address = buffer->address + offset;
+    buffer->references++;
+    ga_status status = task.bytes == 0 ? GA_OK : ga_submit(buffer->device, &task);
+    ga_buffer_release(buffer);
+    return status;
+}
+
 static ga_status upload(const ga_blueprint *blueprint, const void *host, ga_array **result) {
-    ga_device *device = blueprint->device;
     ga_array *array = NULL;
     GA_TRY(ga_allocate_array(blueprint, &array));
-    const ga_buffer *buffer = array->storage->buffer;
-    if (buffer->bytes > 0) {
-        ga_status status =
-            GA_PROFILED(device, ga_named_work("upload", buffer->bytes, GA_FOR_TRANSFER),
-                        device->backend->upload(device, buffer->address, host, buffer->bytes));
-        if (status != GA_OK) {
-            ga_array_destroy(array);
-            return status;
-        }
+    ga_buffer *buffer = array->storage->buffer;
+    ga_task task = {GA_UPLOAD_TASK, .host = (void *)host, .bytes = buffer->bytes};
+    ga_status status = copy(buffer, 0, task);
+    if (status != GA_OK) {
+        ga_array_destroy(array);
+        return status;
     }
-    ga_stats.bytes_uploaded += buffer->bytes;
     *result = array;
     return GA_OK;
 }
@@ -41,16 +45,21 @@ ga_status ga_upload(const ga_blueprint *blueprint, const void *host, ga_array **
                       (device->recording ? upload_constant : upload)(blueprint, host, result));
 }
 
+static ga_status upload_rows(const ga_array *block, ga_host_rows *rows) {
+    ga_buffer *buffer = block->storage->buffer;
+    if (buffer == NULL || !ga_link_is_alone(&buffer->readers) || block->device->recording != NULL) {
+        return GA_FAIL(GA_VALUE_ERROR, "upload_rows: the block is pending, or has readers");
+    }
+    int64_t bytes = block->shape[0] * rows->row_bytes;
+    return copy(buffer, block->offset, (ga_task){GA_UPLOAD_TASK, .rows = rows, .bytes = bytes});
+}
+
+ga_status ga_upload_rows(const ga_array *block, ga_host_rows *rows) {
+    GA_RETURN_ENTERED(block->device, upload_rows(block, rows));
+}
+
 static ga_status download_bytes(ga_buffer *buffer, int64_t offset, int64_t bytes, void *host) {
-    ga_device *device = buffer->device;
-    /* The back end may yield, and another thread may then move the storage off this buffer. */
-    buffer->references++;
-    ga_status status =
-        GA_PROFILED(device, ga_named_work("download", bytes, GA_FOR_TRANSFER),
-                    device->backend->download(device, host, buffer->address + offset, bytes));
-    ga_buffer_release(buffer);
-    ga_stats.bytes_downloaded += status == GA_OK ? bytes : 0;
-    return status;
+    return copy(buffer, offset, (ga_task){GA_DOWNLOAD_TASK, .host = host, .bytes = bytes});
 }
 
 /* A scalar's own kernel posts it to the host, which spares a copy behind that kernel. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/graph.h"
+#include "core/tasks.h"
 
 /* The addresses that an access spans, and how many bytes of them it touches. */
 typedef struct {
@@ -46,8 +46,9 @@ static int64_t united_bytes(footprint *parts, int count) {
 
 /* Which elements of a table are used depends on the data: assume a new one at each position. */
 static int64_t table_bytes(const ga_plan *plan, const ga_step *step) {
-    const ga_step *element =
-        ga_op_writes_table(step->op) ? &plan->steps[step->operands[step->operand_count - 1]] : step;
+    const ga_step *element = ga_op_has(step->op, GA_WRITES_TABLE)
+                                 ? &plan->steps[step->operands[step->operand_count - 1]]
+                                 : step;
     int64_t positions =
         ga_plan_outer_size(plan) * (step->level == GA_INNER ? ga_plan_inner_size(plan) : 1);
     int64_t size = 0;
@@ -76,24 +77,51 @@ static int64_t plan_bytes(const ga_plan *plan) {
     return bytes + united_bytes(reads, read_count);
 }
 
-ga_work ga_named_work(const char *name, int64_t bytes, ga_reason reason) {
-    ga_work work = {.bytes = bytes, .reason = reason};
-    (void)snprintf(work.name, sizeof work.name, "%s", name);
-    return work;
-}
-
-ga_work ga_plan_work(const ga_plan *plan, ga_reason reason) {
-    ga_work work = {.bytes = plan_bytes(plan), .reason = reason};
-    ga_plan_label(plan, work.name, sizeof work.name);
-    return work;
-}
-
-ga_work ga_product_work(const ga_product *product) {
+static int64_t product_bytes(const ga_product *product) {
     int64_t lefts = product->left.batch_stride == 0 ? 1 : product->batch;
     int64_t rights = product->right.batch_stride == 0 ? 1 : product->batch;
     int64_t read = (lefts * product->rows + rights * product->columns) * product->depth;
     int64_t written = product->batch * product->rows * product->columns;
     ga_dtype result = product->dtype == GA_INT8 ? GA_INT32 : product->dtype;
-    return ga_named_work(
-        "matmul", read * ga_itemsize(product->dtype) + written * ga_itemsize(result), GA_FOR_CALL);
+    return read * ga_itemsize(product->dtype) + written * ga_itemsize(result);
+}
+
+static int64_t routine_bytes(const ga_routine_call *call) {
+    int64_t bytes = 0;
+    for (int i = 0; i < call->array_count; i++) {
+        ga_region region = ga_array_region(call->arrays[i]);
+        bytes += ga_distinct_size(&region) * region.itemsize;
+    }
+    return bytes;
+}
+
+void ga_name_task(const ga_task *task, char *name, size_t capacity) {
+    static const char *const names[] = {
+        [GA_PRODUCT_TASK] = "matmul",
+        [GA_UPLOAD_TASK] = "upload",
+        [GA_DOWNLOAD_TASK] = "download",
+        [GA_REPLAY_TASK] = "captured graph",
+    };
+    if (task->kind == GA_PLAN_TASK) {
+        ga_plan_label(task->plan, name, capacity);
+    } else {
+        (void)snprintf(name, capacity, "%s",
+                       task->kind == GA_ROUTINE_TASK ? task->call->name : names[task->kind]);
+    }
+}
+
+ga_work ga_task_work(const ga_task *task) {
+    ga_work work = {.bytes = task->bytes, .reason = GA_FOR_CALL};
+    ga_name_task(task, work.name, sizeof work.name);
+    if (task->kind == GA_PLAN_TASK) {
+        work.bytes = plan_bytes(task->plan);
+        work.reason = task->reason;
+    } else if (task->kind == GA_PRODUCT_TASK) {
+        work.bytes = product_bytes(task->product);
+    } else if (task->kind == GA_ROUTINE_TASK) {
+        work.bytes = routine_bytes(task->call);
+    } else {
+        work.reason = task->kind == GA_REPLAY_TASK ? GA_FOR_REPLAY : GA_FOR_TRANSFER;
+    }
+    return work;
 }

@@ -9,6 +9,7 @@
 
 #include "core/profile.h"
 #include "cpu/program.h"
+#include "cpu/scan.h"
 
 /* From this size on, the page faults that huge pages save outweigh the memory that they waste. */
 #define HUGE_PAGES_FROM_BYTES (4 << 20)
@@ -182,6 +183,16 @@ static ga_status multiply(ga_device *device, const ga_product *product) {
     return GA_OK;
 }
 
+static ga_status scan(ga_routine_call *call, const void *unused) {
+    (void)unused;
+    ga_scan_shape shape = ga_scan_shape_of(call);
+    const ga_cpu_loops *loops = program_of(call->device)->loops;
+    work begun = begin_work((double)(shape.rows * shape.columns));
+    ga_cpu_scan(&loops->ops[shape.op][shape.result][shape.result], &shape, call->addresses);
+    end_work(begun);
+    return GA_OK;
+}
+
 /* All work is done by the time its call returns. */
 static ga_status wait_for_work(ga_device *device) {
     (void)device;
@@ -197,6 +208,7 @@ static const ga_backend backend = {
     .download = download,
     .run = run,
     .multiply = multiply,
+    .scan = scan,
     .tasks = &ga_cpu_tasks,
     .is_interruptible = true,
     .prefers_library = true,

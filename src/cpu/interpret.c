@@ -136,7 +136,7 @@ static void run_step(ga_cpu_program *program, int index) {
                              (int64_t *)task->values.data);
         } else if (ga_op_uses_table(step->op)) {
             use_table(program, step, task->values);
-        } else if (ga_op_is_random(step->op)) {
+        } else if (ga_op_has(step->op, GA_DRAWS)) {
             draw(program, step, task->loop, task->values);
         } else {
             apply(program, step, task->loop, task->values);

@@ -22,22 +22,11 @@ static bool is_exact(const ga_plan *plan, const ga_step *step) {
         return false;
     }
     ga_dtype dtype = operand_dtype(plan, step, 0);
-    switch (step->op) {
-    case GA_OP_ADD:
-    case GA_OP_SUBTRACT:
-    case GA_OP_MULTIPLY:
-    case GA_OP_DIVIDE:
-    case GA_OP_EQUAL:
-    case GA_OP_NOT_EQUAL:
-    case GA_OP_LESS:
-    case GA_OP_LESS_EQUAL:
-    case GA_OP_GREATER:
-    case GA_OP_GREATER_EQUAL:
+    if (ga_op_has(step->op, GA_BASIC | GA_COMPARES)) {
         return !ga_is_complex(dtype);
-    default:
-        /* NumPy's logical loops are only fast on contiguous operands. */
-        return dtype != GA_BOOL && !ga_is_inexact(dtype);
     }
+    /* NumPy's logical loops are only fast on contiguous operands. */
+    return dtype != GA_BOOL && !ga_is_inexact(dtype);
 }
 
 /* A random op has one loop, which would read past the end of narrower operands. */
@@ -58,7 +47,7 @@ static ga_status find_loop(const ga_cpu_program *program, const ga_step *step,
     ga_dtype first = operand_dtype(program->plan, step, 0);
     ga_dtype last = operand_dtype(program->plan, step, step->operand_count - 1);
     *loop = NULL;
-    if (ga_op_is_special(step->op)) {
+    if (ga_op_has(step->op, GA_SPECIAL)) {
         *loop = ga_cpu_special_loop(step->op, first);
     } else if (step->kind == GA_APPLY) {
         *loop = ga_cpu_own_loop(step->op, first);
@@ -122,7 +111,7 @@ static ga_status add_reducer(ga_cpu_program *program, int index) {
         .identity = &plan->constants[step->item],
     };
     note_feeding(program, reducer, step->operands[0]);
-    if (!ga_op_finds_position(step->op)) {
+    if (!ga_op_has(step->op, GA_LOCATES)) {
         return find_loop(program, step, &reducer->loop);
     }
     reducer->rising_positions = find_rising_positions(program, step);
@@ -145,10 +134,10 @@ static ga_status add_application(ga_cpu_program *program, int index) {
         note_use(&program->tasks[step->operands[i]], index, needs_contiguous && !is_table);
         note_level(program, step->operands[i], step->level);
     }
-    if (ga_op_writes_table(step->op)) {
+    if (ga_op_has(step->op, GA_WRITES_TABLE)) {
         note_use(task, AT_END, false);
     }
-    if (ga_op_is_random(step->op)) {
+    if (ga_op_has(step->op, GA_DRAWS)) {
         return find_random_loop(program->plan, step, &task->loop);
     }
     bool needs_loop =

@@ -12,7 +12,7 @@ int64_t ga_cpu_reducer_prepare(ga_cpu_reducer *reducer, ga_cpu_block *block) {
     int64_t lanes = ga_round_up(block->count, GA_CPU_CACHE_LINE);
     reducer->level_bytes = lanes * ga_itemsize(reducer->dtype);
     reducer->blocks_per_level = INT64_MAX;
-    if (ga_op_finds_position(reducer->op)) {
+    if (ga_op_has(reducer->op, GA_LOCATES)) {
         return reducer->level_bytes + lanes * (int64_t)sizeof(int64_t);
     }
     if (reducer->op != GA_OP_ADD || !ga_is_inexact(reducer->dtype)) {
@@ -32,7 +32,7 @@ int64_t ga_cpu_reducer_prepare(ga_cpu_reducer *reducer, ga_cpu_block *block) {
 static ga_cpu_candidates lanes_at(const ga_cpu_reducer *reducer, int level, int64_t lane) {
     ga_cpu_candidates lanes = {
         reducer->memory + level * reducer->level_bytes + lane * ga_itemsize(reducer->dtype), NULL};
-    if (ga_op_finds_position(reducer->op)) {
+    if (ga_op_has(reducer->op, GA_LOCATES)) {
         lanes.positions = (int64_t *)(reducer->memory + reducer->level_bytes) + lane;
     }
     return lanes;
@@ -41,7 +41,7 @@ static ga_cpu_candidates lanes_at(const ga_cpu_reducer *reducer, int level, int6
 /* Folds element `i` of `from` into element `i * step` of `into`. */
 static void combine(const ga_cpu_reducer *reducer, ga_cpu_candidates into, int64_t step,
                     ga_cpu_candidates from, intptr_t count) {
-    if (ga_op_finds_position(reducer->op)) {
+    if (ga_op_has(reducer->op, GA_LOCATES)) {
         ga_cpu_keep_best(reducer->op, reducer->dtype, into, step, from, count);
         return;
     }

@@ -98,7 +98,7 @@ void ga_cpu_use_table(const ga_cpu_table_call *call) {
                                                             [GA_UINT64] = combine_uint64};
     if (call->op == GA_OP_GATHER || call->op == GA_OP_STORE_AT) {
         move(call);
-    } else if (ga_op_writes_table(call->op)) {
+    } else if (ga_op_has(call->op, GA_WRITES_TABLE)) {
         combinations[call->dtype](call);
     } else {
         searches[call->dtype](call);

@@ -55,10 +55,12 @@ static ga_status add(ga_device *device, void *graph, const ga_task *task) {
     }
     if (task->kind == GA_PLAN_TASK) {
         copy_plan(kept.copy, task->plan);
+        kept.task.plan = kept.copy;
     } else if (task->kind == GA_PRODUCT_TASK) {
-        memcpy(kept.copy, task->product, bytes);
+        kept.task.product = memcpy(kept.copy, task->product, bytes);
     } else if (task->kind == GA_ROUTINE_TASK) {
-        memcpy(kept.copy, task->call, bytes);
+        /* Its arrays will be gone: only their addresses serve. */
+        kept.task.call = memcpy(kept.copy, task->call, bytes);
     }
     list->tasks.items[list->tasks.count++] = kept;
     return GA_OK;
@@ -70,27 +72,10 @@ static ga_status finish(ga_device *device, void *graph) {
     return GA_OK;
 }
 
-static ga_status run_task(ga_device *device, const kept_task *kept) {
-    const ga_task *task = &kept->task;
-    switch (task->kind) {
-    case GA_PLAN_TASK:
-        return device->backend->run(device, kept->copy);
-    case GA_PRODUCT_TASK:
-        return device->backend->multiply(device, kept->copy);
-    case GA_ROUTINE_TASK:
-        /* Its arrays are gone by now: only their addresses serve. */
-        return task->body(kept->copy, task->context);
-    case GA_UPLOAD_TASK:
-        return device->backend->upload(device, task->address, task->host, task->bytes);
-    default:
-        return device->backend->download(device, task->host, task->address, task->bytes);
-    }
-}
-
 static ga_status launch(ga_device *device, void *graph) {
     const task_list *list = graph;
     for (int i = 0; i < list->tasks.count; i++) {
-        GA_TRY(run_task(device, &list->tasks.items[i]));
+        GA_TRY(ga_perform(device, &list->tasks.items[i].task));
     }
     return GA_OK;
 }

@@ -24,8 +24,8 @@ void ga_write_includes(const ga_plan *plan, const char *schedule, ga_text *text)
     bool has_table = false;
     for (int step = 0; step < plan->step_count; step++) {
         has_complex = has_complex || ga_is_complex(plan->steps[step].dtype);
-        has_random = has_random || ga_op_is_random(plan->steps[step].op);
-        has_special = has_special || ga_op_is_special(plan->steps[step].op);
+        has_random = has_random || ga_op_has(plan->steps[step].op, GA_DRAWS);
+        has_special = has_special || ga_op_has(plan->steps[step].op, GA_SPECIAL);
         has_table = has_table || ga_op_uses_table(plan->steps[step].op);
     }
     ga_append(text, "#include \"cast.cuh\"\n#include \"ops.cuh\"\n");

@@ -26,4 +26,7 @@ void ga_write_members(const ga_plan *plan, const ga_variant *variant, ga_text *t
 int64_t *ga_pack_parameter(const ga_plan *plan, const ga_variant *variant,
                            const ga_geometry *geometry, int64_t *words);
 
+/* The name of the function that applies an op. */
+void ga_write_function(ga_op op, ga_dtype result, ga_text *text);
+
 #endif

@@ -15,7 +15,7 @@ void ga_write_for_reductions(const ga_plan *plan, const char *opening, ga_reduct
 static void write_state_member(const ga_plan *plan, int index, ga_text *text) {
     const ga_step *step = &plan->steps[index];
     const char *type = ga_step_type(plan, step->operands[0]);
-    if (ga_op_finds_position(step->op)) {
+    if (ga_op_has(step->op, GA_LOCATES)) {
         ga_append(text, "        Located<%s> v%d;\n", type, index);
     } else {
         ga_append(text, "        %s v%d;\n", type, index);
@@ -24,7 +24,7 @@ static void write_state_member(const ga_plan *plan, int index, ga_text *text) {
 
 static void write_identity(const ga_plan *plan, int index, ga_text *text) {
     const ga_step *step = &plan->steps[index];
-    if (ga_op_finds_position(step->op)) {
+    if (ga_op_has(step->op, GA_LOCATES)) {
         ga_append(text, "{constant%d.get(), NO_POSITION},", step->item);
     } else {
         ga_append(text, "constant%d.get(),", step->item);
@@ -49,7 +49,7 @@ static void write_accumulation(const ga_plan *plan, int index, ga_text *text) {
 
 static void write_term(const ga_plan *plan, int index, ga_text *text) {
     const ga_step *step = &plan->steps[index];
-    if (ga_op_finds_position(step->op)) {
+    if (ga_op_has(step->op, GA_LOCATES)) {
         ga_append(text, "Located<%s>{v%d, v%d}", ga_step_type(plan, step->operands[0]),
                   step->operands[0], step->operands[1]);
     } else {

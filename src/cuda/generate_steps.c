@@ -1,16 +1,17 @@
 /* The source of a loop level: all loads, the arithmetic lane by lane, then all stores. */
 #include "cuda/generate_parts.h"
 
-static void write_application(const ga_step *step, ga_text *text) {
-    if (step->op == GA_OP_CAST) {
-        ga_append(text, "cast<%s>(", ga_dtypes[step->dtype].name);
-    } else if (step->op == GA_OP_GATHER) {
-        ga_append(text, "op::gather<%s>(", ga_dtypes[step->dtype].name);
-    } else {
-        ga_append(text, "op::%s(", ga_ops[step->op].name);
+void ga_write_function(ga_op op, ga_dtype result, ga_text *text) {
+    ga_append(text, "%s%s", op == GA_OP_CAST ? "" : "op::", ga_ops[op].name);
+    if (ga_op_has(op, GA_NAMES_RESULT)) {
+        ga_append(text, "<%s>", ga_dtypes[result].name);
     }
+}
+
+static void write_application(const ga_step *step, ga_text *text) {
+    ga_write_function(step->op, step->dtype, text);
     for (int i = 0; i < step->operand_count; i++) {
-        ga_append(text, "%sv%d", i > 0 ? ", " : "", step->operands[i]);
+        ga_append(text, "%sv%d", i > 0 ? ", " : "(", step->operands[i]);
     }
     ga_append(text, ")");
 }
@@ -24,7 +25,7 @@ static void write_step(const ga_plan *plan, int index, ga_text *text) {
         ga_append(text, "constant%d.get()", step->item);
     } else if (step->kind == GA_REDUCE) {
         ga_append(text, "totals.lane[lane].v%d%s", index,
-                  ga_op_finds_position(step->op) ? ".position" : "");
+                  ga_op_has(step->op, GA_LOCATES) ? ".position" : "");
     } else {
         ga_append(text, "loaded%d.lane[lane]", step->item);
     }

@@ -8,9 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/vector.h"
-#include "cuda/kernel_table.h"
-
 #define MAX_DIMS 2
 #define MAX_OPERANDS 3
 #define MIN_COST 96
@@ -27,14 +24,11 @@ typedef struct {
 } typed_op;
 
 typedef struct {
-    const ga_device *device;
-    ga_cuda_kernel *kernel;
     int op_count;
     typed_op ops[MAX_OPS]; /* sorted */
 } interpreter;
 
-/* Both are guarded by the host's lock. A structure that loses its place starts counting again. */
-static GA_VECTOR(interpreter) interpreters;
+/* Guarded by the host's lock. A structure that loses its place starts counting again. */
 static struct {
     uint64_t hash;
     int count;
@@ -55,8 +49,8 @@ static bool suits(const ga_plan *plan) {
     return true;
 }
 
-static bool has_recurred_often(const ga_plan *plan, const ga_variant *variant) {
-    uint64_t hash = ga_hash_structure(plan, variant);
+static bool has_recurred_often(ga_kernel_key key) {
+    uint64_t hash = ga_hash_key(&key);
     int place = (int)(hash >> (64 - SIGHTING_BITS));
     if (sightings[place].hash != hash) {
         /* One that has earned its kernel keeps the place. */
@@ -106,61 +100,55 @@ static bool collect_ops(const ga_plan *plan, interpreter *wanted) {
     return true;
 }
 
-static bool covers(const interpreter *machine, const interpreter *wanted) {
-    bool has_all = machine->device == wanted->device;
-    for (int i = 0; has_all && i < wanted->op_count; i++) {
-        has_all = place_of(machine, &wanted->ops[i]) >= 0;
+/* Replaces the wanted interpreter with one that has its ops, and maybe more. */
+static bool adopt_if_it_covers(const void *other, void *context) {
+    interpreter *wanted = context;
+    for (int i = 0; i < wanted->op_count; i++) {
+        if (place_of(other, &wanted->ops[i]) < 0) {
+            return false;
+        }
     }
-    return has_all;
+    *wanted = *(const interpreter *)other;
+    return true;
 }
 
 static void write_case(const typed_op *op, int code, ga_text *text) {
-    const char *type = ga_dtypes[op->dtype].name;
-    ga_append(text, "        case %d:\n            return to_slot<%s>(", code, type);
-    if (op->op == GA_OP_CAST) {
-        ga_append(text, "cast<%s>(", type);
-    } else {
-        ga_append(text, "op::%s(", ga_ops[op->op].name);
-    }
+    ga_append(text, "        case %d:\n            return to_slot<%s>(", code,
+              ga_dtypes[op->dtype].name);
+    ga_write_function(op->op, op->dtype, text);
     for (int i = 0; i < ga_ops[op->op].operands; i++) {
-        ga_append(text, "%sfrom_slot<%s>(v%d)", i > 0 ? ", " : "", ga_dtypes[op->operands[i]].name,
+        ga_append(text, "%sfrom_slot<%s>(v%d)", i > 0 ? ", " : "(", ga_dtypes[op->operands[i]].name,
                   i);
     }
     ga_append(text, "));\n");
 }
 
-static ga_status build(ga_device *device, const ga_plan *plan, interpreter *machine) {
-    ga_text text = {0};
-    ga_write_includes(plan, "interpret", &text);
-    ga_append(&text,
+typedef struct {
+    const ga_plan *plan;
+    const interpreter *machine;
+} request;
+
+static void write_source(const void *context, ga_text *text) {
+    const request *wanted = context;
+    ga_write_includes(wanted->plan, "interpret", text);
+    ga_append(text,
               "namespace ga {\nstruct Ops {\n    static GA_INLINE uint64 apply(int code, "
               "const uint64 &v0, const uint64 &v1, const uint64 &v2) {\n        switch (code) {\n");
-    for (int i = 0; i < machine->op_count; i++) {
-        write_case(&machine->ops[i], GA_FIRST_OP_CODE + i, &text);
+    for (int i = 0; i < wanted->machine->op_count; i++) {
+        write_case(&wanted->machine->ops[i], GA_FIRST_OP_CODE + i, text);
     }
-    ga_append(&text, "        }\n        return 0;\n    }\n};\n}\n\nextern \"C\" __global__ void "
-                     "gpuarr_interpret(const ga_program program) {\n"
-                     "    ga::interpret<ga::Ops>(program);\n}\n");
-    ga_status status = ga_text_status(&text);
-    if (status == GA_OK) {
-        status = ga_cuda_load_kernel(device, text.data, "gpuarr_interpret", &machine->kernel);
-    }
-    free(text.data);
-    return status;
+    ga_append(text, "        }\n        return 0;\n    }\n};\n}\n\nextern \"C\" __global__ void "
+                    "gpuarr_interpret(const ga_program program) {\n"
+                    "    ga::interpret<ga::Ops>(program);\n}\n");
 }
 
-/* Replaces `wanted` with an interpreter that has its ops, and maybe more. */
-static ga_status find_interpreter(ga_device *device, const ga_plan *plan, interpreter *wanted) {
-    for (int i = interpreters.count - 1; i >= 0; i--) {
-        if (covers(&interpreters.items[i], wanted)) {
-            *wanted = interpreters.items[i];
-            return GA_OK;
-        }
-    }
-    GA_TRY(build(device, plan, wanted));
-    GA_TRY(GA_MAKE_ROOM(interpreters));
-    interpreters.items[interpreters.count++] = *wanted;
-    return GA_OK;
+static ga_status find_interpreter(ga_device *device, const ga_plan *plan, interpreter *machine,
+                                  ga_cuda_kernel **kernel) {
+    ga_kernel_key key = {device, GA_INTERPRETERS, {machine}, {sizeof *machine}};
+    *kernel = ga_search_kernels(&key, adopt_if_it_covers, machine);
+    return *kernel != NULL ? GA_OK
+                           : ga_find_kernel(&key, "gpuarr_interpret", write_source,
+                                            &(request){plan, machine}, kernel);
 }
 
 /* ---- Writing a program ---- */
@@ -234,29 +222,27 @@ static void write_program(const ga_plan *plan, const interpreter *machine, const
     }
 }
 
-ga_status ga_try_to_interpret(ga_device *device, const ga_plan *plan, bool *has_run) {
-    if (!suits(plan)) {
+ga_status ga_try_to_interpret(ga_device *device, const ga_ready_launch *launch, bool *has_run) {
+    const ga_plan *plan = launch->plan;
+    if (!suits(plan) || has_recurred_often(ga_launch_key(device, launch))) {
         return GA_OK;
     }
-    ga_variant variant;
-    ga_grid grid;
     ga_program program;
     uint8_t slots[GA_PLAN_MAX_STEPS];
-    interpreter machine = {.device = device};
-    ga_choose_variant(plan, &variant);
-    ga_choose_grid(plan, &variant, ga_cuda_multiprocessors(device), &grid);
+    interpreter machine = {0};
     int64_t *words = (int64_t *)program.words;
     program.dims = plan->outer_dims;
-    program.first = (int)(ga_pack_parameter(plan, &variant, &grid.geometry, words) - words);
+    program.first =
+        (int)(ga_pack_parameter(plan, &launch->variant, &launch->grid.geometry, words) - words);
     program.end = program.first;
     if (program.first + plan->step_count + plan->store_count > GA_PROGRAM_WORDS ||
-        has_recurred_often(plan, &variant) || !collect_ops(plan, &machine) ||
-        !assign_slots(plan, slots)) {
+        !collect_ops(plan, &machine) || !assign_slots(plan, slots)) {
         return GA_OK;
     }
-    GA_TRY(find_interpreter(device, plan, &machine));
+    ga_cuda_kernel *kernel = NULL;
+    GA_TRY(find_interpreter(device, plan, &machine, &kernel));
     write_program(plan, &machine, slots, &program);
     *has_run = true;
-    return ga_cuda_launch(device, machine.kernel, (unsigned)grid.blocks_x, 1, GA_BLOCK_THREADS,
+    return ga_cuda_launch(device, kernel, (unsigned)launch->grid.blocks_x, 1, GA_BLOCK_THREADS,
                           &program);
 }

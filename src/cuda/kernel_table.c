@@ -1,28 +1,25 @@
-/* A hash table of kernels, keyed on the bytes of a variant and of a plan's steps. */
+/* A hash table of loaded kernels. */
 #include "cuda/kernel_table.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "cuda/generate.h"
-
 /* Even an hour of nothing but compiling would leave the chains short. */
 #define BUCKET_BITS 12
 
 typedef struct entry {
-    struct entry *next;
-    const ga_device *device;
-    ga_cuda_kernel *kernel;
+    struct entry *next;  /* in its bucket */
+    struct entry *older; /* in its family */
+    ga_kernel_key key;
     uint64_t hash;
-    ga_variant variant;
-    int step_count;
-    ga_step steps[];
+    void *kernel;
+    _Alignas(uint64_t) char bytes[];
 } entry;
 
-/* Guarded by the host's lock. */
 static entry *buckets[1 << BUCKET_BITS];
+static entry *newest[GA_KERNEL_FAMILIES];
 
-static uint64_t mix(uint64_t hash, const void *data, size_t bytes) {
+uint64_t ga_hash_bytes(uint64_t hash, const void *data, size_t bytes) {
     const char *next = data;
     for (; bytes >= sizeof(uint64_t); bytes -= sizeof(uint64_t)) {
         uint64_t word = 0;
@@ -33,67 +30,68 @@ static uint64_t mix(uint64_t hash, const void *data, size_t bytes) {
     return hash;
 }
 
-static size_t step_bytes(const ga_plan *plan) {
-    return sizeof(ga_step) * (size_t)plan->step_count;
+uint64_t ga_hash_key(const ga_kernel_key *key) {
+    return ga_hash_bytes(ga_hash_bytes(0, key->parts[0], key->bytes[0]), key->parts[1],
+                         key->bytes[1]);
 }
 
-static bool matches(const entry *candidate, const ga_plan *plan, const ga_variant *variant) {
-    return candidate->step_count == plan->step_count &&
-           memcmp(&candidate->variant, variant, ga_variant_bytes(variant)) == 0 &&
-           memcmp(candidate->steps, plan->steps, step_bytes(plan)) == 0;
+static bool are_equal(const ga_kernel_key *first, const ga_kernel_key *second) {
+    bool is_equal = first->device == second->device && first->family == second->family;
+    for (int i = 0; i < 2 && is_equal; i++) {
+        size_t bytes = first->bytes[i];
+        is_equal = bytes == second->bytes[i] &&
+                   (bytes == 0 || memcmp(first->parts[i], second->parts[i], bytes) == 0);
+    }
+    return is_equal;
 }
 
-static ga_status build_kernel(ga_device *device, const ga_plan *plan, const ga_variant *variant,
-                              ga_cuda_kernel **kernel) {
+void *ga_look_up_kernel(const ga_kernel_key *key) {
+    uint64_t hash = ga_hash_key(key);
+    const entry *found = buckets[hash >> (64 - BUCKET_BITS)];
+    while (found != NULL && (found->hash != hash || !are_equal(&found->key, key))) {
+        found = found->next;
+    }
+    return found == NULL ? NULL : found->kernel;
+}
+
+ga_status ga_keep_kernel(const ga_kernel_key *key, void *kernel) {
+    entry *added = ga_allocate(sizeof *added + key->bytes[0] + key->bytes[1]);
+    if (added == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    uint64_t hash = ga_hash_key(key);
+    entry **bucket = &buckets[hash >> (64 - BUCKET_BITS)];
+    *added = (entry){*bucket, newest[key->family], *key, hash, kernel};
+    for (int i = 0; i < 2 && key->bytes[i] > 0; i++) {
+        added->key.parts[i] =
+            memcpy(added->bytes + i * key->bytes[0], key->parts[i], key->bytes[i]);
+    }
+    *bucket = added;
+    newest[key->family] = added;
+    return GA_OK;
+}
+
+void *ga_search_kernels(const ga_kernel_key *key, bool (*serve)(const void *bytes, void *context),
+                        void *context) {
+    const entry *found = newest[key->family];
+    while (found != NULL && (found->key.device != key->device || !serve(found->bytes, context))) {
+        found = found->older;
+    }
+    return found == NULL ? NULL : found->kernel;
+}
+
+ga_status ga_find_kernel(const ga_kernel_key *key, const char *name, ga_source_writer *write,
+                         const void *context, ga_cuda_kernel **kernel) {
+    *kernel = ga_look_up_kernel(key);
+    if (*kernel != NULL) {
+        return GA_OK;
+    }
     ga_text source = {0};
-    ga_generate_source(plan, variant, &source);
+    write(context, &source);
     ga_status status = ga_text_status(&source);
     if (status == GA_OK) {
-        status = ga_cuda_load_kernel(device, source.data, ga_kernel_name(variant), kernel);
+        status = ga_cuda_load_kernel(key->device, source.data, name, kernel);
     }
     free(source.data);
-    return status;
-}
-
-static ga_status report_compile(const ga_plan *plan) {
-    uint64_t dtypes_by_op[GA_VIEW][GA_OP_COUNT] = {{0}};
-    for (int index = 0; index < plan->step_count; index++) {
-        const ga_step *step = &plan->steps[index];
-        /* Each form of index arranges the same few ops anew, which is no sign of a loop. */
-        if (step->kind == GA_APPLY && ga_op_uses_table(step->op)) {
-            return GA_OK;
-        }
-        dtypes_by_op[step->kind][step->op] |= UINT64_C(1) << step->dtype;
-    }
-    return ga_host.note_compile(mix(1, dtypes_by_op, sizeof dtypes_by_op),
-                                mix(0, plan->steps, step_bytes(plan)));
-}
-
-uint64_t ga_hash_structure(const ga_plan *plan, const ga_variant *variant) {
-    return mix(mix(0, plan->steps, step_bytes(plan)), variant, ga_variant_bytes(variant));
-}
-
-ga_status ga_find_kernel(ga_device *device, const ga_plan *plan, const ga_variant *variant,
-                         ga_cuda_kernel **kernel) {
-    uint64_t hash = ga_hash_structure(plan, variant);
-    entry **bucket = &buckets[hash >> (64 - BUCKET_BITS)];
-    for (const entry *candidate = *bucket; candidate != NULL; candidate = candidate->next) {
-        if (candidate->hash == hash && candidate->device == device &&
-            matches(candidate, plan, variant)) {
-            *kernel = candidate->kernel;
-            return GA_OK;
-        }
-    }
-    int64_t compiles = ga_stats.compiles;
-    entry *added = ga_allocate(sizeof *added + step_bytes(plan));
-    ga_status status = added ? build_kernel(device, plan, variant, kernel) : GA_MEMORY_ERROR;
-    if (status != GA_OK) {
-        free(added);
-        return status;
-    }
-    *added = (entry){*bucket, device, *kernel, hash, .step_count = plan->step_count};
-    memcpy(&added->variant, variant, ga_variant_bytes(variant));
-    memcpy(added->steps, plan->steps, step_bytes(plan));
-    *bucket = added;
-    return ga_stats.compiles == compiles ? GA_OK : report_compile(plan);
+    return status == GA_OK ? ga_keep_kernel(key, *kernel) : status;
 }

@@ -15,6 +15,7 @@
 #define MAX_STAGED_BYTES (47 << 10)
 #define MIN_DEPTH 8
 #define MAX_DEPTH 32
+#define MAX_DISTANCE 32 /* from a load to the leader whose elements it shares */
 #define MAX_TILE_STATE_BYTES 16
 /* A thread has 16 copies of the inner loop's code, and as many again for each step unrolled. */
 #define MAX_TILE_COST 48
@@ -210,7 +211,7 @@ static void find_leader(const ga_plan *plan, ga_variant *variant, int load) {
                           (leader->strides[axis] == access->strides[axis] ||
                            variant->loads[load].spacing != GA_STRIDED);
         if (ga_is_inner_read(plan, other) && variant->loads[other].leader == 0 && is_in_step &&
-            leader->itemsize == access->itemsize && distance >= 0 && distance < MAX_DEPTH &&
+            leader->itemsize == access->itemsize && distance >= 0 && distance < MAX_DISTANCE &&
             leader->address + distance * access->itemsize == access->address) {
             variant->loads[load].leader = (uint8_t)(other + 1);
             variant->loads[load].distance = (uint8_t)distance;

@@ -1,10 +1,11 @@
 /* Finding a routine or a library by name, and running a routine. */
 #include "cuda/routines.h"
 
+#include <inttypes.h>
 #include <string.h>
 
-static const ga_routine_family *const families[] = {
-    &ga_solver_family, &ga_fft_family, &ga_curand_family, &ga_scan_family, &ga_sort_family, NULL};
+static const ga_routine_family *const families[] = {&ga_solver_family, &ga_fft_family,
+                                                    &ga_curand_family, &ga_sort_family, NULL};
 
 static ga_status attempt(ga_gpu *gpu, const ga_cuda_routine *routine, ga_routine_call *call) {
     ga_status status = routine->run(gpu, call);
@@ -17,7 +18,7 @@ static ga_status attempt(ga_gpu *gpu, const ga_cuda_routine *routine, ga_routine
     return status;
 }
 
-static ga_status run_activated(ga_routine_call *call, const void *routine) {
+ga_status ga_gpu_run_routine(ga_routine_call *call, const void *routine) {
     ga_gpu *gpu = ga_gpu_of(call->device);
     ga_status status;
     if (ga_gpu_is_capturing(gpu)) {
@@ -51,7 +52,7 @@ static ga_status run_found(const ga_routine_family *family, const ga_cuda_routin
     for (ga_library *const *library = family->libraries; *library != NULL; library++) {
         GA_TRY(ga_load_library_for(&ga_gpu_of(call->device)->properties, *library, NULL));
     }
-    return ga_run_routine(call, run_activated, routine);
+    return ga_run_routine(call, ga_gpu_run_routine, routine);
 }
 
 ga_status ga_cuda_run_routine(const char *name, ga_routine_call *call) {
@@ -83,6 +84,27 @@ ga_status ga_gpu_addresses(ga_gpu *gpu, ga_routine_call *call, int64_t first, in
                            int64_t count, int64_t *address) {
     ga_gpu_deactivate(gpu);
     return ga_gpu_reactivate(gpu, ga_routine_addresses(call, first, step, count, address));
+}
+
+ga_status ga_gpu_find_kernel(const ga_kernel_key *key, const char *name, ga_source_writer *write,
+                             const void *context, ga_cuda_kernel **kernel) {
+    *kernel = ga_look_up_kernel(key);
+    if (*kernel != NULL) {
+        return GA_OK;
+    }
+    ga_gpu *gpu = ga_gpu_of(key->device);
+    ga_gpu_deactivate(gpu);
+    return ga_gpu_reactivate(gpu, ga_find_kernel(key, name, write, context, kernel));
+}
+
+ga_status ga_gpu_launch(ga_gpu *gpu, ga_cuda_kernel *kernel, int64_t blocks, int threads,
+                        void *parameter) {
+    if (blocks > INT32_MAX) {
+        return GA_FAIL(GA_VALUE_ERROR, "%" PRId64 " blocks are too many for one launch on %s",
+                       blocks, gpu->device.label);
+    }
+    return GA_DRIVER(gpu, cuLaunchKernel, kernel, (unsigned)blocks, 1, 1, (unsigned)threads, 1, 1,
+                     0, gpu->routine_stream, &parameter, NULL);
 }
 
 static ga_library *named_in(ga_library *const *libraries, const char *name) {

@@ -4,6 +4,7 @@
 
 #include "core/routine.h"
 #include "cuda/gpu.h"
+#include "cuda/kernel_table.h"
 
 /* `run` is called with its library loaded and the GPU activated, and with these counts checked.
  * Shapes, strides and dtypes are the package's to get right. A routine that needs no library can be
@@ -25,17 +26,25 @@ typedef struct {
 extern const ga_routine_family ga_solver_family;
 extern const ga_routine_family ga_fft_family;
 extern const ga_routine_family ga_curand_family;
-extern const ga_routine_family ga_scan_family;
 extern const ga_routine_family ga_sort_family;
 
 ga_status ga_cuda_run_routine(const char *name, ga_routine_call *call);
 
+/* The body that runs a ga_cuda_routine. */
+ga_status ga_gpu_run_routine(ga_routine_call *call, const void *routine);
+
 /* Calls each family's `trim`. */
 void ga_gpu_trim_routines(ga_gpu *gpu);
 
-/* ga_routine_workspace and ga_routine_addresses, for a routine's `run`. */
+/* ga_routine_workspace, ga_routine_addresses and ga_find_kernel, for a routine's `run`. */
 ga_status ga_gpu_workspace(ga_gpu *gpu, ga_routine_call *call, int64_t bytes, int64_t *address);
 ga_status ga_gpu_addresses(ga_gpu *gpu, ga_routine_call *call, int64_t first, int64_t step,
                            int64_t count, int64_t *address);
+ga_status ga_gpu_find_kernel(const ga_kernel_key *key, const char *name, ga_source_writer *write,
+                             const void *context, ga_cuda_kernel **kernel);
+
+/* Queues a kernel that takes one parameter, a struct. */
+ga_status ga_gpu_launch(ga_gpu *gpu, ga_cuda_kernel *kernel, int64_t blocks, int threads,
+                        void *parameter);
 
 #endif

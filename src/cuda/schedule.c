@@ -42,7 +42,7 @@ int ga_state_bytes(const ga_plan *plan) {
         const ga_step *step = &plan->steps[index];
         if (step->kind == GA_REDUCE) {
             int bytes = ga_itemsize(ga_plan_constant_dtype(plan, step));
-            if (ga_op_finds_position(step->op)) {
+            if (ga_op_has(step->op, GA_LOCATES)) {
                 bytes = bytes > 8 ? 2 * bytes : 16;
             }
             largest = bytes > largest ? bytes : largest;
@@ -198,8 +198,7 @@ static void vectorise(const ga_plan *plan, ga_variant *variant) {
 }
 
 void ga_choose_variant(const ga_plan *plan, ga_variant *variant) {
-    variant->load_count = (uint8_t)plan->load_count;
-    memset(variant, 0, ga_variant_bytes(variant));
+    memset(variant, 0, ga_variant_bytes(plan->load_count));
     variant->schedule = plan->inner_dims > 0 ? GA_REDUCE_SCHEDULE : GA_MAP_SCHEDULE;
     variant->outer_dims = (uint8_t)plan->outer_dims;
     variant->inner_dims = (uint8_t)plan->inner_dims;

@@ -70,8 +70,8 @@ typedef struct {
     ga_load_facts loads[GA_PLAN_MAX_LOADS];
 } ga_variant;
 
-static inline size_t ga_variant_bytes(const ga_variant *variant) {
-    return offsetof(ga_variant, loads) + sizeof(ga_load_facts) * variant->load_count;
+static inline size_t ga_variant_bytes(int load_count) {
+    return offsetof(ga_variant, loads) + sizeof(ga_load_facts) * (size_t)load_count;
 }
 
 /* One launch of a variant. The geometry's scratch addresses are left for the caller. */

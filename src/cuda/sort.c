@@ -1,8 +1,8 @@
 /* The routines that sort contiguous rows of real elements, with kernels/sort_*.cuh. */
 #include <stdio.h>
+#include <string.h>
 
 #include "cuda/kernels/sort_keys.cuh"
-#include "cuda/routine_kernel.h"
 #include "cuda/routines.h"
 #include "cuda/schedule.h"
 
@@ -56,6 +56,10 @@ typedef struct {
     int residents;
 } kernel_template;
 
+static void copy_source(const void *source, ga_text *text) {
+    ga_append(text, "%s", (const char *)source);
+}
+
 static ga_status find_kernel(ga_gpu *gpu, const ga_routine_call *call,
                              const kernel_template *wanted, ga_cuda_kernel **kernel) {
     ga_dtype dtype = call->arrays[0]->dtype;
@@ -69,7 +73,8 @@ static ga_status find_kernel(ga_gpu *gpu, const ga_routine_call *call,
              "}\n",
              wanted->header, wanted->threads, wanted->residents, wanted->name, wanted->name,
              8 * ga_itemsize(dtype), ga_is_inexact(dtype), wanted->more_arguments);
-    return ga_gpu_find_kernel(gpu, source, wanted->name, kernel);
+    ga_kernel_key key = {&gpu->device, GA_SORT_KERNELS, {source}, {strlen(source)}};
+    return ga_gpu_find_kernel(&key, wanted->name, copy_source, source, kernel);
 }
 
 /* For rows of up to GA_MERGE_MAX_THREADS * GA_MERGE_ITEMS elements. */

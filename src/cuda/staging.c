@@ -6,7 +6,6 @@
  * it after the allocation and every earlier kernel, and before later kernels and the free. It runs
  * in slabs of bounded time, between which the lanes are idle and the device is yielded. An
  * upload of rows leaves out the wait, so that it overlaps the kernels. */
-#include "cuda/staging.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -273,13 +272,13 @@ ga_status ga_gpu_stage(ga_gpu *gpu, const ga_transfer *transfer) {
     return copy_slabs(gpu, &job);
 }
 
-ga_status ga_cuda_upload_rows(ga_device *device, int64_t address, int64_t bytes,
-                              const ga_host_rows *rows, int *read_error) {
+ga_status ga_cuda_upload_rows(ga_device *device, int64_t address, ga_host_rows *rows,
+                              int64_t bytes) {
     ga_gpu *gpu = ga_gpu_of(device);
     ga_transfer transfer = {.address = address, .bytes = bytes, .is_upload = true};
     copy_job job = {.transfer = &transfer, .rows = rows};
     ga_status status;
     GA_ON_GPU(gpu, status, copy_slabs(gpu, &job));
-    *read_error = job.read_error;
+    rows->error = job.read_error;
     return status;
 }

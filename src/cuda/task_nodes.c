@@ -126,8 +126,7 @@ static ga_status add_by_capture(ga_gpu *gpu, const ga_task *task, ga_node_site *
     ga_status status;
     GA_ON_GPU(gpu, status, begin_capture(gpu));
     GA_TRY(status);
-    status = task->kind == GA_PRODUCT_TASK ? ga_cuda_multiply(&gpu->device, task->product)
-                                           : task->body(task->call, task->context);
+    status = ga_perform(&gpu->device, task);
 
     /* The capture must end whatever has failed, and an earlier failure keeps its message. */
     (void)ga_gpu_try_activate(gpu);

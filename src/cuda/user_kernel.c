@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "cuda/embed.h"
 #include "cuda/gpu.h"
+#include "cuda/kernel_table.h"
 
 #define DEFAULT_SHARED_BYTES (48 * 1024)
 
@@ -25,9 +26,6 @@ EMBED(user_loops)
 
 static const char *const standard_names[] = {STANDARD_HEADERS(STANDARD_NAMES)};
 static const char *const standard_texts[] = {STANDARD_HEADERS(STANDARD_TEXTS)};
-
-/* Guarded by the host's lock. */
-static ga_user_kernel *loaded;
 
 static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
@@ -97,26 +95,25 @@ static ga_status fill(const ga_compile_job *job, ga_user_kernel *kernel) {
 }
 
 static ga_status find_or_add(ga_gpu *gpu, const ga_compile_job *job, ga_user_kernel **kernel) {
-    ga_digest key = ga_compiler_key(&gpu->compiler, job);
-    for (*kernel = job->reads_files ? NULL : loaded; *kernel != NULL; *kernel = (*kernel)->next) {
-        if ((*kernel)->device == &gpu->device && memcmp(&(*kernel)->key, &key, sizeof key) == 0) {
-            return GA_OK;
-        }
+    ga_digest digest = ga_compiler_key(&gpu->compiler, job);
+    ga_kernel_key key = {&gpu->device, GA_USER_KERNELS, {&digest}, {sizeof digest}};
+    *kernel = job->reads_files ? NULL : ga_look_up_kernel(&key);
+    if (*kernel != NULL) {
+        return GA_OK;
     }
     size_t label_bytes = strlen(job->subject) + 1;
     ga_user_kernel *added = ga_allocate(sizeof *added + label_bytes);
     if (added == NULL) {
         return GA_MEMORY_ERROR;
     }
-    *added = (ga_user_kernel){.key = key, .device = &gpu->device};
+    *added = (ga_user_kernel){.device = &gpu->device};
     memcpy(added->label, job->subject, label_bytes);
     ga_status status = fill(job, added);
+    status = status == GA_OK ? ga_keep_kernel(&key, added) : status;
     if (status != GA_OK) {
         free(added);
         return status;
     }
-    added->next = loaded;
-    loaded = added;
     *kernel = added;
     return GA_OK;
 }

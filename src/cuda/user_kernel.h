@@ -35,9 +35,7 @@ typedef struct {
 } ga_user_parameter;
 
 /* It lasts as long as the process. */
-typedef struct ga_user_kernel {
-    struct ga_user_kernel *next;
-    ga_digest key;
+typedef struct {
     ga_device *device;
     ga_cuda_kernel *function;
     int max_threads;

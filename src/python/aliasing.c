@@ -1,10 +1,8 @@
 /* An array's memory as bytes: other views of it, and where it lies. */
 #include "python/binding.h"
 
-#include "core/graph.h"
-
-/* Whether every byte of a region that is not empty is within a storage. */
-static bool fits(const ga_region *region, const ga_storage *storage) {
+/* Whether every byte of a region that is not empty is within some memory. */
+static bool fits(const ga_region *region, ga_memory memory) {
     int64_t ends[2] = {region->offset, region->offset};
     for (int axis = 0; axis < region->ndim; axis++) {
         int64_t length = 0;
@@ -13,36 +11,31 @@ static bool fits(const ga_region *region, const ga_storage *storage) {
             return false;
         }
     }
-    return ends[0] >= 0 && ends[1] <= storage->bytes - region->itemsize;
+    return ends[0] >= 0 && ends[1] <= memory.bytes - region->itemsize;
 }
 
-/* Only memory from outside, which is shared, may start at an odd address. */
-static int64_t known_address(const ga_storage *storage) {
-    return storage->shared ? storage->buffer->address : 0;
-}
-
-static bool is_aligned(const ga_region *region, const ga_storage *storage) {
-    int64_t starts = known_address(storage) | region->offset;
+static bool is_aligned(const ga_region *region, ga_memory memory) {
+    int64_t starts = memory.address | region->offset;
     for (int axis = 0; axis < region->ndim; axis++) {
         starts |= region->strides[axis];
     }
     return starts % region->itemsize == 0;
 }
 
-static int check_region(const ga_region *region, const ga_storage *storage) {
+static int check_region(const ga_region *region, ga_memory memory) {
     if (ga_shape_size(region->ndim, region->shape) == 0) {
         return 0;
     }
-    if (!fits(region, storage)) {
+    if (!fits(region, memory)) {
         PyErr_Format(PyExc_ValueError,
                      "a view of shape %s and strides %s, from byte %lld, would reach outside the "
                      "array's %lld bytes of memory",
                      ga_format_shape(region->ndim, region->shape).text,
                      ga_format_shape(region->ndim, region->strides).text, (long long)region->offset,
-                     (long long)storage->bytes);
+                     (long long)memory.bytes);
         return -1;
     }
-    if (!is_aligned(region, storage)) {
+    if (!is_aligned(region, memory)) {
         PyErr_Format(PyExc_ValueError,
                      "a view with strides %s, from byte %lld, would not be aligned to its items' "
                      "%d bytes; copy the array first",
@@ -82,16 +75,14 @@ static PyObject *reinterpret(PyObject *self, PyObject *args) {
             strides.extents[axis] -= strides.extents[axis] % region.itemsize;
         }
     }
-    return check_region(&region, array->storage) < 0 ? NULL : ga_py_view(self, dtype, &region);
+    return check_region(&region, ga_memory_of(array)) < 0 ? NULL : ga_py_view(self, dtype, &region);
 }
 
 static PyObject *locate(PyObject *self, PyObject *Py_UNUSED(unused)) {
     const ga_array *array = ga_py_unwrap(self);
-    const ga_storage *storage = array->storage;
-    /* Two shared storages may be the same memory, so only their addresses tell them apart. */
-    const void *space = storage->shared ? (const void *)array->device : (const void *)storage;
-    int64_t position = known_address(storage) + array->offset;
-    return Py_BuildValue("KL", (unsigned long long)(uintptr_t)space, (long long)position);
+    ga_memory memory = ga_memory_of(array);
+    return Py_BuildValue("Kl", (unsigned long long)(uintptr_t)memory.space,
+                         memory.address + array->offset);
 }
 
 PyMethodDef ga_py_aliasing_methods[] = {

@@ -303,7 +303,16 @@ extern PyMethodDef ga_py_upload_functions[];
 extern PyMethodDef ga_py_row_functions[];
 extern PyMethodDef ga_py_upload_methods[];
 
-/* ---- stacking.c ---- */
+/* ---- index_arrays.c ---- */
+
+PyObject *ga_py_get_by_arrays(PyObject *self, PyObject *key);
+int ga_py_set_by_arrays(PyObject *self, PyObject *key, PyObject *value);
+
+extern PyMethodDef ga_py_index_array_functions[];
+
+/* ---- joining.c ---- */
+
+extern PyMethodDef ga_py_joining_functions[];
 
 /* Joins a list of device arrays of one shape, all on one device, along a new first axis. */
 PyObject *ga_py_stack(PyObject *parts, NPY_ORDER order);

@@ -13,14 +13,14 @@ static struct {
     const char *name;
     PyObject *function;
 } hooks[] = {
-    {"resolve_device", NULL}, {"device_object", NULL},     {"find_path", NULL},
-    {"warn_dropped", NULL},   {"get_advanced", NULL},      {"set_advanced", NULL},
-    {"nonzero", NULL},        {"download_later", NULL},    {"check_later", NULL},
-    {"array_ufunc", NULL},    {"implicit_transfer", NULL}, {"note_compile", NULL},
-    {"memory_advice", NULL},  {"note_arithmetic", NULL},   {"note_launch", NULL},
-    {"install_advice", NULL}, {"copy_view", NULL},         {"operate_on_object", NULL},
-    {"watches_errors", NULL}, {"is_users_call", NULL},     {"call_checked", NULL},
-    {"check_cast", NULL},
+    {"resolve_device", NULL},    {"device_object", NULL},        {"find_path", NULL},
+    {"warn_dropped", NULL},      {"get_advanced", NULL},         {"set_advanced", NULL},
+    {"nonzero", NULL},           {"download_later", NULL},       {"check_later", NULL},
+    {"array_ufunc", NULL},       {"implicit_transfer", NULL},    {"note_compile", NULL},
+    {"memory_advice", NULL},     {"note_arithmetic", NULL},      {"note_launch", NULL},
+    {"install_advice", NULL},    {"find_last_by_sorting", NULL}, {"copy_view", NULL},
+    {"operate_on_object", NULL}, {"watches_errors", NULL},       {"is_users_call", NULL},
+    {"call_checked", NULL},      {"check_cast", NULL},
 };
 
 static PyObject **find_hook(const char *name) {

@@ -1,4 +1,4 @@
-/* Basic indexing: integers, slices, None and the ellipsis. The package does the rest. */
+/* Basic indexing: integers, slices, None and the ellipsis. */
 #include "python/binding.h"
 
 /* The view that an index selects, as it is being built. */
@@ -193,7 +193,7 @@ static PyObject *read_selection(PyObject *self, const selection *selected) {
 
 static PyObject *get_item(PyObject *self, PyObject *key) {
     if (!is_basic_key(self, key, false)) {
-        return ga_py_call_hook("get_advanced", "(OO)", self, key);
+        return ga_py_get_by_arrays(self, key);
     }
     selection selected;
     if (select_by_key(ga_py_unwrap(self), key, &selected) < 0) {
@@ -212,12 +212,6 @@ static bool has_axes(PyObject *value) {
     return PyList_Check(value) || PyTuple_Check(value);
 }
 
-static int set_by_arrays(PyObject *self, PyObject *key, PyObject *value) {
-    PyObject *nothing = ga_py_call_hook("set_advanced", "(OOO)", self, key, value);
-    Py_XDECREF(nothing);
-    return nothing == NULL ? -1 : 0;
-}
-
 /* The one write that a scalar takes. SciPy does it to the results of any library but NumPy. */
 static int set_scalar_by_mask(PyObject *self, PyObject *mask, PyObject *value) {
     const ga_array *array = ga_py_unwrap(self);
@@ -225,7 +219,7 @@ static int set_scalar_by_mask(PyObject *self, PyObject *mask, PyObject *value) {
     ga_array *view = NULL;
     PyObject *target =
         GA_CALL(ga_view(array, array->dtype, &region, &view)) < 0 ? NULL : ga_py_wrap(view);
-    int status = target == NULL ? -1 : set_by_arrays(target, mask, value);
+    int status = target == NULL ? -1 : ga_py_set_by_arrays(target, mask, value);
     Py_XDECREF(target);
     return status;
 }
@@ -244,7 +238,7 @@ static int set_item(PyObject *self, PyObject *key, PyObject *value) {
         return -1;
     }
     if (!is_basic_key(self, key, true)) {
-        return set_by_arrays(self, key, value);
+        return ga_py_set_by_arrays(self, key, value);
     }
     const ga_array *array = ga_py_unwrap(self);
     selection selected;

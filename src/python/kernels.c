@@ -1,7 +1,7 @@
 /* The type behind RawKernel and ElementwiseKernel: a source, which a call compiles and launches. */
 #include "python/kernel_arguments.h"
 
-#include "core/recording.h"
+#include "core/capture.h"
 #include "cuda/cuda.h"
 
 #define REMEMBERED_DEVICES 16
@@ -115,7 +115,7 @@ static int note_launch(const ga_user_kernel *kernel, PyObject *arguments) {
             sizes[index] = (char)parameter->bytes;
         }
     }
-    int task = ga_own_recording()->order.tasks.count - 1;
+    int task = ga_recording_order(ga_own_recording())->tasks.count - 1;
     PyObject *outcome = ga_py_call_hook("note_launch", "(isOy#)", task, kernel->label, arguments,
                                         sizes, (Py_ssize_t)kernel->parameter_count);
     Py_XDECREF(outcome);

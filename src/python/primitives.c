@@ -2,7 +2,9 @@
  * cannot corrupt memory. */
 #include "python/binding.h"
 
+#include "core/select.h"
 #include "cuda/routines.h"
+#include "python/ufunc.h"
 
 static int add_arrays(PyObject *tuple, bool written, ga_routine_call *call) {
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple); i++) {
@@ -163,10 +165,36 @@ static PyObject *scatter(PyObject *Py_UNUSED(module), PyObject *args) {
     ga_op op = strcmp(combine, "assign") == 0 ? GA_OP_STORE_AT : combining;
     if (ga_py_check_writeable(self) < 0 || ga_py_check_device(offsets, destination->device) < 0 ||
         ga_py_check_device(values, destination->device) < 0 ||
-        GA_CALL(ga_scatter(op, destination, ga_py_unwrap(offsets), ga_py_unwrap(values))) < 0) {
+        GA_CALL((op == GA_OP_STORE_AT ? ga_scatter : ga_scatter_atomically)(
+            op, destination, ga_py_unwrap(offsets), ga_py_unwrap(values))) < 0) {
         return NULL;
     }
     Py_RETURN_NONE;
+}
+
+static PyObject *scan(PyObject *Py_UNUSED(module), PyObject *args) {
+    ga_py_ufunc *ufunc = NULL;
+    PyObject *self = NULL;
+    PyObject *starts = NULL;
+    PyObject *dtype = NULL;
+    ga_scan_request request = {0};
+    if (!PyArg_ParseTuple(args, "O!O!iOO", Py_TYPE(ga_py_ufuncs[0]), &ufunc, ga_py_array_type,
+                          &self, &request.axis, &starts, &dtype) ||
+        ga_py_normalize_axis(request.axis, ga_py_unwrap(self)->ndim, &request.axis) < 0 ||
+        ga_py_parse_dtype(dtype, &request.dtype) < 0) {
+        return NULL;
+    }
+    request.op = ufunc->ops[0];
+    request.starts = ga_py_is_array(starts) ? ga_py_unwrap(starts) : NULL;
+    ga_py_operand operands[2] = {{.type = (int)request.dtype}, {.type = (int)request.dtype}};
+    ga_py_loop loop;
+    if (!ga_op_has(request.op, GA_SCANS) || ga_py_resolve(ufunc, operands, NULL, &loop) < 0 ||
+        loop.dtypes[2] != request.dtype) {
+        return PyErr_Format(PyExc_TypeError, "ufunc '%s' cannot accumulate in %s", ufunc->name,
+                            ga_dtypes[request.dtype].name);
+    }
+    ga_array *result = NULL;
+    return GA_CALL(ga_scan(ga_py_unwrap(self), &request, &result)) < 0 ? NULL : ga_py_wrap(result);
 }
 
 static PyObject *assign_where(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -260,6 +288,9 @@ PyMethodDef ga_py_primitive_functions[] = {
     {"scatter", scatter, METH_VARARGS,
      "scatter($module, x, offsets, values, combine, /)\n--\n\n"
      "Writes at such offsets, and passes over those beyond x's bytes."},
+    {"scan", scan, METH_VARARGS,
+     "scan($module, ufunc, x, axis, starts, dtype, /)\n--\n\n"
+     "Running results. x casts safely to the dtype; `starts` is None, or bools of x's shape."},
     {"assign_where", assign_where, METH_VARARGS,
      "assign_where($module, x, mask, values, /)\n--\n\n"
      "Writes values, broadcast and cast, where a mask is true, and undoes no other thread's "

@@ -1,7 +1,7 @@
 /* The Recording type, over which the package builds `capture`. */
 #include "python/binding.h"
 
-#include "core/recording.h"
+#include "core/capture.h"
 #include "cuda/cuda.h"
 #include "cuda/user_kernel.h"
 
@@ -80,13 +80,14 @@ static PyObject *finish(PyObject *self, PyObject *Py_UNUSED(nothing)) {
 
 static PyObject *set_parameters(PyObject *self, PyObject *args) {
     const ga_recording *recording = recording_of(self);
+    ga_device *device = ga_recording_device(recording);
     int task = 0;
     PyObject *packed = NULL;
     if (!PyArg_ParseTuple(args, "iO!", &task, &PyTuple_Type, &packed)) {
         return NULL;
     }
     Py_ssize_t count = PyTuple_GET_SIZE(packed);
-    if (!ga_is_cuda(recording->device) || task < 0 || task >= recording->order.tasks.count ||
+    if (!ga_is_cuda(device) || task < 0 || task >= ga_recording_order(recording)->tasks.count ||
         count > GA_USER_MAX_PARAMETERS) {
         return PyErr_Format(PyExc_ValueError, "task %d is no kernel of %zd parameters", task,
                             count);
@@ -100,7 +101,7 @@ static PyObject *set_parameters(PyObject *self, PyObject *args) {
         }
     }
     int status = GA_CALL(
-        ga_user_set_parameters(recording->device, recording->graph, task, (int)count, values));
+        ga_user_set_parameters(device, ga_recording_graph(recording), task, (int)count, values));
     return status < 0 ? NULL : Py_NewRef(Py_None);
 }
 
@@ -116,7 +117,8 @@ static PyObject *make_way(PyObject *Py_UNUSED(self), PyObject *array) {
 }
 
 static PyObject *wait_for_device(PyObject *self, PyObject *Py_UNUSED(nothing)) {
-    return GA_CALL(ga_wait(recording_of(self)->device)) < 0 ? NULL : Py_NewRef(Py_None);
+    return GA_CALL(ga_wait(ga_recording_device(recording_of(self)))) < 0 ? NULL
+                                                                         : Py_NewRef(Py_None);
 }
 
 static PyObject *count_writes(PyObject *self, PyObject *args) {
@@ -142,7 +144,7 @@ static PyObject *describe_task(const ga_ordered_task *task) {
 }
 
 static PyObject *list_tasks(PyObject *self, PyObject *Py_UNUSED(nothing)) {
-    const ga_task_order *order = &recording_of(self)->order;
+    const ga_task_order *order = ga_recording_order(recording_of(self));
     PyObject *tasks = PyList_New(order->tasks.count);
     for (int i = 0; tasks != NULL && i < order->tasks.count; i++) {
         PyObject *task = describe_task(&order->tasks.items[i]);

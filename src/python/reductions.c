@@ -65,7 +65,7 @@ static int parse_axes(PyObject *axis, int ndim, ga_reduction *reduction) {
     if (axis == NULL) {
         return 0;
     }
-    if (!PyTuple_Check(axis) || ga_op_finds_position(reduction->op)) {
+    if (!PyTuple_Check(axis) || ga_op_has(reduction->op, GA_LOCATES)) {
         /* NumPy lets a 0-d array be reduced over axis 0 or -1. */
         return add_axis(axis, ndim == 0 ? 1 : ndim, &reduction->axes);
     }
@@ -87,15 +87,15 @@ static PyArray_Descr *descriptor_of(PyObject *out) {
 
 static int choose_dtype(const arguments *given, ga_dtype own, ga_reduction *reduction) {
     ga_op op = reduction->op;
-    reduction->dtype = op == GA_OP_LOGICAL_OR || op == GA_OP_LOGICAL_AND ? GA_BOOL : own;
+    reduction->dtype = ga_op_has(op, GA_LOGICAL) ? GA_BOOL : own;
     PyArray_Descr *out = descriptor_of(given->out);
-    if (out != NULL && ga_op_finds_position(op)) {
+    if (out != NULL && ga_op_has(op, GA_LOCATES)) {
         ga_dtype stored = GA_INT64;
         return ga_py_dtype_of(out, &stored) < 0
                    ? -1
                    : ga_py_check_cast(stored, GA_INT64, NPY_SAFE_CASTING);
     }
-    if (op != GA_OP_ADD && op != GA_OP_MULTIPLY) {
+    if (!ga_op_has(op, GA_ACCUMULATES)) {
         return 0;
     }
     if (given->dtype != NULL) {
@@ -116,8 +116,7 @@ static int choose_dtype(const arguments *given, ga_dtype own, ga_reduction *redu
 static int check_has_value(const arguments *given, const ga_array *array,
                            const ga_reduction *reduction) {
     ga_op op = reduction->op;
-    if (given->initial != NULL ||
-        (op != GA_OP_MINIMUM && op != GA_OP_MAXIMUM && !ga_op_finds_position(op))) {
+    if (given->initial != NULL || !ga_op_has(op, GA_FROM_LOWEST | GA_FROM_HIGHEST)) {
         return 0;
     }
     if (given->where != NULL) {
@@ -236,7 +235,7 @@ static PyObject *parse_and_reduce(ga_py_signature signature, ga_op op, PyObject 
     if (ga_py_parse(&signature, args, count, keywords, values + skipped) < 0) {
         return NULL;
     }
-    int checks = op == GA_OP_ADD || op == GA_OP_MULTIPLY ? ga_py_checks_float_errors() : 0;
+    int checks = ga_op_has(op, GA_ACCUMULATES) ? ga_py_checks_float_errors() : 0;
     if (checks != 0) {
         return checks < 0 ? NULL : reduce_checked(signature.function, names, values);
     }

@@ -1,15 +1,10 @@
 /* From a ufunc's operands to the engine's call, with the cases in which a value matters. */
 #include "python/ufunc.h"
 
-static bool is_comparison(ga_op op) {
-    return op == GA_OP_EQUAL || op == GA_OP_NOT_EQUAL || op == GA_OP_LESS ||
-           op == GA_OP_LESS_EQUAL || op == GA_OP_GREATER || op == GA_OP_GREATER_EQUAL;
-}
-
 /* An integer array compares with a Python int beyond its range as it would with an infinity. */
 static int compare_out_of_range(const ga_py_operand *inputs, int beyond, ga_call *call) {
     int other = 1 - beyond;
-    if (!is_comparison(call->op) || !PyErr_ExceptionMatches(PyExc_OverflowError) ||
+    if (!ga_op_has(call->op, GA_COMPARES) || !PyErr_ExceptionMatches(PyExc_OverflowError) ||
         inputs[beyond].type != GA_WEAK_INT || inputs[other].type < GA_INT8 ||
         inputs[other].type > GA_UINT64) {
         return -1;

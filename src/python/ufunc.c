@@ -87,6 +87,11 @@ static PyObject *get_from_numpy(PyObject *self, void *name) {
     return PyObject_GetAttrString(((ga_py_ufunc *)self)->numpy_ufunc, name);
 }
 
+static PyObject *has_trait(PyObject *self, void *traits) {
+    const ga_py_ufunc *ufunc = (ga_py_ufunc *)self;
+    return PyBool_FromLong(ga_op_has(ufunc->ops[0], (int)(intptr_t)traits));
+}
+
 static PyObject *reduce_to_name(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return PyUnicode_FromString(((ga_py_ufunc *)self)->name);
 }
@@ -95,6 +100,9 @@ static PyGetSetDef properties[] = {
     {"identity", get_from_numpy, NULL, "The value that leaves others unchanged, or None.",
      "identity"},
     {"nargs", get_from_numpy, NULL, "The number of inputs and outputs.", "nargs"},
+    {"_scans", has_trait, NULL, NULL, (void *)GA_SCANS},
+    {"_folds", has_trait, NULL, NULL, (void *)(GA_SCANS | GA_FOLDS)},
+    {"_is_logical", has_trait, NULL, NULL, (void *)GA_LOGICAL},
     {0},
 };
 

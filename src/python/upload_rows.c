@@ -3,29 +3,6 @@
 
 #include <errno.h>
 
-#include "core/graph.h"
-#include "cuda/cuda.h"
-#include "cuda/staging.h"
-
-static ga_status fill(const ga_array *block, const ga_host_rows *rows, int *read_error) {
-    ga_buffer *buffer = block->storage->buffer;
-    if (buffer == NULL || !ga_link_is_alone(&buffer->readers)) {
-        return GA_FAIL(GA_VALUE_ERROR, "upload_rows: the block is pending, or has readers");
-    }
-    int64_t bytes = block->shape[0] * rows->row_bytes;
-    /* The upload may yield, and another thread may then move the storage off this buffer. */
-    buffer->references++;
-    ga_status status = ga_cuda_upload_rows(block->device, buffer->address + block->offset, bytes,
-                                           rows, read_error);
-    ga_buffer_release(buffer);
-    ga_stats.bytes_uploaded += status == GA_OK ? bytes : 0;
-    return status;
-}
-
-static ga_status enter_and_fill(const ga_array *block, const ga_host_rows *rows, int *read_error) {
-    GA_RETURN_ENTERED(block->device, fill(block, rows, read_error));
-}
-
 static int describe_source(PyObject *source, const ga_array *block, ga_host_rows *rows) {
     int itemsize = ga_itemsize(block->dtype);
     rows->row_bytes = block->shape[1] * itemsize;
@@ -55,19 +32,17 @@ static PyObject *upload_rows(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     }
     const ga_array *block = ga_py_unwrap(object);
-    if (!ga_is_cuda(block->device) || block->ndim != 2 || ga_array_size(block) == 0 ||
-        !ga_py_is_in_order(block, NPY_CORDER)) {
+    if (block->device->backend->upload_rows == NULL || block->ndim != 2 ||
+        ga_array_size(block) == 0 || !ga_py_is_in_order(block, NPY_CORDER)) {
         return PyErr_Format(PyExc_ValueError,
                             "upload_rows: the block must be a C-contiguous matrix on a GPU");
     }
     ga_host_rows rows = {0};
-    int read_error = 0;
-    if (describe_source(source, block, &rows) < 0 ||
-        GA_CALL(enter_and_fill(block, &rows, &read_error)) < 0) {
+    if (describe_source(source, block, &rows) < 0 || GA_CALL(ga_upload_rows(block, &rows)) < 0) {
         return NULL;
     }
-    if (read_error != 0) {
-        errno = read_error;
+    if (rows.error != 0) {
+        errno = rows.error;
         return PyErr_SetFromErrno(PyExc_OSError);
     }
     Py_RETURN_NONE;

@@ -31,6 +31,29 @@ typedef struct {
     unsigned shift;
 } ga_extent;
 
+/* A tiled scan's workspace is zeroed 64-bit words: a ticket counter, and then planes of entries. */
+#define GA_SCAN_PLANES 4
+
+/* See core/scan.h. */
+typedef struct {
+    long long source;
+    long long starts;
+    long long result;
+    long long rows;
+    long long columns;
+    long long length;
+    long long folds; /* the elements, over `length` */
+    /* For tiles alone: */
+    long long workspace;
+    long long tile_rows;
+    long long column_shift; /* a tile has up to 2 to this power columns, at most a warp's threads */
+    long long strips;       /* tiles side by side */
+    long long levels;       /* of the tree; 0 if no fold leaves its tile */
+    long long radix_shift;
+    long long entries; /* of the tree, over all levels and columns */
+    long long pause;   /* nanoseconds between looks at an entry */
+} ga_scan_parameter;
+
 /* The interpreter's program follows a plan's usual parameter, in the same block of words. */
 #define GA_PROGRAM_WORDS 508
 #define GA_PROGRAM_SLOTS 64

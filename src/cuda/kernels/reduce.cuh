@@ -121,24 +121,20 @@ struct Reduction {
         const int spacing = Kernel::ALONG_INNER ? 1 : rows;
         for (int half = slots / 2; half >= 1; half /= 2) {
             const int distance = half * spacing;
-            Words<Totals> other = {};
-            other.value = totals;
+            Totals other = totals;
             if (distance >= WARP_THREADS) {
                 if (slot >= half && slot < 2 * half) {
                     given[threadIdx.x] = totals;
                 }
                 __syncthreads();
                 if (slot < half) {
-                    other.value = given[threadIdx.x + distance];
+                    other = given[threadIdx.x + distance];
                 }
             } else {
-                GA_UNROLL
-                for (int i = 0; i < Words<Totals>::COUNT; i++) {
-                    other.word[i] = __shfl_down_sync(0xffffffffU, other.word[i], distance);
-                }
+                other = shuffle(totals, threadIdx.x + distance);
             }
             if (slot < half) {
-                combine(totals, other.value);
+                combine(totals, other);
             }
         }
     }

@@ -24,6 +24,18 @@ union Words {
     }
 };
 
+/* The value that another thread of the same warp has. Its number wraps around. */
+template <class T>
+GA_INLINE T shuffle(const T &value, int thread) {
+    Words<T> words = {};
+    words.value = value;
+    GA_UNROLL
+    for (int i = 0; i < Words<T>::COUNT; i++) {
+        words.word[i] = __shfl_sync(0xffffffffU, words.word[i], thread & (WARP_THREADS - 1));
+    }
+    return words.value;
+}
+
 /* Of the gridDim.y blocks that share some results, true for all threads of the last to get here.
  * Threads that have written a part must fence first. */
 GA_INLINE bool arrives_last(const ga_geometry &geometry) {

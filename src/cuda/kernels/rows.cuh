@@ -10,18 +10,6 @@
 
 namespace ga {
 
-/* The value that a thread of the same warp has. Its number wraps around. */
-template <class T>
-GA_INLINE T shuffle(const T &value, int thread) {
-    Words<T> words = {};
-    words.value = value;
-    GA_UNROLL
-    for (int i = 0; i < Words<T>::COUNT; i++) {
-        words.word[i] = __shfl_sync(0xffffffffU, words.word[i], thread % WARP_THREADS);
-    }
-    return words.value;
-}
-
 template <class Kernel>
 struct Passes : Reduction<Kernel> {
     using Base = Reduction<Kernel>;

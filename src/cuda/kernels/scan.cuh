@@ -13,24 +13,6 @@
 
 namespace ga {
 
-/* The workspace is zeroed 64-bit words: a ticket counter, and then this many planes of entries. */
-constexpr int SCAN_PLANES = 4;
-
-/* gpuarr/_scans/_gpu.py chooses these. */
-struct Tiling {
-    ScanArrays arrays;
-    int64 rows;
-    int64 columns;
-    int64 length;
-    int64 tile_rows;
-    int64 column_shift; /* a tile has up to 2 to this power columns, at most a warp's threads */
-    int64 strips;       /* tiles side by side */
-    int64 levels;       /* of the tree; 0 if no fold leaves its tile */
-    int64 radix_shift;
-    int64 entries; /* of the tree, over all levels and columns */
-    int64 pause;   /* nanoseconds between looks at an entry */
-};
-
 /* The fold of a stretch of a column. Having an empty one spares the ops an identity. */
 template <class Steps>
 struct Stretch {
@@ -50,20 +32,16 @@ struct Stretch {
     }
 
     GA_INLINE Stretch from_lower_lane(int distance) const {
-        Words<typename Steps::State> words = {};
-        words.value = state;
-        GA_UNROLL
-        for (int i = 0; i < words.COUNT; i++) {
-            words.word[i] = __shfl_up_sync(0xffffffffU, words.word[i], distance);
-        }
-        const uint32 lower_kind = __shfl_up_sync(0xffffffffU, kind, distance);
-        return {words.value, (int)(threadIdx.x % WARP_THREADS) >= distance ? lower_kind : EMPTY};
+        const int thread = (int)threadIdx.x - distance;
+        const auto lower_state = shuffle(state, thread);
+        const uint32 lower_kind = shuffle(kind, thread);
+        return {lower_state, (int)(threadIdx.x % WARP_THREADS) >= distance ? lower_kind : EMPTY};
     }
 
     /* Each word carries the kind, which shows that it has arrived, so no fence is needed. */
     GA_INLINE void publish(uint64 *entry, int64 plane) const {
         Words<typename Steps::State> words = {};
-        static_assert(words.COUNT <= SCAN_PLANES);
+        static_assert(words.COUNT <= GA_SCAN_PLANES);
         words.value = state;
         GA_UNROLL
         for (int i = 0; i < words.COUNT; i++) {
@@ -109,7 +87,7 @@ struct Tile {
         Part above[MAX_COLUMNS];
     };
 
-    const Tiling &tiling;
+    const ga_scan_parameter &tiling;
     Shared &memory;
     Result *elements; /* the cells, with `pitch` elements to a row */
     uint32 number;    /* from the top */
@@ -122,7 +100,7 @@ struct Tile {
     int slot;
     int column;
 
-    GA_INLINE Tile(const Tiling &shape, uint32 ticket, Shared &shared)
+    GA_INLINE Tile(const ga_scan_parameter &shape, uint32 ticket, Shared &shared)
         : tiling(shape), memory(shared), elements((Result *)shared.cells) {
         column_shift = (int)tiling.column_shift;
         number = ticket / (uint32)tiling.strips;
@@ -168,7 +146,7 @@ struct Tile {
     }
 
     GA_INLINE void load() const {
-        const Source *source = (const Source *)tiling.arrays.source;
+        const Source *source = (const Source *)tiling.source;
         Packet<Source, WIDTH> loaded[THREAD_CELLS];
         for_cells([&](int turn, Cell *, int64 offset) {
             loaded[turn] = *(const Packet<Source, WIDTH> *)(source + offset);
@@ -187,7 +165,7 @@ struct Tile {
     }
 
     GA_INLINE void store() const {
-        Result *result = (Result *)tiling.arrays.result;
+        Result *result = (Result *)tiling.result;
         for_cells([&](int, Cell *cell, int64 offset) { *(Cell *)(result + offset) = *cell; });
         if (leftover() >= 0) {
             result[origin() + leftover()] = elements[leftover()];
@@ -208,7 +186,7 @@ struct Tile {
             bits |= 1U << item;
         }
         if constexpr (Kernel::SEGMENTED) {
-            const bool *starts = (const bool *)tiling.arrays.starts + first_column + column;
+            const bool *starts = (const bool *)tiling.starts + first_column + column;
             GA_UNROLL_BY(4)
             for (int item = 0; item < run_length(); item++) {
                 bits |= (uint32)starts[(row + item) * tiling.columns] << item;
@@ -290,7 +268,7 @@ struct Tile {
         uint32 earliest = (uint32)(fold_row / (uint64)tiling.tile_rows);
         uint32 own = number;
         uint32 last = gridDim.x / (uint32)tiling.strips - 1;
-        uint64 *level = (uint64 *)tiling.arrays.workspace + 1 + first_column + column;
+        uint64 *level = (uint64 *)tiling.workspace + 1 + first_column + column;
         bool publishes = slot == 0 && column < columns;
         Part above = {};
         GA_ROLLED
@@ -316,17 +294,17 @@ struct Tile {
     }
 };
 
-GA_INLINE uint32 draw_ticket(const Tiling &tiling) {
+GA_INLINE uint32 draw_ticket(const ga_scan_parameter &tiling) {
     __shared__ uint32 ticket;
     if (threadIdx.x == 0) {
-        ticket = atomicAdd((uint32 *)tiling.arrays.workspace, 1U);
+        ticket = atomicAdd((uint32 *)tiling.workspace, 1U);
     }
     __syncthreads();
     return ticket;
 }
 
 template <class Kernel>
-GA_INLINE void scan_tiles(Tiling tiling) {
+GA_INLINE void scan_tiles(ga_scan_parameter tiling) {
     if constexpr (Kernel::ONE_COLUMN) {
         /* So they are already. Knowing it, the compiler drops much arithmetic. */
         tiling.columns = 1;

@@ -9,14 +9,6 @@
 
 namespace ga {
 
-/* The start of each kernel's parameter. */
-struct ScanArrays {
-    int64 source;
-    int64 starts; /* bools, laid out like the others, if SEGMENTED */
-    int64 result;
-    int64 workspace;
-};
-
 /* How a fold keeps its running value. That of float16 is a float32. */
 template <class Kernel, bool IS_SCALED = Kernel::MULTIPLIES &&is_float<typename Kernel::Result>>
 struct Fold {
@@ -71,22 +63,15 @@ struct Fold<Kernel, true> {
     }
 };
 
-struct Columns {
-    ScanArrays arrays;
-    int64 folds; /* the elements, over `length` */
-    int64 columns;
-    int64 length;
-};
-
 /* Each thread walks down one fold of WIDTH neighbouring columns, loading ITEMS rows at a time. */
 template <class Kernel>
-GA_INLINE void scan_columns(const Columns &shape) {
+GA_INLINE void scan_columns(const ga_scan_parameter &shape) {
     constexpr int WIDTH = Kernel::WIDTH;
     using Result = typename Kernel::Result;
     using Loaded = Packet<typename Kernel::Source, WIDTH>;
     using Steps = Fold<Kernel>;
-    const auto *source = (const typename Kernel::Source *)shape.arrays.source;
-    const bool *starts = (const bool *)shape.arrays.starts;
+    const auto *source = (const typename Kernel::Source *)shape.source;
+    const bool *starts = (const bool *)shape.starts;
 
     const int64 fold = ((int64)blockIdx.x * GA_BLOCK_THREADS + threadIdx.x) * WIDTH;
     if (fold >= shape.folds) {
@@ -118,7 +103,7 @@ GA_INLINE void scan_columns(const Columns &shape) {
                 states[lane] = begins ? next : Steps::combine(states[lane], next);
                 results.lane[lane] = Steps::finish(states[lane]);
             }
-            *(Packet<Result, WIDTH> *)((Result *)shape.arrays.result + offset) = results;
+            *(Packet<Result, WIDTH> *)((Result *)shape.result + offset) = results;
             offset += shape.columns;
         }
     }

@@ -1,0 +1,29 @@
+/* Selecting by masks and by index arrays. *Positions* are int64 indices from 0 up to their axis's
+ * length. As in engine.h, each function enters the device by itself, and may be repeated. */
+#ifndef GA_CORE_SELECT_H
+#define GA_CORE_SELECT_H
+
+#include "core/engine.h"
+
+/* The positions at which a vector of bools is true. Waits for their count. */
+ga_status ga_find_true(const ga_array *mask, ga_array **result);
+
+/* The positions that an integer index means, counting from either end of an axis; NULL if it misses
+ * the axis. Waits for that answer. */
+ga_status ga_find_positions(const ga_array *index, int64_t extent, ga_array **result);
+
+/* Where a position is not repeated later in C order, by a table of `extent` entries. */
+ga_status ga_find_last(const ga_array *positions, int64_t extent, ga_array **result);
+
+/* Records array[positions], in C order. */
+ga_status ga_take_rows(const ga_array *array, const ga_array *positions, ga_array **result);
+
+/* array[positions] = values, wherever `winners`, of the positions' shape, is true or is NULL. */
+ga_status ga_put_rows(const ga_array *array, const ga_array *positions, const ga_array *winners,
+                      const ga_array *values);
+
+/* ga_scatter by an atomic op, which is spread over copies of a small, dense destination. */
+ga_status ga_scatter_atomically(ga_op op, const ga_array *destination, const ga_array *offsets,
+                                const ga_array *values);
+
+#endif

@@ -1,0 +1,54 @@
+/* The one way from the core to a back end, a recording and a profile. */
+#include "core/recording.h"
+
+ga_status ga_perform(ga_device *device, const ga_task *task) {
+    const ga_backend *backend = device->backend;
+    switch (task->kind) {
+    case GA_PLAN_TASK:
+        return backend->run(device, task->plan);
+    case GA_PRODUCT_TASK:
+        return backend->multiply(device, task->product);
+    case GA_ROUTINE_TASK:
+        return task->body(task->call, task->context);
+    case GA_UPLOAD_TASK:
+        return task->rows != NULL
+                   ? backend->upload_rows(device, task->address, task->rows, task->bytes)
+                   : backend->upload(device, task->address, task->host, task->bytes);
+    case GA_DOWNLOAD_TASK:
+        return backend->download(device, task->host, task->address, task->bytes);
+    default:
+        return backend->tasks->launch(device, task->recording->graph);
+    }
+}
+
+void ga_count_task(const ga_task *task, ga_counters *counters) {
+    if (task->kind == GA_REPLAY_TASK) {
+        counters->launches += task->recording->counts.launches;
+        counters->bytes_uploaded += task->recording->counts.bytes_uploaded;
+        counters->bytes_downloaded += task->recording->counts.bytes_downloaded;
+    } else if (task->kind == GA_UPLOAD_TASK) {
+        counters->bytes_uploaded += task->bytes;
+    } else if (task->kind == GA_DOWNLOAD_TASK) {
+        counters->bytes_downloaded += task->bytes;
+    } else {
+        counters->launches++;
+    }
+}
+
+ga_status ga_submit(ga_device *device, const ga_task *task) {
+    if (ga_is_recording(device)) {
+        return ga_record_task(device->recording, task);
+    }
+    /* Such a routine only makes or destroys something of a library's. */
+    if (task->kind == GA_ROUTINE_TASK && task->call->array_count == 0) {
+        return ga_perform(device, task);
+    }
+    if (ga_running_profile == 0) {
+        GA_TRY(ga_perform(device, task));
+    } else {
+        GA_TRY(ga_begin_measurement(device, ga_task_work(task)));
+        GA_TRY(ga_end_measurement(ga_perform(device, task)));
+    }
+    ga_count_task(task, &ga_stats);
+    return GA_OK;
+}

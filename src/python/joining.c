@@ -1,0 +1,109 @@
+/* Joining lists of device arrays. */
+#include "python/binding.h"
+
+/* Checks that a list of device arrays can be stacked, and finds their common dtype. */
+static int check_parts(PyObject *parts, ga_dtype *dtype) {
+    if (PyList_GET_SIZE(parts) == 0) {
+        PyErr_SetString(PyExc_RuntimeError, "a list was emptied while it was being converted");
+        return -1;
+    }
+    const ga_array *first = ga_py_unwrap(PyList_GET_ITEM(parts, 0));
+    if (first->ndim == GA_MAX_DIMS) {
+        PyErr_Format(PyExc_ValueError, "an array can have at most %d dimensions", GA_MAX_DIMS);
+        return -1;
+    }
+    *dtype = first->dtype;
+    for (Py_ssize_t i = 1; i < PyList_GET_SIZE(parts); i++) {
+        const ga_array *part = ga_py_unwrap(PyList_GET_ITEM(parts, i));
+        if (part->ndim != first->ndim || !ga_same_values(part->ndim, part->shape, first->shape)) {
+            PyErr_Format(PyExc_ValueError,
+                         "the sequence is inhomogeneous: its items have shapes "
+                         "%s and %s",
+                         ga_format_shape(first->ndim, first->shape).text,
+                         ga_format_shape(part->ndim, part->shape).text);
+            return -1;
+        }
+        if (ga_py_promote(ga_py_descriptors[part->dtype], dtype) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static int join_list(const ga_array *whole, int axis, PyObject *list) {
+    Py_ssize_t count = PyList_GET_SIZE(list);
+    const ga_array **pieces = PyMem_New(const ga_array *, (size_t)count);
+    if (pieces == NULL) {
+        PyErr_NoMemory();
+        return -1;
+    }
+    for (Py_ssize_t i = 0; i < count; i++) {
+        pieces[i] = ga_py_unwrap(PyList_GET_ITEM(list, i));
+    }
+    int status = GA_CALL(ga_join(whole, axis, count, pieces));
+    PyMem_Free((void *)pieces);
+    return status;
+}
+
+PyObject *ga_py_stack(PyObject *parts, NPY_ORDER order) {
+    ga_dtype dtype;
+    if (check_parts(parts, &dtype) < 0) {
+        return NULL;
+    }
+    const ga_array *first = ga_py_unwrap(PyList_GET_ITEM(parts, 0));
+    int64_t shape[GA_MAX_DIMS] = {PyList_GET_SIZE(parts)};
+    memcpy(shape + 1, first->shape, sizeof(int64_t) * (size_t)first->ndim);
+    int ndim = first->ndim + 1;
+    if (GA_CALL(ga_check_shape(ndim, shape, ga_itemsize(dtype))) < 0) {
+        return NULL;
+    }
+    int64_t fortran[GA_MAX_DIMS];
+    ga_fortran_strides(ndim, shape, ga_itemsize(dtype), fortran);
+    ga_blueprint blueprint = {first->device, dtype, ndim, shape,
+                              order == NPY_FORTRANORDER ? fortran : NULL};
+    ga_array *whole = NULL;
+    if (GA_CALL(ga_empty(&blueprint, &whole)) < 0 || join_list(whole, 0, parts) < 0) {
+        ga_array_release(whole);
+        return NULL;
+    }
+    return ga_py_wrap(whole);
+}
+
+static int check_pieces(const ga_array *whole, int axis, PyObject *pieces) {
+    int64_t length = 0;
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(pieces) && length >= 0; i++) {
+        PyObject *item = PyList_GET_ITEM(pieces, i);
+        const ga_array *piece = ga_py_is_array(item) ? ga_py_unwrap(item) : NULL;
+        if (piece == NULL || piece->ndim != whole->ndim || piece->device != whole->device) {
+            length = -1;
+        } else if (ga_py_warn_of_cast(piece->dtype, whole->dtype) < 0) {
+            return -1;
+        } else {
+            length += piece->shape[axis];
+        }
+    }
+    if (length != whole->shape[axis]) {
+        PyErr_SetString(PyExc_ValueError, "the pieces do not fill the array");
+    }
+    return length == whole->shape[axis] ? 0 : -1;
+}
+
+static PyObject *join(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *whole = NULL;
+    PyObject *pieces = NULL;
+    int axis = 0;
+    if (!PyArg_ParseTuple(args, "O!O!i", ga_py_array_type, &whole, &PyList_Type, &pieces, &axis) ||
+        ga_py_normalize_axis(axis, ga_py_unwrap(whole)->ndim, &axis) < 0 ||
+        ga_py_check_writeable(whole) < 0 || check_pieces(ga_py_unwrap(whole), axis, pieces) < 0 ||
+        join_list(ga_py_unwrap(whole), axis, pieces) < 0) {
+        return NULL;
+    }
+    return Py_NewRef(whole);
+}
+
+PyMethodDef ga_py_joining_functions[] = {
+    {"join", join, METH_VARARGS,
+     "join($module, whole, pieces, axis, /)\n--\n\nFills an array with a list of pieces; returns "
+     "it."},
+    {0},
+};
