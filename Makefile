@@ -16,7 +16,7 @@ comma := ,
 python := $(VENV)/bin/python
 pip := $(python) -m pip --disable-pip-version-check --quiet
 built := $(VENV)/.built
-sources := $(wildcard src/*/*.[ch] src/cuda/kernels/*)
+sources := $(shell find src -type f)
 
 .PHONY: demo build test bench lint dist distcheck sanitize clean
 
@@ -49,7 +49,7 @@ lint: $(built)
 	$(python) tools/check_stubs.py
 	find src tests benchmarks -regextype egrep -regex '.*\.(c|h|cc|cpp|hpp|cu|cuh)' \
 	    | xargs clang-format --dry-run --Werror
-	ls src/*/*.c | xargs -P $$(nproc) -I {} \
+	find src -name '*.c' | xargs -P $$(nproc) -I {} \
 	    clang-tidy --quiet {} -- -std=c11 -D_GNU_SOURCE -Isrc $(includes)
 
 dist: $(built)

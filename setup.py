@@ -25,8 +25,8 @@ class ParallelBuild(build_ext):
 
 core = Extension(
     "gpuarr._core",
-    sources=sorted(glob("src/*/*.c")),
-    depends=sorted(glob("src/*/*.h") + glob("src/cuda/kernels/*")),  # the kernels are embedded
+    sources=sorted(glob("src/**/*.c", recursive=True)),
+    depends=sorted(glob("src/**/*h", recursive=True)),  # the kernels too, which are embedded
     include_dirs=["src", numpy.get_include()],
     define_macros=[("_GNU_SOURCE", None)],
     extra_compile_args=[

@@ -98,9 +98,8 @@ def concatenate(
     # As in NumPy, a later piece that lies in `out` sees the earlier ones written.
     if len(pieces) == 1 or out._locate()[0] in (piece._locate()[0] for piece in pieces[1:]):
         return _core.join(out, pieces, along)
-    out[...] = _core.join(
-        empty_like(out), pieces, along
-    )  # one write, which happens whole or not at all
+    # One write, which happens whole or not at all.
+    out[...] = _core.join(empty_like(out), pieces, along)
     return out
 
 

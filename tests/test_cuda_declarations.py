@@ -1,4 +1,4 @@
-"""src/cuda/api.h and the other facts that the back end copies, against their sources."""
+"""src/cuda/runtime/api.h and the other facts that the back end copies, against their sources."""
 
 import re
 import subprocess
@@ -8,6 +8,7 @@ import pytest
 from cuda.pathfinder import find_nvidia_header_directory
 
 BACK_END = Path(__file__).parent.parent / "src" / "cuda"
+API = (BACK_END / "runtime/api.h").read_text()
 
 # Two types agree if a call passes them alike: an enumeration counts as an int, and our void
 # pointers stand for any pointer that is as const.
@@ -17,7 +18,7 @@ CHECK = r"""
 #include <cuda.h>
 #include <nvrtc.h>
 #include <cublas_v2.h>
-#include "cuda/api.h"
+#include "cuda/runtime/api.h"
 
 // Its _v2 has the same signature, and drivers before 12.8 lack that.
 #ifdef cuEventElapsedTime
@@ -103,8 +104,8 @@ def include_options():
 
 
 def complaints(declarations, include_options, folder, more_checks=""):
-    (folder / "cuda").mkdir()
-    (folder / "cuda/api.h").write_text(declarations)
+    (folder / "cuda/runtime").mkdir(parents=True)
+    (folder / "cuda/runtime/api.h").write_text(declarations)
     (folder / "check.cpp").write_text(CHECK + more_checks)
     options = [f"-I{folder}", f"-I{BACK_END.parent}", *include_options]
     command = ["c++", "-std=c++17", "-fsyntax-only", *options, folder / "check.cpp"]
@@ -113,7 +114,7 @@ def complaints(declarations, include_options, folder, more_checks=""):
 
 @pytest.mark.toolkit
 def test_declarations_match_nvidias_headers(include_options, tmp_path):
-    assert complaints((BACK_END / "api.h").read_text(), include_options, tmp_path) == ""
+    assert complaints(API, include_options, tmp_path) == ""
 
 
 @pytest.mark.toolkit
@@ -125,13 +126,13 @@ def test_each_librarys_declarations_match_its_header(library, header, include_op
     folders = [find_nvidia_header_directory(name) for name in (library, "cusparse")]
     if folders[0] is None:
         pytest.skip(f"no headers for {library}")
-    ours = (BACK_END / f"api_{library}.h").read_text()
-    checks = [f"#include <{header}>", f'#include "cuda/api_{library}.h"']
+    ours = (BACK_END / f"routines/api_{library}.h").read_text()
+    checks = [f"#include <{header}>", f'#include "cuda/routines/api_{library}.h"']
     for name, kind in re.findall(r"#define (GA_\w+_(CONSTANT|FUNCTION)S)\(X\)", ours):
         checks.append(f"{name}({kind})")
     assert len(checks) > 3
     options = [*include_options, *(f"-isystem{folder}" for folder in folders if folder)]
-    assert complaints((BACK_END / "api.h").read_text(), options, tmp_path, "\n".join(checks)) == ""
+    assert complaints(API, options, tmp_path, "\n".join(checks)) == ""
 
 
 @pytest.mark.toolkit
@@ -143,7 +144,7 @@ def test_the_check_notices_mistakes(include_options, tmp_path):
         "cuMemFree names an older ABI": ("cuMemFree_v2", "cuMemFree"),
         "ga_cu_pool_properties": ("reserved[64]", "reserved[56]"),
     }
-    declarations = (BACK_END / "api.h").read_text()
+    declarations = API
     for right, wrong in mistakes.values():
         declarations = declarations.replace(right, wrong)
     found = complaints(declarations, include_options, tmp_path)
@@ -152,8 +153,12 @@ def test_the_check_notices_mistakes(include_options, tmp_path):
 
 
 def test_every_kernel_file_is_embedded():
-    listed = re.findall(r"^ +X\((\w+), (\w+)\)", (BACK_END / "headers.c").read_text(), re.MULTILINE)
-    users = re.findall(r"^EMBED\((\w+)\)", (BACK_END / "user_kernel.c").read_text(), re.MULTILINE)
+    listed = re.findall(
+        r"^ +X\((\w+), (\w+)\)", (BACK_END / "runtime/headers.c").read_text(), re.MULTILINE
+    )
+    users = re.findall(
+        r"^EMBED\((\w+)\)", (BACK_END / "routines/user_kernel.c").read_text(), re.MULTILINE
+    )
     listed += [(stem, "cuh") for stem in users]
     present = [*BACK_END.glob("kernels/*.h"), *BACK_END.glob("kernels/*.cuh")]
     assert sorted(map(".".join, listed)) == sorted(path.name for path in present)

@@ -153,7 +153,7 @@ def test_every_public_name_is_listed():
 @functools.cache
 def source_text():
     """The Python and C sources, with neighbouring string literals joined."""
-    paths = [*PACKAGE.rglob("*.py"), *ROOT.glob("src/*/*.[ch]")]
+    paths = [*PACKAGE.rglob("*.py"), *ROOT.glob("src/**/*.[ch]")]
     return re.sub(r'"[\s\\]+f?"', "", "\n".join(map(read, paths)))
 
 

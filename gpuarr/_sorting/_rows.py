@@ -1,4 +1,4 @@
-"""Stable sorting along the last axis: by src/cuda/sort.c on a GPU, by NumPy on the CPU device."""
+"""Stable sorting along the last axis: by src/cuda/routines/sort.c on a GPU, by NumPy on the CPU device."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Stacks of matrices as src/cuda/solver.c takes them, and the calls to it."""
+"""Stacks of matrices as src/cuda/routines/solver.c takes them, and the calls to it."""
 
 import math
 from collections.abc import Sequence

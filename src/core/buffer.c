@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 int64_t ga_capacity(const ga_device *device) {
     return ga_smaller(device->total_bytes, device->memory_limit);

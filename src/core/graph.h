@@ -12,8 +12,8 @@
 #error "the binding uses engine.h, and knows nothing of the graph"
 #endif
 
+#include "base/list.h"
 #include "core/engine.h"
-#include "core/list.h"
 #include "core/profile.h"
 
 typedef struct ga_node ga_node;

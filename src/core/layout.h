@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "core/integers.h"
-#include "core/status.h"
+#include "base/integers.h"
+#include "base/status.h"
 
 #define GA_MAX_DIMS 64
 

@@ -19,9 +19,9 @@
 #ifndef GA_CORE_PLAN_H
 #define GA_CORE_PLAN_H
 
+#include "base/text.h"
 #include "core/layout.h"
 #include "core/ops.h"
-#include "core/text.h"
 
 #define GA_PLAN_MAX_DIMS (GA_MAX_DIMS + 1)
 #define GA_PLAN_MAX_STEPS 1280

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "core/vector.h"
+#include "base/vector.h"
 
 #define GA_LABEL_BYTES 96
 

@@ -1,6 +1,6 @@
 /* The CPU device's graphs: lists of tasks, which run in the order of their recording. */
+#include "base/vector.h"
 #include "core/tasks.h"
-#include "core/vector.h"
 #include "cpu/cpu.h"
 
 #include <stddef.h>

@@ -1,7 +1,7 @@
 /* Functions that steer and inspect the engine. */
 #include "python/binding.h"
 
-#include "cuda/runtime.h"
+#include "cuda/runtime/runtime.h"
 
 static int check_array(PyObject *object) {
     if (ga_py_is_array(object)) {

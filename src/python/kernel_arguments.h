@@ -4,7 +4,7 @@
 
 #include "python/binding.h"
 
-#include "cuda/user_kernel.h"
+#include "cuda/routines/user_kernel.h"
 
 /* The most that any GPU takes. */
 #define GA_MAX_PARAMETER_BYTES 32768

@@ -3,7 +3,7 @@
 #include "python/binding.h"
 
 #include "core/select.h"
-#include "cuda/routines.h"
+#include "cuda/routines/routines.h"
 #include "python/ufunc.h"
 
 static int add_arrays(PyObject *tuple, bool written, ga_routine_call *call) {

@@ -1,7 +1,7 @@
 /* Starting a profile, and handing its measurements to the package. */
 #include "python/binding.h"
 
-#include "cuda/profile.h"
+#include "cuda/runtime/profile.h"
 
 int ga_py_start_profile(void) {
     if (ga_running_profile != 0) {

@@ -3,7 +3,7 @@
 
 #include "core/capture.h"
 #include "cuda/cuda.h"
-#include "cuda/user_kernel.h"
+#include "cuda/routines/user_kernel.h"
 
 typedef struct {
     PyObject_HEAD

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "cuda/api.h"
+#include "cuda/runtime/api.h"
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declarator. */
 #define DECLARE_FUNCTION(result, symbol, parameters) result symbol parameters;

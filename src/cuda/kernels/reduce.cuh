@@ -12,8 +12,6 @@
 
 namespace ga {
 
-constexpr int WARP_THREADS = 32;
-
 template <class Kernel>
 struct Reduction {
     using Index = typename Kernel::Index;

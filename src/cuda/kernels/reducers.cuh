@@ -6,6 +6,8 @@
 
 namespace ga {
 
+constexpr int WARP_THREADS = 32;
+
 /* Any value as 32-bit words, which can be shuffled, and read past the first-level cache. */
 template <class T>
 union Words {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cuda/api_cufft.h"
+#include "cuda/routines/api_cufft.h"
 #include "standin.h"
 
 GA_CUFFT_FUNCTIONS(DECLARE_FUNCTION)

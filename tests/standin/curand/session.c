@@ -1,7 +1,7 @@
 /* cuRAND: its argument rules, ranges and offsets, over a hash of the position. */
 #include <math.h>
 
-#include "cuda/api_curand.h"
+#include "cuda/routines/api_curand.h"
 #include "standin.h"
 
 GA_CURAND_FUNCTIONS(DECLARE_FUNCTION)

@@ -5,7 +5,7 @@
 
 #include <complex.h>
 
-#include "cuda/api_cusolver.h"
+#include "cuda/routines/api_cusolver.h"
 #include "standin.h"
 
 enum {

@@ -1,0 +1,148 @@
+/* Writes only what differs from kernel to kernel: the operands and the expression. The loops are
+ * in kernels/. No text from a user, and no number of the data's, goes into the source. */
+#include "cuda/codegen/generate_parts.h"
+
+#include <string.h>
+
+#define NAME_PREFIX "gpuarr_"
+
+const char *ga_kernel_name(const ga_variant *variant) {
+    static const char *const names[] = {NAME_PREFIX "map", NAME_PREFIX "reduce", NAME_PREFIX "rows",
+                                        NAME_PREFIX "tiles", NAME_PREFIX "transpose"};
+    return names[variant->schedule];
+}
+
+/* That of the schedule's file, and of its function. */
+static const char *schedule_name(const ga_variant *variant) {
+    return ga_kernel_name(variant) + strlen(NAME_PREFIX);
+}
+
+void ga_write_includes(const ga_plan *plan, const char *schedule, ga_text *text) {
+    bool has_complex = false;
+    bool has_random = false;
+    bool has_special = false;
+    bool has_table = false;
+    for (int step = 0; step < plan->step_count; step++) {
+        has_complex = has_complex || ga_is_complex(plan->steps[step].dtype);
+        has_random = has_random || ga_op_has(plan->steps[step].op, GA_DRAWS);
+        has_special = has_special || ga_op_has(plan->steps[step].op, GA_SPECIAL);
+        has_table = has_table || ga_op_uses_table(plan->steps[step].op);
+    }
+    ga_append(text, "#include \"cast.cuh\"\n#include \"ops.cuh\"\n");
+    if (has_complex) {
+        ga_append(text, "#include \"ops_complex.cuh\"\n");
+    }
+    if (has_special) {
+        ga_append(text, "#include \"ops_special.cuh\"\n");
+    }
+    if (has_table) {
+        ga_append(text, "#include \"ops_indexing.cuh\"\n");
+    }
+    if (has_random) {
+        ga_append(text, "#include \"ops_random.cuh\"\n");
+    }
+    ga_append(text, "#include \"%s.cuh\"\n\n", schedule);
+}
+
+void ga_write_flag(const char *name, bool value, ga_text *text) {
+    ga_append(text, "    static constexpr bool %s = %s;\n", name, value ? "true" : "false");
+}
+
+static void write_variant(const ga_variant *variant, ga_text *text) {
+    ga_append(text, "    using Index = %s;\n", variant->wide_index ? "int64" : "int32");
+    int dims = variant->outer_dims + variant->inner_dims;
+    if (variant->schedule == GA_TILES_SCHEDULE) {
+        ga_append(text, "    using At = TilePosition<Index, %d, %d, %d, %d>;\n", dims,
+                  variant->row_axis, variant->column_axis, variant->depth);
+    } else if (variant->schedule == GA_TRANSPOSE_SCHEDULE) {
+        ga_append(text, "    using At = SquarePosition<Index, %d, %d, %d, %d>;\n", dims,
+                  variant->row_axis, variant->depth, variant->width);
+    } else {
+        ga_append(text, "    using At = Position<Index, %d, %d>;\n", dims, ga_vector_axis(variant));
+    }
+    ga_append(text, "    static constexpr int OUTER_DIMS = %d, WIDTH = %d;\n", variant->outer_dims,
+              variant->width);
+    ga_write_flag("SHIFTS_GROUPS", variant->shifts_groups, text);
+    if (variant->inner_dims > 0) {
+        ga_append(text, "    static constexpr int INNER_DIMS = %d, UNROLL = %d;\n",
+                  variant->inner_dims, variant->unroll);
+        ga_write_flag("ALONG_INNER", variant->along_inner, text);
+        ga_write_flag("BROADCAST", variant->is_broadcast, text);
+        ga_write_flag("KEEPS_ROWS", variant->keeps_rows, text);
+    }
+}
+
+static void write_inner(const ga_plan *plan, ga_text *text) {
+    ga_append(text, "\n    template <int W>\n"
+                    "    GA_INLINE Lanes<State, W> inner(const At &at) const {\n"
+                    "        Lanes<State, W> parts;\n");
+    ga_write_loads(plan, GA_INNER, text);
+    ga_write_body(plan, GA_INNER, text);
+    ga_append(text, "        return parts;\n    }\n");
+}
+
+/* Everything is fetched before the barrier that frees the shared memory. */
+static void write_staging(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
+    ga_append(text, "\n    GA_INLINE void stage(const At &at) const {\n");
+    for (int load = 0; load < plan->load_count; load++) {
+        if (variant->loads[load].staged_axis > 0) {
+            ga_append(text, "        const auto fetched%d = input%d.fetch(at, geometry);\n", load,
+                      load);
+        }
+    }
+    ga_append(text, "%s", plan->inner_dims > 0 ? "        __syncthreads();\n" : "");
+    for (int load = 0; load < plan->load_count; load++) {
+        if (variant->loads[load].staged_axis > 0) {
+            ga_append(text, "        input%d.put(at, fetched%d);\n", load, load);
+        }
+    }
+    ga_append(text, "        __syncthreads();\n    }\n");
+}
+
+static void write_fold(const ga_plan *plan, ga_text *text) {
+    ga_append(text, "\n    template <int W>\n"
+                    "    GA_INLINE void fold(const At &at, State &part) const {\n");
+    ga_write_loads(plan, GA_INNER, text);
+    ga_write_steps(plan, GA_INNER, text);
+    ga_write_for_reductions(plan, "", ga_write_folding, "        }\n    }\n", text);
+}
+
+static void write_inner_loop(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
+    if (variant->schedule == GA_ROWS_SCHEDULE) {
+        ga_write_passes(plan, text);
+    } else if (variant->schedule == GA_TILES_SCHEDULE) {
+        write_fold(plan, text);
+    } else {
+        write_inner(plan, text);
+    }
+}
+
+static void write_levels(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
+    bool reduces = plan->inner_dims > 0;
+    if (variant->schedule >= GA_TILES_SCHEDULE) {
+        write_staging(plan, variant, text);
+    }
+    if (reduces) {
+        ga_write_state(plan, text);
+        write_inner_loop(plan, variant, text);
+    }
+    ga_append(text, "\n    template <int W>\n    GA_INLINE void outer(const At &at%s) const {\n",
+              reduces ? ", const Lanes<State, W> &totals" : "");
+    ga_write_loads(plan, GA_OUTER, text);
+    ga_write_body(plan, GA_OUTER, text);
+    ga_append(text, "    }\n");
+}
+
+void ga_generate_source(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
+    ga_append(text, "#define GA_BLOCK_SHIFT %d\n", variant->block_shift);
+    ga_write_includes(plan, schedule_name(variant), text);
+    ga_append(text, "namespace ga {\nstruct Kernel {\n");
+    write_variant(variant, text);
+    ga_write_members(plan, variant, text);
+    write_levels(plan, variant, text);
+    ga_append(text, "};\n}\n\n");
+    ga_append(text, "extern \"C\" __global__ void __launch_bounds__(%d) %s(ga::Kernel kernel) {\n",
+              (int)ga_block_threads(variant), ga_kernel_name(variant));
+    ga_append(text, "%s    ga::%s(kernel);\n}\n",
+              variant->is_broadcast ? "    kernel.restate();\n" : "", schedule_name(variant));
+}

@@ -1,0 +1,50 @@
+/* The routines of NVIDIA's libraries that the package composes its functions from. */
+#ifndef GA_CUDA_ROUTINES_H
+#define GA_CUDA_ROUTINES_H
+
+#include "core/routine.h"
+#include "cuda/runtime/gpu.h"
+#include "cuda/runtime/kernel_table.h"
+
+/* `run` is called with its library loaded and the GPU activated, and with these counts checked.
+ * Shapes, strides and dtypes are the package's to get right. A routine that needs no library can be
+ * captured, so it queues its work on gpu->routine_stream and does not wait. */
+typedef struct {
+    const char *name;
+    int inputs;
+    int outputs;
+    int numbers;
+    ga_status (*run)(ga_gpu *gpu, ga_routine_call *call);
+} ga_cuda_routine;
+
+typedef struct {
+    ga_library *libraries[3];        /* to load first, up to a NULL */
+    const ga_cuda_routine *routines; /* up to a NULL name */
+    void (*trim)(ga_gpu *gpu);       /* frees what the family caches on a GPU; may be NULL */
+} ga_routine_family;
+
+extern const ga_routine_family ga_solver_family;
+extern const ga_routine_family ga_fft_family;
+extern const ga_routine_family ga_curand_family;
+extern const ga_routine_family ga_sort_family;
+
+ga_status ga_cuda_run_routine(const char *name, ga_routine_call *call);
+
+/* The body that runs a ga_cuda_routine. */
+ga_status ga_gpu_run_routine(ga_routine_call *call, const void *routine);
+
+/* Calls each family's `trim`. */
+void ga_gpu_trim_routines(ga_gpu *gpu);
+
+/* ga_routine_workspace, ga_routine_addresses and ga_find_kernel, for a routine's `run`. */
+ga_status ga_gpu_workspace(ga_gpu *gpu, ga_routine_call *call, int64_t bytes, int64_t *address);
+ga_status ga_gpu_addresses(ga_gpu *gpu, ga_routine_call *call, int64_t first, int64_t step,
+                           int64_t count, int64_t *address);
+ga_status ga_gpu_find_kernel(const ga_kernel_key *key, const char *name, ga_source_writer *write,
+                             const void *context, ga_cuda_kernel **kernel);
+
+/* Queues a kernel that takes one parameter, a struct. */
+ga_status ga_gpu_launch(ga_gpu *gpu, ga_cuda_kernel *kernel, int64_t blocks, int threads,
+                        void *parameter);
+
+#endif

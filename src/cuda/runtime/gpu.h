@@ -1,0 +1,219 @@
+/* An open GPU, and what the files of the runtime share. Unless a comment says otherwise, a function
+ * needs the host's lock, and its GPU entered and activated. */
+#ifndef GA_CUDA_GPU_H
+#define GA_CUDA_GPU_H
+
+#include <time.h>
+
+#include "cuda/runtime/compiler.h"
+#include "cuda/runtime/libraries.h"
+#include "cuda/runtime/runtime.h"
+
+#define GA_KIB ((int64_t)1 << 10)
+#define GA_MIB ((int64_t)1 << 20)
+
+#define GA_RING_SEGMENTS 4
+#define GA_MAX_LANES 16
+
+/* Pinned memory that small copies take in turn. */
+typedef struct {
+    char *memory;
+    ga_cu_event released[GA_RING_SEGMENTS]; /* each follows the last copy through its segment */
+    int64_t turn;                           /* how many segments have been left behind */
+    int64_t used;                           /* bytes of the current one */
+} ga_ring;
+
+#define GA_SPARE_SIZES 61
+#define GA_SPARES_OF_A_SIZE 8
+
+/* Small blocks of one size that were freed, and are handed out again without asking the driver. */
+typedef struct {
+    int64_t bytes;
+    int count;
+    int64_t addresses[GA_SPARES_OF_A_SIZE];
+} ga_spare_blocks;
+
+/* What one thread needs for its share of a large copy. Idle between slabs. */
+typedef struct {
+    ga_cu_stream stream;
+    ga_cu_event copied[2];
+    char *buffers; /* two, pinned */
+    int64_t buffer_bytes;
+} ga_lane;
+
+typedef struct {
+    ga_device device;
+    int index;
+    ga_cuda_properties properties;
+    char failure[320]; /* the text behind device.failure */
+
+    ga_cu_context context;
+    ga_cu_context displaced; /* the context to put back, if must_restore */
+    bool must_restore;
+    int displaced_capture_mode; /* the thread's mode to put back, if is_relaxed */
+    bool is_relaxed;
+    ga_cu_stream stream;
+    /* Where routines and products queue their work: `stream`, or else `capture_stream` while one
+     * is being captured. Allocations and frees never go there. */
+    ga_cu_stream routine_stream;
+    ga_cu_stream capture_stream;
+    bool shares_memory; /* with another library, now or earlier */
+
+    ga_cu_pool pool; /* NULL where the driver has none */
+    uint64_t
+        roomy_pool_bytes; /* the pool's size when the GPU was last seen not to be nearly full */
+    int64_t scratch;
+    int64_t scratch_bytes;
+    int64_t counters;
+
+    ga_spare_blocks spares[GA_SPARE_SIZES];
+
+    char *mailbox;
+    ga_ring ring;
+    ga_lane lanes[GA_MAX_LANES];
+
+    ga_compiler compiler;
+
+    ga_cublas_handle blas;
+    ga_cu_stream blas_stream; /* NULL unless the handle has both it and the workspace */
+    int64_t blas_workspace;
+} ga_gpu;
+
+static inline ga_gpu *ga_gpu_of(ga_device *device) {
+    return (ga_gpu *)device;
+}
+
+static inline bool ga_gpu_is_capturing(const ga_gpu *gpu) {
+    return gpu->routine_stream != gpu->stream;
+}
+
+static inline int64_t ga_microseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/* ---- errors.c ---- */
+
+/* Records a failed driver call, and marks the GPU if the fault is fatal. `gpu` may be NULL. */
+void ga_record_driver_error(ga_gpu *gpu, int result, const char *call);
+
+/* For a library's call that has failed: it reports an earlier fatal fault as a failure of its own.
+ */
+ga_status ga_check_earlier_fault(ga_gpu *gpu, const char *call);
+
+static inline ga_status ga_check_driver(ga_gpu *gpu, int result, const char *call) {
+    if (result == GA_CUDA_SUCCESS) {
+        return GA_OK;
+    }
+    ga_record_driver_error(gpu, result, call);
+    return result == GA_CUDA_ERROR_OUT_OF_MEMORY ? GA_MEMORY_ERROR : GA_DEVICE_ERROR;
+}
+
+/* Calls the driver, and yields a status. */
+#define GA_DRIVER(gpu, function, ...)                                                              \
+    ga_check_driver((gpu), ga_driver.function(__VA_ARGS__), #function)
+
+/* ---- context.c ---- */
+
+/* Makes the GPU's context current in this thread. Activations do not nest. Both refuse a GPU
+ * that has failed. The first is for cleaning up: it records no error, and lets the thread free
+ * memory while another library captures a graph. */
+bool ga_gpu_try_activate(ga_gpu *gpu);
+ga_status ga_gpu_activate(ga_gpu *gpu);
+
+/* Puts back whatever activation displaced. Harmless if there is nothing. */
+void ga_gpu_deactivate(ga_gpu *gpu);
+
+/* Follows a call that had to be made with the GPU deactivated, and passes its failure on. */
+ga_status ga_gpu_reactivate(ga_gpu *gpu, ga_status status);
+
+/* ga_device_yield. Afterwards all of the GPU's state may have changed. */
+ga_status ga_gpu_yield(ga_gpu *gpu);
+
+/* Each creates its object, unless the handle is set already. */
+ga_status ga_gpu_ensure_stream(ga_gpu *gpu, ga_cu_stream *stream);
+ga_status ga_gpu_ensure_event(ga_gpu *gpu, ga_cu_event *event);
+
+/* Sets `status` to the outcome of a call made with the GPU activated. If memory ran out, the pool
+ * may be holding it, so the call is made once more after that has been given back. */
+#define GA_ON_GPU(gpu, status, call)                                                               \
+    do {                                                                                           \
+        (status) = ga_gpu_activate(gpu);                                                           \
+        if ((status) == GA_OK) {                                                                   \
+            (status) = (call);                                                                     \
+            if ((status) == GA_MEMORY_ERROR) {                                                     \
+                (status) = ga_gpu_reclaim(gpu);                                                    \
+                (status) = (status) == GA_OK ? (call) : (status);                                  \
+            }                                                                                      \
+            ga_gpu_deactivate(gpu);                                                                \
+        }                                                                                          \
+    } while (0)
+
+/* ---- memory.c ---- */
+
+ga_status ga_gpu_create_pool(ga_gpu *gpu, int handle);
+
+/* Memory outside the pool, aligned to 256 bytes, for what lives as long as the process. */
+ga_status ga_gpu_allocate_unpooled(ga_gpu *gpu, int64_t bytes, int64_t *address);
+
+/* Whether the driver has so little memory left that a library may fail to start or to load a
+ * kernel. The libraries report that as almost any kind of failure. */
+bool ga_gpu_is_nearly_full(void);
+
+/* Waits for the GPU, without yielding, and returns the pool's spare memory to the driver. */
+ga_status ga_gpu_reclaim(ga_gpu *gpu);
+
+/* Reclaims if the pool has left the GPU nearly full. For a library's call that cannot be repeated.
+ */
+ga_status ga_gpu_make_room(ga_gpu *gpu);
+
+/* ---- blas.c ---- */
+
+/* Creates gpu->blas, unless it exists, and sets it to the routine stream. cuBLAS must be loaded. */
+ga_status ga_gpu_ensure_blas(ga_gpu *gpu);
+
+/* Loads cuBLAS and creates gpu->blas, unless that exists. The GPU must not be activated. */
+ga_status ga_cuda_prepare_blas(ga_device *device);
+
+ga_status ga_check_cublas(ga_gpu *gpu, int result, const char *call);
+
+/* ---- sharing.c ---- */
+
+/* Makes the work queued on `later` from now on wait for that queued on `earlier` so far. */
+ga_status ga_gpu_order_streams(ga_gpu *gpu, ga_cu_stream earlier, ga_cu_stream later);
+
+/* ---- wait.c ---- */
+
+/* Blocks until the work queued so far is done. May yield. */
+ga_status ga_gpu_wait(ga_gpu *gpu);
+
+/* ---- staging.c ---- */
+
+typedef struct {
+    char *host; /* an upload only reads it */
+    int64_t address;
+    int64_t bytes;
+    bool is_upload;
+} ga_transfer;
+
+/* Waits for the queued work, and then copies until the transfer is complete. May yield. */
+ga_status ga_gpu_stage(ga_gpu *gpu, const ga_transfer *transfer);
+
+/* ---- The back end's table. These activate the GPU by themselves. ---- */
+
+ga_status ga_cuda_allocate(ga_device *device, int64_t bytes, int64_t *address);
+void ga_cuda_release(ga_device *device, int64_t address, int64_t bytes);
+ga_status ga_cuda_trim(ga_device *device);
+ga_status ga_cuda_free_bytes(ga_device *device, int64_t *bytes);
+ga_status ga_cuda_upload(ga_device *device, int64_t address, const void *host, int64_t bytes);
+ga_status ga_cuda_upload_rows(ga_device *device, int64_t address, ga_host_rows *rows,
+                              int64_t bytes);
+ga_status ga_cuda_scan(struct ga_routine_call *call, const void *unused);
+ga_status ga_cuda_download(ga_device *device, void *host, int64_t address, int64_t bytes);
+char *ga_cuda_mailbox(ga_device *device);
+ga_status ga_cuda_multiply(ga_device *device, const ga_product *product);
+ga_status ga_cuda_wait(ga_device *device);
+extern const struct ga_task_backend ga_cuda_tasks;
+
+#endif

@@ -1,0 +1,55 @@
+/* Embeds the files of kernels/ in the extension, for NVRTC to include by name. */
+#include "cuda/runtime/compiler.h"
+#include "cuda/runtime/embed.h"
+
+/* X(stem, suffix) */
+#define HEADERS(X)                                                                                 \
+    X(parameters, h)                                                                               \
+    X(types, cuh)                                                                                  \
+    X(ptx, cuh)                                                                                    \
+    X(cast, cuh)                                                                                   \
+    X(ops, cuh)                                                                                    \
+    X(ops_complex, cuh)                                                                            \
+    X(ops_arithmetic, cuh)                                                                         \
+    X(ops_complex_arithmetic, cuh)                                                                 \
+    X(ops_complex_exponential, cuh)                                                                \
+    X(ops_complex_trigonometric, cuh)                                                              \
+    X(ops_float, cuh)                                                                              \
+    X(ops_logic, cuh)                                                                              \
+    X(ops_power, cuh)                                                                              \
+    X(ops_random, cuh)                                                                             \
+    X(ops_support, cuh)                                                                            \
+    X(ops_transcendental, cuh)                                                                     \
+    X(groups, cuh)                                                                                 \
+    X(access, cuh)                                                                                 \
+    X(map, cuh)                                                                                    \
+    X(reduce, cuh)                                                                                 \
+    X(rows, cuh)                                                                                   \
+    X(transpose, cuh)                                                                              \
+    X(interpret, cuh)                                                                              \
+    X(tiles, cuh)                                                                                  \
+    X(reducers, cuh)                                                                               \
+    X(ops_special, cuh)                                                                            \
+    X(ops_indexing, cuh)                                                                           \
+    X(scan, cuh)                                                                                   \
+    X(scan_short, cuh)                                                                             \
+    X(sort_keys, cuh)                                                                              \
+    X(sort_block, cuh)                                                                             \
+    X(sort_radix, cuh)
+
+/* The stems of the headers in src/core that kernels share with the CPU device. */
+#define CORE_HEADERS(X) X(random_math) X(random_stream) X(random_counts) X(random_gamma)
+
+#define EMBED(stem, suffix) GA_EMBED(stem, "src/cuda/kernels/" #stem "." #suffix)
+#define NAME(stem, suffix) #stem "." #suffix,
+#define TEXT(stem, suffix) ga_header_##stem,
+#define EMBED_CORE(stem) GA_EMBED(stem, "src/core/" #stem ".h")
+#define NAME_CORE(stem) NAME(stem, h)
+#define TEXT_CORE(stem) TEXT(stem, h)
+
+HEADERS(EMBED)
+CORE_HEADERS(EMBED_CORE)
+
+const char *const ga_header_names[] = {HEADERS(NAME) CORE_HEADERS(NAME_CORE)};
+const char *const ga_header_texts[] = {HEADERS(TEXT) CORE_HEADERS(TEXT_CORE)};
+const int ga_header_count = sizeof ga_header_names / sizeof *ga_header_names;

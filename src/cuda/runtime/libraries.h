@@ -1,0 +1,50 @@
+/* NVIDIA's libraries, each opened at its first use and never closed. */
+#ifndef GA_CUDA_LIBRARIES_H
+#define GA_CUDA_LIBRARIES_H
+
+#include "cuda/cuda.h"
+#include "cuda/runtime/api.h"
+
+extern ga_driver_api ga_driver;
+extern ga_nvrtc_api ga_nvrtc;
+extern ga_cublas_api ga_cublas;
+
+#define GA_STUB_DRIVER_MESSAGE                                                                     \
+    "the libcuda.so.1 that was loaded is the CUDA toolkit's stub, not the NVIDIA driver. Take "    \
+    "the toolkit's stubs folder out of LD_LIBRARY_PATH, and install the driver if it is missing."
+
+/* Tells one build of a library from another. */
+typedef struct {
+    ga_version version;
+    int64_t file_bytes; /* differs between patch releases, which `version` does not show */
+} ga_library_identity;
+
+#define GA_MAX_SYMBOLS 128
+
+/* Turns a row of a list of functions into an item of `symbols`. */
+#define GA_SYMBOL_NAME(result, symbol, parameters) #symbol,
+
+typedef struct {
+    const char *name; /* for ga_host.find_path */
+    const char *title;
+    const char *const *symbols; /* in the order of the table's pointers, then NULL */
+    void *table;
+    /* Finds the CUDA release that the library is for, and returns its own error code. */
+    int (*read_version)(const void *table, ga_version *version);
+    bool loaded;
+    ga_library_identity identity;
+} ga_library;
+
+extern ga_library ga_driver_library;
+extern ga_library ga_nvrtc_library;
+extern ga_library ga_cublas_library;
+
+/* Fills in a library's table. It needs the host's lock and may run the host's code, so call it
+ * with no GPU activated. `identity` may be NULL. */
+ga_status ga_load_library(ga_library *self, ga_library_identity *identity);
+
+/* The same, and checks that the library supports the GPU. */
+ga_status ga_load_library_for(const ga_cuda_properties *gpu, ga_library *self,
+                              ga_library_identity *identity);
+
+#endif

@@ -1,0 +1,35 @@
+/* What the kernel generator needs of an open GPU. */
+#ifndef GA_CUDA_RUNTIME_H
+#define GA_CUDA_RUNTIME_H
+
+#include "core/device.h"
+#include "cuda/codegen/schedule.h"
+#include "cuda/runtime/compiler.h"
+
+typedef struct ga_cuda_kernel ga_cuda_kernel;
+
+int ga_cuda_multiprocessors(const ga_device *device);
+
+/* Loads the kernel `name` of a source, from the disk cache or else the compiler, for good. The
+ * source may include the files of kernels/ by name. Counts in ga_stats. */
+ga_status ga_cuda_load_kernel(ga_device *device, const char *source, const char *name,
+                              ga_cuda_kernel **kernel);
+
+/* The same for any job. With no `name` it loads the job's first expression. `symbols` starts empty,
+ * and ends as ga_compile leaves it. */
+ga_status ga_cuda_load_job(ga_device *device, const ga_compile_job *job, const char *name,
+                           ga_cuda_kernel **kernel, ga_image *symbols);
+
+/* Queues a kernel that takes one parameter, a struct, on a grid of blocks_x by blocks_y. */
+ga_status ga_cuda_launch(ga_device *device, ga_cuda_kernel *kernel, unsigned blocks_x,
+                         unsigned blocks_y, unsigned threads, void *parameter);
+
+/* Memory for the next launch alone: `bytes` with any content, and GA_CUDA_COUNTERS 32-bit counters
+ * that are zero and that the kernel must leave zero. */
+ga_status ga_cuda_scratch(ga_device *device, int64_t bytes, int64_t *memory, int64_t *counters);
+
+/* The back end's `run` and `describe`. */
+ga_status ga_cuda_run(ga_device *device, const ga_plan *plan);
+void ga_cuda_describe(ga_device *device, const ga_plan *plan, ga_text *text);
+
+#endif

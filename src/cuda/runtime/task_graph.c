@@ -1,0 +1,247 @@
+/* A captured job as a CUDA graph: its edges, its memory and its launches. */
+#include "cuda/runtime/task_graph.h"
+
+#include <stdlib.h>
+
+#include "base/vector.h"
+#include "cuda/routines/user_kernel.h"
+
+#define NONE (-1)
+
+typedef struct {
+    ga_cu_node node;
+    ga_node_scratch scratch;
+    int covers; /* when it has finished, so have all of the first this many tasks */
+} added_task;
+
+typedef struct pinned_block {
+    struct pinned_block *next;
+    void *memory;
+} pinned_block;
+
+typedef struct {
+    ga_cu_graph graph;           /* its nodes also name those of the executable */
+    ga_cu_executable executable; /* once it is finished, if there are tasks */
+    GA_VECTOR(added_task) tasks;
+    int last_product;
+    pinned_block *pinned;
+} task_graph;
+
+static ga_status create(ga_device *device, void **graph) {
+    ga_gpu *gpu = ga_gpu_of(device);
+    task_graph *self = ga_allocate(sizeof *self);
+    if (self == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    *self = (task_graph){.last_product = NONE};
+    ga_status status;
+    GA_ON_GPU(gpu, status, GA_DRIVER(gpu, cuGraphCreate, &self->graph, 0));
+    if (status != GA_OK) {
+        free(self);
+        return status;
+    }
+    *graph = self;
+    return GA_OK;
+}
+
+static ga_status pin(ga_gpu *gpu, int64_t bytes, void **memory) {
+    void *token = ga_host.unlock();
+    int result = ga_driver.cuMemHostAlloc(memory, (size_t)ga_larger(bytes, 1), 0);
+    ga_host.lock(token);
+    return ga_check_driver(gpu, result, "cuMemHostAlloc");
+}
+
+static ga_status allocate_host(ga_device *device, void *graph, int64_t bytes, void **host) {
+    ga_gpu *gpu = ga_gpu_of(device);
+    task_graph *self = graph;
+    pinned_block *block = ga_allocate(sizeof *block);
+    if (block == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    ga_status status;
+    GA_ON_GPU(gpu, status, pin(gpu, bytes, host));
+    if (status != GA_OK) {
+        free(block);
+        return status;
+    }
+    *block = (pinned_block){self->pinned, *host};
+    self->pinned = block;
+    return GA_OK;
+}
+
+static int compare_numbers(const void *left, const void *right) {
+    return *(const int *)left - *(const int *)right;
+}
+
+/* Gives the site its edges, less those that the widest-covering need implies, since the driver
+ * launches a plain chain fastest. Returns what the new task covers. */
+static int choose_edges(const task_graph *self, int *needs, int need_count, ga_node_site *site) {
+    qsort(needs, (size_t)need_count, sizeof *needs, compare_numbers);
+    int widest = NONE;
+    int implied = 0;
+    for (int i = 0; i < need_count; i++) {
+        if (self->tasks.items[needs[i]].covers > implied) {
+            widest = needs[i];
+            implied = self->tasks.items[widest].covers;
+        }
+    }
+    int covers = implied;
+    for (int i = 0; i < need_count; i++) {
+        bool is_repeat = i > 0 && needs[i] == needs[i - 1];
+        if (!is_repeat && (needs[i] >= implied || needs[i] == widest)) {
+            site->needs[site->need_count++] = self->tasks.items[needs[i]].node;
+        }
+        covers += needs[i] == covers;
+    }
+    return covers + (covers == self->tasks.count);
+}
+
+/* Products share cuBLAS's workspace, so each follows the one before. */
+static int list_needs(const task_graph *self, const ga_task *task, int *needs) {
+    int count = 0;
+    for (; count < task->need_count; count++) {
+        needs[count] = task->needs[count];
+    }
+    if (task->kind == GA_PRODUCT_TASK && self->last_product != NONE) {
+        needs[count++] = self->last_product;
+    }
+    return count;
+}
+
+static void release_scratch(ga_device *device, ga_node_scratch scratch) {
+    if (scratch.bytes > 0) {
+        ga_cuda_release(device, scratch.address, scratch.bytes);
+    }
+}
+
+static ga_status add(ga_device *device, void *graph, const ga_task *task) {
+    task_graph *self = graph;
+    GA_TRY(GA_MAKE_ROOM(self->tasks));
+    size_t most_needs = (size_t)task->need_count + 1;
+    int *needs = ga_allocate(most_needs * sizeof *needs);
+    ga_node_site site = {.graph = self->graph};
+    site.needs = (ga_cu_node *)ga_allocate(most_needs * sizeof(ga_cu_node));
+    ga_status status = GA_MEMORY_ERROR;
+    int covers = 0;
+    if (needs != NULL && site.needs != NULL) {
+        covers = choose_edges(self, needs, list_needs(self, task, needs), &site);
+        status = ga_gpu_add_node(ga_gpu_of(device), task, &site);
+    }
+    free(needs);
+    free((void *)site.needs);
+    if (status != GA_OK) {
+        release_scratch(device, site.scratch);
+        return status;
+    }
+    if (task->kind == GA_PRODUCT_TASK) {
+        self->last_product = self->tasks.count;
+    }
+    self->tasks.items[self->tasks.count++] = (added_task){site.node, site.scratch, covers};
+    return GA_OK;
+}
+
+/* The upload takes work off the first launch. */
+static ga_status instantiate(ga_gpu *gpu, task_graph *self) {
+    if (self->executable == NULL) {
+        ga_cu_executable created = NULL;
+        void *token = ga_host.unlock();
+        int result = ga_driver.cuGraphInstantiateWithFlags(&created, self->graph, 0);
+        ga_host.lock(token);
+        GA_TRY(ga_check_driver(gpu, result, "cuGraphInstantiateWithFlags"));
+        self->executable = created;
+    }
+    return GA_DRIVER(gpu, cuGraphUpload, self->executable, gpu->stream);
+}
+
+static ga_status finish(ga_device *device, void *graph) {
+    ga_gpu *gpu = ga_gpu_of(device);
+    task_graph *self = graph;
+    ga_status status = GA_OK;
+    if (self->tasks.count > 0) {
+        GA_ON_GPU(gpu, status, instantiate(gpu, self));
+    }
+    return status;
+}
+
+/* The driver copies the values, and leaves alone both the node and the launches under way. */
+static ga_status set_in_driver(ga_gpu *gpu, const task_graph *self, int task, int count,
+                               void **values) {
+    ga_cu_node node = self->tasks.items[task].node;
+    ga_cu_kernel_node kernel = {0};
+    GA_TRY(GA_DRIVER(gpu, cuGraphKernelNodeGetParams_v2, node, &kernel));
+    if (kernel.parameters == NULL) {
+        return GA_FAIL(GA_DEVICE_ERROR, "the driver does not list the parameters of task %d", task);
+    }
+    for (int index = 0; index < count; index++) {
+        if (values[index] == NULL) {
+            values[index] = kernel.parameters[index];
+        }
+    }
+    kernel.parameters = values;
+    return GA_DRIVER(gpu, cuGraphExecKernelNodeSetParams_v2, self->executable, node, &kernel);
+}
+
+static ga_status set_parameters(ga_gpu *gpu, const task_graph *self, int task, int count,
+                                void **values) {
+    ga_status status;
+    GA_ON_GPU(gpu, status, set_in_driver(gpu, self, task, count, values));
+    return status;
+}
+
+ga_status ga_user_set_parameters(ga_device *device, void *graph, int task, int count,
+                                 void **values) {
+    GA_RETURN_ENTERED(device, set_parameters(ga_gpu_of(device), graph, task, count, values));
+}
+
+static ga_status launch(ga_device *device, void *graph) {
+    ga_gpu *gpu = ga_gpu_of(device);
+    const task_graph *self = graph;
+    ga_status status = GA_OK;
+    if (self->tasks.count > 0) {
+        GA_ON_GPU(gpu, status, GA_DRIVER(gpu, cuGraphLaunch, self->executable, gpu->stream));
+    }
+    return status;
+}
+
+/* The driver keeps an executable graph until its launches have finished. */
+static void destroy_in_driver(ga_gpu *gpu, const task_graph *self) {
+    if (self->executable != NULL) {
+        (void)ga_driver.cuGraphExecDestroy(self->executable);
+    }
+    (void)ga_driver.cuGraphDestroy(self->graph);
+    /* Pinned memory has no stream-ordered free. Like `release`, this keeps the host's lock, since
+     * the device may not be entered. */
+    if (self->pinned != NULL && ga_driver.cuStreamSynchronize(gpu->stream) == GA_CUDA_SUCCESS) {
+        for (const pinned_block *block = self->pinned; block != NULL; block = block->next) {
+            (void)ga_driver.cuMemFreeHost(block->memory);
+        }
+    }
+}
+
+static void destroy(ga_device *device, void *graph) {
+    ga_gpu *gpu = ga_gpu_of(device);
+    task_graph *self = graph;
+    if (ga_gpu_try_activate(gpu)) {
+        destroy_in_driver(gpu, self);
+        ga_gpu_deactivate(gpu);
+    }
+    for (int index = 0; index < self->tasks.count; index++) {
+        release_scratch(device, self->tasks.items[index].scratch);
+    }
+    while (self->pinned != NULL) {
+        pinned_block *block = self->pinned;
+        self->pinned = block->next;
+        free(block);
+    }
+    free(self->tasks.items);
+    free(self);
+}
+
+const ga_task_backend ga_cuda_tasks = {
+    .create = create,
+    .allocate_host = allocate_host,
+    .add = add,
+    .finish = finish,
+    .launch = launch,
+    .destroy = destroy,
+};

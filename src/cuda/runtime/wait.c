@@ -1,0 +1,77 @@
+/* Waits for the GPU by polling, since the driver's own waits cannot be interrupted. A wait spins at
+ * first, for the lowest latency, and sleeps once a late wake-up no longer matters. */
+#include "cuda/runtime/gpu.h"
+
+/* All in microseconds. Retaking the host's lock from a busy thread costs milliseconds, so the
+ * shortest waits keep it. */
+#define LOCKED_SPIN 50
+#define SLICE 20000
+#define LONGEST_NAP 1000
+
+/* A nap lasts this fraction of the time waited so far. */
+#define NAP_DIVISOR 256
+
+static int spin_on_stream(ga_cu_stream stream, int64_t deadline) {
+    int result;
+    do {
+        result = ga_driver.cuStreamQuery(stream);
+    } while (result == GA_CUDA_ERROR_NOT_READY && ga_microseconds() < deadline);
+    return result;
+}
+
+static int sleep_on_event(ga_cu_event event, int64_t start) {
+    int64_t now = ga_microseconds();
+    int64_t nap = (now - start) / NAP_DIVISOR;
+    const struct timespec pause = {.tv_nsec = 1000 * (nap < LONGEST_NAP ? nap : LONGEST_NAP)};
+    int result = ga_driver.cuEventQuery(event);
+    while (result == GA_CUDA_ERROR_NOT_READY && ga_microseconds() < now + SLICE) {
+        nanosleep(&pause, NULL);
+        result = ga_driver.cuEventQuery(event);
+    }
+    return result;
+}
+
+/* Other threads may queue more work at each yield, so an event marks where ours ends. */
+static ga_status wait_and_yield(ga_gpu *gpu, ga_cu_event event, int64_t start) {
+    GA_TRY(GA_DRIVER(gpu, cuEventRecord, event, gpu->stream));
+    int result;
+    do {
+        GA_TRY(ga_gpu_yield(gpu));
+        void *token = ga_host.unlock();
+        result = sleep_on_event(event, start);
+        ga_host.lock(token);
+    } while (result == GA_CUDA_ERROR_NOT_READY);
+    return ga_check_driver(gpu, result, "cuEventQuery");
+}
+
+ga_status ga_gpu_wait(ga_gpu *gpu) {
+    /* An idle stream does not wait for the legacy one, which may be writing to shared memory. */
+    if (gpu->shares_memory) {
+        GA_TRY(ga_gpu_order_streams(gpu, NULL, gpu->stream));
+    }
+    int64_t start = ga_microseconds();
+    int result = spin_on_stream(gpu->stream, start + LOCKED_SPIN);
+    if (result == GA_CUDA_ERROR_NOT_READY) {
+        void *token = ga_host.unlock();
+        result = spin_on_stream(gpu->stream, start + SLICE);
+        ga_host.lock(token);
+    }
+    if (result != GA_CUDA_ERROR_NOT_READY) {
+        return ga_check_driver(gpu, result, "cuStreamQuery");
+    }
+
+    ga_cu_event event = NULL;
+    GA_TRY(ga_gpu_ensure_event(gpu, &event));
+    ga_status status = wait_and_yield(gpu, event, start);
+    if (gpu->device.failure == NULL) {
+        (void)ga_driver.cuEventDestroy_v2(event);
+    }
+    return status;
+}
+
+ga_status ga_cuda_wait(ga_device *device) {
+    ga_gpu *gpu = ga_gpu_of(device);
+    ga_status status;
+    GA_ON_GPU(gpu, status, ga_gpu_wait(gpu));
+    return status;
+}
