@@ -1,5 +1,5 @@
 /* The parts of the CUDA driver, NVRTC and cuBLAS that we call, declared here so that the build
- * needs no toolkit. All exist in CUDA 12.0. tests/test_cuda_declarations.py holds them against
+ * needs no toolkit. All exist in CUDA 12.0. tests/gpu/test_cuda_declarations.py holds them against
  * NVIDIA's headers. Enumerations are declared as int, and handles as void pointers. */
 #ifndef GA_CUDA_API_H
 #define GA_CUDA_API_H

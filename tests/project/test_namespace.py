@@ -1,0 +1,105 @@
+"""The package's names, the array API's entry points, and the page that lists our coverage."""
+
+import importlib
+import math
+import re
+import runpy
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from support import ROOT
+
+import gpuarr as ga
+
+
+def test_a_name_that_we_lack_says_what_to_do():
+    with pytest.raises(AttributeError, match=r"lacks numpy\.datetime64.*asnumpy"):
+        _ = ga.datetime64
+    with pytest.raises(AttributeError, match=r"has no attribute 'zeroes'$"):
+        _ = ga.zeroes
+    with pytest.raises(AttributeError, match=r"lacks numpy\.random\.zipf.*asnumpy"):
+        _ = ga.random.zipf
+    with pytest.raises(AttributeError, match=r"'cuda': use gpuarr\.Device"):
+        _ = ga.cuda
+
+
+def test_no_two_packages_export_one_name():
+    parts = "analysis basics borrowed everyday exchange indexing scans sorting".split()
+    names = [name for part in parts for name in getattr(ga, f"_{part}").__all__]
+    assert [name for name in names if names.count(name) > 1] == []
+    assert {name for name in names if not name.startswith("_")} <= set(ga.__all__)
+
+
+@pytest.mark.parametrize(
+    "name", "blas fft lib lib.stride_tricks linalg pairwise random special testing".split()
+)
+def test_a_submodule_shows_only_its_public_names(name):
+    module = importlib.import_module(f"gpuarr.{name}")
+    assert {name for name in dir(module) if not name.startswith("_")} <= set(module.__all__)
+
+
+def test_numpys_modules_pass_through():
+    assert ga.exceptions is np.exceptions
+    assert ga.testing.assert_allclose is np.testing.assert_allclose
+
+
+def test_the_array_type_takes_parameters_in_annotations():
+    assert ga.ndarray[tuple[int], np.dtype].__origin__ is ga.ndarray
+
+
+def test_the_namespace_is_found_from_an_array():
+    x = ga.ones(2)
+    assert x.__array_namespace__() is x.__array_namespace__(api_version="2023.12") is ga
+    assert ga.__array_api_version__ == "2025.12"
+    with pytest.raises(ValueError, match="2020.10"):
+        x.__array_namespace__(api_version="2020.10")
+    assert ga.get_array_module(1, x) is ga
+    assert ga.get_array_module(np.ones(2), [1]) is np
+
+
+def test_inspection():
+    info = ga.__array_namespace_info__()
+    assert info.default_device() == ga.ones(1).device in info.devices()
+    assert ga.ones((1,) * info.capabilities()["max dimensions"]).size == 1
+    assert info.default_dtypes(device="cpu")["real floating"] == ga.ones(1).dtype
+    assert len(info.dtypes()) == 13
+    assert list(info.dtypes(kind=("bool", "real floating"))) == ["bool", "float32", "float64"]
+    with pytest.raises(ValueError, match="tpu"):
+        info.dtypes(device="tpu")
+    with pytest.raises(ValueError, match="whole"):
+        info.dtypes(kind="whole")
+
+
+def test_limits_of_arrays():
+    assert ga.finfo(ga.ones(1, "c8")).eps == np.finfo("f4").eps
+    assert ga.iinfo(ga.ones(1, "i1")).max == ga.iinfo(ga.int8).max == 127
+
+
+def test_scalars_have_the_methods_of_numbers():
+    half, large = ga.asarray([-2.5])[0], ga.asarray([2**62 + 1])[0]
+    assert (half.is_integer(), (half * 2).is_integer(), large.is_integer()) == (False, True, True)
+    assert (half.as_integer_ratio(), half.hex()) == ((-5, 2), (-2.5).hex())
+    assert (math.floor(half), math.ceil(half), math.floor(large)) == (-3, -2, 2**62 + 1)
+    assert large.bit_count() == 2
+    assert not hasattr(half, "bit_count")
+    assert not hasattr(ga.ones(1), "is_integer")
+
+
+def test_repr_takes_print_options():
+    assert ga.array_repr(ga.asarray([1 / 3]), precision=2).startswith("array([0.33], device=")
+    with ga.printoptions(precision=1):
+        assert str(ga.asarray([1 / 3])) == "[0.3]"
+
+
+def test_the_coverage_page_is_current():
+    script = ROOT / "tools" / "coverage_table.py"
+    tool = SimpleNamespace(**runpy.run_path(str(script)))
+    text, cure = tool.PAGE.read_text(), "run tools/coverage_table.py"
+    if f"NumPy {tool.NUMPY} " in text:
+        assert text == tool.page(), cure
+    # Another NumPy has other names, but what the page says of gpuarr must still hold.
+    for section, (_, ours) in zip(text.split("\n## ")[1:], tool.PARTS.values(), strict=True):
+        for label, names in re.findall(r"(Has|Lacks): `([^`]*)`", section):
+            for name in names.split():
+                assert hasattr(ours, name) == (label == "Has"), f"{name}: {cure}"

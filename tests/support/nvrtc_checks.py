@@ -1,0 +1,41 @@
+"""Checks that sources compile without a warning under each real NVRTC that can be found."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import SOURCE
+
+HEADER_FOLDERS = [SOURCE / "cuda" / "kernels", SOURCE / "core"]
+
+
+def find_libraries():
+    from cuda import pathfinder
+
+    found = []
+    for folder in filter(None, os.environ.get("GPUARR_TEST_NVRTC", "").split(os.pathsep)):
+        inside = sorted(Path(folder).rglob("libnvrtc.so.*"))
+        assert inside, f"GPUARR_TEST_NVRTC lists {folder}, which holds no NVRTC"
+        found += inside
+    try:
+        found.append(Path(pathfinder.load_nvidia_dynamic_lib("nvrtc").abs_path))
+    except pathfinder.DynamicLibNotFoundError:
+        if not found:
+            pytest.skip("needs NVRTC")
+    return list(dict.fromkeys(path.resolve() for path in found))
+
+
+def assert_compiles(sources, architecture):
+    driver = Path(__file__).with_name("nvrtc_driver.py")
+    reports = []
+    for library in find_libraries():
+        command = [sys.executable, driver, library, architecture, *HEADER_FOLDERS]
+        done = subprocess.run(
+            command, input=json.dumps(sources), capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 0, f"{library}: {done.stderr}"
+        reports += [f"{library}, {name}:\n{log}" for name, log in json.loads(done.stdout).items()]
+    assert not reports, "\n\n".join(reports)

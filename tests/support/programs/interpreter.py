@@ -1,0 +1,207 @@
+"""Runs a program on NumPy and, in three modes, on gpuarr, and compares what it leaves behind.
+
+A program is Python source, one statement a line, over the module `xp` and the helpers here. Its
+results are the variables that it still holds at the end, and they must have NumPy's bits unless
+they came through `rounded` or `summed`.
+"""
+
+import ctypes
+import io
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from support import assert_same, budgets, sample
+
+import gpuarr as ga
+from gpuarr import _core
+
+MODES = {
+    "fused": {"fusion": True},
+    "unfused": {"fusion": False},
+    "tiny budgets": {
+        "fusion": True,
+        "cost": 6,
+        "leaves": 3,
+        "constants": 2,
+        "reduction_depth": 1,
+        "orphan_bytes": 0,
+    },
+}
+
+
+@dataclass
+class Inexact:
+    """A result that may lie within `tolerance` of `value`, and be anything where `unsure`."""
+
+    value: np.ndarray
+    tolerance: np.ndarray
+    unsure: np.ndarray
+    dtype: np.dtype
+    repeatable: bool  # whether all modes must give the same bits
+
+
+def widen(array):
+    return np.asarray(array).astype(np.result_type(array, np.longdouble))
+
+
+class NumPyHelpers:
+    xp = np
+
+    def rounded(self, value):
+        """Marks an elementwise result that another library may round differently."""
+        info = np.finfo(value.dtype)
+        size = abs(widen(value))
+        tolerance = 8 * info.eps * size + info.smallest_normal
+        # Near overflow the last place decides; complex infinities depend on the formula.
+        unsure = (size > info.max / 4) & np.isfinite(size)
+        unsure |= ~np.isfinite(size) & (value.dtype.kind == "c")
+        return Inexact(widen(value), tolerance, unsure, value.dtype, repeatable=True)
+
+    def summed(self, function, *operands):
+        """Calls a function that adds up its operands, or their products, in any order."""
+        value = function(*operands)
+        info = np.finfo(value.dtype)
+        wide = [widen(np.asarray(operand).astype(value.dtype)) for operand in operands]
+        exact = function(*wide)
+        size = function(*map(abs, wide))
+        # A library may add a few hundred products in a row, in float32 or better.
+        share = 16 * float(info.eps) + 128 * float(min(info.eps, np.finfo(np.float32).eps))
+        tolerance = 2 * abs(value - exact) + share * size + info.smallest_normal
+        return Inexact(exact, tolerance, ~(size < info.max / 4), value.dtype, repeatable=False)
+
+    def snapshot(self, value):
+        """A value to write at index arrays. NumPy may read a view of the target while writing."""
+        return np.array(value, order="C") if isinstance(value, np.ndarray) else value
+
+    def evaluate(self, *arrays):
+        pass
+
+    def synchronize(self):
+        pass
+
+    def export(self, array):
+        """A read-only buffer, which later writes must not change."""
+        return np.array(array)
+
+    def read_into(self, array, seed):
+        """Fills a contiguous array through a writable buffer."""
+        io.BytesIO(sample(array.shape, array.dtype, seed).tobytes()).readinto(array)
+
+    def share(self, array):
+        """Gives an array to outside code, and returns what that code would write through."""
+        return array
+
+
+class GpuarrHelpers(NumPyHelpers):
+    xp = ga
+
+    def __init__(self):
+        self.shared = []
+
+    def rounded(self, value):
+        return value
+
+    def summed(self, function, *operands):
+        return function(*operands)
+
+    def snapshot(self, value):
+        return value
+
+    def evaluate(self, *arrays):
+        ga.evaluate(*arrays)
+
+    def synchronize(self):
+        ga.synchronize()
+
+    def export(self, array):
+        return np.asarray(memoryview(array))
+
+    def share(self, array):
+        address = _core.share(array)
+        self.shared.append((array, address))
+        if array.device.kind != "cpu":
+            return array
+        # On the CPU, the program really can write behind the engine's back.
+        first = np.frombuffer((ctypes.c_char * array.itemsize).from_address(address), array.dtype)
+        return np.lib.stride_tricks.as_strided(first, array.shape, array.strides)
+
+
+def namespace(helpers):
+    """The globals that a program runs in."""
+    names = "xp rounded summed snapshot evaluate synchronize export read_into share".split()
+    return {"sample": sample, **{name: getattr(helpers, name) for name in names}}
+
+
+def execute(source, helpers):
+    variables = {}
+    with np.errstate(all="ignore"):
+        exec(source, namespace(helpers), variables)
+    return variables
+
+
+def run_on_gpuarr(source, limits):
+    helpers = GpuarrHelpers()
+    with budgets(**limits):
+        variables = execute(source, helpers)
+        # Newest first, so that what they are computed from is still pending.
+        results = {name: ga.asnumpy(variables[name]) for name in reversed(variables)}
+        for array, address in helpers.shared:
+            assert _core.share(array) == address, "shared memory has moved"
+    return results
+
+
+def compare(got, want, fused):
+    if not isinstance(want, Inexact):
+        assert_same(got, np.asarray(want))
+        return
+    assert (got.shape, got.dtype) == (want.value.shape, want.dtype)
+    with np.errstate(all="ignore"):
+        near = np.isfinite(want.value) & (abs(got - want.value) <= want.tolerance)
+    same = (got == want.value) | (np.isnan(got) & np.isnan(want.value))
+    wrong = ~(near | same | want.unsure)
+    assert not wrong.any(), f"got {got[wrong][:4]}, expected {np.asarray(want.value)[wrong][:4]}"
+    if want.repeatable:
+        assert_same(got, fused)
+
+
+def find_fault(source, wanted):
+    """Says how gpuarr departs from NumPy's results, or returns None."""
+    fused = None
+    for mode, limits in MODES.items():
+        place = mode
+        try:
+            results = run_on_gpuarr(source, limits)
+            fused = fused or results
+            for name, want in wanted.items():
+                place = f"{mode}, {name}"
+                compare(results[name], want, fused[name])
+        except Exception as error:
+            return f"{place}: {type(error).__name__}: {error}"
+    return None
+
+
+def shrink(source, fault):
+    """Drops each line that the failure does not need."""
+    lines = source.splitlines()
+    for index in reversed(range(len(lines))):
+        shorter = "\n".join(lines[:index] + lines[index + 1 :])
+        try:
+            wanted = execute(shorter, NumPyHelpers())
+        except NameError:
+            continue
+        if found := find_fault(shorter, wanted):
+            lines, fault = shorter.splitlines(), found
+    return "\n".join(lines), fault
+
+
+@cache
+def describe(source, fault):
+    source, fault = shrink(source, fault)
+    script = f'from programs.interpreter import check\ncheck("""\n{source}\n""")'
+    return f"{fault}\n\nTo reproduce it, run this in tests/support:\n\n{script}\n"
+
+
+def check(source):
+    if fault := find_fault(source, execute(source, NumPyHelpers())):
+        raise AssertionError(describe(source.strip(), fault))
