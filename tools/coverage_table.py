@@ -1,4 +1,4 @@
-"""Writes docs/coverage.md: which of the installed NumPy's public names gpuarr has.
+"""Writes docs/reference/coverage.md: which of the installed NumPy's public names gpuarr has.
 
 Run it from the repository's root, with the newest NumPy: python tools/coverage_table.py
 """
@@ -10,7 +10,7 @@ import numpy as np
 
 import gpuarr as ga
 
-PAGE = Path(__file__).parents[1] / "docs" / "coverage.md"
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "coverage.md"
 NUMPY = ".".join(np.__version__.split(".")[:2])
 PARTS = {
     "numpy": (np, ga),
@@ -25,7 +25,7 @@ PARTS = {
 INTRODUCTION = f"""# Coverage
 
 The public names of NumPy {NUMPY} that gpuarr has and lacks. `python tools/coverage_table.py` writes
-this page. [differences.md](differences.md) says where a name that we have behaves otherwise.
+this page. [Differences](differences.md) says where a name that we have behaves otherwise.
 """
 
 

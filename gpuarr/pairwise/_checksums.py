@@ -1,7 +1,7 @@
 """Checksums of the blocks that tasks read, computed on the device that holds them anyway.
 
 A checksum is a sum of a term for each element, so it does not depend on how a block is cut, or on
-the order in which devices finish. The terms are part of the format in docs/pairwise.md.
+the order in which devices finish. The terms are part of the format in docs/features/pairwise.md.
 """
 
 from __future__ import annotations

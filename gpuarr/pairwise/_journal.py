@@ -1,7 +1,8 @@
 """A result on its way to a .npy file, and the checkpoints from which its job resumes.
 
-All lies in a folder beside the final name, whose format docs/pairwise.md describes. A checkpoint
-is made durable before the state that names it, and the state and the result appear by renaming.
+All lies in a folder beside the final name, in the format of docs/features/pairwise.md. A
+checkpoint is made durable before the state that names it, and the state and the result appear by
+renaming.
 """
 
 from __future__ import annotations

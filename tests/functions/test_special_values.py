@@ -141,7 +141,7 @@ def test_the_judge_reports_a_wrong_result(name, operand, wrong):
 
 
 def test_the_documented_bounds_are_the_tested_ones():
-    text = (SOURCE.parent / "docs" / "precision.md").read_text()
+    text = (SOURCE.parent / "docs/reference/precision.md").read_text()
     words = {"exact": 0, "-": None}
     documented = {}
     for names, cells in re.findall(r"^\| (`.*`) \|((?: (?:\d+|exact|-) \|){4})$", text, re.M):

@@ -35,7 +35,7 @@ def entries(folder):
 
 
 def pack(name, image):
-    """An entry, as docs/memory.md describes it."""
+    """An entry, as docs/internals/architecture.md describes it."""
     checksum = hashlib.sha256(bytes.fromhex(name[:64]) + image).digest()
     return HEADER.pack(b"gpuarr1", len(image), checksum) + image
 

@@ -16,7 +16,8 @@ import gpuarr as ga
 PACKAGE = Path(ga.__file__).parent  # outside ROOT when a wheel is tested
 DOCS = ROOT / "docs"
 README = ROOT / "README.md"
-MANUAL = [README, *sorted(DOCS.glob("*.md"))]
+NAMES = DOCS / "reference/names.md"
+MANUAL = [README, *sorted(DOCS.rglob("*.md"))]
 PAGES = [*MANUAL, ROOT / "examples" / "README.md", ROOT / "tests/support/standin/README.md"]
 OPTIONAL_LIBRARIES = {"dask", "matplotlib", "pandas", "scipy", "sklearn"}
 
@@ -97,15 +98,40 @@ def test_the_files_that_a_page_names_exist(page):
         assert any(folder.glob(path)), path
 
 
-def test_the_readme_lists_every_page():
-    listed = {ROOT / link for link in links(read(README).partition("## Documentation")[2])}
-    wanted = {*DOCS.glob("*.md"), ROOT / "examples" / "README.md", *ROOT.glob("notebooks/*.ipynb")}
+def test_the_index_lists_every_page():
+    listed = {(DOCS / link).resolve() for link in links(read(DOCS / "README.md"))}
+    wanted = {*DOCS.glob("*/*.md"), ROOT / "examples/README.md", *ROOT.glob("notebooks/*.ipynb")}
     assert wanted - listed == set()
+
+
+def test_the_readme_lists_every_part():
+    parts = {f"docs/README.md#{page.parent.name}" for page in DOCS.glob("*/*.md")}
+    assert parts - set(links(read(README))) == set()
+
+
+def figures(page):
+    """The set of numbers in each row of a page's tables, for the rows that have any."""
+    rows = (re.findall(r"(?<=\| )[\d.]+(?= )", line) for line in read(page).splitlines())
+    return [set(row) for row in rows if row]
+
+
+def test_the_readme_s_figures_are_the_scoreboard_s():
+    measured = figures(DOCS / "reference/performance.md")
+    quoted = figures(README)
+    assert quoted
+    assert [row for row in quoted if not any(row <= other for other in measured)] == []
+
+
+def test_the_pages_that_the_code_names_exist():
+    text = source_text() + "".join(map(read, ROOT.glob("notebooks/*.ipynb")))
+    named = re.findall(r"docs/[\w/-]+\.md", text)
+    assert named
+    assert [path for path in named if not (ROOT / path).exists()] == []
 
 
 def referenced():
     """Each name of the reference, without "ga.", and its parameters if they are shown."""
-    return dict(re.findall(r"`ga\.([\w.]+)(\(.*?\))?`", read(DOCS / "reference.md")))
+    return dict(re.findall(r"`ga\.([\w.]+)(\(.*?\))?`", read(NAMES)))
 
 
 def plain_signature(function):
@@ -127,7 +153,9 @@ def test_the_reference_has_the_code_s_signatures():
 
 def covered():
     """The names of NumPy's that coverage.md says we have, without "ga."."""
-    sections = re.findall(r"## ([\w.]+): .*\n\nHas: `([^`]*)`", read(DOCS / "coverage.md"))
+    sections = re.findall(
+        r"## ([\w.]+): .*\n\nHas: `([^`]*)`", read(DOCS / "reference/coverage.md")
+    )
     for owner, names in sections:
         yield from (f"{owner}.{name}".removeprefix("numpy.") for name in names.split())
 
@@ -157,12 +185,12 @@ def source_text():
 
 
 def test_the_reference_has_every_environment_variable():
-    listed = re.findall(r"`(GPUARR_\w+)`", read(DOCS / "reference.md"))
+    listed = re.findall(r"`(GPUARR_\w+)`", read(NAMES))
     assert set(listed) == set(re.findall(r'"(GPUARR_\w+)"', source_text()))
 
 
 def test_troubleshooting_quotes_real_messages():
-    first_cells = re.findall(r"(?m)^\|([^|]*)", read(DOCS / "troubleshooting.md"))
+    first_cells = re.findall(r"(?m)^\|([^|]*)", read(DOCS / "guide/troubleshooting.md"))
     messages = re.findall(r'"(.*?)"', " ".join(first_cells))
     assert messages
     assert [message for message in messages if message not in source_text()] == []

@@ -58,6 +58,6 @@ def test_the_task_graph_example_draws_what_the_docs_show(capsys):
     path = FOLDER / "task_graph.py"
     _, text = run(path.read_text(), path, capsys)
     drawings = text.split("\n\n")
-    assert drawings[0] in (FOLDER.parent / "docs" / "capture.md").read_text()
+    assert drawings[0] in (FOLDER.parent / "docs/features/capture.md").read_text()
     if ga.default_device().kind == "cuda":
         assert drawings[1] == drawings[0].replace("matmul", "product").replace("operator", "kernel")

@@ -1,4 +1,5 @@
-/* Compiled kernels on disk, shared between processes. docs/memory.md gives the format.
+/* Compiled kernels on disk, shared between processes. docs/internals/architecture.md gives the
+ * format.
  *
  * The cache only saves time, so nothing here is an error: what cannot be read is a miss, and what
  * cannot be written is dropped. An empty `folder` means no cache. Neither function needs the host's
