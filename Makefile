@@ -2,7 +2,7 @@
 #   make demo       check and time a few computations against NumPy
 #   make test       the suite on the selected device, then on the stand-in driver
 #   make bench      the benchmarks
-#   make lint       formatting, types and static analysis
+#   make lint       formatting, types, the order of imports, and static analysis
 #   make dist       an sdist, and a wheel built from it, in dist/
 #   make distcheck  those, and the wheel tried in a new environment (ARGS goes to pip)
 #   make sanitize   the suite under AddressSanitizer and UBSan
@@ -47,6 +47,7 @@ lint: $(built)
 	$(python) -m ruff format --check .
 	$(python) -m mypy
 	$(python) tools/check_stubs.py
+	$(VENV)/bin/lint-imports --no-cache
 	find src tests benchmarks -regextype egrep -regex '.*\.(c|h|cc|cpp|hpp|cu|cuh)' \
 	    | xargs clang-format --dry-run --Werror
 	find src -name '*.c' | xargs -P $$(nproc) -I {} \

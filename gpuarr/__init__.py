@@ -20,53 +20,18 @@ except ModuleNotFoundError as error:
     ) from None
 
 from gpuarr import _startup
-from gpuarr._asarray import asarray as asarray
-from gpuarr._devices import Device as Device
-from gpuarr._devices import default_device as default_device
-from gpuarr._devices import devices as devices
-from gpuarr._devices import set_default_device as set_default_device
-from gpuarr._loading import load_namespace as _load_namespace
-from gpuarr._missing import missing_name as _missing_name
+from gpuarr._runtime._loading import load_namespace as _load_namespace
+from gpuarr._runtime._names import missing_name as _missing_name
 
 __version__ = "0.1.0"
 
-_LOADED_ON_USE = {
-    **{
-        name: f"gpuarr.{name}"
-        for name in ("blas", "fft", "lib", "linalg", "pairwise", "random", "special")
-    },
-    **{name: f"numpy.{name}" for name in ("dtypes", "exceptions", "typing")},
-    "testing": "gpuarr.testing",
-}
+# _namespace.py fills this with the full name of each public module.
+_loaded_on_use: dict[str, str] = {}
 
-# Type checkers see neither __getattr__ nor __all__: each star's own list tells them what is public.
 if TYPE_CHECKING:
-    from numpy import dtypes as dtypes
-    from numpy import exceptions as exceptions
-    from numpy import typing as typing
-
-    from gpuarr import blas as blas
-    from gpuarr import fft as fft
-    from gpuarr import lib as lib
-    from gpuarr import linalg as linalg
-    from gpuarr import pairwise as pairwise
-    from gpuarr import random as random
-    from gpuarr import special as special
-    from gpuarr import testing as testing
-    from gpuarr._analysis import *
-    from gpuarr._basics import *
-    from gpuarr._borrowed import *
-    from gpuarr._capture import *
-    from gpuarr._everyday import *
-    from gpuarr._exchange import *
-    from gpuarr._float_errors import *
-    from gpuarr._indexing import *
-    from gpuarr._ipython import load_ipython_extension as load_ipython_extension
-    from gpuarr._profile import *
-    from gpuarr._scans import *
-    from gpuarr._sorting import *
-    from gpuarr._ufuncs import *
-    from gpuarr._user_kernels import *
+    from gpuarr._namespace import *
+    from gpuarr._namespace import __array_api_version__ as __array_api_version__
+    from gpuarr._namespace import __array_namespace_info__ as __array_namespace_info__
 else:
 
     def __getattr__(name: str) -> object:
@@ -75,14 +40,13 @@ else:
             _load_namespace()
         if name in globals():
             return globals()[name]
-        if name in _LOADED_ON_USE:
-            return _import_module(_LOADED_ON_USE[name])
+        if name in _loaded_on_use:
+            return _import_module(_loaded_on_use[name])
         raise _missing_name(__name__, name)
 
     def __dir__() -> list[str]:
-        _load_namespace()
-        return sorted({*globals(), *_LOADED_ON_USE})
+        return [*__getattr__("__all__"), *(name for name in globals() if name.startswith("_"))]
 
     del TYPE_CHECKING
 
-_startup.connect()
+_startup.connect(globals())

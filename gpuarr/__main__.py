@@ -4,7 +4,8 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from gpuarr import DeviceError, __version__, _demo, _info
+from gpuarr import DeviceError, __version__
+from gpuarr._diagnostics import _demo, _info
 from gpuarr.pairwise import _cli as _gram
 
 

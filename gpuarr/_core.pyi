@@ -1,4 +1,4 @@
-"""The extension module. gpuarr._methods adds the methods of ndarray that are marked below."""
+"""The extension module. gpuarr._namespace adds the methods of ndarray that are marked below."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -20,9 +20,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from typing_extensions import disjoint_base
 
-from gpuarr._devices import Device, DeviceLike
-from gpuarr._everyday._flags import Flags
-from gpuarr._typing import Axes, Casting, Order, ShapeLike
+from gpuarr._array._flags import Flags
+from gpuarr._compose._typing import Axes, Casting, Order, ShapeLike
+from gpuarr._runtime._devices import Device, DeviceLike
 
 _IndexItem: TypeAlias = SupportsIndex | slice | EllipsisType | ArrayLike | None
 _Index: TypeAlias = _IndexItem | tuple[_IndexItem, ...]
@@ -317,7 +317,7 @@ class ndarray:
     def __divmod__(self, other: ArrayLike, /) -> tuple[ndarray, ndarray]: ...
     def __rdivmod__(self, other: ArrayLike, /) -> tuple[ndarray, ndarray]: ...
 
-    # Added by gpuarr._methods
+    # Added by gpuarr._namespace
     def __copy__(self, memo: object = None) -> ndarray: ...
     def __deepcopy__(self, memo: object = None) -> ndarray: ...
     @overload
@@ -402,7 +402,6 @@ class ndarray:
         """Return the variance: the summed squared distances from the mean, over the count less
         `ddof`."""
 
-    # Added by the topic packages
     __array_priority__: ClassVar[float]
     @staticmethod
     def __class_getitem__(item: Any) -> GenericAlias: ...
@@ -570,10 +569,9 @@ class ufunc:
         dtype: DTypeLike | None = None,
     ) -> ndarray: ...
 
-    # Added by gpuarr._ufunc_help
+    # Added by gpuarr._namespace
     __signature__: Signature | None
 
-    # Added by gpuarr._indexing
     def accumulate(
         self,
         array: ArrayLike,

@@ -1,78 +1,485 @@
 """Importing this completes the package: its names, ndarray's methods and the extension's hooks.
 
-That takes about half as long as NumPy's import, so it is put off until a name is asked for or the
+Every name here that does not start with an underscore is public, and type checkers read them here.
+
+The import takes about half as long as NumPy's, so it is put off until a name is asked for or the
 first device opens, when it can overlap the driver's start. Wherever an array exists, it is done.
+_startup.py does the little that must come before.
 """
 
-import sys
+# mypy: implicit-reexport
+# ruff: noqa: F401, F403
 
-import numpy as np
+import sys as _sys
+import types as _types
+import typing as _typing
 
-from gpuarr import (
-    _analysis,
-    _basics,
-    _borrowed,
-    _capture,
-    _core,
-    _dask,
-    _everyday,
-    _exchange,
-    _float_errors,
-    _indexing,
-    _ipython,
-    _methods,
-    _profile,
-    _profile_compiles,
-    _scans,
-    _sorting,
-    _timing,
-    _ufunc_help,
-    _ufuncs,
-    _user_kernels,
+import numpy as _np
+from numpy import (
+    False_,
+    ScalarType,
+    True_,
+    base_repr,
+    binary_repr,
+    bool,
+    bool_,
+    broadcast_shapes,
+    byte,
+    cdouble,
+    complex64,
+    complex128,
+    complexfloating,
+    csingle,
+    double,
+    dtype,
+    e,
+    euler_gamma,
+    float16,
+    float32,
+    float64,
+    floating,
+    format_float_positional,
+    format_float_scientific,
+    generic,
+    get_printoptions,
+    geterrcall,
+    half,
+    index_exp,
+    inexact,
+    inf,
+    int8,
+    int16,
+    int32,
+    int64,
+    int_,
+    intc,
+    integer,
+    intp,
+    isdtype,
+    issubdtype,
+    iterable,
+    little_endian,
+    long,
+    longlong,
+    nan,
+    ndindex,
+    newaxis,
+    number,
+    pi,
+    printoptions,
+    promote_types,
+    s_,
+    set_printoptions,
+    seterrcall,
+    short,
+    signedinteger,
+    single,
+    typecodes,
+    ubyte,
+    uint,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+    uintc,
+    uintp,
+    ulong,
+    ulonglong,
+    unsignedinteger,
+    ushort,
 )
 
-# __init__.py lists the same modules for type checkers.
-_SOURCES = (
-    _analysis,
-    _basics,
-    _borrowed,
-    _capture,
-    _everyday,
-    _exchange,
-    _float_errors,
-    _indexing,
-    _profile,
-    _scans,
-    _sorting,
-    _user_kernels,
+from gpuarr import _core
+from gpuarr._array import _flags, _methods, _printing, _scalars, _ufunc_help
+from gpuarr._array._printing import array2string, array_repr, array_str
+from gpuarr._capture import _results
+from gpuarr._capture._graph import Graph, capture
+from gpuarr._compose._asarray import asarray
+from gpuarr._compose._dtypes import (
+    can_cast,
+    common_type,
+    finfo,
+    iinfo,
+    iscomplexobj,
+    isrealobj,
+    isscalar,
+    min_scalar_type,
+)
+from gpuarr._compose._operands import result_type
+from gpuarr._core import (
+    DeviceError,
+    all,
+    any,
+    argmax,
+    argmin,
+    asnumpy,
+    explain,
+    matmul,
+    max,
+    min,
+    ndarray,
+    prod,
+    sum,
+    synchronize,
+    ufunc,
+    where,
+)
+from gpuarr._creation import _converting
+from gpuarr._creation._converting import (
+    array,
+    asanyarray,
+    asarray_chkfinite,
+    ascontiguousarray,
+    asfortranarray,
+    astype,
+    copy,
+    copyto,
+    frombuffer,
+    fromiter,
+    require,
+)
+from gpuarr._creation._filled import (
+    empty,
+    empty_like,
+    full,
+    full_like,
+    ones,
+    ones_like,
+    zeros,
+    zeros_like,
+)
+from gpuarr._creation._matrices import diag, diagflat, eye, identity, tri, tril, triu
+from gpuarr._creation._ranges import arange, geomspace, linspace, logspace
+from gpuarr._dask import _chunks, _imports, _tokens
+from gpuarr._diagnostics import _compiles, _ipython, _profile, _timing
+from gpuarr._diagnostics._profile import profile
+from gpuarr._diagnostics._timing import timeit
+from gpuarr._exchange import (
+    _array_api,
+    _dispatch,
+    _dlpack,
+    _files,
+    _interface,
+    _objects,
+    _pickling,
+    _snapshots,
+    _transfers,
+)
+from gpuarr._exchange._array_api import (
+    __array_api_version__,
+    __array_namespace_info__,
+    get_array_module,
+)
+from gpuarr._exchange._dlpack import from_dlpack
+from gpuarr._exchange._files import (
+    fromfile,
+    genfromtxt,
+    load,
+    loadtxt,
+    save,
+    savetxt,
+    savez,
+    savez_compressed,
+)
+from gpuarr._exchange._vectorize import vectorize
+from gpuarr._float_errors import _checks, _settings
+from gpuarr._float_errors._settings import errstate, geterr, seterr
+from gpuarr._indexing import _flat, _keys, _repeats, _taking, _ufunc_at, _ufunc_methods
+from gpuarr._indexing._choosing import choose, piecewise, place, putmask, select
+from gpuarr._indexing._coordinates import (
+    diag_indices,
+    diag_indices_from,
+    fill_diagonal,
+    ix_,
+    mask_indices,
+    ravel_multi_index,
+    tril_indices,
+    tril_indices_from,
+    triu_indices,
+    triu_indices_from,
+    unravel_index,
+)
+from gpuarr._indexing._editing import delete, insert
+from gpuarr._indexing._flat import flatiter
+from gpuarr._indexing._looping import apply_along_axis, apply_over_axes, ndenumerate
+from gpuarr._indexing._nonzero import argwhere, count_nonzero, flatnonzero, nonzero, trim_zeros
+from gpuarr._indexing._taking import (
+    compress,
+    extract,
+    put,
+    put_along_axis,
+    repeat,
+    take,
+    take_along_axis,
+)
+from gpuarr._joining import _grids
+from gpuarr._joining._concatenating import concatenate, stack
+from gpuarr._joining._grids import c_, fromfunction, indices, meshgrid, mgrid, ogrid, r_
+from gpuarr._joining._splitting import array_split, dsplit, hsplit, split, unstack, vsplit
+from gpuarr._joining._stacking import (
+    append,
+    atleast_1d,
+    atleast_2d,
+    atleast_3d,
+    block,
+    column_stack,
+    dstack,
+    hstack,
+    vstack,
+)
+from gpuarr._joining._tiling import resize, roll, tile
+from gpuarr._math import _clipping
+from gpuarr._math._bits import packbits, unpackbits
+from gpuarr._math._clipping import clip
+from gpuarr._math._comparing import allclose, array_equal, array_equiv, isclose
+from gpuarr._math._complex import angle, imag, iscomplex, isreal, real, real_if_close
+from gpuarr._math._convolution import convolve, correlate
+from gpuarr._math._differences import diff, ediff1d, gradient, trapezoid, unwrap
+from gpuarr._math._interpolation import interp
+from gpuarr._math._nonfinite import isneginf, isposinf, nan_to_num
+from gpuarr._math._polynomials import (
+    poly,
+    polyadd,
+    polyder,
+    polydiv,
+    polyfit,
+    polyint,
+    polymul,
+    polysub,
+    polyval,
+    roots,
+    vander,
+)
+from gpuarr._math._rounding import fix, round
+from gpuarr._math._windows import bartlett, blackman, hamming, hanning, i0, kaiser, sinc
+from gpuarr._padding._pad import pad
+from gpuarr._products._contractions import dot, inner, kron, outer, tensordot, vdot
+from gpuarr._products._einsum import einsum
+from gpuarr._products._vectors import cross, matvec, vecdot, vecmat
+from gpuarr._runtime import _names, _recorded_floats, _recording
+from gpuarr._runtime._devices import Device, default_device, devices, set_default_device
+from gpuarr._runtime._memory import free_memory, reset_stats, set_memory_limit, stats
+from gpuarr._runtime._waiting import evaluate, wait
+from gpuarr._runtime._warnings import HostFallbackWarning
+from gpuarr._scans._cumulative import cumprod, cumsum, cumulative_prod, cumulative_sum
+from gpuarr._searching import _sets
+from gpuarr._searching._sets import (
+    intersect1d,
+    isin,
+    setdiff1d,
+    setxor1d,
+    union1d,
+    unique,
+    unique_all,
+    unique_counts,
+    unique_inverse,
+    unique_values,
+)
+from gpuarr._searching._sorted import digitize, searchsorted
+from gpuarr._sorting import _functions as _sorts
+from gpuarr._sorting._functions import argpartition, argsort, lexsort, partition, sort, sort_complex
+from gpuarr._statistics._counting import bincount
+from gpuarr._statistics._covariance import corrcoef, cov
+from gpuarr._statistics._histograms import histogram, histogram2d, histogram_bin_edges, histogramdd
+from gpuarr._statistics._moments import average, mean, ptp, std, var
+from gpuarr._statistics._nan import (
+    nanargmax,
+    nanargmin,
+    nancumprod,
+    nancumsum,
+    nanmax,
+    nanmean,
+    nanmin,
+    nanprod,
+    nanstd,
+    nansum,
+    nanvar,
+)
+from gpuarr._statistics._quantiles import (
+    median,
+    nanmedian,
+    nanpercentile,
+    nanquantile,
+    percentile,
+    quantile,
+)
+from gpuarr._ufuncs import *
+from gpuarr._user_kernels._elementwise import ElementwiseKernel
+from gpuarr._user_kernels._raw import RawKernel
+from gpuarr._views import _memory
+from gpuarr._views._broadcasting import broadcast, broadcast_arrays, broadcast_to
+from gpuarr._views._diagonals import diagonal, trace
+from gpuarr._views._memory import isfortran, may_share_memory, shares_memory
+from gpuarr._views._reshaping import expand_dims, ndim, ravel, reshape, shape, size, squeeze
+from gpuarr._views._transposing import (
+    flip,
+    fliplr,
+    flipud,
+    matrix_transpose,
+    moveaxis,
+    rollaxis,
+    rot90,
+    swapaxes,
+    transpose,
 )
 
+amax = max
+amin = min
+around = round
+concat = concatenate
+permute_dims = transpose
 
-def _publish() -> None:
-    values = {name: getattr(source, name) for source in _SOURCES for name in source.__all__}
-    values |= {name: value for name, value in vars(_ufuncs).items() if not name.startswith("_")}
-    for name in _float_errors.REPORTING.intersection(dir(np)):  # an old NumPy lacks a few
-        values[name] = _float_errors.reporting(values[name], getattr(np, name))
+# These modules are imported at their first use.
+_MODULES = {
+    "gpuarr": "blas fft lib linalg pairwise random special testing".split(),
+    "numpy": "dtypes exceptions typing".split(),
+}
+if _typing.TYPE_CHECKING:
+    from numpy import dtypes, exceptions, typing
+
+    from gpuarr import blas, fft, lib, linalg, pairwise, random, special, testing
+
+# The package has these too, unlisted: IPython asks for the first, and pickles name the others.
+_UNLISTED: tuple[_typing.Any, ...] = (
+    _ipython.load_ipython_extension,
+    _flags.Flags,
+    _grids.Grid,
+    _grids.Joiner,
+    _pickling.rebuild,
+    _profile.Launch,
+    _sets.UniqueAllResult,
+    _sets.UniqueCountsResult,
+    _sets.UniqueInverseResult,
+    _settings.ByDefault,
+    _timing.Timing,
+)
+
+# Those of NumPy's functions and methods that report floating-point errors, and are composed here.
+_REPORTING = """
+    average corrcoef cov cross cumprod cumsum cumulative_prod cumulative_sum diff dot
+    ediff1d geomspace gradient histogram i0 inner kaiser kron linspace logspace matvec mean median
+    nancumprod nancumsum nanmean nanmedian nanpercentile nanprod nanquantile nanstd nansum nanvar
+    outer percentile polyadd polyder polydiv polyint polysub polyval ptp put quantile round sinc
+    std tensordot trace trapezoid unwrap vander var vecdot vecmat
+""".split()
+
+# What ndarray gains, as _core.pyi declares: these functions, and then the members of its own.
+_FUNCTIONS_AS_METHODS = """
+    argpartition argsort choose cumprod cumsum diagonal dot mean nonzero repeat round searchsorted
+    squeeze std swapaxes take trace var
+""".split()
+_ARRAY_MEMBERS = {
+    "__array_function__": _dispatch.array_function,
+    "__array_namespace__": _array_api.array_namespace,
+    "__array_priority__": _chunks.PRIORITY,
+    "__ceil__": _scalars.ceil,
+    "__class_getitem__": staticmethod(lambda item: _types.GenericAlias(ndarray, item)),
+    "__copy__": _methods.copy,
+    "__cuda_array_interface__": property(_interface.interface),
+    "__dask_tokenize__": _tokens.token,
+    "__deepcopy__": _methods.copy,
+    "__dlpack__": _dlpack.to_dlpack,
+    "__dlpack_device__": _dlpack.dlpack_device,
+    "__floor__": _scalars.floor,
+    "__reduce__": _pickling.reduce,
+    "__reduce_ex__": _pickling.reduce,
+    "__repr__": _printing.repr_method,
+    "__round__": _scalars.round_method,
+    "__str__": _printing.str_method,
+    "__trunc__": _scalars.truncate,
+    "_construct": staticmethod(_converting.construct),  # the extension calls these two
+    "_from_interface": staticmethod(_interface.from_interface),
+    "as_integer_ratio": _scalars.as_integer_ratio,
+    "bit_count": _scalars.bit_count,
+    "byteswap": _memory.byteswap,
+    "clip": _clipping.clip_method,
+    "compress": _taking.compress_method,
+    "conj": _methods.conjugate,
+    "conjugate": _methods.conjugate,
+    "dump": _pickling.dump,
+    "dumps": _pickling.dumps,
+    "fill": _methods.fill,
+    "flags": property(_flags.Flags, doc=_flags.Flags.__doc__),
+    "flat": _flat.FLAT,
+    "flatten": _methods.flatten,
+    "hex": _scalars.hex,
+    "is_integer": _scalars.is_integer,
+    "partition": _sorts.partition_in_place,
+    "put": _taking.put_method,
+    "setflags": _flags.setflags,
+    "sort": _sorts.sort_in_place,
+    "tofile": _files.tofile,
+    "view": _memory.view,
+}
+_UFUNC_METHODS: dict[str, _typing.Any] = {
+    "accumulate": _ufunc_methods.accumulate,
+    "at": _ufunc_at.at,
+    "outer": _ufunc_methods.outer,
+    "reduce": _ufunc_methods.reduce,
+    "reduceat": _ufunc_methods.reduceat,
+}
+
+# What the extension calls, by the names in src/python/hooks.c.
+_HOOKS: dict[str, _typing.Any] = {
+    "array_ufunc": _dispatch.array_ufunc,
+    "call_checked": _checks.call_checked,
+    "check_cast": _checks.check_cast,
+    "check_later": _recording.check_later,
+    "copy_view": _snapshots.copy_view,
+    "download_later": _results.download_later,
+    "find_last_by_sorting": _repeats.find_last_by_sorting,
+    "get_advanced": _keys.get_advanced,
+    "implicit_transfer": _transfers.on_transfer,
+    "is_users_call": _checks.is_users_call,
+    "memory_advice": _ipython.add_memory_advice,
+    "nonzero": nonzero,
+    "note_arithmetic": _recorded_floats.note_arithmetic,
+    "note_compile": _compiles.note_compile,
+    "note_launch": _recorded_floats.note_launch,
+    "operate_on_object": _objects.operate,
+    "set_advanced": _keys.set_advanced,
+    "warn_dropped": _timing.warn_of_dropped_results,
+    "watches_errors": _settings.watched,
+}
+
+
+def _with_reporting(values: dict[str, _typing.Any], numpys: object) -> dict[str, _typing.Any]:
+    return values | {
+        name: _checks.reporting(values[name], getattr(numpys, name))
+        for name in _REPORTING
+        if name in values and hasattr(numpys, name)  # an old NumPy lacks a few
+    }
+
+
+def _complete_extension() -> None:
+    for name, hook in _HOOKS.items():
+        _core.set_hook(name, hook)
+    members = {name: globals()[name] for name in _FUNCTIONS_AS_METHODS} | _ARRAY_MEMBERS
+    for name, member in _with_reporting(members, _np.ndarray).items():
+        setattr(ndarray, name, member)
+    for name, method in _UFUNC_METHODS.items():
+        setattr(ufunc, name, _checks.reporting(method, getattr(_np.ufunc, name)))
+    for name, member in ("__doc__", _ufunc_help.doc), ("__signature__", _ufunc_help.signature):
+        setattr(ufunc, name, member)
+
+
+def _complete_package() -> None:
+    package = vars(_sys.modules["gpuarr"])
+    modules = {name: f"{home}.{name}" for home, names in _MODULES.items() for name in names}
+    package["_loaded_on_use"].update(modules)
+    values = {name: value for name, value in globals().items() if not name.startswith("_")}
+    values = _with_reporting(values, _np)
     values["around"] = values["round"]
-    package = vars(sys.modules["gpuarr"])
-    values["__all__"] = sorted(
-        name for name in {*values, *package["_LOADED_ON_USE"]} if not name.startswith("_")
-    )
-    values["load_ipython_extension"] = _ipython.load_ipython_extension
+    values["__all__"] = sorted({*values, *modules})
+    values["__array_api_version__"] = __array_api_version__
+    values |= {value.__name__: value for value in (__array_namespace_info__, *_UNLISTED)}
+    _names.publish("gpuarr", values.values())
     for name, value in values.items():
         package.setdefault(name, value)  # what has been patched in meanwhile stays
 
 
-_core.set_hook("warn_dropped", _timing.warn_of_dropped_results)
-_core.set_hook("note_compile", _profile_compiles.note_compile)
-_core.set_hook("memory_advice", _ipython.add_memory_advice)
-_methods.add_methods()
-for _name in _float_errors.REPORTING.intersection(dir(_core.ndarray)):
-    _method = _float_errors.reporting(getattr(_core.ndarray, _name), getattr(np.ndarray, _name))
-    setattr(_core.ndarray, _name, _method)
-for _name in ("accumulate", "at", "outer", "reduce", "reduceat"):
-    _method = _float_errors.reporting(getattr(_core.ufunc, _name), getattr(np.ufunc, _name))
-    setattr(_core.ufunc, _name, _method)
-_ufunc_help.describe_ufuncs()
-_dask.connect()
-_publish()
+_complete_extension()
+_transfers.watch_as_set()
+_imports.when_imported("dask.sizeof", _chunks.register_size)
+_imports.when_imported("dask.array", _chunks.register_type)
+_complete_package()

@@ -1,13 +1,44 @@
-"""Joins the extension module to the package, once, on import."""
+"""What cannot wait for _namespace.py: the names and hooks that open a device, and old pickles."""
 
 import os
 import sys
+from types import ModuleType
+from typing import Any
 
-from gpuarr import _core, _devices, _libraries
-from gpuarr._loading import load_namespace
+from gpuarr import _core
+from gpuarr._compose._asarray import asarray
+from gpuarr._runtime import _devices, _libraries
+from gpuarr._runtime._loading import load_namespace
+from gpuarr._runtime._names import publish
+
+# A program that begins with one of these loads the rest while the driver starts.
+_FIRST_NAMES: tuple[Any, ...] = (
+    asarray,
+    _devices.Device,
+    _devices.NoGpuError,
+    _devices.default_device,
+    _devices.devices,
+    _devices.set_default_device,
+)
+
+# Pickles from release 0.1.0 name classes in these modules. The package itself has them now.
+_FORMER_MODULES = """
+    _analysis _analysis._sets _devices _everyday _everyday._flags _everyday._grids _profile _timing
+""".split()
 
 
-def connect() -> None:
+class _FormerModule(ModuleType):
+    def __getattr__(self, name: str) -> object:
+        if not name.removeprefix("_")[:1].isupper():  # tools probe all modules for other names
+            raise AttributeError(name)
+        return getattr(sys.modules["gpuarr"], name.removeprefix("_"))
+
+
+def connect(package: dict[str, Any]) -> None:
+    package.update({value.__name__: value for value in _FIRST_NAMES})
+    publish("gpuarr", _FIRST_NAMES)
+    for name in _FORMER_MODULES:
+        sys.modules[f"gpuarr.{name}"] = _FormerModule(f"gpuarr.{name}")
     _core.set_hook("resolve_device", _devices.resolve)
     _core.set_hook("device_object", _devices.opened.__getitem__)
     _core.set_hook("find_path", _libraries.find_path)

@@ -8,11 +8,19 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpuarr import _core, _manipulation, _ufuncs
+from gpuarr import _core, _ufuncs
+from gpuarr._compose._dtypes import FLOAT64, inexact_dtype, real_dtype
+from gpuarr._compose._operands import (
+    as_result,
+    cast,
+    device_of,
+    is_python_number,
+    on_device,
+    result_type,
+)
+from gpuarr._compose._outputs import check_cast, check_output
 from gpuarr._core import ndarray
-from gpuarr._dtypes import FLOAT64, inexact_dtype, real_dtype
-from gpuarr._operands import as_result, cast, device_of, is_python_number, on_device, result_type
-from gpuarr._outputs import check_cast, check_output
+from gpuarr._views import _reshaping
 
 __all__ = ["asum", "axpy", "dot", "gemm", "gemv", "iamax", "iamin", "nrm2", "scal"]
 
@@ -48,7 +56,7 @@ def _vector_pair(x: ArrayLike, y: ArrayLike, *others: object) -> tuple[ndarray, 
 
 def _factor(value: Any, name: str) -> Any:
     """A Python number, a NumPy scalar or a device scalar."""
-    if shape := _manipulation.shape(value):
+    if shape := _reshaping.shape(value):
         raise ValueError(f"{name} must be a scalar, not an array of shape {shape}")
     if isinstance(value, ndarray) or is_python_number(value):
         return value

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.testing import *  # noqa: F403
 
+from gpuarr._compose._nesting import map_leaves
 from gpuarr._core import ndarray
-from gpuarr._exchange._nesting import map_leaves
 
 __all__ = np.testing.__all__
 

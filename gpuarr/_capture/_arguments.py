@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gpuarr import _core
 from gpuarr._capture._copies import copy_into
 from gpuarr._core import ndarray
-from gpuarr._recording import Recorder
+from gpuarr._runtime._recording import Recorder
 
 _FROZEN = (int, str, bytes, complex, type(None), type, np.dtype, slice, range, type(...))
 

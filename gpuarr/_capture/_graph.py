@@ -8,20 +8,13 @@ from typing import Any
 
 from gpuarr import _core
 from gpuarr._capture import _drawing
-from gpuarr._capture._floats import note_arithmetic, note_launch
 from gpuarr._capture._reach import Reach, search
 from gpuarr._capture._replay import Replay
-from gpuarr._capture._results import download_later
-from gpuarr._devices import default_device
-from gpuarr._float_errors import refuse_in_graph
-from gpuarr._operands import device_of
-from gpuarr._recording import check_later, refuse_in_capture
-from gpuarr._warnings import warn
-
-_core.set_hook("download_later", download_later)
-_core.set_hook("check_later", check_later)
-_core.set_hook("note_arithmetic", note_arithmetic)
-_core.set_hook("note_launch", note_launch)
+from gpuarr._compose._operands import device_of
+from gpuarr._float_errors._checks import refuse_in_graph
+from gpuarr._runtime._devices import default_device
+from gpuarr._runtime._recording import refuse_in_capture
+from gpuarr._runtime._warnings import warn
 
 # Enough for two buffers that swap beside three that rotate.
 _KEPT_CAPTURES = 8
@@ -30,8 +23,6 @@ _CAPTURES_IN_A_ROW_TO_WARN = 100
 
 class Graph:
     """A function's work on one device, which a call replays. `capture` makes one."""
-
-    __module__ = "gpuarr"
 
     def __init__(self, fn: Callable[..., Any], /, *example_args: Any) -> None:
         refuse_in_capture("capture another")

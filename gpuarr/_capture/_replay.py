@@ -12,14 +12,14 @@ import numpy as np
 
 from gpuarr._capture._arguments import Argument, DeviceArray, HostArray, argument_for, is_scalar
 from gpuarr._capture._copies import copy_into
-from gpuarr._capture._floats import Floats
 from gpuarr._capture._reach import Reach
 from gpuarr._capture._results import Results
 from gpuarr._capture._surroundings import Effects, guard_for, take_back_changes
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
-from gpuarr._everyday import may_share_memory
-from gpuarr._recording import Recorder, state
+from gpuarr._runtime._devices import Device
+from gpuarr._runtime._recorded_floats import Floats
+from gpuarr._runtime._recording import Recorder, state
+from gpuarr._views._memory import may_share_memory
 
 
 @contextlib.contextmanager

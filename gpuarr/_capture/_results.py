@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gpuarr._capture._arguments import Argument
 from gpuarr._capture._copies import copy_of
 from gpuarr._core import ndarray
-from gpuarr._recording import Recorder, state
+from gpuarr._runtime._recording import Recorder, state
 
 # Makes a result from a replay's arguments.
 Builder: TypeAlias = Callable[[Sequence[Any]], Any]

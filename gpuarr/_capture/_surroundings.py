@@ -15,7 +15,7 @@ from gpuarr._capture._places import ABSENT, AnyLike, Memory, Names, Place, Strea
 from gpuarr._capture._reach import ATOMS, Reach
 from gpuarr._capture._results import Builder, Download, Results
 from gpuarr._core import ndarray
-from gpuarr._recording import Recorder
+from gpuarr._runtime._recording import Recorder
 
 
 class Guard:

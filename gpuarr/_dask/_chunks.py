@@ -10,7 +10,10 @@ import numpy as np
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._creation import empty, full
+from gpuarr._creation._filled import empty, full
+
+# Among mixed chunks Dask follows the highest. NumPy's is 0; its subclasses' and Dask's start at 10.
+PRIORITY = 1.0
 
 
 def _settle_and_measure(chunk: ndarray) -> int:

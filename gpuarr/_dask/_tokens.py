@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._joining import stack
+from gpuarr._joining._concatenating import stack
 
 # Each gives 64 bits of the fingerprint. They are the first hexadecimal digits of pi's fraction.
 _SEEDS = (0x243F6A8885A308D3, 0x13198A2E03707344)

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from gpuarr import _core
+from gpuarr._compose._nesting import leaves
+from gpuarr._compose._operands import device_of
 from gpuarr._core import ndarray
 from gpuarr._exchange._fallback import (
     call_on_host,
@@ -19,9 +21,7 @@ from gpuarr._exchange._fallback import (
     fits_device,
     lost_write,
 )
-from gpuarr._exchange._nesting import leaves
 from gpuarr._exchange._transfers import report_download
-from gpuarr._operands import device_of
 
 # Where each of NumPy's modules has its counterpart, below gpuarr.
 _MODULES = {

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from gpuarr import _core
+from gpuarr._compose._layout import dense_strides
 from gpuarr._core import ndarray
-from gpuarr._devices import Device, DeviceLike
 from gpuarr._exchange import _producers
 from gpuarr._exchange._memory import LEGACY_STREAM, Memory, array_on, check_stream, is_reversed
-from gpuarr._layout import dense_strides
+from gpuarr._runtime._devices import Device, DeviceLike
 
 _VERSION = (1, 0)
 

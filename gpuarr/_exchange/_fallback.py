@@ -9,20 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuarr import _core
+from gpuarr._compose._nesting import leaves, map_leaves
+from gpuarr._compose._operands import device_of
+from gpuarr._compose._outputs import check_output
 from gpuarr._core import ndarray
-from gpuarr._exchange._nesting import leaves, map_leaves
 from gpuarr._exchange._transfers import report_download
-from gpuarr._operands import device_of
-from gpuarr._outputs import check_output
-from gpuarr._warnings import warn
+from gpuarr._runtime._warnings import HostFallbackWarning, warn
 
 _LONG_DOUBLES = "gG"
-
-
-class HostFallbackWarning(RuntimeWarning):
-    """A NumPy function that gpuarr lacks was given device arrays, and ran on host copies."""
-
-    __module__ = "gpuarr"
 
 
 def fits_device(value: object) -> bool:

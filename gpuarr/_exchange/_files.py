@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
+from gpuarr._compose._nesting import map_leaves
 from gpuarr._core import ndarray
-from gpuarr._devices import Device, DeviceLike, default_device
 from gpuarr._exchange._fallback import fits_device
-from gpuarr._exchange._nesting import map_leaves
+from gpuarr._runtime._devices import Device, DeviceLike, default_device
 
 
 def _to_host(value: Any) -> Any:

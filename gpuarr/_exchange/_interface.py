@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from gpuarr import _core
+from gpuarr._compose._layout import dense_strides
 from gpuarr._core import ndarray
-from gpuarr._devices import Device, default_device
 from gpuarr._exchange._dlpack import borrow
 from gpuarr._exchange._memory import Memory, array_on, check_stream, is_reversed
 from gpuarr._exchange._producers import on_its_gpu
-from gpuarr._layout import dense_strides
+from gpuarr._runtime._devices import Device, default_device
 
 _NAME = "__cuda_array_interface__"
 

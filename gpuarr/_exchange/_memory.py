@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
+from gpuarr._runtime._devices import Device
 
 LEGACY_STREAM = 1
 

@@ -3,31 +3,16 @@
 from __future__ import annotations
 
 import numbers
-import operator
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from gpuarr import _core
+from gpuarr._compose._operands import as_result
+from gpuarr._compose._operators import python_operator
 from gpuarr._core import ndarray
 from gpuarr._exchange._fallback import fall_back
-from gpuarr._operands import as_result
-
-# The operators whose ufuncs have other names.
-_OPERATORS = {
-    "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv,
-    "floor_divide": operator.floordiv, "remainder": operator.mod, "divmod": divmod,
-    "power": operator.pow, "left_shift": operator.lshift, "right_shift": operator.rshift,
-    "bitwise_and": operator.and_, "bitwise_or": operator.or_, "bitwise_xor": operator.xor,
-    "equal": operator.eq, "not_equal": operator.ne, "less": operator.lt,
-    "less_equal": operator.le, "greater": operator.gt, "greater_equal": operator.ge,
-    "absolute": operator.abs, "negative": operator.neg, "positive": operator.pos,
-}  # fmt: skip
-
-
-def python_operator(ufunc_name: str) -> Any:
-    return _OPERATORS.get(ufunc_name) or getattr(operator, ufunc_name)
 
 
 def _equal_element(number: Any, dtype: np.dtype[Any]) -> Any:

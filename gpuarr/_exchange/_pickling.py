@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, SupportsIndex
 
 import numpy as np
 
 from gpuarr import _core
+from gpuarr._compose._operands import kept_order
 from gpuarr._core import ndarray
-from gpuarr._operands import kept_order
 
 _FORMAT = 1
 
 
-# Pickles name this function by its module, so it can never move.
+# Pickles from release 0.1.0 name this module. Were it to move, _startup.py must keep the name.
 def rebuild(version: int, *fields: Any) -> ndarray:
     if version != _FORMAT:
         raise ValueError(
@@ -62,3 +62,12 @@ def dump(self: ndarray, file: Any) -> None:
         return
     with open(os.fspath(file), "wb") as opened:
         opened.write(data)
+
+
+def check_version(owner: object, stored: Mapping[str, Any], newest: int) -> None:
+    """Refuse a pickle that a later release wrote in a format of its own."""
+    if stored["version"] > newest:
+        raise ValueError(
+            f"this {type(owner).__name__} was pickled in format {stored['version']}, and this"
+            f" release of gpuarr reads formats up to {newest}; upgrade gpuarr"
+        )

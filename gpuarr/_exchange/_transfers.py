@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuarr import _core
+from gpuarr._compose._nesting import leaves
 from gpuarr._core import ndarray
-from gpuarr._exchange._nesting import leaves
-from gpuarr._warnings import is_ours, warn
+from gpuarr._runtime._warnings import is_ours, warn
 
 # To call one of these is to ask for an upload.
 _EXPLICIT = frozenset(
@@ -36,8 +36,7 @@ def watch(mode: str) -> None:
     _core.watch_transfers(bool(mode))
 
 
-def connect() -> None:
-    _core.set_hook("implicit_transfer", _on_transfer)
+def watch_as_set() -> None:
     watch(os.environ.get("GPUARR_TRANSFERS", ""))
 
 
@@ -77,7 +76,7 @@ def _is_argument(source: object, frame: FrameType) -> bool:
     )
 
 
-def _on_transfer(source: object, array: ndarray | NDArray[Any], is_operand: bool) -> None:
+def on_transfer(source: object, array: ndarray | NDArray[Any], is_operand: bool) -> None:
     """The extension is about to copy `source`, which it sees as `array`, to the other side."""
     frame = inspect.currentframe()
     entry = _entry(frame and frame.f_back)

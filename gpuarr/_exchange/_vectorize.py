@@ -17,8 +17,6 @@ class vectorize:
     its arguments, and sends the result to the device. Without `pyfunc` this is a decorator.
     """
 
-    __module__ = "gpuarr"
-
     def __init__(self, pyfunc: Callable[..., Any] | None = None, *args: Any, **kwargs: Any) -> None:
         self.pyfunc = pyfunc
         self._options = kwargs

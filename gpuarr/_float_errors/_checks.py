@@ -14,13 +14,13 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from gpuarr import _core, _ufuncs
+from gpuarr._compose._nesting import leaves, map_leaves
+from gpuarr._compose._operands import device_of, on_device, on_host
+from gpuarr._compose._operators import python_operator
 from gpuarr._core import ndarray
-from gpuarr._exchange._nesting import leaves, map_leaves
-from gpuarr._exchange._objects import python_operator
 from gpuarr._float_errors._settings import watched
-from gpuarr._operands import device_of, on_device, on_host
-from gpuarr._recording import state
-from gpuarr._warnings import is_ours
+from gpuarr._runtime._recording import state
+from gpuarr._runtime._warnings import is_ours
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -28,8 +28,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 # both sides of a `where`, whose errors are not the user's.
 _PASSING_ON = frozenset(
     f"gpuarr.{name}"
-    for name in """_asarray _capture._graph _creation _everyday._converting _exchange._dispatch
-    _float_errors._checks _joining _manipulation _methods""".split()
+    for name in """_array._methods _capture._graph _compose._asarray _creation._converting
+    _creation._filled _exchange._dispatch _float_errors._checks _joining._concatenating""".split()
 )
 
 _DIVIDING = frozenset("divmod floor_divide fmod reciprocal remainder".split())

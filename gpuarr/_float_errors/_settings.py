@@ -17,7 +17,7 @@ _KINDS = ("divide", "over", "under", "invalid")
 _asked: ContextVar[frozenset[str]] = ContextVar("asked", default=frozenset())
 
 
-class _ByDefault(str):
+class ByDefault(str):
     """A "warn" that nobody asked for, so that ``seterr(**old)`` does not ask for it either."""
 
     __slots__ = ()
@@ -38,7 +38,7 @@ def geterr() -> dict[str, Any]:
     # NumPy ignores underflow by default, so this one shows that someone asked for all.
     asked = _KINDS if modes["under"] == "warn" else _asked.get()
     return {
-        kind: _ByDefault(mode) if mode == "warn" and kind not in asked else mode
+        kind: ByDefault(mode) if mode == "warn" and kind not in asked else mode
         for kind, mode in modes.items()
     }
 
@@ -64,8 +64,6 @@ class errstate(contextlib.ContextDecorator):
 
     With any mode but "ignore", each call in it waits for the device, and is not fused.
     """
-
-    __module__ = "gpuarr"
 
     def __init__(self, **modes: Any) -> None:
         self._modes = modes

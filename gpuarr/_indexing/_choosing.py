@@ -9,18 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
+from gpuarr._compose._dtypes import INT64, counting_dtype
+from gpuarr._compose._gathering import gather
+from gpuarr._compose._layout import common_shape
+from gpuarr._compose._operands import device_of, is_python_number, on_device, result_type
+from gpuarr._compose._outputs import check_cast, check_output, deliver
 from gpuarr._core import ndarray
-from gpuarr._creation import zeros_like
-from gpuarr._dtypes import INT64, counting_dtype
-from gpuarr._gathering import gather
+from gpuarr._creation._filled import zeros_like
 from gpuarr._indexing._positions import Mode, check_mode, confined, find_stray, read_index, uploaded
 from gpuarr._indexing._repeats import whole_rows
 from gpuarr._indexing._selection import read_values
 from gpuarr._indexing._taking import cycled
-from gpuarr._layout import common_shape
-from gpuarr._operands import device_of, is_python_number, on_device, result_type
-from gpuarr._outputs import check_cast, check_output, deliver
-from gpuarr._scans import scan
+from gpuarr._scans._scan import scan
 
 
 def _in_common_dtype(choices: Sequence[Any], *others: Any) -> list[ndarray]:

@@ -11,11 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
-from gpuarr._axes import along_only
+from gpuarr._compose._axes import along_only
+from gpuarr._compose._dtypes import INT64
+from gpuarr._compose._gathering import diagonal_numbers, numbered
+from gpuarr._compose._layout import as_shape, common_shape
+from gpuarr._compose._operands import as_result, device_of, on_device
+from gpuarr._compose._outputs import check_output
+from gpuarr._compose._typing import Shape, ShapeLike
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
-from gpuarr._dtypes import INT64
-from gpuarr._gathering import diagonal_numbers, numbered
 from gpuarr._indexing._nonzero import flatnonzero, nonzero
 from gpuarr._indexing._positions import (
     Index,
@@ -30,10 +33,7 @@ from gpuarr._indexing._positions import (
 )
 from gpuarr._indexing._selection import in_flat_order, read_values
 from gpuarr._indexing._taking import cycled
-from gpuarr._layout import as_shape, common_shape
-from gpuarr._operands import as_result, device_of, on_device
-from gpuarr._outputs import check_output
-from gpuarr._typing import Shape, ShapeLike
+from gpuarr._runtime._devices import Device
 
 
 def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:

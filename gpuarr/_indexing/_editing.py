@@ -8,18 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
-from gpuarr._axes import moveaxis, stretch, with_ndim
+from gpuarr._compose._axes import stretch, with_ndim
+from gpuarr._compose._dtypes import INT64
+from gpuarr._compose._gathering import numbered, scatter
+from gpuarr._compose._operands import kept_order
 from gpuarr._core import ndarray
-from gpuarr._dtypes import INT64
-from gpuarr._gathering import numbered, scatter
 from gpuarr._indexing._keys import read_item
 from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._positions import Index, check_bounds, find_stray, from_start, uploaded
 from gpuarr._indexing._selection import Selection, along_axis, read_values
 from gpuarr._indexing._taking import array_and_axis
-from gpuarr._joining import concatenate
-from gpuarr._operands import kept_order
-from gpuarr._sorting import argsort
+from gpuarr._joining._concatenating import concatenate
+from gpuarr._sorting._functions import argsort
+from gpuarr._views._transposing import moveaxis
 
 
 def _read_places(obj: Any, extent: int) -> Index:

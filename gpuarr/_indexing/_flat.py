@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gpuarr import _core
+from gpuarr._compose._operands import device_of
+from gpuarr._compose._outputs import check_output
 from gpuarr._core import ndarray
 from gpuarr._indexing._keys import read_item
 from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._positions import positions_by_mode, uploaded
 from gpuarr._indexing._selection import Selection, in_flat_order, read_values
 from gpuarr._indexing._taking import cycled
-from gpuarr._operands import device_of
-from gpuarr._outputs import check_output
 
 
 def _only_item(key: Any) -> Any:
@@ -28,7 +28,6 @@ def _only_item(key: Any) -> Any:
 class flatiter:
     """The type of `x.flat`. It iterates over, reads and writes an array as if it had one axis."""
 
-    __module__ = "gpuarr"
     __slots__ = ("_base", "_index")
 
     def __init__(self, base: ndarray) -> None:

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuarr import _core
-from gpuarr._axes import with_new_axes, with_trailing_axes
+from gpuarr._compose._axes import with_new_axes, with_trailing_axes
+from gpuarr._compose._dtypes import INT64
+from gpuarr._compose._layout import common_shape
+from gpuarr._compose._operands import device_of
+from gpuarr._compose._outputs import fit_values
+from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
-from gpuarr._dtypes import INT64
 from gpuarr._indexing._nonzero import nonzero
 from gpuarr._indexing._positions import Index, check_bounds, from_start, uploaded
-from gpuarr._indexing._selection import Selection, fit_values, read_values
-from gpuarr._layout import common_shape
-from gpuarr._operands import device_of
-from gpuarr._typing import Shape
+from gpuarr._indexing._selection import Selection, read_values
 
 _ALL = slice(None)
 

@@ -7,15 +7,15 @@ from typing import Literal
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
-from gpuarr._asarray import viewable
-from gpuarr._axes import normalize_axes
+from gpuarr._compose._asarray import viewable
+from gpuarr._compose._axes import normalize_axes
+from gpuarr._compose._dtypes import INT64
+from gpuarr._compose._gathering import gather, numbered
+from gpuarr._compose._operands import on_device
+from gpuarr._compose._typing import Axes
 from gpuarr._core import ndarray
-from gpuarr._dtypes import INT64
-from gpuarr._gathering import numbered
 from gpuarr._indexing._positions import unraveled
-from gpuarr._joining import stack
-from gpuarr._operands import on_device
-from gpuarr._typing import Axes
+from gpuarr._joining._concatenating import stack
 
 
 def _truth(a: ArrayLike) -> ndarray:
@@ -73,3 +73,8 @@ def trim_zeros(
     for along, (start, stop) in zip(axes, spans, strict=True):
         key[along] = slice(start if "f" in ends else 0, stop if "b" in ends or not stop else None)
     return array[tuple(key)]
+
+
+def kept(vector: ndarray, mask: ndarray) -> ndarray:
+    """The elements where the mask is true. It waits for their number."""
+    return gather(vector, [flatnonzero(mask)])

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuarr import _core
+from gpuarr._compose._dtypes import INT64
+from gpuarr._compose._outputs import check_cast
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
-from gpuarr._dtypes import INT64
-from gpuarr._outputs import check_cast
-from gpuarr._recording import check_later, state
+from gpuarr._runtime._devices import Device
+from gpuarr._runtime._recording import check_later, state
 from gpuarr._ufuncs import maximum, minimum
 
 Index: TypeAlias = ndarray | NDArray[Any]

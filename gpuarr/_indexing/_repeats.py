@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gpuarr import _core
-from gpuarr._axes import with_trailing_axes
+from gpuarr._compose._axes import with_trailing_axes
+from gpuarr._compose._dtypes import INT64, counting_dtype
+from gpuarr._compose._gathering import gather, numbered, positions_along, scatter
+from gpuarr._compose._layout import common_shape
 from gpuarr._core import ndarray
-from gpuarr._dtypes import INT64, counting_dtype
-from gpuarr._gathering import gather, numbered, positions_along, scatter
 from gpuarr._indexing._positions import raveled, unraveled
-from gpuarr._layout import common_shape
-from gpuarr._scans import scan
-from gpuarr._sorting import argsort
+from gpuarr._scans._scan import scan
+from gpuarr._sorting._functions import argsort
 from gpuarr._ufuncs import maximum, minimum
 
 

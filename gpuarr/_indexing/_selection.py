@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from gpuarr import _core
-from gpuarr._axes import agreed_order, inverse_order, with_trailing_axes
+from gpuarr._compose._axes import agreed_order, inverse_order, with_trailing_axes
+from gpuarr._compose._gathering import gather, scatter
+from gpuarr._compose._outputs import fit_values
+from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
-from gpuarr._gathering import gather, scatter
 from gpuarr._indexing._positions import Index, raveled, unraveled, uploaded
-from gpuarr._typing import Shape
 
 # Up to here, sorting on the host is quicker than looking for repeats on the device.
 _MOST_SORTED_ON_HOST = 4096
@@ -26,20 +27,6 @@ def read_values(value: Any, target: ndarray) -> ndarray:
     if isinstance(value, int | float | complex | np.generic):
         return uploaded(np.asarray(value, target.dtype), target.device)
     return _core.asarray(value, target.dtype, device=target.device)
-
-
-def fit_values(values: ndarray, shape: Shape) -> ndarray:
-    """Assigned values with as many axes as `shape`, to which they must broadcast."""
-    extra = values.ndim - len(shape)
-    fitted = values.shape[extra:] if extra >= 0 else (1,) * -extra + values.shape
-    if math.prod(fitted) != values.size or any(
-        own not in (1, wanted) for own, wanted in zip(fitted, shape, strict=True)
-    ):
-        raise ValueError(
-            f"shape mismatch: value array of shape {values.shape} could not be broadcast to"
-            f" indexing result of shape {shape}"
-        )
-    return values[(0,) * extra + (None,) * -extra + (...,)] if extra else values
 
 
 class Selection:

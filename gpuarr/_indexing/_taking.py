@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
-from gpuarr._axes import axis_index
+from gpuarr._compose._axes import axis_index
+from gpuarr._compose._dtypes import INT64
+from gpuarr._compose._gathering import gather, numbered, positions_along
+from gpuarr._compose._layout import common_shape
+from gpuarr._compose._operands import device_of, on_device
+from gpuarr._compose._outputs import check_cast, check_output, deliver
 from gpuarr._core import ndarray
-from gpuarr._dtypes import INT64
-from gpuarr._gathering import gather, numbered, positions_along
 from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._positions import (
     Index,
@@ -25,10 +28,7 @@ from gpuarr._indexing._positions import (
     uploaded,
 )
 from gpuarr._indexing._selection import Selection, along_axis, in_flat_order, read_values
-from gpuarr._layout import common_shape
-from gpuarr._operands import device_of, on_device
-from gpuarr._outputs import check_cast, check_output, deliver
-from gpuarr._scans import scan
+from gpuarr._scans._scan import scan
 
 
 def array_and_axis(a: ArrayLike, axis: SupportsIndex | None, *others: Any) -> tuple[ndarray, int]:

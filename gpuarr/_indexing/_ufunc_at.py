@@ -9,18 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
-from gpuarr._axes import moveaxis
+from gpuarr._compose._dtypes import FLOAT64, INT64
+from gpuarr._compose._gathering import gather, scatter
+from gpuarr._compose._operands import cast, device_of
+from gpuarr._compose._outputs import check_output
 from gpuarr._core import ndarray, ufunc
-from gpuarr._dtypes import FLOAT64, INT64
-from gpuarr._gathering import gather, scatter
 from gpuarr._indexing._keys import select_by_key
 from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._positions import unraveled, uploaded
 from gpuarr._indexing._repeats import fold_at, group_updates, whole_rows
 from gpuarr._indexing._ufunc_methods import fold_runs_in_order, numpy_twin
-from gpuarr._operands import cast, device_of
-from gpuarr._outputs import check_output
 from gpuarr._ufuncs import trunc
+from gpuarr._views._transposing import moveaxis
 
 # These give the same low bits whether their operands are narrowed before or after.
 _MODULAR = frozenset({"add", "subtract", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor"})

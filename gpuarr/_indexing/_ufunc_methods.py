@@ -13,19 +13,20 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gpuarr import _core
-from gpuarr._axes import moveaxis, normalize_axes, with_new_axes, with_trailing_axes
+from gpuarr._compose._axes import normalize_axes, with_new_axes, with_trailing_axes
+from gpuarr._compose._dtypes import accumulator
+from gpuarr._compose._gathering import gather, numbered, scatter
+from gpuarr._compose._operands import as_result, cast, device_of, on_device
+from gpuarr._compose._outputs import check_cast, check_output, deliver
+from gpuarr._compose._typing import Axes
 from gpuarr._core import ndarray, ufunc
-from gpuarr._dtypes import accumulator
-from gpuarr._gathering import gather, numbered, scatter
 from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._positions import find_stray, read_index, uploaded
 from gpuarr._indexing._repeats import whole_rows
 from gpuarr._indexing._selection import along_axis, read_values
-from gpuarr._operands import as_result, cast, device_of, on_device
-from gpuarr._outputs import check_cast, check_output, deliver
-from gpuarr._scans import scan
-from gpuarr._typing import Axes
+from gpuarr._scans._scan import scan
 from gpuarr._ufuncs import minimum
+from gpuarr._views._transposing import moveaxis
 
 _UNSET: Any = object()
 

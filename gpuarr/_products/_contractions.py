@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._axes import distinct_axes, interleaved, moveaxis, with_ndim
+from gpuarr._compose._axes import distinct_axes, interleaved, with_ndim
+from gpuarr._compose._dtypes import accumulator
+from gpuarr._compose._operands import as_result, on_device
+from gpuarr._compose._outputs import check_output
+from gpuarr._compose._typing import Axes, ShapeLike
 from gpuarr._core import ndarray
-from gpuarr._dtypes import accumulator
-from gpuarr._operands import as_result, on_device
-from gpuarr._outputs import check_output
-from gpuarr._typing import Axes, ShapeLike
+from gpuarr._views._transposing import moveaxis
 
 
 def sum_of_products(left: ndarray, right: ndarray, axis: Axes) -> ndarray:

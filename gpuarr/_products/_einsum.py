@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuarr import _core
-from gpuarr._asarray import viewable
-from gpuarr._axes import agreed_order, inverse_order, with_new_axes
+from gpuarr._compose._asarray import viewable
+from gpuarr._compose._axes import agreed_order, inverse_order, with_new_axes
+from gpuarr._compose._dtypes import accumulator
+from gpuarr._compose._operands import as_result, cast, device_of
+from gpuarr._compose._outputs import check_cast, check_output
+from gpuarr._compose._typing import Casting, Order
 from gpuarr._core import ndarray
-from gpuarr._dtypes import accumulator
-from gpuarr._operands import as_result, cast, device_of
-from gpuarr._outputs import check_cast, check_output
 from gpuarr._products._contractions import folded_product, sum_of_products
 from gpuarr._products._paths import find_path
 from gpuarr._products._subscripts import Labels, describe, parse, split_arguments
-from gpuarr._typing import Casting, Order
 
 
 class _Term(NamedTuple):

@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
-from gpuarr._axes import axis_index, moveaxis, with_new_axes
+from gpuarr._compose._axes import axis_index, with_new_axes
+from gpuarr._compose._operands import all_on_device, cast, device_of, on_device
+from gpuarr._compose._outputs import check_output
+from gpuarr._compose._typing import Casting, Order, ShapeLike
 from gpuarr._core import ndarray
-from gpuarr._joining import stack
-from gpuarr._operands import all_on_device, cast, device_of, on_device
-from gpuarr._outputs import check_output
+from gpuarr._joining._concatenating import stack
 from gpuarr._products._contractions import sum_of_products
-from gpuarr._typing import Casting, Order, ShapeLike
+from gpuarr._views._transposing import moveaxis
 
 
 def _vector_axes(axes: Sequence[Any] | None, axis: SupportsIndex | None, keep: bool) -> list[int]:

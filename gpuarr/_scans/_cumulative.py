@@ -7,12 +7,12 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from gpuarr._axes import axis_index
+from gpuarr._compose._axes import axis_index
+from gpuarr._compose._operands import device_of, on_device
+from gpuarr._compose._outputs import check_fits, deliver
 from gpuarr._core import ndarray
-from gpuarr._creation import full
-from gpuarr._joining import concatenate
-from gpuarr._operands import device_of, on_device
-from gpuarr._outputs import check_fits, deliver
+from gpuarr._creation._filled import full
+from gpuarr._joining._concatenating import concatenate
 from gpuarr._scans._scan import scan
 
 

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
-from gpuarr._axes import axis_index, moveaxis
+from gpuarr._compose._axes import axis_index
+from gpuarr._compose._operands import all_on_device, on_device
 from gpuarr._core import ndarray
-from gpuarr._creation import empty_like
-from gpuarr._operands import all_on_device, on_device
+from gpuarr._creation._filled import empty_like
 from gpuarr._sorting._rows import order_by_keys, sort_rows
+from gpuarr._views._transposing import moveaxis
 
 
 def _check_no_fields(order: object) -> None:

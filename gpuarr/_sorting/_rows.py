@@ -1,4 +1,4 @@
-"""Stable sorting along the last axis: by src/cuda/routines/sort.c on a GPU, by NumPy on the CPU device."""
+"""Stable sorting along the last axis: by src/cuda/routines/sort.c on a GPU, else by NumPy."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuarr import _core
+from gpuarr._compose._gathering import gather_along
+from gpuarr._compose._operands import device_of
 from gpuarr._core import ndarray
-from gpuarr._gathering import gather_along
-from gpuarr._operands import device_of
 
 
 class Tile(NamedTuple):

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple, SupportsIndex
 import numpy as np
 
 from gpuarr import _core
+from gpuarr._compose._operands import device_of
+from gpuarr._compose._outputs import check_output
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
-from gpuarr._everyday._memory import shares_memory
-from gpuarr._operands import device_of
-from gpuarr._outputs import check_output
-from gpuarr._recording import state
+from gpuarr._exchange._pickling import check_version
+from gpuarr._runtime._devices import Device
+from gpuarr._runtime._recording import state
 from gpuarr._user_kernels import _compiling, _loops, _parameters
+from gpuarr._views._memory import shares_memory
 
 _TAKEN_AS_THEY_ARE = (ndarray, int, float, complex, np.generic)
 _REMEMBERED_CALLS = 256
@@ -41,8 +42,6 @@ class ElementwiseKernel:
     A ``raw`` array is not broadcast: the operation indexes it, and may use ``i`` and
     ``_ind.size()``. `preamble` is C++ that comes before the kernel, and `options` go to NVRTC.
     """
-
-    __module__ = "gpuarr"
 
     def __init__(
         self,
@@ -89,8 +88,6 @@ class ElementwiseKernel:
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         # Imported here because gpuarr.random loads on first use.
-        from gpuarr.random._arguments import check_version
-
         check_version(self, stored, _PICKLE_VERSION)
         ElementwiseKernel.__init__(self, *stored["arguments"], **stored["keywords"])
 

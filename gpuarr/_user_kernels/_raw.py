@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from gpuarr import _core
-from gpuarr._devices import DeviceLike
+from gpuarr._exchange._pickling import check_version
+from gpuarr._runtime._devices import DeviceLike
 from gpuarr._user_kernels import _compiling
 
 _NAME = r"(::)?[A-Za-z_]\w*(::[A-Za-z_]\w*)* *(<[\w:<>, *&()+-]*>)?"
@@ -25,8 +26,6 @@ class RawKernel(_core.Kernel):
     None for each pointer, a number for each number, and a NumPy value or bytes for each struct.
     All are checked against the kernel's parameters before the launch.
     """
-
-    __module__ = "gpuarr"
 
     def __init__(self, source: str, name: str, options: Iterable[str] = ()) -> None:
         _compiling.check_text("source", source)
@@ -68,6 +67,4 @@ class RawKernel(_core.Kernel):
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         # Imported here because gpuarr.random loads on first use.
-        from gpuarr.random._arguments import check_version
-
         check_version(self, stored, _PICKLE_VERSION)

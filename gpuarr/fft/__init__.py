@@ -1,5 +1,6 @@
 """Discrete Fourier transforms, as in numpy.fft: by cuFFT on a GPU, and by NumPy on the CPU."""
 
+from gpuarr._runtime._names import publish as _publish
 from gpuarr.fft._frequencies import fftfreq, fftshift, ifftshift, rfftfreq
 from gpuarr.fft._transforms import (
     fft,
@@ -38,3 +39,4 @@ __all__ = [
     "rfftfreq",
     "rfftn",
 ]
+_publish(__name__, map(globals().get, __all__))

@@ -8,8 +8,8 @@ import numpy as np
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._everyday import flip
-from gpuarr._joining import roll
+from gpuarr._joining._tiling import roll
+from gpuarr._views._transposing import flip
 from gpuarr.fft._steps import Norm, Step, Transform
 
 _MAX_RANK = 3

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
+from gpuarr._compose._gathering import numbered
+from gpuarr._compose._operands import device_of, on_device
 from gpuarr._core import ndarray
-from gpuarr._devices import DeviceLike
-from gpuarr._gathering import numbered
-from gpuarr._joining import roll
-from gpuarr._operands import device_of, on_device
-from gpuarr._ranges import arange
+from gpuarr._creation._ranges import arange
+from gpuarr._joining._tiling import roll
+from gpuarr._runtime._devices import DeviceLike
 
 
 def _checked_length(n: object) -> int:

@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from gpuarr._axes import axis_index
+from gpuarr._compose._axes import axis_index
+from gpuarr._compose._dtypes import real_dtype
 from gpuarr._core import ndarray
-from gpuarr._dtypes import real_dtype
 
 # NumPy's function for the step.
 Kind: TypeAlias = Literal["fft", "ifft", "rfft", "irfft"]

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
-from gpuarr._axes import axis_index
+from gpuarr._compose._axes import axis_index
+from gpuarr._compose._operands import on_device
+from gpuarr._compose._outputs import check_output, deliver_as_ufunc
 from gpuarr._core import ndarray
-from gpuarr._operands import on_device
-from gpuarr._outputs import check_output, deliver_as_ufunc
-from gpuarr._warnings import warn
+from gpuarr._runtime._warnings import warn
 from gpuarr.fft import _cufft
 from gpuarr.fft._steps import Kind, Norm, Request, Transform, default_length, describe
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
-from gpuarr._asarray import viewable
+from gpuarr._compose._asarray import viewable
+from gpuarr._compose._layout import as_shape, dense_strides, restrided
+from gpuarr._compose._typing import ShapeLike
 from gpuarr._core import asarray, ndarray
-from gpuarr._layout import as_shape, dense_strides, restrided
-from gpuarr._typing import ShapeLike
 
 __all__ = ["as_strided", "sliding_window_view"]
 

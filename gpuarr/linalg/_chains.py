@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike
 
+from gpuarr._compose._operands import all_on_device
 from gpuarr._core import ndarray
-from gpuarr._operands import all_on_device
-from gpuarr._products import dot
+from gpuarr._products._contractions import dot
 
 
 def _best_splits(sides: list[int]) -> dict[tuple[int, int], int]:

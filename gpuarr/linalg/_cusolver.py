@@ -4,12 +4,12 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from gpuarr import _core, _ufuncs
+from gpuarr._compose._dtypes import complex_dtype, double_dtype, real_dtype
+from gpuarr._compose._operands import cast
 from gpuarr._core import ndarray
-from gpuarr._dtypes import complex_dtype, double_dtype, real_dtype
-from gpuarr._exchange import HostFallbackWarning
-from gpuarr._operands import cast
-from gpuarr._triangles import diagonal, tril, triu
-from gpuarr._warnings import warn
+from gpuarr._creation._matrices import tril, triu
+from gpuarr._runtime._warnings import HostFallbackWarning, warn
+from gpuarr._views._diagonals import diagonal
 from gpuarr.linalg import _reflections
 from gpuarr.linalg._matrices import identities, scaled
 from gpuarr.linalg._stacks import Stack, any_failed

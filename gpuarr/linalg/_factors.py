@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, overload
 from numpy.typing import ArrayLike
 
 from gpuarr._core import ndarray
-from gpuarr._triangles import triu
+from gpuarr._creation._matrices import triu
 from gpuarr.linalg._backends import backend
 from gpuarr.linalg._matrices import (
     as_matrices,

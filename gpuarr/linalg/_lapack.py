@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuarr import _core
+from gpuarr._compose._dtypes import complex_dtype, double_dtype
 from gpuarr._core import ndarray
-from gpuarr._dtypes import complex_dtype, double_dtype
 
 # gpuarr gives no floating-point warnings. NumPy still raises LinAlgError.
 _quietly = np.errstate(all="ignore")

@@ -7,12 +7,12 @@ from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
+from gpuarr._compose._dtypes import inexact_dtype
+from gpuarr._compose._gathering import diagonal_numbers
+from gpuarr._compose._operands import cast, on_device, real_part
+from gpuarr._compose._typing import Axes
 from gpuarr._core import ndarray
-from gpuarr._dtypes import inexact_dtype
-from gpuarr._gathering import diagonal_numbers
-from gpuarr._operands import cast, on_device, real_part
-from gpuarr._ranges import eye
-from gpuarr._typing import Axes
+from gpuarr._creation._matrices import eye
 
 
 def as_matrices(value: ArrayLike, *others: object) -> ndarray:

@@ -9,11 +9,11 @@ from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._axes import axis_index, with_new_axes
+from gpuarr._compose._axes import axis_index, with_new_axes
+from gpuarr._compose._dtypes import real_dtype
+from gpuarr._compose._operands import as_result, on_device, squared_magnitudes
+from gpuarr._compose._typing import Axes
 from gpuarr._core import ndarray
-from gpuarr._dtypes import real_dtype
-from gpuarr._operands import as_result, on_device, squared_magnitudes
-from gpuarr._typing import Axes
 from gpuarr.linalg._factors import svdvals
 from gpuarr.linalg._matrices import as_matrices, as_square, identities, inexact
 from gpuarr.linalg._systems import inv, slogdet

@@ -6,9 +6,11 @@ from typing import SupportsIndex
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from gpuarr import _core, _products, _triangles
+from gpuarr import _core
+from gpuarr._compose._operands import on_device
 from gpuarr._core import ndarray
-from gpuarr._operands import on_device
+from gpuarr._products import _contractions, _vectors
+from gpuarr._views import _diagonals
 from gpuarr.linalg._matrices import as_square, identities
 from gpuarr.linalg._systems import inv
 
@@ -34,12 +36,12 @@ def matrix_power(a: ArrayLike, n: SupportsIndex) -> ndarray:
 
 def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
     """Return the cross products of vectors of three elements. The other axes broadcast."""
-    return _products.cross(x1, x2, axis=axis)
+    return _vectors.cross(x1, x2, axis=axis)
 
 
 def diagonal(x: ArrayLike, /, *, offset: int = 0) -> ndarray:
     """Return a read-only view of each matrix's diagonal, `offset` places above the main one."""
-    return _triangles.diagonal(x, offset, -2, -1)
+    return _diagonals.diagonal(x, offset, -2, -1)
 
 
 def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> ndarray:
@@ -59,16 +61,16 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> ndarray:
         raise ValueError(
             f"Input arrays must be one-dimensional, but have shapes {left.shape} and {right.shape}"
         )
-    return _products.outer(left, right)
+    return _contractions.outer(left, right)
 
 
 def tensordot(
     x1: ArrayLike, x2: ArrayLike, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2
 ) -> ndarray:
     """Return the sums of products over the last and first `axes` axes, or two lists of them."""
-    return _products.tensordot(x1, x2, axes)
+    return _contractions.tensordot(x1, x2, axes)
 
 
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
     """Return the dot products of vectors along an axis, with `x1` conjugated."""
-    return _products.vecdot(x1, x2, axis=axis)
+    return _vectors.vecdot(x1, x2, axis=axis)

@@ -11,9 +11,9 @@ from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
+from gpuarr._compose._dtypes import double_dtype, real_dtype
+from gpuarr._compose._operands import as_result, cast, device_of, on_device, squared_magnitudes
 from gpuarr._core import ndarray
-from gpuarr._dtypes import double_dtype, real_dtype
-from gpuarr._operands import as_result, cast, device_of, on_device, squared_magnitudes
 from gpuarr.linalg._factors import svd
 from gpuarr.linalg._matrices import as_matrices, common_dtype
 

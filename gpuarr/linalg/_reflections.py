@@ -5,8 +5,8 @@ orgqr. As in _stacks.py, each column of a matrix lies along the last axis.
 """
 
 from gpuarr import _core, _ufuncs
+from gpuarr._compose._operands import real_part, squared_magnitudes
 from gpuarr._core import ndarray
-from gpuarr._operands import real_part, squared_magnitudes
 from gpuarr.linalg._matrices import scaled
 
 

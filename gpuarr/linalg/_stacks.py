@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._ranges import eye
+from gpuarr._creation._matrices import eye
 
 # A batched routine gives a matrix one block of threads, so larger ones must come in numbers.
 _ROWS_PER_MATRIX = 16

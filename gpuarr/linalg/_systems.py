@@ -5,9 +5,9 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike
 
 from gpuarr import _ufuncs
+from gpuarr._compose._dtypes import real_dtype
+from gpuarr._compose._operands import as_result, cast, device_of, on_device
 from gpuarr._core import ndarray
-from gpuarr._dtypes import real_dtype
-from gpuarr._operands import as_result, cast, device_of, on_device
 from gpuarr.linalg._backends import backend
 from gpuarr.linalg._matrices import as_square, common_dtype, inexact
 

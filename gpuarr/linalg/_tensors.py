@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike
 
-from gpuarr._axes import moveaxis
+from gpuarr._compose._operands import all_on_device, on_device
 from gpuarr._core import ndarray
-from gpuarr._operands import all_on_device, on_device
+from gpuarr._views._transposing import moveaxis
 from gpuarr.linalg._systems import inv, solve
 
 

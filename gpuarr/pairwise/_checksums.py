@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._dask._tokens import scramble
-from gpuarr._devices import Device
+from gpuarr._runtime._devices import Device
 from gpuarr.pairwise._planning import Plan, spans
 from gpuarr.pairwise._sources import Source
 

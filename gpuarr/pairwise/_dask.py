@@ -19,7 +19,7 @@ from dask.utils import parse_bytes
 from numpy.typing import NDArray
 
 import gpuarr as ga
-from gpuarr._operands import device_of
+from gpuarr._compose._operands import device_of
 from gpuarr.pairwise._planning import length_of, spans
 from gpuarr.pairwise._sources import FileSource, Source, open_source
 

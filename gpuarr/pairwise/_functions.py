@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from gpuarr._core import ndarray
-from gpuarr._devices import DeviceLike
+from gpuarr._runtime._devices import DeviceLike
 from gpuarr.pairwise._formulas import KERNELS, METRICS, Formula
 from gpuarr.pairwise._job import compute
 from gpuarr.pairwise._progress import Progress

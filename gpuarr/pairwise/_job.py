@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 import gpuarr as ga
-from gpuarr._control import parse_size
+from gpuarr._compose._operands import device_of
 from gpuarr._core import DeviceError, ndarray
-from gpuarr._devices import Device, DeviceLike
-from gpuarr._operands import device_of
+from gpuarr._runtime._devices import Device, DeviceLike
+from gpuarr._runtime._memory import parse_size
 from gpuarr.pairwise import _checksums, _format_1
 from gpuarr.pairwise._disk import reserve_space
 from gpuarr.pairwise._formulas import Formula

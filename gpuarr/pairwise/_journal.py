@@ -25,8 +25,8 @@ from numpy.typing import NDArray
 
 import gpuarr as ga
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
-from gpuarr._warnings import warn
+from gpuarr._runtime._devices import Device
+from gpuarr._runtime._warnings import warn
 from gpuarr.pairwise import _format_1
 from gpuarr.pairwise._checksums import Checksums
 from gpuarr.pairwise._disk import copy_permissions, naming, reserve_space, sync_folder

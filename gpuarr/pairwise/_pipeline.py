@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._compose._gathering import positions_along
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
-from gpuarr._gathering import positions_along
+from gpuarr._runtime._devices import Device
 from gpuarr.pairwise._checksums import Checksums, added, terms
 from gpuarr.pairwise._formulas import Formula
 from gpuarr.pairwise._planning import Plan, Task, Tile, length_of

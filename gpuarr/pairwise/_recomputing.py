@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 import gpuarr as ga
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
+from gpuarr._runtime._devices import Device
 from gpuarr.pairwise._formulas import Formula
 from gpuarr.pairwise._planning import Plan, Tile, length_of, spans
 from gpuarr.pairwise._sources import Source, shifted

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 import gpuarr as ga
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
+from gpuarr._runtime._devices import Device
 from gpuarr.pairwise._planning import length_of, spans
 from gpuarr.pairwise._text import CSV_ADVICE, is_csv, is_text, read_csv
 

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._compose._gathering import gather, positions_along, scatter
+from gpuarr._compose._operands import cast
 from gpuarr._core import ndarray
-from gpuarr._gathering import gather, positions_along, scatter
-from gpuarr._operands import cast
 from gpuarr.pairwise._formulas import Formula
 
 # Up to this length, differences cost less than a product and its check.

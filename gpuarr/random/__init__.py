@@ -8,7 +8,8 @@ import typing as _typing
 
 from numpy.random import SeedSequence
 
-from gpuarr._missing import missing_name as _missing_name
+from gpuarr._runtime._names import missing_name as _missing_name
+from gpuarr._runtime._names import publish as _publish
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._curand import XORWOW, CurandPhilox, MRG32k3a, Sobol
 from gpuarr.random._generator import Generator, default_rng
@@ -69,6 +70,7 @@ __all__ = [
     "standard_exponential", "standard_gamma", "standard_normal", "standard_t", "triangular",
     "uniform", "wald", "weibull",
 ]  # fmt: skip
+_publish(__name__, map(globals().get, __all__))
 
 if not _typing.TYPE_CHECKING:  # type checkers would take it for every name
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from gpuarr import _core
+from gpuarr._compose._layout import as_shape
+from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
-from gpuarr._layout import as_shape
-from gpuarr._typing import Shape
 
 
 def read_size(size: Any) -> Shape:
@@ -35,12 +35,3 @@ def state_field(fields: Mapping[str, Any], name: str, limit: int) -> int:
     if not 0 <= value < limit:
         raise ValueError(f"a state's {name} must be from 0 to {limit - 1}, not {value}")
     return value
-
-
-def check_version(owner: object, stored: Mapping[str, Any], newest: int) -> None:
-    """Refuse a pickle that a later release wrote in a format of its own."""
-    if stored["version"] > newest:
-        raise ValueError(
-            f"this {type(owner).__name__} was pickled in format {stored['version']}, and this"
-            f" release of gpuarr reads formats up to {newest}; upgrade gpuarr"
-        )

@@ -11,14 +11,15 @@ from numpy.random import SeedSequence
 from numpy.typing import NDArray
 
 from gpuarr import _core
+from gpuarr._compose._dtypes import FLOAT64
+from gpuarr._compose._gathering import numbered
+from gpuarr._compose._typing import Shape, ShapeLike
 from gpuarr._core import ndarray
-from gpuarr._devices import Device, DeviceLike, default_device
-from gpuarr._dtypes import FLOAT64
-from gpuarr._gathering import numbered
-from gpuarr._recording import Recorder, refuse_in_capture
-from gpuarr._recording import state as capturing
-from gpuarr._typing import Shape, ShapeLike
-from gpuarr.random._arguments import check_version, read_size, shaped_result
+from gpuarr._exchange._pickling import check_version
+from gpuarr._runtime._devices import Device, DeviceLike, default_device
+from gpuarr._runtime._recording import Recorder, refuse_in_capture
+from gpuarr._runtime._recording import state as capturing
+from gpuarr.random._arguments import read_size, shaped_result
 
 Seed: TypeAlias = SupportsIndex | Sequence[int] | NDArray[np.integer[Any]] | SeedSequence | None
 Key: TypeAlias = np.uint64 | ndarray
@@ -35,8 +36,6 @@ class BitGenerator(ABC):
 
     This class is for `isinstance` and annotations. It cannot be subclassed outside gpuarr.
     """
-
-    __module__ = "gpuarr.random"
 
     def __init__(self, seed: Seed = None) -> None:
         self.lock = threading.RLock()

@@ -1,8 +1,8 @@
 """Factoring a covariance matrix, for multivariate normal draws."""
 
 from gpuarr._core import ndarray
+from gpuarr._runtime._warnings import warn
 from gpuarr._ufuncs import sqrt
-from gpuarr._warnings import warn
 
 
 def factor_covariance(cov: ndarray, method: str, check_valid: str, tol: float) -> ndarray:

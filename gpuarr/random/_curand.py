@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuarr import _core
+from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
-from gpuarr._recording import refuse_in_capture
-from gpuarr._typing import Shape
+from gpuarr._runtime._devices import Device
+from gpuarr._runtime._recording import refuse_in_capture
 from gpuarr.random._arguments import state_field
 from gpuarr.random._bit_generator import BitGenerator, Key, Seed
 
@@ -136,7 +136,6 @@ class _PseudoRandomEngine(_Engine):
 class XORWOW(_PseudoRandomEngine):
     """cuRAND's default engine: Marsaglia's xorshift with a Weyl sequence added. Needs a GPU."""
 
-    __module__ = "gpuarr.random"
     _ROUTINE = "curand_xorwow"
     _ROUND = 2 * 4096
     _WORDS_PER_DOUBLE = 2
@@ -148,7 +147,6 @@ class MRG32k3a(_PseudoRandomEngine):
     Its float64 draws have 32 random bits each.
     """
 
-    __module__ = "gpuarr.random"
     _ROUTINE = "curand_mrg32k3a"
     _ROUND = 2 * 4096
     _WORDS_PER_DOUBLE = 1
@@ -157,7 +155,6 @@ class MRG32k3a(_PseudoRandomEngine):
 class CurandPhilox(_PseudoRandomEngine):
     """Philox4x32-10 as cuRAND runs it, storing its draws instead of fusing them. Needs a GPU."""
 
-    __module__ = "gpuarr.random"
     _ROUTINE = "curand_philox"
     _ROUND = 4 * 65536
     _WORDS_PER_DOUBLE = 2
@@ -170,7 +167,6 @@ class Sobol(_Engine):
     scrambled, and the first is the cube's lowest corner.
     """
 
-    __module__ = "gpuarr.random"
     _ROUTINE = "curand_sobol"
 
     def __init__(self, dimensions: SupportsIndex) -> None:

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuarr import _core
+from gpuarr._compose._dtypes import FLOAT64
+from gpuarr._compose._operands import device_of
+from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
-from gpuarr._devices import Device, default_device
-from gpuarr._dtypes import FLOAT64
-from gpuarr._operands import device_of
-from gpuarr._recording import check_later
-from gpuarr._typing import Shape
+from gpuarr._runtime._devices import Device, default_device
+from gpuarr._runtime._recording import check_later
 from gpuarr.random._arguments import read_size, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
 

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
+from gpuarr._compose._dtypes import FLOAT64, INT64
+from gpuarr._compose._typing import ShapeLike
 from gpuarr._core import DeviceError, ndarray
-from gpuarr._devices import Device, DeviceLike
-from gpuarr._dtypes import FLOAT64, INT64
-from gpuarr._typing import ShapeLike
+from gpuarr._exchange._pickling import check_version
+from gpuarr._runtime._devices import Device, DeviceLike
+from gpuarr._runtime._warnings import warn
 from gpuarr._ufuncs import exp, sqrt
-from gpuarr._warnings import warn
-from gpuarr.random._arguments import check_version, read_size
+from gpuarr.random._arguments import read_size
 from gpuarr.random._bit_generator import BitGenerator, Seed
 from gpuarr.random._covariance import factor_covariance
 from gpuarr.random._draw import Draw, choose_device, read_float_dtype, read_parameter
@@ -34,8 +35,6 @@ class Generator(Shuffling, Transforms, Shares):
     else to the selected one. Given one of NumPy's bit generators, it draws with NumPy on the host
     and uploads the very same numbers.
     """
-
-    __module__ = "gpuarr.random"
 
     def __init__(
         self,

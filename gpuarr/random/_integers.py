@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
+from gpuarr._runtime._devices import Device
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import Draw
 

@@ -4,9 +4,9 @@ from typing import Any, SupportsIndex
 
 from numpy.typing import ArrayLike, DTypeLike
 
+from gpuarr._compose._typing import ShapeLike
 from gpuarr._core import ndarray
-from gpuarr._devices import DeviceLike
-from gpuarr._typing import ShapeLike
+from gpuarr._runtime._devices import DeviceLike
 from gpuarr.random._bit_generator import BitGenerator, Seed
 from gpuarr.random._generator import Generator
 from gpuarr.random._philox import Philox
@@ -18,8 +18,6 @@ class RandomState(Generator):
 
     It draws what ``default_rng(seed)`` would, which differs from NumPy's numbers.
     """
-
-    __module__ = "gpuarr.random"
 
     def __init__(self, seed: Seed | BitGenerator = None, device: DeviceLike | None = None) -> None:
         super().__init__(seed if isinstance(seed, BitGenerator) else Philox(seed), device)

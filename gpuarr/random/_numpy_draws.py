@@ -8,9 +8,9 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from gpuarr import _core
+from gpuarr._compose._operands import kept_order
 from gpuarr._core import ndarray
-from gpuarr._operands import kept_order
-from gpuarr._recording import refuse_in_capture
+from gpuarr._runtime._recording import refuse_in_capture
 from gpuarr.random._draw import check_out, choose_device
 from gpuarr.random._rewinding import rewinds_on_error
 

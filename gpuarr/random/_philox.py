@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from gpuarr import _core
+from gpuarr._compose._gathering import numbered
+from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
-from gpuarr._gathering import numbered
-from gpuarr._recording import state
-from gpuarr._typing import Shape
+from gpuarr._runtime._devices import Device
+from gpuarr._runtime._recording import state
 from gpuarr.random._arguments import state_field
 from gpuarr.random._bit_generator import BitGenerator, Key, Seed
 
@@ -30,8 +30,6 @@ class Philox(BitGenerator):
     are those of cuRAND's Philox for the same seed, not those of `numpy.random.Philox`, which is
     the 4x64 variant.
     """
-
-    __module__ = "gpuarr.random"
 
     def __init__(self, seed: Seed = None) -> None:
         super().__init__(seed)

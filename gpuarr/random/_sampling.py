@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from gpuarr import _core
+from gpuarr._compose._dtypes import FLOAT64, INT64
+from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
-from gpuarr._dtypes import FLOAT64, INT64
-from gpuarr._indexing import count_nonzero
-from gpuarr._scans import scan
-from gpuarr._sorting import argsort
-from gpuarr._typing import Shape
+from gpuarr._indexing._nonzero import count_nonzero
+from gpuarr._runtime._devices import Device
+from gpuarr._scans._scan import scan
+from gpuarr._sorting._functions import argsort
 from gpuarr._ufuncs import frexp
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import read_parameter

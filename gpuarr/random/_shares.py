@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
+from gpuarr._compose._dtypes import FLOAT64, INT64
+from gpuarr._compose._typing import ShapeLike
 from gpuarr._core import ndarray
-from gpuarr._dtypes import FLOAT64, INT64
-from gpuarr._joining import stack
-from gpuarr._typing import ShapeLike
+from gpuarr._joining._concatenating import stack
 from gpuarr._ufuncs import exp, log, maximum
 from gpuarr.random._arguments import read_size
 from gpuarr.random._draw import Draw, choose_device, read_parameter

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
-from gpuarr._axes import axis_index
+from gpuarr._compose._axes import axis_index
+from gpuarr._compose._gathering import gather_along
+from gpuarr._compose._outputs import check_cast, check_fits, check_output, deliver
+from gpuarr._compose._typing import Shape, ShapeLike
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
-from gpuarr._gathering import gather_along
 from gpuarr._indexing._selection import along_axis
-from gpuarr._outputs import check_cast, check_fits, check_output, deliver
-from gpuarr._typing import Shape, ShapeLike
+from gpuarr._runtime._devices import Device
 from gpuarr.random._arguments import read_size, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import choose_device

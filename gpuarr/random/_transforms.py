@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
+from gpuarr._compose._dtypes import FLOAT64, INT64
+from gpuarr._compose._typing import ShapeLike
 from gpuarr._core import ndarray
-from gpuarr._devices import Device
-from gpuarr._dtypes import FLOAT64, INT64
-from gpuarr._typing import ShapeLike
+from gpuarr._runtime._devices import Device
 from gpuarr._ufuncs import exp, expm1, log, log1p, sqrt, tan
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import Draw, read_parameter

@@ -1,5 +1,6 @@
 """Special functions, with the names and signatures of `scipy.special`. None of them needs SciPy."""
 
+from gpuarr._runtime._names import publish as _publish
 from gpuarr.special._elementwise import erf, erfc, erfinv, expit, gammaln, logit, ndtr, xlogy
 from gpuarr.special._exponential_sums import log_softmax, logsumexp, softmax
 
@@ -16,3 +17,4 @@ __all__ = [
     "softmax",
     "xlogy",
 ]
+_publish(__name__, map(globals().get, __all__))

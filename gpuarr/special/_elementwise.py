@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
+from gpuarr._compose._operands import is_python_number, on_device
+from gpuarr._compose._outputs import deliver_as_ufunc
 from gpuarr._core import ndarray
-from gpuarr._operands import is_python_number, on_device
-from gpuarr._outputs import deliver_as_ufunc
 
 
 def _real_operand(name: str, value: ArrayLike, *others: object) -> ndarray:

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._axes import at_least_vector
+from gpuarr._compose._axes import at_least_vector
+from gpuarr._compose._dtypes import real_dtype
+from gpuarr._compose._operands import as_result, is_python_number, on_device, real_part, result_type
+from gpuarr._compose._typing import Axes
 from gpuarr._core import ndarray
-from gpuarr._dtypes import real_dtype
-from gpuarr._operands import as_result, is_python_number, on_device, real_part, result_type
-from gpuarr._typing import Axes
 
 
 def _widened(array: ndarray, dtype: np.dtype[Any]) -> ndarray:

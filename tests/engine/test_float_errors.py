@@ -10,6 +10,7 @@ import pytest
 from support import assert_same, counted
 
 import gpuarr as ga
+from gpuarr._float_errors import _checks
 
 ORDINARY = [1.0, 2.5, -3.0, 4.0]
 DATA = {
@@ -69,6 +70,10 @@ def test_raise(errstate):
             1 / x
         with errstate(divide="ignore"):
             assert_same(1 / x, np.array([1.0, np.inf]))
+
+
+def test_the_modules_that_pass_calls_on_exist():
+    assert sys.modules.keys() >= _checks._PASSING_ON
 
 
 def test_only_a_warning_that_was_asked_for_is_given():

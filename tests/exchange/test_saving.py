@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+import pickletools
 
 import numpy as np
 import pytest
@@ -46,6 +47,45 @@ def test_the_first_format_still_opens():
 def test_stored_devices_and_ufuncs_still_open():
     path = FIXTURES / "names_1.pickle"
     assert pickle.loads(path.read_bytes()) == (ga.Device("cpu"), ga.add)
+
+
+def stored_results():
+    return pickle.loads((FIXTURES / "results_1.pickle").read_bytes())
+
+
+@pytest.mark.parametrize(
+    "name", "eig eigh qr slogdet svd unique_all unique_counts unique_inverse".split()
+)
+def test_stored_result_tuples_still_open(name):
+    stored = stored_results()[name]
+    owner, data = (ga, [3, 1, 3]) if "unique" in name else (ga.linalg, [[2.0, 1.0], [1.0, 2.0]])
+    fresh = getattr(owner, name)(data)
+    assert type(stored) is type(fresh)
+    for old, new in zip(stored, fresh, strict=True):  # each library chooses its vectors' signs
+        np.testing.assert_allclose(abs(old).get(), abs(new).get())
+
+
+def test_other_stored_objects_still_open():
+    stored = stored_results()
+    assert (stored["timing"].median, stored["launch"].seconds) == (2, 0.5)
+    assert isinstance(stored["error"], ga.DeviceError)
+    assert stored["flags"].fnc
+    assert stored["mgrid"][:2].tolist() == stored["r_"][0, 1].tolist() == [0, 1]
+
+
+def test_stored_results_open_before_gpuarr_is_imported():
+    data = (FIXTURES / "results_1.pickle").read_bytes()
+    process = run_python(f"import pickle; print(pickle.loads({data!r})['unique_all'].counts)")
+    assert (process.stdout, process.stderr) == ("[1 2]\n", "")
+
+
+def test_new_pickles_name_only_public_modules():
+    modules = ga, ga.blas, ga.fft, ga.linalg, ga.pairwise, ga.random, ga.special
+    values = [getattr(module, name) for module in modules for name in module.__all__]
+    data = pickle.dumps([stored_results(), ga.geterr(), *filter(callable, values)], 2)
+    named = {name.split()[0] for op, name, _ in pickletools.genops(data) if op.name == "GLOBAL"}
+    assert {name for name in named if "gpuarr" in name} == {module.__name__ for module in modules}
+    assert len(pickle.loads(data)) > 500
 
 
 def test_the_table_of_devices_pickles_as_a_plain_tuple():

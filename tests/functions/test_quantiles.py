@@ -65,7 +65,7 @@ def test_no_element_without_weight_is_picked_when_running_sums_wobble(monkeypatc
     def reassociated(*arguments):
         return ga.cumsum(*arguments) * ga.asarray([1, 1, 1 + wobble, 1, 1 + wobble, 1 - wobble])
 
-    monkeypatch.setattr("gpuarr._analysis._quantiles.cumsum", reassociated)
+    monkeypatch.setattr("gpuarr._statistics._quantiles.cumsum", reassociated)
     a, weights = [-9, 1, 2, 3, 8, 9], [0, 1, 0, 1, 0, 0]
     picked = ga.quantile(a, [0, 0.5, 1], weights=weights, method="inverted_cdf")
     assert picked.tolist() == [1, 1, 3]

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import SOURCE, run_python
 
-from gpuarr._libraries import find_path
+from gpuarr._runtime._libraries import find_path
 
 MIB = 1 << 20
 HEADER = struct.Struct("<8sQ32s")
@@ -69,7 +69,7 @@ def test_a_full_disk_leaves_no_partial_entry(tmp_path):
     # The cache is called by itself, since the stand-in's compiler needs the disk too.
     source = SOURCE
     library = tmp_path / "cache.so"
-    files = [source / "cuda" / name for name in ("disk_cache.c", "sha256.c")]
+    files = [source / "cuda/runtime/disk_cache.c", source / "base/sha256.c"]
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{source}", *files, "-o", library],
         check=True,

@@ -100,7 +100,8 @@ def test_a_failure_within_a_stack_is_not_retried_on_its_factors(error, message):
 def test_a_library_without_geev_loses_only_eig():
     result = run_python("""
         import gpuarr as ga
-        from gpuarr import _core, _libraries
+        from gpuarr import _core
+        from gpuarr._runtime import _libraries
 
         ga.linalg.cholesky([[4.0]])
         without_geev = _libraries.find_path("cublas")

@@ -371,7 +371,7 @@ def test_seeding_opens_no_device():
 import gpuarr as ga, pickle
 pickle.loads(pickle.dumps(ga.random.default_rng(1).spawn(2)))
 ga.random.seed(1)
-assert not ga._devices.opened
+assert not ga._runtime._devices.opened
 """
     done = run_python(code)
     assert done.returncode == 0, done.stderr

@@ -1,9 +1,11 @@
 """The package's names, the array API's entry points, and the page that lists our coverage."""
 
+import ast
 import importlib
 import math
 import re
 import runpy
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,6 +13,7 @@ import pytest
 from support import ROOT
 
 import gpuarr as ga
+from gpuarr import _namespace
 
 
 def test_a_name_that_we_lack_says_what_to_do():
@@ -24,11 +27,13 @@ def test_a_name_that_we_lack_says_what_to_do():
         _ = ga.cuda
 
 
-def test_no_two_packages_export_one_name():
-    parts = "analysis basics borrowed everyday exchange indexing scans sorting".split()
-    names = [name for part in parts for name in getattr(ga, f"_{part}").__all__]
+def test_only_public_names_are_listed_and_each_is_imported_once():
+    tree = ast.parse(Path(_namespace.__file__).read_text())
+    imports = [node for node in tree.body if isinstance(node, ast.ImportFrom)]
+    names = [name.asname or name.name for node in imports for name in node.names]
     assert [name for name in names if names.count(name) > 1] == []
-    assert {name for name in names if not name.startswith("_")} <= set(ga.__all__)
+    assert [name for name in dir(ga) if not name.startswith("_")] == ga.__all__
+    assert "Timing" not in ga.__all__
 
 
 @pytest.mark.parametrize(

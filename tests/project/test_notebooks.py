@@ -12,7 +12,7 @@ import pytest
 from support import ON_STANDIN, ROOT, counted, run_python
 
 import gpuarr as ga
-from gpuarr import _printing
+from gpuarr._array import _printing
 
 FOLDER = ROOT / "notebooks"
 NAMES = ["tour", "speed", "gram"]

@@ -8,8 +8,9 @@ import pytest
 from support import run_python
 
 import gpuarr as ga
-from gpuarr import _core, _demo
+from gpuarr import _core
 from gpuarr.__main__ import main
+from gpuarr._diagnostics import _demo
 
 
 def run_command(command, setup="", env=None):
@@ -26,7 +27,7 @@ def finding(output, label):
 def small_demo(monkeypatch):
     small = [each._replace(gpu_shape=(20, 20), cpu_shape=(20, 20)) for each in _demo.EXAMPLES]
     monkeypatch.setattr(_demo, "EXAMPLES", small)
-    monkeypatch.setattr("gpuarr._timing._LEAST_SECONDS", 0)
+    monkeypatch.setattr("gpuarr._diagnostics._timing._LEAST_SECONDS", 0)
     return small
 
 
@@ -58,7 +59,7 @@ def test_a_broken_driver_gets_the_cure_and_no_traceback(command, tmp_path):
     (tmp_path / "dev").mkdir()
     (tmp_path / "dev/nvidia0").touch()
     setup = (
-        "import pathlib, gpuarr._hardware as hardware\n"
+        "import pathlib, gpuarr._runtime._hardware as hardware\n"
         f"hardware.ROOT = pathlib.Path({str(tmp_path)!r})\n"
         "standin.fail('cuInit', error=803, times=None)"
     )

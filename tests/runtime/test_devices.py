@@ -10,7 +10,8 @@ import pytest
 from support import assert_same, run_python
 
 import gpuarr as ga
-from gpuarr import _core, _devices, _hardware
+from gpuarr import _core
+from gpuarr._runtime import _devices, _hardware
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from packaging.requirements import Requirement
 from support import ROOT, run_python
 
-from gpuarr import _libraries
+from gpuarr._runtime import _libraries
 
 NO_WHEELS = """import site; site.getsitepackages, site.ENABLE_USER_SITE = list, False"""
 

@@ -184,13 +184,13 @@ def test_only_a_loop_that_keeps_compiling_is_warned_and_only_once(tmp_path):
         import warnings
         import numpy as np
         import gpuarr as ga
-        from gpuarr import _profile_compiles
+        from gpuarr._diagnostics import _compiles
 
         def total(x, terms):
             return float(sum([x * (k + 2) for k in range(terms)], x).sum())
 
         warnings.simplefilter("always")
-        _profile_compiles._TOO_MANY = 3
+        _compiles._TOO_MANY = 3
         for dtype in ("f4", "f8", "i8"):
             x = ga.asarray(np.ones(4, dtype))
             total(x, 1)
@@ -198,7 +198,7 @@ def test_only_a_loop_that_keeps_compiling_is_warned_and_only_once(tmp_path):
             total(x, 2)
         assert p.launches[0].compiled and "* Compiled" in repr(p)
         total(x, 3)
-        assert not _profile_compiles._has_warned
+        assert not _compiles._has_warned
         print([total(x, terms) for terms in range(4, 8)])
     """
     result = run_python(script, {"GPUARR_CACHE_DIR": tmp_path})

@@ -8,7 +8,7 @@ import pytest
 from support import run_python
 
 import gpuarr as ga
-from gpuarr import _libraries
+from gpuarr._runtime import _libraries
 
 WHEEL_13, WHEEL_12 = "nvidia/cu13/lib/libnvrtc.so.13", "nvidia/cuda_nvrtc/lib/libnvrtc.so.12"
 
@@ -22,26 +22,31 @@ def output_of(code, **variables):
 def test_the_import_loads_little_and_a_star_gives_every_name():
     code = """
         import sys, gpuarr
-        print(sum(name.startswith("gpuarr") for name in sys.modules))
+        print(sum(bool(sys.modules[name].__spec__) for name in sys.modules if name[:6] == "gpuarr"))
         names = {}
         exec("from gpuarr import *", names)
         print(*sorted(names.keys() - {"__builtins__"}))
     """
     modules, names = output_of(code).splitlines()
-    assert int(modules) <= 10
+    assert int(modules) <= 12
     assert names.split() == ga.__all__
     assert {"asarray", "Device", "cumsum", "exp", "float32", "linalg"} <= set(ga.__all__)
 
 
 def test_dir_is_complete_and_a_patched_name_stays():
     code = "import gpuarr as ga; ga.sort = 7; print('median' in dir(ga), ga.sort, ga.add.outer)"
-    assert output_of(code).startswith("True 7 <bound method outer")
+    assert output_of(code).startswith("True 7 <bound method ufunc.outer")
 
 
 def test_an_array_from_a_pickle_has_its_methods_and_hooks():
     data = pickle.dumps(ga.asarray([3, 1, 2]))
     code = f"import pickle; x = pickle.loads({data!r}); print(x.cumsum()[[2, 0]])"
     assert output_of(code) == "[6 3]"
+
+
+def test_a_submodule_may_be_used_first_under_seterr():
+    code = "import numpy; numpy.seterr('raise'); from gpuarr.linalg import norm; print(norm([3]))"
+    assert output_of(code) == "3.0"
 
 
 def test_threads_may_race_to_the_first_use():
@@ -86,7 +91,8 @@ def test_opening_a_gpu_loads_the_compiler_and_leaves_no_thread():
     done = run_python("""
         import threading
         import gpuarr as ga
-        from gpuarr import _core, _libraries
+        from gpuarr import _core
+        from gpuarr._runtime import _libraries
         asked = {}
         def find_path(name):
             asked[name] = threading.current_thread() is threading.main_thread()

@@ -8,7 +8,7 @@ import pytest
 from support import counted, run_python
 
 import gpuarr as ga
-from gpuarr import _timing
+from gpuarr._diagnostics import _timing
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""The methods of ndarray that are no function of the package, and printing."""

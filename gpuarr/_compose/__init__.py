@@ -1,0 +1,1 @@
+"""What composed functions share: operands, outputs, axes and dtypes."""

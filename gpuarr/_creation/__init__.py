@@ -1,0 +1,1 @@
+"""New arrays: filled, converted, ranges and matrices."""

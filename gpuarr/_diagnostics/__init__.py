@@ -1,0 +1,1 @@
+"""Timing, profiles, IPython, and the commands `info` and `demo`."""

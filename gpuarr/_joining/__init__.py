@@ -1,0 +1,1 @@
+"""Concatenating, stacking, splitting and tiling, and the grids that are stacked."""

@@ -1,0 +1,1 @@
+"""Rounding, comparing, differences, interpolation, polynomials and signals."""

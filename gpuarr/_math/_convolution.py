@@ -1,0 +1,79 @@
+"""Convolution and correlation of vectors, as fused sums over sliding windows."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpuarr import _core
+from gpuarr._compose._axes import at_least_vector
+from gpuarr._compose._dtypes import accumulator
+from gpuarr._compose._gathering import gather
+from gpuarr._compose._operands import all_on_device, cast, require_vector
+from gpuarr._core import ndarray
+from gpuarr._joining._concatenating import concatenate
+from gpuarr._products._contractions import sum_of_products
+
+_Mode: TypeAlias = Literal["valid", "same", "full", 0, 1, 2]
+
+
+def _overhangs(mode: _Mode, taps: int) -> tuple[int, int]:
+    """How far the kernel sticks out at the start of the signal, and at its end."""
+    if mode in ("valid", 0):
+        return 0, 0
+    if mode in ("same", 1):
+        return taps // 2, (taps - 1) // 2
+    if mode in ("full", 2):
+        return taps - 1, taps - 1
+    kind = ValueError if isinstance(mode, str | int) else TypeError
+    raise kind(f"mode must be 'valid', 'same' or 'full', not {mode!r}")
+
+
+def _partial_sums(signal: ndarray, kernel: ndarray, first: int, count: int) -> ndarray:
+    """The sums of windows that stick out. Padding with zeros would turn infinite taps into NaN."""
+    places = _core.positions((count, kernel.size), first, (1, 1), signal.device)
+    is_inside = (places >= 0) & (places < signal.size)
+    wide = accumulator(signal.dtype)
+    products = cast(gather(signal, [_core.where(is_inside, places, 0)]), wide) * cast(kernel, wide)
+    return cast(_core.where(is_inside, products, wide.type(0)).sum(1, wide), signal.dtype)
+
+
+def _slide(signal: ndarray, kernel: ndarray, mode: _Mode) -> ndarray:
+    """The dot product of a kernel with each window of a signal that is at least as long."""
+    before, after = _overhangs(mode, kernel.size)
+    count = signal.size - kernel.size + 1
+    windows = _core.strided(signal, (count, kernel.size), signal.strides * 2, False)
+    whole = sum_of_products(windows, kernel, 1)
+    if before == 0:
+        return whole
+    start = _partial_sums(signal, kernel, -before, before)
+    return concatenate([start, whole, _partial_sums(signal, kernel, count, after)])
+
+
+def _checked(first: ndarray, second: ndarray) -> list[ndarray]:
+    for name, array in ("a", first), ("v", second):
+        if require_vector(array, name).size == 0:
+            raise ValueError(f"{name} cannot be empty")
+    dtype = np.promote_types(first.dtype, second.dtype)
+    return [cast(first, dtype), cast(second, dtype)]
+
+
+def convolve(a: ArrayLike, v: ArrayLike, mode: _Mode = "full") -> ndarray:
+    """Return the convolution of two vectors, by direct sums.
+
+    Mode "full" has every overlap, "valid" the complete ones, and "same" the longer one's length.
+    """
+    signal, kernel = _checked(*map(at_least_vector, all_on_device(a, v)))
+    if kernel.size > signal.size:
+        signal, kernel = kernel, signal
+    return _slide(signal, kernel[::-1], mode)
+
+
+def correlate(a: ArrayLike, v: ArrayLike, mode: _Mode = "valid") -> ndarray:
+    """Return the sums of ``a[n + k] * conj(v[n])`` for each shift k. Modes are as in `convolve`."""
+    signal, kernel = _checked(*all_on_device(a, v))
+    if kernel.size > signal.size:
+        return _slide(kernel.conj(), signal, mode)[::-1].copy()
+    return _slide(signal, kernel.conj(), mode)

@@ -1,0 +1,1 @@
+"""Devices, NVIDIA's libraries, memory, waiting and warnings."""

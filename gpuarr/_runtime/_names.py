@@ -1,0 +1,34 @@
+"""Public names: the module that each says it is from, and the error for one that is missing."""
+
+from collections.abc import Iterable
+from importlib import import_module
+from types import BuiltinFunctionType, FunctionType
+
+_INSTEAD_OF_CUPYS = {
+    "cuda": "use gpuarr.Device, gpuarr.devices() and gpuarr.synchronize()",
+    "fuse": "plain code fuses by itself, so drop the decorator",
+    "get_default_memory_pool": "use gpuarr.stats, gpuarr.free_memory and gpuarr.set_memory_limit",
+    "ReductionKernel": "write a plain expression and a reduction, which fuse into one kernel",
+}
+
+
+def publish(module: str, values: Iterable[object]) -> None:
+    """Name a public module as the home of our functions and classes, for pickles and help()."""
+    for value in values:
+        is_named = isinstance(value, type | FunctionType | BuiltinFunctionType)
+        if is_named and value.__module__.startswith("gpuarr.") and "._" in value.__module__:
+            value.__module__ = module
+
+
+def missing_name(module: str, name: str) -> AttributeError:
+    """For a name of NumPy's, or a common one of CuPy's, the message says what to do instead."""
+    message = f"module {module!r} has no attribute {name!r}"
+    counterpart = module.replace("gpuarr", "numpy")
+    if name in import_module(counterpart).__all__:
+        message += (
+            f": gpuarr lacks {counterpart}.{name}. Use NumPy's on the host, with gpuarr.asnumpy(x)"
+            " to fetch an array and gpuarr.asarray(x) to send one back"
+        )
+    elif module == "gpuarr" and name in _INSTEAD_OF_CUPYS:
+        message += f": {_INSTEAD_OF_CUPYS[name]}"
+    return AttributeError(message)

@@ -1,0 +1,1 @@
+"""Searching sorted arrays, and arrays as sets."""

@@ -1,0 +1,89 @@
+"""An array's memory: its order, views in other dtypes, and whether two arrays share any."""
+
+from __future__ import annotations
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gpuarr import _core
+from gpuarr._compose._operands import is_fortran
+from gpuarr._core import ndarray
+
+
+def view(self: ndarray, dtype: Any = None, type: Any = None) -> ndarray:
+    """Return a view of the same bytes, in another dtype if one is given.
+
+    With another item size the last axis, which must be contiguous, changes its length.
+    """
+    if dtype is ndarray:
+        dtype = None
+    if type not in (None, ndarray):
+        raise ValueError(f"the type of a view must be gpuarr.ndarray, not {type!r}")
+    target = self.dtype if dtype is None else np.dtype(dtype)
+    if target.kind not in "biufc" or not target.isnative:
+        raise TypeError(f"gpuarr cannot view an array as {target!r}")
+    if target != self.dtype:
+        self._check_byte_order()
+    if target.itemsize == self.itemsize:
+        return self._reinterpret(target, self.shape, self.strides, 0)
+    change = f"cannot view {self.dtype} as {target}"
+    if self.ndim == 0:
+        raise ValueError(f"{change}: a 0-d array must keep its item size")
+    if self.size and self.shape[-1] != 1 and self.strides[-1] != self.itemsize:
+        raise ValueError(f"{change}: the last axis must be contiguous")
+    length, spare = divmod(self.shape[-1] * self.itemsize, target.itemsize)
+    if spare:
+        raise ValueError(f"{change}: a last axis of {self.shape[-1]} holds no whole number of them")
+    shape, strides = (*self.shape[:-1], length), (*self.strides[:-1], target.itemsize)
+    return self._reinterpret(target, shape, strides, 0)
+
+
+def byteswap(self: ndarray, inplace: bool = False) -> ndarray:
+    """Return the elements with their bytes reversed; of complex numbers, those of each part."""
+    width = self.real.itemsize
+    swapped = self.flatten().view(np.uint8).reshape(-1, width)[:, ::-1].copy()
+    result = swapped.ravel().view(self.dtype).reshape(self.shape)
+    if not inplace:
+        return _core.as_scalar(result) if self._is_scalar else result
+    self[...] = result
+    return self
+
+
+def _outline(array: ndarray) -> NDArray[Any]:
+    """A NumPy array with the same layout, for NumPy's overlap solver. It must never be read."""
+    interface = {
+        "version": 3,
+        "shape": array.shape,
+        "strides": array.strides,
+        "typestr": array.dtype.str,
+        "data": (array._locate()[1] + 2**12, True),  # NumPy takes 0 for no address
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def _share(test: Any, a: ArrayLike, b: ArrayLike, max_work: int) -> bool:
+    if isinstance(a, ndarray) and isinstance(b, ndarray):
+        if a._is_scalar or b._is_scalar or a._locate()[0] != b._locate()[0]:
+            return False
+        return bool(test(_outline(a), _outline(b), max_work=max_work))
+    if isinstance(a, ndarray) or isinstance(b, ndarray):
+        return False
+    return bool(test(a, b, max_work=max_work))
+
+
+def shares_memory(a: ArrayLike, b: ArrayLike, /, max_work: int = -1) -> bool:
+    """Return whether two arrays have a byte in common."""
+    return _share(np.shares_memory, a, b, max_work)
+
+
+def may_share_memory(a: ArrayLike, b: ArrayLike, /, max_work: int = 0) -> bool:
+    """Return whether the stretches of memory that two arrays span overlap."""
+    return _share(np.may_share_memory, a, b, max_work)
+
+
+def isfortran(a: ndarray) -> bool:
+    """Return whether an array is in Fortran order and not in C order too."""
+    return is_fortran(a) if isinstance(a, ndarray) else np.isfortran(a)
