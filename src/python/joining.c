@@ -76,7 +76,8 @@ static int check_pieces(const ga_array *whole, int axis, PyObject *pieces) {
         const ga_array *piece = ga_py_is_array(item) ? ga_py_unwrap(item) : NULL;
         if (piece == NULL || piece->ndim != whole->ndim || piece->device != whole->device) {
             length = -1;
-        } else if (ga_py_warn_of_cast(piece->dtype, whole->dtype) < 0) {
+        } else if (ga_py_warn_of_cast(piece->dtype, whole->dtype) < 0 ||
+                   ga_py_check_cast_values(item, whole->dtype) < 0) {
             return -1;
         } else {
             length += piece->shape[axis];
