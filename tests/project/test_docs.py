@@ -109,6 +109,12 @@ def test_the_readme_lists_every_part():
     assert parts - set(links(read(README))) == set()
 
 
+def test_the_tour_names_every_part_of_the_package():
+    toured = re.findall(r"`gpuarr/([\w.]+)`", read(DOCS / "internals/contributing.md"))
+    parts = {path.relative_to(PACKAGE).parts[0] for path in PACKAGE.rglob("*.py")}
+    assert parts - set(toured) == {"__init__.py"}
+
+
 def figures(page):
     """The set of numbers in each row of a page's tables, for the rows that have any."""
     rows = (re.findall(r"(?<=\| )[\d.]+(?= )", line) for line in read(page).splitlines())
