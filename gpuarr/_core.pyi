@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from inspect import Signature
-from types import EllipsisType, GenericAlias, ModuleType
+from types import EllipsisType, GenericAlias
 from typing import (
     Any,
     ClassVar,
@@ -20,9 +20,21 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from typing_extensions import disjoint_base
 
+from gpuarr import _core
+from gpuarr._array import _flags, _methods, _scalars
 from gpuarr._array._flags import Flags
 from gpuarr._compose._typing import Axes, Casting, Order, ShapeLike
+from gpuarr._dask import _tokens
+from gpuarr._exchange import _array_api, _dispatch, _dlpack, _files, _pickling
+from gpuarr._indexing import _choosing, _nonzero, _taking, _ufunc_at, _ufunc_methods
+from gpuarr._math import _clipping, _rounding
+from gpuarr._products import _contractions
 from gpuarr._runtime._devices import Device, DeviceLike
+from gpuarr._scans import _cumulative
+from gpuarr._searching import _sorted
+from gpuarr._sorting import _functions
+from gpuarr._statistics import _moments
+from gpuarr._views import _diagonals, _memory, _reshaping, _transposing
 
 _IndexItem: TypeAlias = SupportsIndex | slice | EllipsisType | ArrayLike | None
 _Index: TypeAlias = _IndexItem | tuple[_IndexItem, ...]
@@ -153,79 +165,15 @@ class ndarray:
     def transpose(self, *axes: SupportsIndex) -> ndarray:
         """A view with the axes permuted; by default, reversed."""
 
-    # Reductions
-    def sum(
-        self,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        out: ndarray | None = None,
-        keepdims: bool = False,
-        initial: ArrayLike | None = None,
-        where: ArrayLike = True,
-    ) -> ndarray:
-        """The sum, over the given axes, as numpy.sum."""
-    def prod(
-        self,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        out: ndarray | None = None,
-        keepdims: bool = False,
-        initial: ArrayLike | None = None,
-        where: ArrayLike = True,
-    ) -> ndarray:
-        """The product, over the given axes, as numpy.prod."""
-    def min(
-        self,
-        axis: Axes = None,
-        out: ndarray | None = None,
-        keepdims: bool = False,
-        initial: ArrayLike | None = None,
-        where: ArrayLike = True,
-    ) -> ndarray:
-        """The smallest element, over the given axes, as numpy.min."""
-    def max(
-        self,
-        axis: Axes = None,
-        out: ndarray | None = None,
-        keepdims: bool = False,
-        initial: ArrayLike | None = None,
-        where: ArrayLike = True,
-    ) -> ndarray:
-        """The largest element, over the given axes, as numpy.max."""
-    def any(
-        self,
-        axis: Axes = None,
-        out: ndarray | None = None,
-        keepdims: bool = False,
-        *,
-        where: ArrayLike = True,
-    ) -> ndarray:
-        """Whether any element is true, over the given axes, as numpy.any."""
-    def all(
-        self,
-        axis: Axes = None,
-        out: ndarray | None = None,
-        keepdims: bool = False,
-        *,
-        where: ArrayLike = True,
-    ) -> ndarray:
-        """Whether every element is true, over the given axes, as numpy.all."""
-    def argmin(
-        self,
-        axis: SupportsIndex | None = None,
-        out: ndarray | None = None,
-        *,
-        keepdims: bool = False,
-    ) -> ndarray:
-        """The first place of the minimum, over the given axes, as numpy.argmin."""
-    def argmax(
-        self,
-        axis: SupportsIndex | None = None,
-        out: ndarray | None = None,
-        *,
-        keepdims: bool = False,
-    ) -> ndarray:
-        """The first place of the maximum, over the given axes, as numpy.argmax."""
+    # Reductions, which are the module's functions
+    sum = _core.sum
+    prod = _core.prod
+    min = _core.min
+    max = _core.max
+    any = _core.any
+    all = _core.all
+    argmin = _core.argmin
+    argmax = _core.argmax
 
     # Transfers and conversions
     def get(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
@@ -249,7 +197,7 @@ class ndarray:
         def __buffer__(self, flags: int, /) -> memoryview: ...
         def __release_buffer__(self, buffer: memoryview, /) -> None: ...
     def __bool__(self) -> bool: ...
-    def __trunc__(self) -> int: ...
+    __trunc__ = _scalars.truncate
     def __int__(self) -> int: ...
     def __index__(self) -> int: ...
     def __float__(self) -> float: ...
@@ -318,94 +266,30 @@ class ndarray:
     def __rdivmod__(self, other: ArrayLike, /) -> tuple[ndarray, ndarray]: ...
 
     # Added by gpuarr._namespace
-    def __copy__(self, memo: object = None) -> ndarray: ...
-    def __deepcopy__(self, memo: object = None) -> ndarray: ...
+    __copy__ = _methods.copy
+    __deepcopy__ = _methods.copy
     @overload
     def __round__(self, ndigits: None = None) -> int: ...
     @overload
     def __round__(self, ndigits: SupportsIndex) -> ndarray: ...
-    def clip(
-        self,
-        min: ArrayLike | None = None,
-        max: ArrayLike | None = None,
-        out: ndarray | None = None,
-        **kwargs: Any,
-    ) -> ndarray:
-        """Limit the values to the interval from `min` to `max`. See `gpuarr.clip`."""
-    def conj(self) -> ndarray:
-        """Return the complex conjugate. An array that is not complex is its own."""
-    def conjugate(self) -> ndarray:
-        """Return the complex conjugate. An array that is not complex is its own."""
-    def diagonal(
-        self, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1
-    ) -> ndarray:
-        """Return a read-only view of the diagonal `offset` places above the main one."""
-    def dot(self, b: ArrayLike, out: ndarray | None = None) -> ndarray:
-        """Return the sum of products over the last axis of `a` and the second last, or only, of
-        `b`."""
-    def fill(self, value: ArrayLike) -> None:
-        """Set every element to one value."""
-    def flatten(self, order: Order = "C") -> ndarray:
-        """Return a copy of the elements along one axis."""
-    def mean(
-        self,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        out: ndarray | None = None,
-        keepdims: bool = False,
-        *,
-        where: ArrayLike = True,
-    ) -> ndarray:
-        """Return the arithmetic mean along some axes, by default all, of the elements in
-        `where`."""
-    def round(self, decimals: SupportsIndex = 0, out: ndarray | None = None) -> ndarray:
-        """Round to a number of decimal places, halves to even. Negative places round to tens."""
-    def squeeze(self, axis: Axes = None) -> ndarray:
-        """Return a view without the axes of length 1, or without those of them that are named."""
-    def std(
-        self,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        out: ndarray | None = None,
-        ddof: float = 0,
-        keepdims: bool = False,
-        *,
-        where: ArrayLike = True,
-        mean: ArrayLike | None = None,
-        correction: float | None = None,
-    ) -> ndarray:
-        """Return the standard deviation: the square root of `var`, which has the same
-        parameters."""
-    def swapaxes(self, axis1: SupportsIndex, axis2: SupportsIndex) -> ndarray:
-        """Return a view with two axes exchanged."""
-    def trace(
-        self,
-        offset: SupportsIndex = 0,
-        axis1: SupportsIndex = 0,
-        axis2: SupportsIndex = 1,
-        dtype: DTypeLike | None = None,
-        out: ndarray | None = None,
-    ) -> ndarray:
-        """Return the sum along a diagonal, which is chosen as for `diagonal`."""
-    def var(
-        self,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        out: ndarray | None = None,
-        ddof: float = 0,
-        keepdims: bool = False,
-        *,
-        where: ArrayLike = True,
-        mean: ArrayLike | None = None,
-        correction: float | None = None,
-    ) -> ndarray:
-        """Return the variance: the summed squared distances from the mean, over the count less
-        `ddof`."""
-
+    clip = _clipping.clip_method
+    conj = _methods.conjugate
+    conjugate = _methods.conjugate
+    diagonal = _diagonals.diagonal
+    dot = _contractions.dot
+    fill = _methods.fill
+    flatten = _methods.flatten
+    mean = _moments.mean
+    round = _rounding.round
+    squeeze = _reshaping.squeeze
+    std = _moments.std
+    swapaxes = _transposing.swapaxes
+    trace = _diagonals.trace
+    var = _moments.var
     __array_priority__: ClassVar[float]
     @staticmethod
     def __class_getitem__(item: Any) -> GenericAlias: ...
-    def __dask_tokenize__(self) -> object: ...
+    __dask_tokenize__ = _tokens.token
     @property
     def flags(self) -> Flags:
         """How an array lies in memory. Only `writeable` can be set."""
@@ -417,124 +301,43 @@ class ndarray:
         """The elements as one sequence. Values assigned to it repeat to fill it."""
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]: ...
-    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any: ...
-    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType: ...
-    def __dlpack__(
-        self,
-        /,
-        *,
-        stream: int | None = None,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any: ...
-    def __dlpack_device__(self) -> tuple[int, int]: ...
+    __array_function__ = _dispatch.array_function
+    __array_namespace__ = _array_api.array_namespace
+    __dlpack__ = _dlpack.to_dlpack
+    __dlpack_device__ = _dlpack.dlpack_device
     def __ceil__(self) -> int: ...
     def __floor__(self) -> int: ...
-    def argpartition(
-        self,
-        kth: ArrayLike,
-        axis: SupportsIndex | None = -1,
-        kind: str = "introselect",
-        order: None = None,
-    ) -> ndarray:
-        """Return indices along an axis that partition an array at each place in `kth`."""
-    def argsort(
-        self,
-        axis: SupportsIndex | None = -1,
-        kind: str | None = None,
-        order: None = None,
-        *,
-        stable: bool | None = None,
-        descending: bool | None = None,
-    ) -> ndarray:
-        """Return the indices along an axis that sort an array. Those of equal elements ascend."""
+    argpartition = _functions.argpartition
+    argsort = _functions.argsort
     @property
     def as_integer_ratio(self) -> Callable[[], tuple[int, int]]:
         """The `as_integer_ratio` method of the scalar's value."""
     @property
     def bit_count(self) -> Callable[[], int]:
         """The `bit_count` method of the scalar's value."""
-    def byteswap(self, inplace: bool = False) -> ndarray:
-        """Return the elements with their bytes reversed; of complex numbers, those of each part."""
-    def choose(self, choices: Any, out: ndarray | None = None, mode: str = "raise") -> ndarray:
-        """Return an array whose each element comes from the choice that `a` names there."""
-    def compress(
-        self, condition: ArrayLike, axis: SupportsIndex | None = None, out: ndarray | None = None
-    ) -> ndarray:
-        """Return the slices along an axis for which a vector is true. It may be the shorter."""
-    def cumprod(
-        self,
-        axis: SupportsIndex | None = None,
-        dtype: DTypeLike | None = None,
-        out: ndarray | None = None,
-    ) -> ndarray:
-        """Return the running products along an axis. The parameters are those of `cumsum`."""
-    def cumsum(
-        self,
-        axis: SupportsIndex | None = None,
-        dtype: DTypeLike | None = None,
-        out: ndarray | None = None,
-    ) -> ndarray:
-        """Return the running sums along an axis, by default those of the flattened array."""
-    def dump(self, file: Any) -> None:
-        """Write the array's pickle to a binary file, or to a path."""
-    def dumps(self) -> bytes:
-        """Return the array's pickle."""
+    byteswap = _memory.byteswap
+    choose = _choosing.choose
+    compress = _taking.compress_method
+    cumprod = _cumulative.cumprod
+    cumsum = _cumulative.cumsum
+    dump = _pickling.dump
+    dumps = _pickling.dumps
     @property
     def hex(self) -> Callable[[], str]:
         """The `hex` method of the scalar's value."""
     @property
     def is_integer(self) -> Callable[[], bool]:
         """The `is_integer` method of the scalar's value."""
-    def nonzero(self) -> tuple[ndarray, ...]:
-        """Return the positions of the elements that are not zero, as one array an axis."""
-    def partition(
-        self,
-        kth: ArrayLike,
-        /,
-        axis: SupportsIndex = -1,
-        kind: str = "introselect",
-        order: None = None,
-    ) -> None:
-        """Rearrange this array along an axis, as gpuarr.partition does a copy."""
-    def put(self, indices: ArrayLike, values: ArrayLike, /, mode: str = "raise") -> None:
-        """Write values at indices of the flattened array. Too few values are repeated."""
-    def repeat(self, repeats: ArrayLike, axis: SupportsIndex | None = None) -> ndarray:
-        """Return an array with each slice along an axis repeated, all alike or each by its own
-        count."""
-    def searchsorted(
-        self, v: ArrayLike, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
-    ) -> ndarray:
-        """Return where to insert each of `v` so that `a` stays sorted: left or right of its
-        equals."""
-    def setflags(
-        self, write: bool | None = None, align: bool | None = None, uic: bool | None = None
-    ) -> None:
-        """Make the array writeable or read-only. It is always aligned, and never a pending copy."""
-    def sort(
-        self,
-        axis: SupportsIndex = -1,
-        kind: str | None = None,
-        order: None = None,
-        *,
-        stable: bool | None = None,
-        descending: bool | None = None,
-    ) -> None:
-        """Sort this array along an axis, in the order that gpuarr.sort gives."""
-    def take(
-        self,
-        indices: ArrayLike,
-        axis: SupportsIndex | None = None,
-        out: ndarray | None = None,
-        mode: str = "raise",
-    ) -> ndarray:
-        """Return the slices at these indices of an axis, or these elements of the flattened
-        array."""
-    def tofile(self, fid: Any, /, sep: str = "", format: str = "%s") -> None:
-        """Write the elements in C order: raw, or as text with this separator and format."""
-    def view(self, dtype: Any = None, type: Any = None) -> ndarray:
-        """Return a view of the same bytes, in another dtype if one is given."""
+    nonzero = _nonzero.nonzero
+    partition = _functions.partition_in_place
+    put = _taking.put_method
+    repeat = _taking.repeat
+    searchsorted = _sorted.searchsorted
+    setflags = _flags.setflags
+    sort = _functions.sort_in_place
+    take = _taking.take
+    tofile = _files.tofile
+    view = _memory.view
 
 @final
 class ufunc:
@@ -571,43 +374,11 @@ class ufunc:
 
     # Added by gpuarr._namespace
     __signature__: Signature | None
-
-    def accumulate(
-        self,
-        array: ArrayLike,
-        /,
-        axis: SupportsIndex = 0,
-        dtype: DTypeLike | None = None,
-        out: ndarray | None = None,
-    ) -> ndarray:
-        """Return the running results along an axis, as `cumsum` does for `add`."""
-    def at(self, a: ndarray, indices: _Index, b: ArrayLike | None = None, /) -> None:
-        """Apply the op in place to `a[indices]` and `b`. An index that repeats counts each time."""
-    def outer(self, A: ArrayLike, B: ArrayLike, /, **kwargs: Any) -> ndarray:
-        """Apply the op to every pair of an element of `A` and one of `B`, lazily."""
-    def reduce(
-        self,
-        array: ArrayLike,
-        /,
-        axis: Axes = 0,
-        dtype: DTypeLike | None = None,
-        out: ndarray | None = None,
-        keepdims: bool = False,
-        initial: ArrayLike | None = ...,
-        where: ArrayLike = True,
-    ) -> ndarray:
-        """Combine the elements along some axes, as `sum` does for `add`."""
-    def reduceat(
-        self,
-        array: ArrayLike,
-        /,
-        indices: ArrayLike,
-        axis: SupportsIndex = 0,
-        dtype: DTypeLike | None = None,
-        out: ndarray | None = None,
-    ) -> ndarray:
-        """Reduce the stretch of an axis from each index to the next, or from the last to the
-        end."""
+    accumulate = _ufunc_methods.accumulate
+    at = _ufunc_at.at
+    outer = _ufunc_methods.outer
+    reduce = _ufunc_methods.reduce
+    reduceat = _ufunc_methods.reduceat
 
 ufuncs: dict[str, ufunc]
 

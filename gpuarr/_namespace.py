@@ -171,6 +171,7 @@ from gpuarr._exchange._array_api import (
     get_array_module,
 )
 from gpuarr._exchange._dlpack import from_dlpack
+from gpuarr._exchange._fallback import vectorize
 from gpuarr._exchange._files import (
     fromfile,
     genfromtxt,
@@ -181,7 +182,6 @@ from gpuarr._exchange._files import (
     savez,
     savez_compressed,
 )
-from gpuarr._exchange._vectorize import vectorize
 from gpuarr._float_errors import _checks, _settings
 from gpuarr._float_errors._settings import errstate, geterr, seterr
 from gpuarr._indexing import _flat, _keys, _repeats, _taking, _ufunc_at, _ufunc_methods

@@ -1,7 +1,7 @@
 """Holds gpuarr/_core.pyi to the extension: its signatures by stubtest, and its docstrings.
 
-Editors read only the stub, so it repeats the first paragraph of each public docstring. --write
-copies those into it.
+Editors read only the stub, so it repeats the first paragraph of each public docstring in C.
+--write copies those into it.
 """
 
 import argparse
@@ -71,17 +71,6 @@ def write_docstrings():
     subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", STUB], check=True)
 
 
-def name_first_parameters_self():
-    """Some functions serve as methods too, and stubtest would object to their `a`."""
-    for method in vars(ga.ndarray).values():
-        if inspect.isfunction(method):
-            signature = inspect.signature(method)
-            first, *others = signature.parameters.values()
-            method.__signature__ = signature.replace(
-                parameters=[first.replace(name="self"), *others]
-            )
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--write", action="store_true", help="update the stub's docstrings")
@@ -90,7 +79,6 @@ def main():
         return 0
     if stale := [node.name for node, _ in stale_docstrings(STUB.read_text())]:
         return f"stale docstrings in {STUB.name} ({', '.join(stale)}): run {sys.argv[0]} --write"
-    name_first_parameters_self()
     options = ["--concise", "--mypy-config-file", str(ROOT / "pyproject.toml"), _core.__name__]
     return stubtest.test_stubs(stubtest.parse_options(options))
 

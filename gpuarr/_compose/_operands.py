@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
@@ -79,6 +80,16 @@ def cast(array: ndarray, dtype: np.dtype[Any]) -> ndarray:
 def real_part(array: ndarray) -> ndarray:
     """The real part, by a cast. That stays fused, where the view `.real` would store the array."""
     return array._cast(real_dtype(array.dtype)) if array.dtype.kind == "c" else array
+
+
+def map_parts(function: Callable[[ndarray], ndarray], array: ndarray) -> ndarray:
+    """A real function of an array, or of each part of a complex one."""
+    if array.dtype.kind != "c":
+        return function(array)
+    result = _core.empty(array.shape, array.dtype, array, array.device)
+    result.real = function(array.real)
+    result.imag = function(array.imag)
+    return result
 
 
 def squared_magnitudes(array: ndarray) -> ndarray:

@@ -13,17 +13,11 @@ from numpy.typing import ArrayLike, DTypeLike
 from gpuarr import _core, _ufuncs
 from gpuarr._compose._asarray import asarray, viewable
 from gpuarr._compose._layout import as_shape, dense_strides, restrided
-from gpuarr._compose._operands import (
-    chosen_device,
-    is_python_number,
-    on_device,
-)
+from gpuarr._compose._operands import chosen_device, is_python_number, on_device
 from gpuarr._compose._outputs import check_cast, check_output, fit_values
 from gpuarr._compose._typing import Casting, Order, ShapeLike
 from gpuarr._core import ndarray
-from gpuarr._creation._filled import (
-    empty,
-)
+from gpuarr._creation._filled import empty
 from gpuarr._runtime._devices import Device, DeviceLike
 
 

@@ -11,10 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from gpuarr import _core
 from gpuarr._compose._gathering import diagonal_numbers
 from gpuarr._compose._layout import plain_order
-from gpuarr._compose._operands import (
-    chosen_device,
-    on_device,
-)
+from gpuarr._compose._operands import chosen_device, on_device
 from gpuarr._compose._typing import Order
 from gpuarr._core import ndarray
 from gpuarr._creation._filled import zeros

@@ -1,4 +1,4 @@
-"""Running on the host what NumPy has and gpuarr lacks."""
+"""Running on the host what NumPy has and gpuarr lacks, and users' vectorized functions."""
 
 from __future__ import annotations
 
@@ -111,3 +111,23 @@ def fall_back(
         raise
     call.write_back()
     return map_leaves(call.upload, result)
+
+
+class vectorize:
+    """Wrap a Python function of numbers so that it takes arrays. The arguments are NumPy's.
+
+    A Python function can only run on the host, so each call gives a HostFallbackWarning, fetches
+    its arguments, and sends the result to the device. Without `pyfunc` this is a decorator.
+    """
+
+    def __init__(self, pyfunc: Callable[..., Any] | None = None, *args: Any, **kwargs: Any) -> None:
+        self.pyfunc = pyfunc
+        self._options = kwargs
+        if pyfunc is not None:
+            self._on_host = np.vectorize(pyfunc, *args, **kwargs)
+            self.__doc__ = self._on_host.__doc__
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self.pyfunc is None:
+            return vectorize(args[0], **self._options)
+        return fall_back("a vectorized Python function", self._on_host, args, kwargs)

@@ -10,9 +10,9 @@ import numpy as np
 
 from gpuarr import _core
 from gpuarr._compose._operands import as_result
-from gpuarr._compose._operators import python_operator
 from gpuarr._core import ndarray
 from gpuarr._exchange._fallback import fall_back
+from gpuarr._runtime._operators import python_operator
 
 
 def _equal_element(number: Any, dtype: np.dtype[Any]) -> Any:

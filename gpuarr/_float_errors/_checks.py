@@ -16,9 +16,9 @@ import numpy as np
 from gpuarr import _core, _ufuncs
 from gpuarr._compose._nesting import leaves, map_leaves
 from gpuarr._compose._operands import device_of, on_device, on_host
-from gpuarr._compose._operators import python_operator
 from gpuarr._core import ndarray
 from gpuarr._float_errors._settings import watched
+from gpuarr._runtime._operators import python_operator
 from gpuarr._runtime._recording import state
 from gpuarr._runtime._warnings import is_ours
 

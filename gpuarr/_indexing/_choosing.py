@@ -20,7 +20,7 @@ from gpuarr._indexing._positions import Mode, check_mode, confined, find_stray, 
 from gpuarr._indexing._repeats import whole_rows
 from gpuarr._indexing._selection import read_values
 from gpuarr._indexing._taking import cycled
-from gpuarr._scans._scan import scan
+from gpuarr._scans._cumulative import scan
 
 
 def _in_common_dtype(choices: Sequence[Any], *others: Any) -> list[ndarray]:

@@ -33,10 +33,6 @@ def _read_places(obj: Any, extent: int) -> Index:
     return item if isinstance(item, ndarray) else np.asarray(item)
 
 
-def _laid_out_like(result: ndarray, array: ndarray) -> ndarray:
-    return _core.asarray(result, order=kept_order(array))
-
-
 def delete(arr: ArrayLike, obj: slice | ArrayLike, axis: SupportsIndex | None = None) -> ndarray:
     """Return a copy without some slices along an axis, named by a slice, integers or a mask.
 
@@ -59,7 +55,7 @@ def delete(arr: ArrayLike, obj: slice | ArrayLike, axis: SupportsIndex | None = 
         is_kept = _core.full(extent, True, bool, "C", array.device)
         is_kept[places] = False
         kept = flatnonzero(is_kept)
-    return _laid_out_like(along_axis(array, kept, along).read(), array)
+    return _core.asarray(along_axis(array, kept, along).read(), order=kept_order(array))
 
 
 def _insert_at_one(array: ndarray, place: int, values: ndarray, axis: int) -> ndarray:
@@ -109,4 +105,4 @@ def insert(
     new = with_ndim(new, array.ndim)
     if places.ndim == 0:  # the values' first axis then counts the new slices
         new = moveaxis(new, 0, along)
-    return _laid_out_like(_insert_at_one(array, places.item(), new, along), array)
+    return _core.asarray(_insert_at_one(array, places.item(), new, along), order=kept_order(array))

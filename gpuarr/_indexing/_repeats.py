@@ -15,7 +15,7 @@ from gpuarr._compose._gathering import gather, numbered, positions_along, scatte
 from gpuarr._compose._layout import common_shape
 from gpuarr._core import ndarray
 from gpuarr._indexing._positions import raveled, unraveled
-from gpuarr._scans._scan import scan
+from gpuarr._scans._cumulative import scan
 from gpuarr._sorting._functions import argsort
 from gpuarr._ufuncs import maximum, minimum
 

@@ -28,7 +28,7 @@ from gpuarr._indexing._positions import (
     uploaded,
 )
 from gpuarr._indexing._selection import Selection, along_axis, in_flat_order, read_values
-from gpuarr._scans._scan import scan
+from gpuarr._scans._cumulative import scan
 
 
 def array_and_axis(a: ArrayLike, axis: SupportsIndex | None, *others: Any) -> tuple[ndarray, int]:

@@ -24,7 +24,7 @@ from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._positions import find_stray, read_index, uploaded
 from gpuarr._indexing._repeats import whole_rows
 from gpuarr._indexing._selection import along_axis, read_values
-from gpuarr._scans._scan import scan
+from gpuarr._scans._cumulative import scan
 from gpuarr._ufuncs import minimum
 from gpuarr._views._transposing import moveaxis
 

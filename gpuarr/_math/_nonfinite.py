@@ -9,11 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._compose._operands import (
-    as_result,
-    cast,
-    on_device,
-)
+from gpuarr._compose._operands import as_result, cast, map_parts, on_device
 from gpuarr._compose._outputs import check_cast, check_output
 from gpuarr._core import ndarray
 
@@ -36,12 +32,7 @@ def _finite(
 
 
 def _finite_numbers(array: ndarray, *replacements: Any) -> ndarray:
-    if array.dtype.kind != "c":
-        return _finite(array, *replacements)
-    result = _core.empty(array.shape, array.dtype, array, array.device)
-    result.real = _finite(array.real, *replacements)
-    result.imag = _finite(array.imag, *replacements)
-    return result
+    return map_parts(lambda part: _finite(part, *replacements), array)
 
 
 def nan_to_num(

@@ -6,8 +6,8 @@ from typing import SupportsIndex
 
 from numpy.typing import ArrayLike
 
-from gpuarr import _core, _ufuncs
-from gpuarr._compose._operands import cast, kept_order, on_device
+from gpuarr import _ufuncs
+from gpuarr._compose._operands import cast, kept_order, map_parts, on_device
 from gpuarr._compose._outputs import check_fits, deliver_as_ufunc, widened_for
 from gpuarr._core import ndarray
 
@@ -34,10 +34,7 @@ def _round(array: ndarray, decimals: int, out: ndarray | None) -> ndarray:
         raise TypeError(f"cannot round booleans to {decimals} decimals")
     if kind == "c":
         # Complex products would mix the parts where one is infinite, and lose the sign of a zero.
-        result = _core.empty(array.shape, array.dtype, array, array.device)
-        result.real[...] = _round_real(array.real, decimals)
-        result.imag[...] = _round_real(array.imag, decimals)
-        return result
+        return map_parts(lambda part: _round_real(part, decimals), array)
     if kind == "f" and out is not None:
         return _round_real(array, decimals, out)
     return _round_real(array, decimals).astype(array.dtype, kept_order(array))

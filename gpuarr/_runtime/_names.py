@@ -1,8 +1,9 @@
 """Public names: the module that each says it is from, and the error for one that is missing."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from importlib import import_module
 from types import BuiltinFunctionType, FunctionType
+from typing import Any
 
 _INSTEAD_OF_CUPYS = {
     "cuda": "use gpuarr.Device, gpuarr.devices() and gpuarr.synchronize()",
@@ -18,6 +19,15 @@ def publish(module: str, values: Iterable[object]) -> None:
         is_named = isinstance(value, type | FunctionType | BuiltinFunctionType)
         if is_named and value.__module__.startswith("gpuarr.") and "._" in value.__module__:
             value.__module__ = module
+
+
+def publish_module(names: dict[str, Any], unlisted: Collection[type] = ()) -> None:
+    """Complete a public module from its globals. Those without an underscore are its `__all__`."""
+    public = {name: value for name, value in names.items() if not name.startswith("_")}
+    publish(names["__name__"], [*public.values(), *unlisted])
+    names.update({kind.__name__: kind for kind in unlisted})  # for pickles to find
+    names["__all__"] = sorted(public)
+    names["__dir__"] = lambda: names["__all__"]
 
 
 def missing_name(module: str, name: str) -> AttributeError:

@@ -9,20 +9,9 @@ from typing import Any, SupportsIndex
 
 from gpuarr import _core
 from gpuarr._core import ndarray
+from gpuarr._runtime._operators import python_operator
 from gpuarr._runtime._recording import Recorder, state
 
-_OPERATORS: dict[str, Callable[..., Any]] = {
-    "add": operator.add,
-    "subtract": operator.sub,
-    "multiply": operator.mul,
-    "divide": operator.truediv,
-    "floor_divide": operator.floordiv,
-    "remainder": operator.mod,
-    "power": operator.pow,
-    "negative": operator.neg,
-    "positive": operator.pos,
-    "absolute": operator.abs,
-}
 _FORMATS = {2: "<e", 4: "<f", 8: "<d"}
 
 
@@ -138,7 +127,7 @@ def note_arithmetic(result: ndarray, ufunc_name: str, left: Any, right: Any) -> 
     """The hook for an operator whose operands all are, or stand for, Python numbers."""
     if state.recorder is not None:
         operands = (left,) if right is None else (left, right)
-        state.recorder.floats.add(result, _OPERATORS[ufunc_name], *operands)
+        state.recorder.floats.add(result, python_operator(ufunc_name), *operands)
 
 
 def note_launch(task: int, name: str, args: Sequence[Any], sizes: Sequence[int]) -> None:

@@ -1,4 +1,4 @@
-"""Cumulative sums and products."""
+"""The scan of an associative ufunc, and the cumulative sums and products made of it."""
 
 from __future__ import annotations
 
@@ -7,13 +7,36 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from gpuarr import _core
 from gpuarr._compose._axes import axis_index
 from gpuarr._compose._operands import device_of, on_device
 from gpuarr._compose._outputs import check_fits, deliver
 from gpuarr._core import ndarray
 from gpuarr._creation._filled import full
 from gpuarr._joining._concatenating import concatenate
-from gpuarr._scans._scan import scan
+
+
+def scan(
+    ufunc_name: str,
+    x: ndarray,
+    axis: int,
+    *,
+    starts: ndarray | None = None,
+    dtype: DTypeLike | None = None,
+) -> ndarray:
+    """A new array of the running results of a ufunc along an axis, each element's own included.
+
+    The elements are first cast to `dtype`, by default their own, which the result has too. The
+    fold begins anew wherever the bool array `starts`, of x's shape, is true.
+    """
+    ufunc = _core.ufuncs[ufunc_name]
+    wanted = x.dtype if dtype is None else np.dtype(dtype)
+    folded = np.dtype(bool) if ufunc._is_logical else wanted
+    if not np.can_cast(x.dtype, folded):
+        x = x.astype(folded)
+    if starts is not None:
+        starts = _core.broadcast_to(starts.astype(bool, copy=False), x.shape)
+    return _core.scan(ufunc, x, axis, starts, folded).astype(wanted, copy=False)
 
 
 def _default_dtype(array: ndarray, out: ndarray | None) -> np.dtype[Any]:

@@ -17,8 +17,7 @@ from gpuarr._compose._outputs import deliver, widened_for
 from gpuarr._compose._typing import Axes
 from gpuarr._core import ndarray
 from gpuarr._creation._filled import full
-from gpuarr._scans._cumulative import cumsum
-from gpuarr._scans._scan import scan
+from gpuarr._scans._cumulative import cumsum, scan
 from gpuarr._sorting._functions import argsort, sort
 from gpuarr._statistics._moments import mean, weights_along
 from gpuarr._statistics._nan import nanmean

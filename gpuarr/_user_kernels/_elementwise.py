@@ -87,7 +87,6 @@ class ElementwiseKernel:
         }
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        # Imported here because gpuarr.random loads on first use.
         check_version(self, stored, _PICKLE_VERSION)
         ElementwiseKernel.__init__(self, *stored["arguments"], **stored["keywords"])
 

@@ -66,5 +66,4 @@ class RawKernel(_core.Kernel):
         return type(self), self._definition, {"version": _PICKLE_VERSION}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        # Imported here because gpuarr.random loads on first use.
         check_version(self, stored, _PICKLE_VERSION)

@@ -8,11 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr._compose._asarray import viewable
-from gpuarr._compose._axes import (
-    distinct_axes,
-    normalize_axes,
-    with_new_axes,
-)
+from gpuarr._compose._axes import distinct_axes, normalize_axes, with_new_axes
 from gpuarr._compose._operands import on_host
 from gpuarr._compose._typing import Axes, Order, ShapeLike
 from gpuarr._core import ndarray

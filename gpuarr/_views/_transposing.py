@@ -9,11 +9,7 @@ from numpy.exceptions import AxisError
 from numpy.typing import ArrayLike
 
 from gpuarr._compose._asarray import viewable
-from gpuarr._compose._axes import (
-    axis_index,
-    distinct_axes,
-    normalize_axes,
-)
+from gpuarr._compose._axes import axis_index, distinct_axes, normalize_axes
 from gpuarr._compose._typing import Axes, ShapeLike
 from gpuarr._core import ndarray
 

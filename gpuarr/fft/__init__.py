@@ -1,42 +1,23 @@
 """Discrete Fourier transforms, as in numpy.fft: by cuFFT on a GPU, and by NumPy on the CPU."""
 
-from gpuarr._runtime._names import publish as _publish
-from gpuarr.fft._frequencies import fftfreq, fftshift, ifftshift, rfftfreq
-from gpuarr.fft._transforms import (
-    fft,
-    fft2,
-    fftn,
-    hfft,
-    ifft,
-    ifft2,
-    ifftn,
-    ihfft,
-    irfft,
-    irfft2,
-    irfftn,
-    rfft,
-    rfft2,
-    rfftn,
-)
+from gpuarr._runtime._names import publish_module as _publish_module
+from gpuarr.fft._frequencies import fftfreq as fftfreq
+from gpuarr.fft._frequencies import fftshift as fftshift
+from gpuarr.fft._frequencies import ifftshift as ifftshift
+from gpuarr.fft._frequencies import rfftfreq as rfftfreq
+from gpuarr.fft._transforms import fft as fft
+from gpuarr.fft._transforms import fft2 as fft2
+from gpuarr.fft._transforms import fftn as fftn
+from gpuarr.fft._transforms import hfft as hfft
+from gpuarr.fft._transforms import ifft as ifft
+from gpuarr.fft._transforms import ifft2 as ifft2
+from gpuarr.fft._transforms import ifftn as ifftn
+from gpuarr.fft._transforms import ihfft as ihfft
+from gpuarr.fft._transforms import irfft as irfft
+from gpuarr.fft._transforms import irfft2 as irfft2
+from gpuarr.fft._transforms import irfftn as irfftn
+from gpuarr.fft._transforms import rfft as rfft
+from gpuarr.fft._transforms import rfft2 as rfft2
+from gpuarr.fft._transforms import rfftn as rfftn
 
-__all__ = [
-    "fft",
-    "fft2",
-    "fftfreq",
-    "fftn",
-    "fftshift",
-    "hfft",
-    "ifft",
-    "ifft2",
-    "ifftn",
-    "ifftshift",
-    "ihfft",
-    "irfft",
-    "irfft2",
-    "irfftn",
-    "rfft",
-    "rfft2",
-    "rfftfreq",
-    "rfftn",
-]
-_publish(__name__, map(globals().get, __all__))
+_publish_module(globals())

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpuarr import _core
+from gpuarr._compose._axes import inverse_order
 from gpuarr._core import ndarray
 from gpuarr._joining._tiling import roll
 from gpuarr._views._transposing import flip
@@ -49,7 +50,7 @@ def _permuted(a: ndarray, order: list[int]) -> ndarray:
 
 
 def _restored(a: ndarray, order: list[int]) -> ndarray:
-    return _permuted(a, [order.index(axis) for axis in range(a.ndim)])
+    return _permuted(a, inverse_order(order))
 
 
 def _can_join(group: list[Step], step: Step) -> bool:

@@ -1,15 +1,19 @@
-"""Powers and cross products, and the array API's forms of functions in the main namespace."""
+"""Chains and powers of matrices, and the array API's forms of the main namespace's products."""
+
+from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
 from typing import SupportsIndex
 
+from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
-from gpuarr._compose._operands import on_device
+from gpuarr._compose._operands import all_on_device, on_device
 from gpuarr._core import ndarray
 from gpuarr._products import _contractions, _vectors
+from gpuarr._products._contractions import dot
 from gpuarr._views import _diagonals
 from gpuarr.linalg._matrices import as_square, identities
 from gpuarr.linalg._systems import inv
@@ -74,3 +78,41 @@ def tensordot(
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
     """Return the dot products of vectors along an axis, with `x1` conjugated."""
     return _vectors.vecdot(x1, x2, axis=axis)
+
+
+def _best_splits(sides: list[int]) -> dict[tuple[int, int], int]:
+    """Where to split each run of the chain, in which matrix k is sides[k] by sides[k + 1]."""
+    count = len(sides) - 1
+    costs = {(start, start + 1): 0 for start in range(count)}
+    splits = {}
+    for length in range(2, count + 1):
+        for start in range(count - length + 1):
+            stop = start + length
+            costs[start, stop], splits[start, stop] = min(
+                (costs[start, k] + costs[k, stop] + sides[start] * sides[k] * sides[stop], k)
+                for k in range(start + 1, stop)
+            )
+    return splits
+
+
+def multi_dot(arrays: Sequence[ArrayLike], *, out: ndarray | None = None) -> ndarray:
+    """Return the product of matrices, in the cheapest order. The first and last may be vectors."""
+    chain = all_on_device(*arrays, beside=out)
+    if len(chain) < 2:
+        raise ValueError(f"Expecting at least two arrays, not {len(chain)}")
+    if len(chain) == 2:
+        return dot(chain[0], chain[1], out)
+    first, *inner, last = chain
+    if any(x.ndim != 2 for x in inner) or not {first.ndim, last.ndim} <= {1, 2}:
+        raise LinAlgError(f"multi_dot takes matrices, not shapes {[x.shape for x in chain]}")
+    rows = len(first) if first.ndim == 2 else 1
+    columns = last.shape[1] if last.ndim == 2 else 1
+    splits = _best_splits([rows, *map(len, chain[1:]), columns])
+
+    def product(start: int, stop: int, into: ndarray | None = None) -> ndarray:
+        if stop - start == 1:
+            return chain[start]
+        split = splits[start, stop]
+        return dot(product(start, split), product(split, stop), into)
+
+    return product(0, len(chain), out)

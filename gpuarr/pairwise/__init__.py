@@ -1,7 +1,7 @@
 """Distance and Gram matrices at any size: from files larger than memory, on several GPUs."""
 
-from gpuarr._runtime._names import publish as _publish
-from gpuarr.pairwise._functions import distances, gram
+from gpuarr._runtime._names import publish_module as _publish_module
+from gpuarr.pairwise._functions import distances as distances
+from gpuarr.pairwise._functions import gram as gram
 
-__all__ = ["distances", "gram"]
-_publish(__name__, map(globals().get, __all__))
+_publish_module(globals())

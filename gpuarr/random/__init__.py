@@ -6,71 +6,66 @@
 
 import typing as _typing
 
-from numpy.random import SeedSequence
+from numpy.random import SeedSequence as SeedSequence
 
 from gpuarr._runtime._names import missing_name as _missing_name
-from gpuarr._runtime._names import publish as _publish
-from gpuarr.random._bit_generator import BitGenerator
-from gpuarr.random._curand import XORWOW, CurandPhilox, MRG32k3a, Sobol
-from gpuarr.random._generator import Generator, default_rng
-from gpuarr.random._legacy import (
-    RandomState,
-    beta,
-    binomial,
-    chisquare,
-    choice,
-    dirichlet,
-    exponential,
-    f,
-    gamma,
-    geometric,
-    get_state,
-    gumbel,
-    laplace,
-    logistic,
-    lognormal,
-    multinomial,
-    multivariate_normal,
-    negative_binomial,
-    normal,
-    pareto,
-    permutation,
-    poisson,
-    power,
-    rand,
-    randint,
-    randn,
-    random,
-    random_sample,
-    ranf,
-    rayleigh,
-    sample,
-    seed,
-    set_state,
-    shuffle,
-    standard_cauchy,
-    standard_exponential,
-    standard_gamma,
-    standard_normal,
-    standard_t,
-    triangular,
-    uniform,
-    wald,
-    weibull,
-)
-from gpuarr.random._philox import Philox
+from gpuarr._runtime._names import publish_module as _publish_module
+from gpuarr.random._bit_generator import BitGenerator as BitGenerator
+from gpuarr.random._curand import XORWOW as XORWOW
+from gpuarr.random._curand import CurandPhilox as CurandPhilox
+from gpuarr.random._curand import MRG32k3a as MRG32k3a
+from gpuarr.random._curand import Sobol as Sobol
+from gpuarr.random._generator import Generator as Generator
+from gpuarr.random._generator import default_rng as default_rng
+from gpuarr.random._legacy import RandomState as RandomState
+from gpuarr.random._philox import Philox as Philox
 
-__all__ = [
-    "XORWOW", "BitGenerator", "CurandPhilox", "Generator", "MRG32k3a", "Philox", "RandomState",
-    "SeedSequence", "Sobol", "beta", "binomial", "chisquare", "choice", "default_rng", "dirichlet",
-    "exponential", "f", "gamma", "geometric", "get_state", "gumbel", "laplace", "logistic",
-    "lognormal", "multinomial", "multivariate_normal", "negative_binomial", "normal", "pareto",
-    "permutation", "poisson", "power", "rand", "randint", "randn", "random", "random_sample",
-    "ranf", "rayleigh", "sample", "seed", "set_state", "shuffle", "standard_cauchy",
-    "standard_exponential", "standard_gamma", "standard_normal", "standard_t", "triangular",
-    "uniform", "wald", "weibull",
-]  # fmt: skip
-_publish(__name__, map(globals().get, __all__))
+# NumPy's older functions, which share one stream.
+_shared = RandomState()
+
+beta = _shared.beta
+binomial = _shared.binomial
+chisquare = _shared.chisquare
+choice = _shared.choice
+dirichlet = _shared.dirichlet
+exponential = _shared.exponential
+f = _shared.f
+gamma = _shared.gamma
+geometric = _shared.geometric
+get_state = _shared.get_state
+gumbel = _shared.gumbel
+laplace = _shared.laplace
+logistic = _shared.logistic
+lognormal = _shared.lognormal
+multinomial = _shared.multinomial
+multivariate_normal = _shared.multivariate_normal
+negative_binomial = _shared.negative_binomial
+normal = _shared.normal
+pareto = _shared.pareto
+permutation = _shared.permutation
+poisson = _shared.poisson
+power = _shared.power
+rand = _shared.rand
+randint = _shared.randint
+randn = _shared.randn
+random = _shared.random
+random_sample = _shared.random_sample
+rayleigh = _shared.rayleigh
+seed = _shared.seed
+set_state = _shared.set_state
+shuffle = _shared.shuffle
+standard_cauchy = _shared.standard_cauchy
+standard_exponential = _shared.standard_exponential
+standard_gamma = _shared.standard_gamma
+standard_normal = _shared.standard_normal
+standard_t = _shared.standard_t
+triangular = _shared.triangular
+uniform = _shared.uniform
+wald = _shared.wald
+weibull = _shared.weibull
+ranf = sample = random_sample
+
+_publish_module(globals())
 
 if not _typing.TYPE_CHECKING:  # type checkers would take it for every name
 

@@ -1,4 +1,4 @@
-"""NumPy's older interface: RandomState, and the module's functions, which share one."""
+"""NumPy's older interface: RandomState."""
 
 from typing import Any, SupportsIndex
 
@@ -62,48 +62,3 @@ class RandomState(Generator):
     ) -> ndarray:
         """Draw ``low + (high - low) * random()``. As in NumPy, here `high` may be the smaller."""
         return self._uniform(low, high, size, may_descend=True)
-
-
-_shared = RandomState()
-
-beta = _shared.beta
-binomial = _shared.binomial
-chisquare = _shared.chisquare
-choice = _shared.choice
-dirichlet = _shared.dirichlet
-exponential = _shared.exponential
-f = _shared.f
-gamma = _shared.gamma
-geometric = _shared.geometric
-get_state = _shared.get_state
-gumbel = _shared.gumbel
-laplace = _shared.laplace
-logistic = _shared.logistic
-lognormal = _shared.lognormal
-multinomial = _shared.multinomial
-multivariate_normal = _shared.multivariate_normal
-negative_binomial = _shared.negative_binomial
-normal = _shared.normal
-pareto = _shared.pareto
-permutation = _shared.permutation
-poisson = _shared.poisson
-power = _shared.power
-rand = _shared.rand
-randint = _shared.randint
-randn = _shared.randn
-random = _shared.random
-random_sample = _shared.random_sample
-rayleigh = _shared.rayleigh
-seed = _shared.seed
-set_state = _shared.set_state
-shuffle = _shared.shuffle
-standard_cauchy = _shared.standard_cauchy
-standard_exponential = _shared.standard_exponential
-standard_gamma = _shared.standard_gamma
-standard_normal = _shared.standard_normal
-standard_t = _shared.standard_t
-triangular = _shared.triangular
-uniform = _shared.uniform
-wald = _shared.wald
-weibull = _shared.weibull
-ranf = sample = random_sample

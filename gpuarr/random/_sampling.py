@@ -17,7 +17,7 @@ from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
 from gpuarr._indexing._nonzero import count_nonzero
 from gpuarr._runtime._devices import Device
-from gpuarr._scans._scan import scan
+from gpuarr._scans._cumulative import scan
 from gpuarr._sorting._functions import argsort
 from gpuarr._ufuncs import frexp
 from gpuarr.random._bit_generator import BitGenerator

@@ -6,7 +6,7 @@ from nvrtc_checks import assert_compiles
 from support import DTYPES, ON_STANDIN, assert_close, assert_same, counted, sample
 
 import gpuarr as ga
-from gpuarr._scans._scan import scan
+from gpuarr._scans._cumulative import scan
 
 # (shape, axis): each way of filling a tile, each depth of the tree, and a thread a column.
 LAYOUTS = [
