@@ -30,7 +30,8 @@ def _compare(name: str, array: ndarray, other: object) -> Any:
     element = _equal_element(other, array.dtype) if is_exact else None
     if element is not None:
         return python_operator(name)(array, element)
-    if is_exact or isinstance(other, str | bytes) or type(other).__eq__ is object.__eq__:
+    # From Python 3.12, None has an __eq__ of its own.
+    if is_exact or isinstance(other, str | bytes | None) or type(other).__eq__ is object.__eq__:
         answers = _core.full(array.shape, name == "not_equal", bool, "C", array.device)
         return as_result(answers, answers.dtype)
     return _on_host(name, array, other)
