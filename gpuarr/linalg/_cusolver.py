@@ -22,6 +22,9 @@ _JACOBI_SIDE = 32
 # From here on, getrs's row exchanges cost an inverse more than a trip to the host does.
 _LARGE_INVERSE_SIDE = 512
 
+# Beyond this many elements orgqr gives a wrong Q and no error. gesvd has to form such a Q too.
+_ORGQR_ELEMENTS = 2**31 - 1
+
 
 class _LU:
     """The factors of square matrices, with rows exchanged as in NumPy."""
@@ -167,7 +170,7 @@ def qr(a: ndarray, complete: bool) -> tuple[ndarray, ndarray]:
     height, reflections = a.shape[-2], tau.shape[-1]
     width = height if complete else reflections
     q = stack.identities(a.dtype, width, height)
-    if _suits_reflections(a):
+    if _suits_reflections(a) or width * height > _ORGQR_ELEMENTS:
         _reflections.multiply_identity(q, packed, tau)
     else:
         q[..., :reflections, :] = packed[..., :reflections, :]
@@ -181,10 +184,25 @@ def _scaled(a: ndarray) -> tuple[ndarray, ndarray]:
     return quotients, scales[..., 0]
 
 
+def _svd_by_qr(a: ndarray, width: int) -> tuple[ndarray, ndarray, ndarray]:
+    n = a.shape[-1]
+    if n * n > _ORGQR_ELEMENTS:
+        raise ValueError(
+            f"on a GPU, singular vectors need a side of at most {int(_ORGQR_ELEMENTS**0.5)}, "
+            f"not {n}: use the CPU device"
+        )
+    q, r = qr(a, complete=width > n)
+    u, values, vh = _tall_svd(r[..., :n, :], n)
+    q[..., :n] = q[..., :n] @ u
+    return q, values, vh
+
+
 def _tall_svd(a: ndarray, width: int) -> tuple[ndarray, ndarray, ndarray]:
     """The SVD for m >= n, with `width` columns in U. At a width of 0, only the values are valid."""
     stack = Stack(a)
     m, n = a.shape[-2:]
+    if m * width > _ORGQR_ELEMENTS:
+        return _svd_by_qr(a, width)
     values = stack.empty(real_dtype(a.dtype), n)
     if stack.suits_batching(_JACOBI_SIDE):
         u, v = stack.empty(a.dtype, m, m), stack.empty(a.dtype, n, n)
