@@ -307,7 +307,7 @@ def test_the_pool_makes_room_before_a_call_that_cannot_be_repeated():
         LIBRARY_CALLS
         + textwrap.dedent("""
         standin.configure(device_bytes=350 << 20)
-        for name in "cusolver", "cufft":
+        for name in "cusolver", "cufft", "curand":
             for size, trims in (1 << 20, 0), (100 << 20, 1):
                 ga.wait(ga.empty(size, "u1"))
                 before = standin.calls("cuMemPoolTrimTo")

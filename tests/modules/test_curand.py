@@ -278,6 +278,13 @@ def test_a_generator_is_set_up_once_and_dies_with_its_object():
 
 
 @pytest.mark.standin_only
+def test_a_failure_that_curand_has_kept_does_not_stop_a_new_generator():
+    with standin.failing("curandGenerateSeeds", error=202):
+        words = XORWOW(3).random_raw(8192)
+    assert_same(words, XORWOW(3).random_raw(8192))
+
+
+@pytest.mark.standin_only
 def test_the_stream_follows_from_gpu_to_gpu():
     moving, staying = XORWOW(3), XORWOW(3)
     for device in "cuda:0", "cuda:1", "cuda:0":

@@ -1,5 +1,7 @@
 """Each routine of the GPU once, small enough for the stand-in; and sizes that need a real GPU."""
 
+import os
+
 import numpy as np
 import pytest
 from matrices import (
@@ -86,13 +88,52 @@ def test_small_stacks_take_one_call():
 
 
 @pytest.mark.standin_only
-@pytest.mark.parametrize(("error", "message"), [(2, "out of memory"), (7, "status 7")])
-def test_a_failure_within_a_stack_is_not_retried_on_its_factors(error, message):
+def test_a_failure_within_a_stack_is_not_retried_on_its_factors():
     a = definite((2, 33, 33), "f8")
-    failing = standin.failing("cusolverDnXgetrf", nth=2, error=error)
-    with failing, pytest.raises(ga.DeviceError, match=f"getrf.*{message}"):
-        ga.linalg.inv(a)
-    assert_like_numpy("inv", a)
+    for errors, kind, message in ([2, 6], MemoryError, "memory"), ([6], ga.DeviceError, "status 6"):
+        for error in errors:
+            failing = standin.failing("cusolverDnXgetrf", nth=2, error=error)
+            with failing, pytest.raises(kind, match=f"getrf.*{message}"):
+                ga.linalg.inv(a)
+        assert_like_numpy("inv", a)
+
+
+@pytest.mark.gpu
+@pytest.mark.standin
+@pytest.mark.parametrize(("shape", "dtype"), [((9, 3), "f8"), ((2, 3, 9), "c8")], ids=str)
+def test_the_method_for_factors_beyond_32_bit_indices(shape, dtype, monkeypatch):
+    monkeypatch.setattr(_cusolver, "_ORGQR_ELEMENTS", 9)
+    run = _cusolver.Stack.run
+
+    def run_within_limit(stack, routine, *arrays, **options):
+        if routine in ("orgqr", "gesvd") and options.get("numbers") != [False]:
+            assert np.prod(arrays[0].shape[-2:]) <= 9
+        return run(stack, routine, *arrays, **options)
+
+    monkeypatch.setattr(_cusolver.Stack, "run", run_within_limit)
+    a = sample(shape, dtype)
+    for is_full in False, True:
+        check_qr(a, "complete" if is_full else "reduced")
+        check_svd(a, is_full)
+    with pytest.raises(ValueError, match="at most 3, not 4"):
+        ga.linalg.svd(ga.eye(4))
+
+
+@pytest.mark.real_gpu
+@pytest.mark.parametrize("name", ["qr", "svd"])
+def test_a_tall_matrix_beyond_32_bit_indices(name):
+    if "PYTEST_XDIST_WORKER" in os.environ or ga.default_device().memory_info()[0] < 70e9:
+        pytest.skip("needs 70 GB of a GPU to itself")
+    block = ga.asarray(np.random.default_rng(0).normal(size=(256, 64)).astype("f4"))
+    a = ga.broadcast_to(block, (2**17 + 8, 256, 64)).reshape(-1, 64)
+    if name == "qr":
+        left, right = ga.linalg.qr(a)
+    else:
+        left, values, vh = ga.linalg.svd(a, full_matrices=False)
+        right = values[:, None] * vh
+    assert float(abs((left * left).sum(0) - 1).max()) < 1e-2
+    # The first rows, where the reflectors start, gather the rounding of whole columns.
+    assert float(abs(left @ right - a)[64:].max()) < 5e-2
 
 
 @pytest.mark.gpu

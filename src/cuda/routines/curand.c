@@ -74,7 +74,7 @@ static ga_status configure(ga_gpu *gpu, ga_curand_generator generator, int type,
     return seed(gpu, generator);
 }
 
-static ga_status create(ga_gpu *gpu, ga_routine_call *call, int type) {
+static ga_status try_to_create(ga_gpu *gpu, ga_routine_call *call, int type) {
     ga_curand_generator generator = NULL;
     void *token = ga_host.unlock();
     int result = curand.curandCreateGenerator(&generator, type);
@@ -87,6 +87,14 @@ static ga_status create(ga_gpu *gpu, ga_routine_call *call, int type) {
         (void)curand.curandDestroyGenerator(generator);
     }
     return status;
+}
+
+/* cuRAND keeps an earlier call's failure, such as a lack of memory, and fails the next call with it
+ * (code 202). So it gets room beforehand, and a second attempt. */
+static ga_status create(ga_gpu *gpu, ga_routine_call *call, int type) {
+    GA_TRY(ga_gpu_make_room(gpu));
+    ga_status status = try_to_create(gpu, call, type);
+    return status == GA_DEVICE_ERROR ? try_to_create(gpu, call, type) : status;
 }
 
 static ga_status create_xorwow(ga_gpu *gpu, ga_routine_call *call) {
@@ -146,6 +154,7 @@ static int generate(const ga_routine_call *call, distribution wanted) {
 }
 
 static ga_status draw(ga_gpu *gpu, const ga_routine_call *call, distribution wanted) {
+    GA_TRY(ga_gpu_make_room(gpu));
     void *token = ga_host.unlock();
     int result = generate(call, wanted);
     ga_host.lock(token);

@@ -15,6 +15,10 @@ ga_lu_api ga_lu;
 
 static ga_solver solvers[GA_MAX_DEVICES];
 
+/* The method that last ran out of memory, until it succeeds. cuSOLVER may go on failing in it, with
+ * another status, once there is room. */
+static const ga_solver_method *starved[GA_MAX_DEVICES];
+
 /* cuSOLVER 11 belongs to CUDA 12, and its minor number is unrelated to CUDA's. */
 static int read_cusolver_version(const void *table, ga_version *version) {
     const ga_cusolver_api *api = table;
@@ -233,7 +237,20 @@ static ga_status compute_parts(ga_gpu *gpu, const ga_solver_method *method, cons
     return GA_OK;
 }
 
+/* This status starts the call again, and its matrices may be half factorised. The call's result
+ * marks it, so that it then fails at once. */
+static ga_status give_up(ga_gpu *gpu, ga_routine_call *call, const ga_solver_method *method) {
+    call->result = 1;
+    starved[gpu->device.id] = method;
+    return GA_FAIL(GA_MEMORY_ERROR,
+                   "%s: %s ran out of memory; free some, and restart Python if it still fails",
+                   gpu->device.label, method->name);
+}
+
 ga_status ga_solve_stack(ga_gpu *gpu, ga_routine_call *call, const ga_solver_method *method) {
+    if (call->result != 0) {
+        return give_up(gpu, call, method);
+    }
     ga_solver_part part = {.call = call};
     stack all = {0};
     GA_TRY(describe_arrays(call, &part));
@@ -245,10 +262,12 @@ ga_status ga_solve_stack(ga_gpu *gpu, ga_routine_call *call, const ga_solver_met
     }
     ga_status status = compute_parts(gpu, method, &all, &part);
     free(part.host_work);
-    if (status == GA_MEMORY_ERROR) {
-        /* That status would start the call again, on matrices that may be half factorised. */
-        return GA_FAIL(GA_DEVICE_ERROR, "%s: %s ran out of memory; try ga.free_memory()",
-                       gpu->device.label, method->name);
+    bool was_starved = starved[gpu->device.id] == method;
+    if (status == GA_MEMORY_ERROR || (status == GA_DEVICE_ERROR && was_starved)) {
+        return give_up(gpu, call, method);
+    }
+    if (status == GA_OK && was_starved) {
+        starved[gpu->device.id] = NULL;
     }
     return status;
 }
