@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -297,6 +299,9 @@ class TestPairwise:
 def client(tmp_path_factory):
     """Two worker processes, which select the device of this one."""
     distributed = pytest.importorskip("distributed")
+    load_driver = [sys.executable, "-c", "import ctypes; ctypes.CDLL('libcuda.so.1')"]
+    if ON_STANDIN and subprocess.run(load_driver, capture_output=True, check=False).returncode == 0:
+        pytest.skip("a worker may load the real driver before the stand-in")
     with (
         distributed.LocalCluster(
             n_workers=2,

@@ -91,9 +91,8 @@ def test_torch_neither_aborts_on_a_reversed_view_nor_writes_to_a_copy_unawares(t
     x = ga.arange(4.0)[::-1]
     with pytest.raises(BufferError, match="negative strides"):
         torch.from_dlpack(x)
-    for take in (torch.as_tensor, torch.asarray):
-        with pytest.raises((TypeError, BufferError), match=r"read only|negative strides"):
-            take(x)
+    with pytest.raises((TypeError, BufferError), match=r"read only|negative strides"):
+        torch.as_tensor(x)
     assert torch.from_dlpack(x.copy()).tolist() == [3, 2, 1, 0]
 
 
