@@ -31,7 +31,7 @@ from gpuarr.pairwise import _format_1
 from gpuarr.pairwise._checksums import Checksums
 from gpuarr.pairwise._disk import copy_permissions, naming, reserve_space, sync_folder
 from gpuarr.pairwise._pipeline import Position
-from gpuarr.pairwise._planning import Plan
+from gpuarr.pairwise._planning import Plan, format_need
 from gpuarr.pairwise._sources import FileSource, Source
 
 FORMAT = 2
@@ -152,7 +152,7 @@ class Journal:
             raise Unusable(f"{' and '.join(changed)} changed")
         earlier = replace(plan, **state["plan"])
         if earlier.peak_bytes() > limit:
-            raise Unusable(f"its blocks need a memory limit of {earlier.peak_bytes()} bytes")
+            raise Unusable(f"its blocks need a memory limit of {format_need(earlier.peak_bytes())}")
         if self._result_path.stat().st_size != self._size:
             raise Unusable(f"{self._result_path} is damaged")
         if state["sums"] is not None:

@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from gpuarr._runtime._tables import format_bytes
+
 _MAX_PIECE = 2**25  # entries, which bounds the host memory that results pass through
 _WIDTH = 1024  # the columns that a matrix product needs to run at full speed
 _MIN_PIECE = 2**22
@@ -233,12 +235,19 @@ def _candidates(problem: Problem, limit: int) -> list[Plan]:
     return [plan for plan in plans if plan is not None]
 
 
+def format_need(count: int) -> str:
+    """A size that is rounded up, so that it serves as a memory limit."""
+    step = 10 ** max(len(str(count)) - 3, 0)
+    return format_bytes(count - count % step + step)
+
+
 def choose_plan(problem: Problem, limit: int) -> Plan:
     plans = _candidates(problem, limit)
     if not plans:
         least = 1 + _largest(2**62, lambda limit: not _candidates(problem, limit))
         why = "" if problem.splits else ", since a kernel function takes whole rows"
         raise ValueError(
-            f"a memory limit of {limit} bytes is too small: this job needs at least {least}{why}"
+            f"a memory limit of {format_bytes(limit)} is too small: "
+            f"this job needs {format_need(least)}{why}"
         )
     return min(plans, key=lambda plan: plan.cost(min(_STEP_BYTES, limit // 64)))

@@ -8,6 +8,7 @@ from pairwise_checks import Sliceable, assert_near, gaussian, stop_after, two_de
 from support import ON_STANDIN, assert_same, counted
 
 import gpuarr as ga
+from gpuarr._runtime._memory import parse_size
 from gpuarr.pairwise import _planning, _sources, distances, gram
 
 if ON_STANDIN:
@@ -283,14 +284,14 @@ def test_plans_cover_the_result_once_and_fit():
 
 def test_the_least_limit_that_the_message_names_is_enough():
     x = vectors(3, 20)
-    with pytest.raises(ValueError, match=r"100 bytes is too small.*at least \d+") as caught:
+    with pytest.raises(ValueError, match=r"100 B is too small.*needs [\d.]+ k?B") as caught:
         gram(x, memory_limit=100)
-    least = int(str(caught.value).split()[-1])
+    least = parse_size(str(caught.value).partition("needs ")[2])
     with counted() as growth:
         assert_near(gram(x, memory_limit=least), gaussian(x))
     assert growth["peak_bytes"] <= least
     with pytest.raises(ValueError, match="too small"):
-        gram(x, memory_limit=least - 1)
+        gram(x, memory_limit=least * 0.98)
 
 
 def test_progress(capsys):
