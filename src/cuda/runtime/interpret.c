@@ -228,7 +228,7 @@ ga_status ga_try_to_interpret(ga_device *device, const ga_ready_launch *launch, 
         return GA_OK;
     }
     ga_program program;
-    uint8_t slots[GA_PLAN_MAX_STEPS];
+    uint8_t slots[GA_PLAN_MAX_STEPS] = {0};
     interpreter machine = {0};
     int64_t *words = (int64_t *)program.words;
     program.dims = plan->outer_dims;
