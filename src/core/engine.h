@@ -160,8 +160,10 @@ typedef struct {
 ga_status ga_scan(const ga_array *array, const ga_scan_request *request, ga_array **result);
 
 /* Fills an array with pieces, one after another along an axis. A piece has that axis, or lacks it
- * and is one layer. The shapes must fit. A failure may leave some of them written. */
-ga_status ga_join(const ga_array *whole, int axis, int64_t count, const ga_array *const *pieces);
+ * and is one layer. The shapes must fit. A failure may leave some of them written. `done` starts at
+ * 0 and counts those, so that a repeated call does not read a piece that it has written over. */
+ga_status ga_join(const ga_array *whole, int axis, int64_t count, const ga_array *const *pieces,
+                  int64_t *done);
 
 /* NumPy's matmul, with both operands cast to `dtype`. */
 ga_status ga_matmul(const ga_array *left, const ga_array *right, ga_dtype dtype, ga_array **result);

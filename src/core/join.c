@@ -49,7 +49,8 @@ static bool suits_groups(const ga_array *whole, int64_t count, const ga_array *c
     return suits;
 }
 
-ga_status ga_join(const ga_array *whole, int axis, int64_t count, const ga_array *const *pieces) {
+ga_status ga_join(const ga_array *whole, int axis, int64_t count, const ga_array *const *pieces,
+                  int64_t *done) {
     if (suits_groups(whole, count, pieces)) {
         for (int64_t start = 0; start < count; start += GROUP) {
             GA_TRY(write_group(whole, ga_smaller(start, count - GROUP), pieces));
@@ -57,8 +58,11 @@ ga_status ga_join(const ga_array *whole, int axis, int64_t count, const ga_array
         return GA_OK;
     }
     for (int64_t i = 0, start = 0; i < count; i++) {
-        GA_TRY(write_piece(whole, axis, start,
-                           &(ga_operand){pieces[i], whole->dtype, .temporary = false}));
+        if (i == *done) {
+            GA_TRY(write_piece(whole, axis, start,
+                               &(ga_operand){pieces[i], whole->dtype, .temporary = false}));
+            (*done)++;
+        }
         start += pieces[i]->ndim < whole->ndim ? 1 : pieces[i]->shape[axis];
     }
     return GA_OK;

@@ -40,7 +40,8 @@ static int join_list(const ga_array *whole, int axis, PyObject *list) {
     for (Py_ssize_t i = 0; i < count; i++) {
         pieces[i] = ga_py_unwrap(PyList_GET_ITEM(list, i));
     }
-    int status = GA_CALL(ga_join(whole, axis, count, pieces));
+    int64_t done = 0;
+    int status = GA_CALL(ga_join(whole, axis, count, pieces, &done));
     PyMem_Free((void *)pieces);
     return status;
 }

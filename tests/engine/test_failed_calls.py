@@ -84,3 +84,19 @@ def test_the_stream_stays_where_it_was(engine, call):
         assert rng.bit_generator.state == engine(1).state
     assert skip > 0
     assert rng.bit_generator.state != engine(1).state
+
+
+def test_a_join_into_its_own_pieces_survives_a_passing_shortage():
+    want = np.arange(10.0)
+    np.concatenate([want[1:6], want[:5]], out=want)
+    for skip in itertools.count():
+        x = ga.asarray(np.arange(10.0))
+        pieces = [x[1:6], x[:5]]
+        _core.fail_allocations(skip, 1)
+        try:
+            ga.concatenate(pieces, out=x)
+        finally:
+            unspent = _core.fail_allocations(0, 0)
+        assert_same(x, want)
+        if unspent:
+            break
