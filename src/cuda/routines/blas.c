@@ -82,9 +82,7 @@ ga_status ga_gpu_ensure_blas(ga_gpu *gpu) {
         return gpu->blas_stream == gpu->routine_stream ? GA_OK : set_stream(gpu, gpu->blas);
     }
     ga_cublas_handle handle = NULL;
-    void *token = ga_host.unlock();
-    int result = ga_cublas.cublasCreate_v2(&handle);
-    ga_host.lock(token);
+    int result = GA_UNLOCKED(ga_cublas.cublasCreate_v2(&handle));
     if (result != GA_CUBLAS_STATUS_SUCCESS) {
         return ga_check_cublas(gpu, result, "cublasCreate_v2");
     }
@@ -103,9 +101,7 @@ ga_status ga_cuda_prepare_blas(ga_device *device) {
         return GA_OK;
     }
     GA_TRY(ga_load_library_for(&gpu->properties, &ga_cublas_library, NULL));
-    ga_status status;
-    GA_ON_GPU(gpu, status, ga_gpu_ensure_blas(gpu));
-    return status;
+    return GA_ON_GPU(gpu, ga_gpu_ensure_blas(gpu));
 }
 
 /* NULL where a matrix product has to serve. */
@@ -203,10 +199,8 @@ static ga_status multiply(ga_gpu *gpu, const ga_product *product) {
     GA_TRY(ga_gpu_ensure_blas(gpu));
     gemv_function gemv = choose_gemv(product);
     /* Any call may be the one for which cuBLAS has to load a kernel. */
-    void *token = ga_host.unlock();
-    int result = gemv != NULL ? multiply_vector(gpu->blas, gemv, product)
-                              : multiply_matrices(gpu->blas, product);
-    ga_host.lock(token);
+    int result = GA_UNLOCKED(gemv != NULL ? multiply_vector(gpu->blas, gemv, product)
+                                          : multiply_matrices(gpu->blas, product));
     return ga_check_cublas(gpu, result, gemv != NULL ? "cuBLAS's gemv" : "cuBLAS's gemm");
 }
 
@@ -214,7 +208,5 @@ ga_status ga_cuda_multiply(ga_device *device, const ga_product *product) {
     ga_gpu *gpu = ga_gpu_of(device);
     GA_TRY(ga_cuda_prepare_blas(device));
     GA_TRY(ga_restart_measurement(device));
-    ga_status status;
-    GA_ON_GPU(gpu, status, multiply(gpu, product));
-    return status;
+    return GA_ON_GPU(gpu, multiply(gpu, product));
 }

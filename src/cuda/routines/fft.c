@@ -203,9 +203,7 @@ static ga_status transform(ga_gpu *gpu, ga_routine_call *call) {
         GA_TRY(ga_gpu_workspace(gpu, call, (int64_t)plan.work_bytes, &work_area));
     }
     GA_TRY(ga_gpu_make_room(gpu));
-    void *token = ga_host.unlock();
-    int result = execute(&plan, call, work_area);
-    ga_host.lock(token);
+    int result = GA_UNLOCKED(execute(&plan, call, work_area));
     /* After a GA_MEMORY_ERROR the call would be repeated, perhaps on a half-written source. */
     return check(gpu, result, "cuFFT's transform", GA_DEVICE_ERROR);
 }

@@ -20,16 +20,14 @@ static ga_status attempt(ga_gpu *gpu, const ga_cuda_routine *routine, ga_routine
 
 ga_status ga_gpu_run_routine(ga_routine_call *call, const void *routine) {
     ga_gpu *gpu = ga_gpu_of(call->device);
-    ga_status status;
     if (ga_gpu_is_capturing(gpu)) {
         /* No second attempt: the capture would keep what the first had queued on its workspaces. */
         GA_TRY(ga_gpu_activate(gpu));
-        status = attempt(gpu, routine, call);
+        ga_status status = attempt(gpu, routine, call);
         ga_gpu_deactivate(gpu);
         return status;
     }
-    GA_ON_GPU(gpu, status, attempt(gpu, routine, call));
-    return status;
+    return GA_ON_GPU(gpu, attempt(gpu, routine, call));
 }
 
 static ga_status run_found(const ga_routine_family *family, const ga_cuda_routine *routine,

@@ -125,9 +125,7 @@ static ga_status find_handles(ga_gpu *gpu, const ga_solver_method *method, ga_so
     }
     ga_solver *solver = &solvers[gpu->device.id];
     if (solver->gesvdj_options == NULL) {
-        void *token = ga_host.unlock();
-        int result = create_solver(solver, gpu->stream);
-        ga_host.lock(token);
+        int result = GA_UNLOCKED(create_solver(solver, gpu->stream));
         GA_TRY(check_cusolver(gpu, result, "starting cuSOLVER"));
     }
     part->solver = *solver;
@@ -194,9 +192,7 @@ static void select_part(const stack *all, int64_t first, ga_solver_part *part) {
 /* The first part is the largest, so its workspaces serve them all. */
 static ga_status provide_workspaces(ga_gpu *gpu, ga_routine_call *call,
                                     const ga_solver_method *method, ga_solver_part *part) {
-    void *token = ga_host.unlock();
-    int result = method->measure(part);
-    ga_host.lock(token);
+    int result = GA_UNLOCKED(method->measure(part));
     GA_TRY(check_cusolver(gpu, result, method->name));
     int64_t bytes =
         (int64_t)part->device_bytes + (int64_t)part->length * ga_itemsize(call->arrays[0]->dtype);

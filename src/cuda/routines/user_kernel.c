@@ -88,10 +88,8 @@ static ga_status fill(const ga_compile_job *job, ga_user_kernel *kernel) {
         status = read_parameters(symbols.data + strlen(symbols.data) + 1, kernel);
     }
     free(symbols.data);
-    if (status == GA_OK) {
-        GA_ON_GPU(gpu, status, read_limits(gpu, kernel));
-    }
-    return status;
+    GA_TRY(status);
+    return GA_ON_GPU(gpu, read_limits(gpu, kernel));
 }
 
 static ga_status find_or_add(ga_gpu *gpu, const ga_compile_job *job, ga_user_kernel **kernel) {

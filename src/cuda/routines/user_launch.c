@@ -56,15 +56,9 @@ static ga_status request_shared_memory(ga_gpu *gpu, ga_user_kernel *kernel, int6
     return GA_OK;
 }
 
-static ga_status request_on_gpu(const ga_user_launch *launch) {
-    ga_gpu *gpu = ga_gpu_of(launch->kernel->device);
-    ga_status status;
-    GA_ON_GPU(gpu, status, request_shared_memory(gpu, launch->kernel, launch->shared_bytes));
-    return status;
-}
-
-static ga_status enter_and_request(const ga_user_launch *launch) {
-    GA_RETURN_ENTERED(launch->kernel->device, request_on_gpu(launch));
+static ga_status enter_and_request(ga_user_kernel *kernel, int64_t bytes) {
+    ga_gpu *gpu = ga_gpu_of(kernel->device);
+    GA_RETURN_ENTERED(kernel->device, GA_ON_GPU(gpu, request_shared_memory(gpu, kernel, bytes)));
 }
 
 /* A misaligned access would end the process's use of the GPU. */
@@ -89,19 +83,17 @@ static ga_status queue(ga_routine_call *call, const void *context) {
     const int64_t *block = launch->block;
     ga_gpu *gpu = ga_gpu_of(call->device);
     GA_TRY(check_alignment(launch));
-    ga_status status;
-    GA_ON_GPU(gpu, status,
-              GA_DRIVER(gpu, cuLaunchKernel, launch->kernel->function, (unsigned)grid[0],
-                        (unsigned)grid[1], (unsigned)grid[2], (unsigned)block[0],
-                        (unsigned)block[1], (unsigned)block[2], (unsigned)launch->shared_bytes,
-                        gpu->routine_stream, (void **)launch->values, NULL));
-    return status;
+    return GA_ON_GPU(gpu, GA_DRIVER(gpu, cuLaunchKernel, launch->kernel->function,
+                                    (unsigned)grid[0], (unsigned)grid[1], (unsigned)grid[2],
+                                    (unsigned)block[0], (unsigned)block[1], (unsigned)block[2],
+                                    (unsigned)launch->shared_bytes, gpu->routine_stream,
+                                    (void **)launch->values, NULL));
 }
 
 ga_status ga_user_run(ga_routine_call *call, const ga_user_launch *launch) {
     GA_TRY(check_shape(launch));
     if (launch->shared_bytes < 0 || launch->shared_bytes > launch->kernel->granted_shared_bytes) {
-        GA_TRY(enter_and_request(launch));
+        GA_TRY(enter_and_request(launch->kernel, launch->shared_bytes));
     }
     call->name = launch->kernel->label;
     return ga_run_routine(call, queue, launch);

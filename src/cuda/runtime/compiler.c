@@ -161,9 +161,8 @@ static ga_status compile_program(const ga_compile_job *job, ga_nvrtc_program pro
     for (int index = 0; index < job->expression_count; index++) {
         GA_TRY(NVRTC(nvrtcAddNameExpression, program, job->expressions[index]));
     }
-    void *token = ga_host.unlock();
-    int result = ga_nvrtc.nvrtcCompileProgram(program, job->option_count, job->options);
-    ga_host.lock(token);
+    int result =
+        GA_UNLOCKED(ga_nvrtc.nvrtcCompileProgram(program, job->option_count, job->options));
     ga_stats.compiles++;
     if (result != GA_NVRTC_SUCCESS) {
         return report_failure(job, program, result);

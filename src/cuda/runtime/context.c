@@ -63,19 +63,19 @@ ga_status ga_gpu_yield(ga_gpu *gpu) {
     return ga_gpu_reactivate(gpu, ga_device_yield(&gpu->device));
 }
 
-ga_status ga_gpu_ensure_stream(ga_gpu *gpu, ga_cu_stream *stream) {
+ga_status ga_gpu_ensure_stream(ga_gpu *gpu, ga_cu_stream *stream, unsigned flags) {
     if (*stream == NULL) {
         ga_cu_stream created = NULL;
-        GA_TRY(GA_DRIVER(gpu, cuStreamCreate, &created, GA_CU_STREAM_NON_BLOCKING));
+        GA_TRY(GA_DRIVER(gpu, cuStreamCreate, &created, flags));
         *stream = created;
     }
     return GA_OK;
 }
 
-ga_status ga_gpu_ensure_event(ga_gpu *gpu, ga_cu_event *event) {
+ga_status ga_gpu_ensure_event(ga_gpu *gpu, ga_cu_event *event, unsigned flags) {
     if (*event == NULL) {
         ga_cu_event created = NULL;
-        GA_TRY(GA_DRIVER(gpu, cuEventCreate, &created, GA_CU_EVENT_DISABLE_TIMING));
+        GA_TRY(GA_DRIVER(gpu, cuEventCreate, &created, flags));
         *event = created;
     }
     return GA_OK;

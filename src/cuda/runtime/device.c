@@ -47,9 +47,7 @@ static void shut_off_child(void) {
 
 static ga_status start_driver(void) {
     GA_TRY(ga_load_library(&ga_driver_library, NULL));
-    void *token = ga_host.unlock();
-    int result = ga_driver.cuInit(0);
-    ga_host.lock(token);
+    int result = GA_UNLOCKED(ga_driver.cuInit(0));
     if (result == GA_CUDA_ERROR_NO_DEVICE) {
         gpu_count = 0;
         return GA_OK;
@@ -137,10 +135,7 @@ static ga_status create_gpu(int index) {
 /* Threads that race here get the same context. */
 static ga_status retain_context(ga_gpu *gpu, int handle) {
     ga_cu_context context = NULL;
-    void *token = ga_host.unlock();
-    int result = ga_driver.cuDevicePrimaryCtxRetain(&context, handle);
-    ga_host.lock(token);
-    GA_TRY(ga_check_driver(gpu, result, "cuDevicePrimaryCtxRetain"));
+    GA_TRY(GA_DRIVER_UNLOCKED(gpu, cuDevicePrimaryCtxRetain, &context, handle));
     if (gpu->context == NULL) {
         gpu->context = context;
     }
@@ -150,12 +145,8 @@ static ga_status retain_context(ga_gpu *gpu, int handle) {
 static ga_status create_stream_and_pool(ga_gpu *gpu, int handle) {
     /* A blocking stream keeps its place among the work on the legacy default stream, which is where
      * PyTorch, CuPy and Numba use the memory that they share with us. */
-    if (gpu->stream == NULL) {
-        ga_cu_stream created = NULL;
-        GA_TRY(GA_DRIVER(gpu, cuStreamCreate, &created, GA_CU_STREAM_DEFAULT));
-        gpu->stream = created;
-        gpu->routine_stream = created;
-    }
+    GA_TRY(ga_gpu_ensure_stream(gpu, &gpu->stream, GA_CU_STREAM_DEFAULT));
+    gpu->routine_stream = gpu->stream;
     return ga_gpu_create_pool(gpu, handle);
 }
 

@@ -113,6 +113,8 @@ static inline ga_status ga_check_driver(ga_gpu *gpu, int result, const char *cal
 /* Calls the driver, and yields a status. */
 #define GA_DRIVER(gpu, function, ...)                                                              \
     ga_check_driver((gpu), ga_driver.function(__VA_ARGS__), #function)
+#define GA_DRIVER_UNLOCKED(gpu, function, ...)                                                     \
+    ga_check_driver((gpu), GA_UNLOCKED(ga_driver.function(__VA_ARGS__)), #function)
 
 /* ---- context.c ---- */
 
@@ -132,23 +134,24 @@ ga_status ga_gpu_reactivate(ga_gpu *gpu, ga_status status);
 ga_status ga_gpu_yield(ga_gpu *gpu);
 
 /* Each creates its object, unless the handle is set already. */
-ga_status ga_gpu_ensure_stream(ga_gpu *gpu, ga_cu_stream *stream);
-ga_status ga_gpu_ensure_event(ga_gpu *gpu, ga_cu_event *event);
+ga_status ga_gpu_ensure_stream(ga_gpu *gpu, ga_cu_stream *stream, unsigned flags);
+ga_status ga_gpu_ensure_event(ga_gpu *gpu, ga_cu_event *event, unsigned flags);
 
-/* Sets `status` to the outcome of a call made with the GPU activated. If memory ran out, the pool
- * may be holding it, so the call is made once more after that has been given back. */
-#define GA_ON_GPU(gpu, status, call)                                                               \
-    do {                                                                                           \
-        (status) = ga_gpu_activate(gpu);                                                           \
-        if ((status) == GA_OK) {                                                                   \
-            (status) = (call);                                                                     \
-            if ((status) == GA_MEMORY_ERROR) {                                                     \
-                (status) = ga_gpu_reclaim(gpu);                                                    \
-                (status) = (status) == GA_OK ? (call) : (status);                                  \
+/* Yields the status of a call made with the GPU activated. If memory ran out, the pool may be
+ * holding it, so the call is made once more after that has been given back. */
+#define GA_ON_GPU(gpu, call)                                                                       \
+    __extension__({                                                                                \
+        ga_status on_gpu = ga_gpu_activate(gpu);                                                   \
+        if (on_gpu == GA_OK) {                                                                     \
+            on_gpu = (call);                                                                       \
+            if (on_gpu == GA_MEMORY_ERROR) {                                                       \
+                on_gpu = ga_gpu_reclaim(gpu);                                                      \
+                on_gpu = on_gpu == GA_OK ? (call) : on_gpu;                                        \
             }                                                                                      \
             ga_gpu_deactivate(gpu);                                                                \
         }                                                                                          \
-    } while (0)
+        on_gpu;                                                                                    \
+    })
 
 /* ---- memory.c ---- */
 

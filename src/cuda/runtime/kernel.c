@@ -30,8 +30,7 @@ static ga_status load_module(ga_gpu *gpu, const ga_image *image, const char *nam
 /* Takes over the image. */
 static ga_status load_image(ga_gpu *gpu, ga_image image, const char *name,
                             ga_cuda_kernel **kernel) {
-    ga_status status;
-    GA_ON_GPU(gpu, status, load_module(gpu, &image, name, kernel));
+    ga_status status = GA_ON_GPU(gpu, load_module(gpu, &image, name, kernel));
     free(image.data);
     return status;
 }
@@ -105,9 +104,6 @@ ga_status ga_cuda_launch(ga_device *device, ga_cuda_kernel *kernel, unsigned blo
                          unsigned blocks_y, unsigned threads, void *parameter) {
     ga_gpu *gpu = ga_gpu_of(device);
     GA_TRY(ga_restart_measurement(device));
-    ga_status status;
-    GA_ON_GPU(gpu, status,
-              GA_DRIVER(gpu, cuLaunchKernel, kernel, blocks_x, blocks_y, 1, threads, 1, 1, 0,
-                        gpu->stream, &parameter, NULL));
-    return status;
+    return GA_ON_GPU(gpu, GA_DRIVER(gpu, cuLaunchKernel, kernel, blocks_x, blocks_y, 1, threads, 1,
+                                    1, 0, gpu->stream, &parameter, NULL));
 }

@@ -9,6 +9,15 @@ extern ga_driver_api ga_driver;
 extern ga_nvrtc_api ga_nvrtc;
 extern ga_cublas_api ga_cublas;
 
+/* Yields the code of a library's call that may take long, and is made without the host's lock. */
+#define GA_UNLOCKED(call)                                                                          \
+    __extension__({                                                                                \
+        void *token = ga_host.unlock();                                                            \
+        int code = (call);                                                                         \
+        ga_host.lock(token);                                                                       \
+        code;                                                                                      \
+    })
+
 #define GA_STUB_DRIVER_MESSAGE                                                                     \
     "the libcuda.so.1 that was loaded is the CUDA toolkit's stub, not the NVIDIA driver. Take "    \
     "the toolkit's stubs folder out of LD_LIBRARY_PATH, and install the driver if it is missing."

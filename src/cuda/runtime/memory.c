@@ -121,9 +121,7 @@ ga_status ga_cuda_allocate(ga_device *device, int64_t bytes, int64_t *address) {
         *address = spares->addresses[--spares->count];
         return GA_OK;
     }
-    ga_status status;
-    GA_ON_GPU(gpu, status, allocate(gpu, bytes, address));
-    return status;
+    return GA_ON_GPU(gpu, allocate(gpu, bytes, address));
 }
 
 /* All work is ordered on one stream, so a spare block is safe to use again at once. */
@@ -166,9 +164,7 @@ static ga_status trim(ga_gpu *gpu) {
 
 ga_status ga_cuda_trim(ga_device *device) {
     ga_gpu *gpu = ga_gpu_of(device);
-    ga_status status;
-    GA_ON_GPU(gpu, status, trim(gpu));
-    return status;
+    return GA_ON_GPU(gpu, trim(gpu));
 }
 
 static ga_status count_free_bytes(ga_gpu *gpu, int64_t *bytes) {
@@ -192,9 +188,7 @@ static ga_status count_free_bytes(ga_gpu *gpu, int64_t *bytes) {
 
 ga_status ga_cuda_free_bytes(ga_device *device, int64_t *bytes) {
     ga_gpu *gpu = ga_gpu_of(device);
-    ga_status status;
-    GA_ON_GPU(gpu, status, count_free_bytes(gpu, bytes));
-    return status;
+    return GA_ON_GPU(gpu, count_free_bytes(gpu, bytes));
 }
 
 static ga_status create_counters(ga_gpu *gpu) {
@@ -224,13 +218,12 @@ static ga_status grow_scratch(ga_gpu *gpu, int64_t bytes) {
 }
 
 /* Launches run one after another, so all can share one block, which only grows. */
-ga_status ga_cuda_scratch(ga_device *device, int64_t bytes, int64_t *memory, int64_t *counters) {
+ga_status ga_cuda_scratch(ga_device *device, ga_grid *grid) {
     ga_gpu *gpu = ga_gpu_of(device);
-    ga_status status = GA_OK;
-    if (gpu->counters == 0 || bytes > gpu->scratch_bytes) {
-        GA_ON_GPU(gpu, status, grow_scratch(gpu, bytes));
+    if (gpu->counters == 0 || grid->scratch_bytes > gpu->scratch_bytes) {
+        GA_TRY(GA_ON_GPU(gpu, grow_scratch(gpu, grid->scratch_bytes)));
     }
-    *memory = gpu->scratch;
-    *counters = gpu->counters;
-    return status;
+    grid->geometry.partials = gpu->scratch;
+    grid->geometry.counters = gpu->counters;
+    return GA_OK;
 }

@@ -3,26 +3,15 @@
 
 #include "cuda/runtime/gpu.h"
 
-static ga_status ensure_timing_event(ga_gpu *gpu, ga_cu_event *event) {
-    ga_cu_event created = *event;
-    if (created == NULL) {
-        GA_TRY(GA_DRIVER(gpu, cuEventCreate, &created, 0));
-    }
-    *event = created;
-    return GA_OK;
-}
-
 static ga_status record_start(ga_gpu *gpu, ga_timer *timer) {
-    GA_TRY(ensure_timing_event(gpu, &timer->start));
-    GA_TRY(ensure_timing_event(gpu, &timer->end));
+    GA_TRY(ga_gpu_ensure_event(gpu, &timer->start, 0));
+    GA_TRY(ga_gpu_ensure_event(gpu, &timer->end, 0));
     return GA_DRIVER(gpu, cuEventRecord, timer->start, gpu->stream);
 }
 
 static ga_status start_timer(ga_device *device, ga_timer *timer) {
     ga_gpu *gpu = ga_gpu_of(device);
-    ga_status status;
-    GA_ON_GPU(gpu, status, record_start(gpu, timer));
-    return status;
+    return GA_ON_GPU(gpu, record_start(gpu, timer));
 }
 
 static void stop_timer(ga_device *device, ga_timer *timer) {
@@ -36,9 +25,8 @@ static void stop_timer(ga_device *device, ga_timer *timer) {
 static ga_status read_timer(ga_device *device, const ga_timer *timer, double *seconds) {
     ga_gpu *gpu = ga_gpu_of(device);
     float milliseconds = 0;
-    ga_status status;
-    GA_ON_GPU(gpu, status,
-              GA_DRIVER(gpu, cuEventElapsedTime, &milliseconds, timer->start, timer->end));
+    ga_status status =
+        GA_ON_GPU(gpu, GA_DRIVER(gpu, cuEventElapsedTime, &milliseconds, timer->start, timer->end));
     *seconds = milliseconds / 1e3;
     return status;
 }

@@ -46,15 +46,6 @@ ga_status ga_prepare_launch(ga_device *device, const ga_plan *plan, ga_ready_lau
     return find_kernel(device, launch);
 }
 
-static ga_status reserve_scratch(ga_device *device, ga_grid *grid) {
-    int64_t partials = 0;
-    int64_t counters = 0;
-    GA_TRY(ga_cuda_scratch(device, grid->scratch_bytes, &partials, &counters));
-    grid->geometry.partials = partials;
-    grid->geometry.counters = counters;
-    return GA_OK;
-}
-
 ga_status ga_cuda_run(ga_device *device, const ga_plan *plan) {
     ga_ready_launch launch;
     bool has_run = false;
@@ -65,7 +56,7 @@ ga_status ga_cuda_run(ga_device *device, const ga_plan *plan) {
     }
     GA_TRY(find_kernel(device, &launch));
     if (launch.grid.scratch_bytes > 0) {
-        GA_TRY(reserve_scratch(device, &launch.grid));
+        GA_TRY(ga_cuda_scratch(device, &launch.grid));
     }
     int64_t parameter[GA_PARAMETER_WORDS];
     ga_pack_parameter(plan, &launch.variant, &launch.grid.geometry, parameter);

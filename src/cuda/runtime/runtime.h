@@ -24,9 +24,9 @@ ga_status ga_cuda_load_job(ga_device *device, const ga_compile_job *job, const c
 ga_status ga_cuda_launch(ga_device *device, ga_cuda_kernel *kernel, unsigned blocks_x,
                          unsigned blocks_y, unsigned threads, void *parameter);
 
-/* Memory for the next launch alone: `bytes` with any content, and GA_CUDA_COUNTERS 32-bit counters
- * that are zero and that the kernel must leave zero. */
-ga_status ga_cuda_scratch(ga_device *device, int64_t bytes, int64_t *memory, int64_t *counters);
+/* Gives a grid its scratch memory, for the next launch alone: partials with any content, and
+ * GA_CUDA_COUNTERS 32-bit counters that are zero and that the kernel must leave zero. */
+ga_status ga_cuda_scratch(ga_device *device, ga_grid *grid);
 
 /* The back end's `run` and `describe`. */
 ga_status ga_cuda_run(ga_device *device, const ga_plan *plan);

@@ -10,7 +10,7 @@ uintptr_t ga_cuda_share_stream(ga_device *device) {
 
 ga_status ga_gpu_order_streams(ga_gpu *gpu, ga_cu_stream earlier, ga_cu_stream later) {
     ga_cu_event event = NULL;
-    GA_TRY(ga_gpu_ensure_event(gpu, &event));
+    GA_TRY(ga_gpu_ensure_event(gpu, &event, GA_CU_EVENT_DISABLE_TIMING));
     ga_status status = GA_DRIVER(gpu, cuEventRecord, event, earlier);
     if (status == GA_OK) {
         status = GA_DRIVER(gpu, cuStreamWaitEvent, later, event, 0);
@@ -23,11 +23,8 @@ ga_status ga_gpu_order_streams(ga_gpu *gpu, ga_cu_stream earlier, ga_cu_stream l
 
 ga_status ga_cuda_order_streams(ga_device *device, uintptr_t earlier, uintptr_t later) {
     ga_gpu *gpu = ga_gpu_of(device);
-    GA_TRY(ga_device_enter(device));
-    ga_status status;
-    GA_ON_GPU(gpu, status, ga_gpu_order_streams(gpu, (ga_cu_stream)earlier, (ga_cu_stream)later));
-    ga_device_leave(device);
-    return status;
+    GA_RETURN_ENTERED(device, GA_ON_GPU(gpu, ga_gpu_order_streams(gpu, (ga_cu_stream)earlier,
+                                                                  (ga_cu_stream)later)));
 }
 
 ga_status ga_cuda_locate(int64_t address, int *index) {
@@ -77,9 +74,7 @@ void ga_cuda_call_in_context(const ga_device *device, void (*function)(void *), 
 void ga_cuda_drain(const ga_device *device) {
     ga_cu_context displaced = NULL;
     if (displace_context(device, &displaced)) {
-        void *token = ga_host.unlock();
-        (void)ga_driver.cuCtxSynchronize();
-        ga_host.lock(token);
+        (void)GA_UNLOCKED(ga_driver.cuCtxSynchronize());
         (void)ga_driver.cuCtxSetCurrent(displaced);
     }
 }

@@ -242,9 +242,9 @@ static int choose_lane_count(const copy_job *job) {
 }
 
 static ga_status prepare_lane(ga_gpu *gpu, ga_lane *lane) {
-    GA_TRY(ga_gpu_ensure_stream(gpu, &lane->stream));
-    GA_TRY(ga_gpu_ensure_event(gpu, &lane->copied[0]));
-    return ga_gpu_ensure_event(gpu, &lane->copied[1]);
+    GA_TRY(ga_gpu_ensure_stream(gpu, &lane->stream, GA_CU_STREAM_NON_BLOCKING));
+    GA_TRY(ga_gpu_ensure_event(gpu, &lane->copied[0], GA_CU_EVENT_DISABLE_TIMING));
+    return ga_gpu_ensure_event(gpu, &lane->copied[1], GA_CU_EVENT_DISABLE_TIMING);
 }
 
 static ga_status copy_slabs(ga_gpu *gpu, copy_job *job) {
@@ -277,8 +277,7 @@ ga_status ga_cuda_upload_rows(ga_device *device, int64_t address, ga_host_rows *
     ga_gpu *gpu = ga_gpu_of(device);
     ga_transfer transfer = {.address = address, .bytes = bytes, .is_upload = true};
     copy_job job = {.transfer = &transfer, .rows = rows};
-    ga_status status;
-    GA_ON_GPU(gpu, status, copy_slabs(gpu, &job));
+    ga_status status = GA_ON_GPU(gpu, copy_slabs(gpu, &job));
     rows->error = job.read_error;
     return status;
 }

@@ -14,17 +14,12 @@ typedef struct {
     int covers; /* when it has finished, so have all of the first this many tasks */
 } added_task;
 
-typedef struct pinned_block {
-    struct pinned_block *next;
-    void *memory;
-} pinned_block;
-
 typedef struct {
     ga_cu_graph graph;           /* its nodes also name those of the executable */
     ga_cu_executable executable; /* once it is finished, if there are tasks */
     GA_VECTOR(added_task) tasks;
     int last_product;
-    pinned_block *pinned;
+    GA_VECTOR(void *) pinned;
 } task_graph;
 
 static ga_status create(ga_device *device, void **graph) {
@@ -34,8 +29,7 @@ static ga_status create(ga_device *device, void **graph) {
         return GA_MEMORY_ERROR;
     }
     *self = (task_graph){.last_product = NONE};
-    ga_status status;
-    GA_ON_GPU(gpu, status, GA_DRIVER(gpu, cuGraphCreate, &self->graph, 0));
+    ga_status status = GA_ON_GPU(gpu, GA_DRIVER(gpu, cuGraphCreate, &self->graph, 0));
     if (status != GA_OK) {
         free(self);
         return status;
@@ -44,28 +38,13 @@ static ga_status create(ga_device *device, void **graph) {
     return GA_OK;
 }
 
-static ga_status pin(ga_gpu *gpu, int64_t bytes, void **memory) {
-    void *token = ga_host.unlock();
-    int result = ga_driver.cuMemHostAlloc(memory, (size_t)ga_larger(bytes, 1), 0);
-    ga_host.lock(token);
-    return ga_check_driver(gpu, result, "cuMemHostAlloc");
-}
-
 static ga_status allocate_host(ga_device *device, void *graph, int64_t bytes, void **host) {
     ga_gpu *gpu = ga_gpu_of(device);
     task_graph *self = graph;
-    pinned_block *block = ga_allocate(sizeof *block);
-    if (block == NULL) {
-        return GA_MEMORY_ERROR;
-    }
-    ga_status status;
-    GA_ON_GPU(gpu, status, pin(gpu, bytes, host));
-    if (status != GA_OK) {
-        free(block);
-        return status;
-    }
-    *block = (pinned_block){self->pinned, *host};
-    self->pinned = block;
+    GA_TRY(GA_MAKE_ROOM(self->pinned));
+    size_t size = (size_t)ga_larger(bytes, 1);
+    GA_TRY(GA_ON_GPU(gpu, GA_DRIVER_UNLOCKED(gpu, cuMemHostAlloc, host, size, 0)));
+    self->pinned.items[self->pinned.count++] = *host;
     return GA_OK;
 }
 
@@ -144,10 +123,7 @@ static ga_status add(ga_device *device, void *graph, const ga_task *task) {
 static ga_status instantiate(ga_gpu *gpu, task_graph *self) {
     if (self->executable == NULL) {
         ga_cu_executable created = NULL;
-        void *token = ga_host.unlock();
-        int result = ga_driver.cuGraphInstantiateWithFlags(&created, self->graph, 0);
-        ga_host.lock(token);
-        GA_TRY(ga_check_driver(gpu, result, "cuGraphInstantiateWithFlags"));
+        GA_TRY(GA_DRIVER_UNLOCKED(gpu, cuGraphInstantiateWithFlags, &created, self->graph, 0));
         self->executable = created;
     }
     return GA_DRIVER(gpu, cuGraphUpload, self->executable, gpu->stream);
@@ -156,11 +132,7 @@ static ga_status instantiate(ga_gpu *gpu, task_graph *self) {
 static ga_status finish(ga_device *device, void *graph) {
     ga_gpu *gpu = ga_gpu_of(device);
     task_graph *self = graph;
-    ga_status status = GA_OK;
-    if (self->tasks.count > 0) {
-        GA_ON_GPU(gpu, status, instantiate(gpu, self));
-    }
-    return status;
+    return self->tasks.count == 0 ? GA_OK : GA_ON_GPU(gpu, instantiate(gpu, self));
 }
 
 /* The driver copies the values, and leaves alone both the node and the launches under way. */
@@ -181,26 +153,18 @@ static ga_status set_in_driver(ga_gpu *gpu, const task_graph *self, int task, in
     return GA_DRIVER(gpu, cuGraphExecKernelNodeSetParams_v2, self->executable, node, &kernel);
 }
 
-static ga_status set_parameters(ga_gpu *gpu, const task_graph *self, int task, int count,
-                                void **values) {
-    ga_status status;
-    GA_ON_GPU(gpu, status, set_in_driver(gpu, self, task, count, values));
-    return status;
-}
-
 ga_status ga_user_set_parameters(ga_device *device, void *graph, int task, int count,
                                  void **values) {
-    GA_RETURN_ENTERED(device, set_parameters(ga_gpu_of(device), graph, task, count, values));
+    ga_gpu *gpu = ga_gpu_of(device);
+    GA_RETURN_ENTERED(device, GA_ON_GPU(gpu, set_in_driver(gpu, graph, task, count, values)));
 }
 
 static ga_status launch(ga_device *device, void *graph) {
     ga_gpu *gpu = ga_gpu_of(device);
     const task_graph *self = graph;
-    ga_status status = GA_OK;
-    if (self->tasks.count > 0) {
-        GA_ON_GPU(gpu, status, GA_DRIVER(gpu, cuGraphLaunch, self->executable, gpu->stream));
-    }
-    return status;
+    return self->tasks.count == 0
+               ? GA_OK
+               : GA_ON_GPU(gpu, GA_DRIVER(gpu, cuGraphLaunch, self->executable, gpu->stream));
 }
 
 /* The driver keeps an executable graph until its launches have finished. */
@@ -211,9 +175,9 @@ static void destroy_in_driver(ga_gpu *gpu, const task_graph *self) {
     (void)ga_driver.cuGraphDestroy(self->graph);
     /* Pinned memory has no stream-ordered free. Like `release`, this keeps the host's lock, since
      * the device may not be entered. */
-    if (self->pinned != NULL && ga_driver.cuStreamSynchronize(gpu->stream) == GA_CUDA_SUCCESS) {
-        for (const pinned_block *block = self->pinned; block != NULL; block = block->next) {
-            (void)ga_driver.cuMemFreeHost(block->memory);
+    if (self->pinned.count > 0 && ga_driver.cuStreamSynchronize(gpu->stream) == GA_CUDA_SUCCESS) {
+        for (int index = 0; index < self->pinned.count; index++) {
+            (void)ga_driver.cuMemFreeHost(self->pinned.items[index]);
         }
     }
 }
@@ -228,11 +192,7 @@ static void destroy(ga_device *device, void *graph) {
     for (int index = 0; index < self->tasks.count; index++) {
         release_scratch(device, self->tasks.items[index].scratch);
     }
-    while (self->pinned != NULL) {
-        pinned_block *block = self->pinned;
-        self->pinned = block->next;
-        free(block);
-    }
+    free((void *)self->pinned.items);
     free(self->tasks.items);
     free(self);
 }

@@ -26,11 +26,8 @@ static ga_status allocate_scratch(ga_gpu *gpu, ga_grid *grid, ga_node_site *site
     site->scratch = (ga_node_scratch){address, bytes};
     grid->geometry.counters = address;
     grid->geometry.partials = address + counter_bytes;
-    ga_status status;
-    GA_ON_GPU(gpu, status,
-              GA_DRIVER(gpu, cuMemsetD8Async, (ga_cu_address)address, 0, (size_t)counter_bytes,
-                        gpu->stream));
-    return status;
+    return GA_ON_GPU(gpu, GA_DRIVER(gpu, cuMemsetD8Async, (ga_cu_address)address, 0,
+                                    (size_t)counter_bytes, gpu->stream));
 }
 
 static ga_status add_plan(ga_gpu *gpu, const ga_plan *plan, ga_node_site *site) {
@@ -48,9 +45,7 @@ static ga_status add_plan(ga_gpu *gpu, const ga_plan *plan, ga_node_site *site) 
         .threads = {ga_block_threads(&launch.variant), 1, 1},
         .parameters = parameters,
     };
-    ga_status status;
-    GA_ON_GPU(gpu, status, ADD_NODE(gpu, cuGraphAddKernelNode_v2, site, &kernel));
-    return status;
+    return GA_ON_GPU(gpu, ADD_NODE(gpu, cuGraphAddKernelNode_v2, site, &kernel));
 }
 
 /* Pinned memory has the same address on the device as on the host. */
@@ -83,15 +78,13 @@ static ga_status add_memcpy(ga_gpu *gpu, const ga_task *task, ga_node_site *site
         .height = 1,
         .depth = 1,
     };
-    ga_status status;
-    GA_ON_GPU(gpu, status, ADD_NODE(gpu, cuGraphAddMemcpyNode, site, &copy, gpu->context));
-    return status;
+    return GA_ON_GPU(gpu, ADD_NODE(gpu, cuGraphAddMemcpyNode, site, &copy, gpu->context));
 }
 
 /* On a non-blocking stream and in relaxed mode, a capture forbids nothing on other streams, ours
  * or another library's: a routine can still allocate, and load its kernels. */
 static ga_status begin_capture(ga_gpu *gpu) {
-    GA_TRY(ga_gpu_ensure_stream(gpu, &gpu->capture_stream));
+    GA_TRY(ga_gpu_ensure_stream(gpu, &gpu->capture_stream, GA_CU_STREAM_NON_BLOCKING));
     GA_TRY(GA_DRIVER(gpu, cuStreamBeginCapture_v2, gpu->capture_stream,
                      GA_CU_STREAM_CAPTURE_MODE_RELAXED));
     gpu->routine_stream = gpu->capture_stream;
@@ -123,10 +116,8 @@ static ga_status add_captured(ga_gpu *gpu, const ga_task *task, ga_cu_graph capt
 }
 
 static ga_status add_by_capture(ga_gpu *gpu, const ga_task *task, ga_node_site *site) {
-    ga_status status;
-    GA_ON_GPU(gpu, status, begin_capture(gpu));
-    GA_TRY(status);
-    status = ga_perform(&gpu->device, task);
+    GA_TRY(GA_ON_GPU(gpu, begin_capture(gpu)));
+    ga_status status = ga_perform(&gpu->device, task);
 
     /* The capture must end whatever has failed, and an earlier failure keeps its message. */
     (void)ga_gpu_try_activate(gpu);

@@ -30,7 +30,7 @@ static ga_status advance_or_wait(ga_gpu *gpu) {
         return ga_gpu_wait(gpu);
     }
     GA_TRY(ga_check_driver(gpu, result, "cuEventQuery"));
-    GA_TRY(ga_gpu_ensure_event(gpu, current));
+    GA_TRY(ga_gpu_ensure_event(gpu, current, GA_CU_EVENT_DISABLE_TIMING));
     GA_TRY(GA_DRIVER(gpu, cuEventRecord, *current, gpu->stream));
     ring->turn++;
     ring->used = 0;
@@ -81,19 +81,15 @@ static ga_status route(ga_gpu *gpu, const ga_transfer *transfer) {
                                : download_through_ring(gpu, transfer);
 }
 
-static ga_status copy(ga_device *device, ga_transfer transfer) {
-    ga_gpu *gpu = ga_gpu_of(device);
-    ga_status status;
-    GA_ON_GPU(gpu, status, route(gpu, &transfer));
-    return status;
-}
-
 ga_status ga_cuda_upload(ga_device *device, int64_t address, const void *host, int64_t bytes) {
-    return copy(device, (ga_transfer){(char *)host, address, bytes, .is_upload = true});
+    ga_gpu *gpu = ga_gpu_of(device);
+    return GA_ON_GPU(gpu,
+                     route(gpu, &(ga_transfer){(char *)host, address, bytes, .is_upload = true}));
 }
 
 ga_status ga_cuda_download(ga_device *device, void *host, int64_t address, int64_t bytes) {
-    return copy(device, (ga_transfer){host, address, bytes, .is_upload = false});
+    ga_gpu *gpu = ga_gpu_of(device);
+    return GA_ON_GPU(gpu, route(gpu, &(ga_transfer){host, address, bytes, .is_upload = false}));
 }
 
 /* With unified addressing, kernels reach pinned memory by its host address. */

@@ -37,9 +37,7 @@ static ga_status wait_and_yield(ga_gpu *gpu, ga_cu_event event, int64_t start) {
     int result;
     do {
         GA_TRY(ga_gpu_yield(gpu));
-        void *token = ga_host.unlock();
-        result = sleep_on_event(event, start);
-        ga_host.lock(token);
+        result = GA_UNLOCKED(sleep_on_event(event, start));
     } while (result == GA_CUDA_ERROR_NOT_READY);
     return ga_check_driver(gpu, result, "cuEventQuery");
 }
@@ -52,16 +50,14 @@ ga_status ga_gpu_wait(ga_gpu *gpu) {
     int64_t start = ga_microseconds();
     int result = spin_on_stream(gpu->stream, start + LOCKED_SPIN);
     if (result == GA_CUDA_ERROR_NOT_READY) {
-        void *token = ga_host.unlock();
-        result = spin_on_stream(gpu->stream, start + SLICE);
-        ga_host.lock(token);
+        result = GA_UNLOCKED(spin_on_stream(gpu->stream, start + SLICE));
     }
     if (result != GA_CUDA_ERROR_NOT_READY) {
         return ga_check_driver(gpu, result, "cuStreamQuery");
     }
 
     ga_cu_event event = NULL;
-    GA_TRY(ga_gpu_ensure_event(gpu, &event));
+    GA_TRY(ga_gpu_ensure_event(gpu, &event, GA_CU_EVENT_DISABLE_TIMING));
     ga_status status = wait_and_yield(gpu, event, start);
     if (gpu->device.failure == NULL) {
         (void)ga_driver.cuEventDestroy_v2(event);
@@ -71,7 +67,5 @@ ga_status ga_gpu_wait(ga_gpu *gpu) {
 
 ga_status ga_cuda_wait(ga_device *device) {
     ga_gpu *gpu = ga_gpu_of(device);
-    ga_status status;
-    GA_ON_GPU(gpu, status, ga_gpu_wait(gpu));
-    return status;
+    return GA_ON_GPU(gpu, ga_gpu_wait(gpu));
 }
