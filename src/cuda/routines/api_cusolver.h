@@ -24,6 +24,10 @@
     void *device_work, size_t device_bytes, void *host_work, size_t host_bytes, int *info
 
 /* The older routines have a symbol for each type. Their workspaces are counted in elements. */
+#define GA_FOR_EACH_TYPE(X, prefix, real_name, complex_name, parameters) \
+    X(int, prefix##S##real_name, parameters) X(int, prefix##D##real_name, parameters) \
+    X(int, prefix##C##complex_name, parameters) X(int, prefix##Z##complex_name, parameters)
+
 #define GA_POTRF_BATCHED_PARAMETERS \
     (void *handle, int triangle, int n, void *a, int lda, int *infos, int batch)
 #define GA_ORGQR_SIZE_PARAMETERS \
@@ -88,34 +92,15 @@
       (void *handle, void *options, signed char u_job, signed char vh_job, int64_t m, int64_t n, \
        int a_type, void *a, int64_t lda, int s_type, void *s, int u_type, void *u, int64_t ldu, \
        int vh_type, void *vh, int64_t ldvh, int compute_type, GA_SOLVER_WORK)) \
-    X(int, cusolverDnSpotrfBatched, GA_POTRF_BATCHED_PARAMETERS) \
-    X(int, cusolverDnDpotrfBatched, GA_POTRF_BATCHED_PARAMETERS) \
-    X(int, cusolverDnCpotrfBatched, GA_POTRF_BATCHED_PARAMETERS) \
-    X(int, cusolverDnZpotrfBatched, GA_POTRF_BATCHED_PARAMETERS) \
-    X(int, cusolverDnSorgqr_bufferSize, GA_ORGQR_SIZE_PARAMETERS) \
-    X(int, cusolverDnDorgqr_bufferSize, GA_ORGQR_SIZE_PARAMETERS) \
-    X(int, cusolverDnCungqr_bufferSize, GA_ORGQR_SIZE_PARAMETERS) \
-    X(int, cusolverDnZungqr_bufferSize, GA_ORGQR_SIZE_PARAMETERS) \
-    X(int, cusolverDnSorgqr, GA_ORGQR_PARAMETERS) \
-    X(int, cusolverDnDorgqr, GA_ORGQR_PARAMETERS) \
-    X(int, cusolverDnCungqr, GA_ORGQR_PARAMETERS) \
-    X(int, cusolverDnZungqr, GA_ORGQR_PARAMETERS) \
-    X(int, cusolverDnSsyevjBatched_bufferSize, GA_SYEVJ_SIZE_PARAMETERS) \
-    X(int, cusolverDnDsyevjBatched_bufferSize, GA_SYEVJ_SIZE_PARAMETERS) \
-    X(int, cusolverDnCheevjBatched_bufferSize, GA_SYEVJ_SIZE_PARAMETERS) \
-    X(int, cusolverDnZheevjBatched_bufferSize, GA_SYEVJ_SIZE_PARAMETERS) \
-    X(int, cusolverDnSsyevjBatched, GA_SYEVJ_PARAMETERS) \
-    X(int, cusolverDnDsyevjBatched, GA_SYEVJ_PARAMETERS) \
-    X(int, cusolverDnCheevjBatched, GA_SYEVJ_PARAMETERS) \
-    X(int, cusolverDnZheevjBatched, GA_SYEVJ_PARAMETERS) \
-    X(int, cusolverDnSgesvdjBatched_bufferSize, GA_GESVDJ_SIZE_PARAMETERS) \
-    X(int, cusolverDnDgesvdjBatched_bufferSize, GA_GESVDJ_SIZE_PARAMETERS) \
-    X(int, cusolverDnCgesvdjBatched_bufferSize, GA_GESVDJ_SIZE_PARAMETERS) \
-    X(int, cusolverDnZgesvdjBatched_bufferSize, GA_GESVDJ_SIZE_PARAMETERS) \
-    X(int, cusolverDnSgesvdjBatched, GA_GESVDJ_PARAMETERS) \
-    X(int, cusolverDnDgesvdjBatched, GA_GESVDJ_PARAMETERS) \
-    X(int, cusolverDnCgesvdjBatched, GA_GESVDJ_PARAMETERS) \
-    X(int, cusolverDnZgesvdjBatched, GA_GESVDJ_PARAMETERS)
+    GA_FOR_EACH_TYPE(X, cusolverDn, potrfBatched, potrfBatched, GA_POTRF_BATCHED_PARAMETERS) \
+    GA_FOR_EACH_TYPE(X, cusolverDn, orgqr_bufferSize, ungqr_bufferSize, GA_ORGQR_SIZE_PARAMETERS) \
+    GA_FOR_EACH_TYPE(X, cusolverDn, orgqr, ungqr, GA_ORGQR_PARAMETERS) \
+    GA_FOR_EACH_TYPE(X, cusolverDn, syevjBatched_bufferSize, heevjBatched_bufferSize, \
+                     GA_SYEVJ_SIZE_PARAMETERS) \
+    GA_FOR_EACH_TYPE(X, cusolverDn, syevjBatched, heevjBatched, GA_SYEVJ_PARAMETERS) \
+    GA_FOR_EACH_TYPE(X, cusolverDn, gesvdjBatched_bufferSize, gesvdjBatched_bufferSize, \
+                     GA_GESVDJ_SIZE_PARAMETERS) \
+    GA_FOR_EACH_TYPE(X, cusolverDn, gesvdjBatched, gesvdjBatched, GA_GESVDJ_PARAMETERS)
 
 #define GA_GEEV_FUNCTIONS(X) \
     X(int, cusolverDnXgeev_bufferSize, \
@@ -140,18 +125,9 @@
      const void *alpha, const void *a, int lda, void *b, int ldb)
 
 #define GA_LU_FUNCTIONS(X) \
-    X(int, cublasStrsm_v2, GA_TRSM_PARAMETERS) \
-    X(int, cublasDtrsm_v2, GA_TRSM_PARAMETERS) \
-    X(int, cublasCtrsm_v2, GA_TRSM_PARAMETERS) \
-    X(int, cublasZtrsm_v2, GA_TRSM_PARAMETERS) \
-    X(int, cublasSgetrfBatched, GA_GETRF_BATCHED_PARAMETERS) \
-    X(int, cublasDgetrfBatched, GA_GETRF_BATCHED_PARAMETERS) \
-    X(int, cublasCgetrfBatched, GA_GETRF_BATCHED_PARAMETERS) \
-    X(int, cublasZgetrfBatched, GA_GETRF_BATCHED_PARAMETERS) \
-    X(int, cublasSgetrsBatched, GA_GETRS_BATCHED_PARAMETERS) \
-    X(int, cublasDgetrsBatched, GA_GETRS_BATCHED_PARAMETERS) \
-    X(int, cublasCgetrsBatched, GA_GETRS_BATCHED_PARAMETERS) \
-    X(int, cublasZgetrsBatched, GA_GETRS_BATCHED_PARAMETERS)
+    GA_FOR_EACH_TYPE(X, cublas, trsm_v2, trsm_v2, GA_TRSM_PARAMETERS) \
+    GA_FOR_EACH_TYPE(X, cublas, getrfBatched, getrfBatched, GA_GETRF_BATCHED_PARAMETERS) \
+    GA_FOR_EACH_TYPE(X, cublas, getrsBatched, getrsBatched, GA_GETRS_BATCHED_PARAMETERS)
 
 /* clang-format on */
 

@@ -100,7 +100,7 @@ ga_status ga_cuda_prepare_blas(ga_device *device) {
     if (gpu->blas != NULL) {
         return GA_OK;
     }
-    GA_TRY(ga_load_library_for(&gpu->properties, &ga_cublas_library, NULL));
+    GA_TRY(ga_load_library_for(&gpu->properties, &ga_cublas_library));
     return GA_ON_GPU(gpu, ga_gpu_ensure_blas(gpu));
 }
 

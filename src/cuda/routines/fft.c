@@ -47,15 +47,7 @@ static int read_version(const void *table, ga_version *version) {
     return result;
 }
 
-static const char *const symbols[] = {GA_CUFFT_FUNCTIONS(GA_SYMBOL_NAME) NULL};
-
-static ga_library library = {
-    .name = "cufft",
-    .title = "cuFFT",
-    .symbols = symbols,
-    .table = &cufft,
-    .read_version = read_version,
-};
+static ga_library library = GA_LIBRARY("cufft", "cuFFT", GA_CUFFT_FUNCTIONS, &cufft, read_version);
 
 static const char *explain(int result) {
     switch (result) {

@@ -48,7 +48,7 @@ static ga_status run_found(const ga_routine_family *family, const ga_cuda_routin
                        family->libraries[0]->title, routine->name);
     }
     for (ga_library *const *library = family->libraries; *library != NULL; library++) {
-        GA_TRY(ga_load_library_for(&ga_gpu_of(call->device)->properties, *library, NULL));
+        GA_TRY(ga_load_library_for(&ga_gpu_of(call->device)->properties, *library));
     }
     return ga_run_routine(call, ga_gpu_run_routine, routine);
 }
@@ -121,7 +121,7 @@ ga_status ga_cuda_library_version(const char *name, ga_version *version) {
     if (library == NULL) {
         return GA_FAIL(GA_VALUE_ERROR, "unknown library '%s'", name);
     }
-    GA_TRY(ga_load_library(library, NULL));
+    GA_TRY(ga_load_library(library));
     *version = library->identity.version;
     return GA_OK;
 }

@@ -28,50 +28,19 @@ static int read_cusolver_version(const void *table, ga_version *version) {
     return result;
 }
 
-static int copy_cusolver_version(const void *table, ga_version *version) {
-    (void)table;
-    *version = ga_cusolver_library.identity.version;
-    return 0;
-}
-
-static int copy_cublas_version(const void *table, ga_version *version) {
-    (void)table;
-    *version = ga_cublas_library.identity.version;
-    return 0;
-}
-
-static const char *const cusolver_symbols[] = {GA_CUSOLVER_FUNCTIONS(GA_SYMBOL_NAME) NULL};
-static const char *const geev_symbols[] = {GA_GEEV_FUNCTIONS(GA_SYMBOL_NAME) NULL};
-static const char *const lu_symbols[] = {GA_LU_FUNCTIONS(GA_SYMBOL_NAME) NULL};
-
-ga_library ga_cusolver_library = {
-    .name = "cusolver",
-    .title = "cuSOLVER",
-    .symbols = cusolver_symbols,
-    .table = &ga_cusolver,
-    .read_version = read_cusolver_version,
-};
+ga_library ga_cusolver_library =
+    GA_LIBRARY("cusolver", "cuSOLVER", GA_CUSOLVER_FUNCTIONS, &ga_cusolver, read_cusolver_version);
 
 /* Apart from the rest, so that an older cuSOLVER lacks nothing else. */
-static ga_library geev_library = {
-    .name = "cusolver",
-    .title = "eig and eigvals need CUDA 12.6.2 or later, and cuSOLVER",
-    .symbols = geev_symbols,
-    .table = &ga_geev,
-    .read_version = copy_cusolver_version,
-};
+static ga_library geev_library =
+    GA_LIBRARY("cusolver", "eig and eigvals need CUDA 12.6.2 or later, and cuSOLVER",
+               GA_GEEV_FUNCTIONS, &ga_geev, NULL);
 
-static ga_library lu_library = {
-    .name = "cublas",
-    .title = "cuBLAS",
-    .symbols = lu_symbols,
-    .table = &ga_lu,
-    .read_version = copy_cublas_version,
-};
+static ga_library lu_library = GA_LIBRARY("cublas", "cuBLAS", GA_LU_FUNCTIONS, &ga_lu, NULL);
 
 static ga_status load(ga_gpu *gpu, ga_library *library) {
     ga_gpu_deactivate(gpu);
-    return ga_gpu_reactivate(gpu, ga_load_library(library, NULL));
+    return ga_gpu_reactivate(gpu, ga_load_library(library));
 }
 
 static ga_status check_cusolver(ga_gpu *gpu, int result, const char *call) {

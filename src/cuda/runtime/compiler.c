@@ -73,9 +73,8 @@ ga_status ga_compiler_prepare(ga_compiler *compiler, const ga_cuda_properties *g
     if (compiler->ready) {
         return GA_OK;
     }
-    ga_library_identity nvrtc;
-    GA_TRY(ga_load_library_for(gpu, &ga_nvrtc_library, &nvrtc));
-    ga_version version = nvrtc.version;
+    GA_TRY(ga_load_library_for(gpu, &ga_nvrtc_library));
+    ga_version version = ga_nvrtc_library.identity.version;
     int own = ga_architecture(gpu);
     int target = 0;
     GA_TRY(find_architecture(own, &target));
@@ -90,7 +89,7 @@ ga_status ga_compiler_prepare(ga_compiler *compiler, const ga_cuda_properties *g
     compiler->has_own_cache = version.major > 12 || version.minor >= 9;
     snprintf(compiler->architecture_option, sizeof compiler->architecture_option,
              "--gpu-architecture=%s_%d", compiler->emits_ptx ? "compute" : "sm", target);
-    compiler->hash = hash_installation(&nvrtc);
+    compiler->hash = hash_installation(&ga_nvrtc_library.identity);
     compiler->ready = true;
     return GA_OK;
 }

@@ -46,7 +46,7 @@ static void shut_off_child(void) {
 }
 
 static ga_status start_driver(void) {
-    GA_TRY(ga_load_library(&ga_driver_library, NULL));
+    GA_TRY(ga_load_library(&ga_driver_library));
     int result = GA_UNLOCKED(ga_driver.cuInit(0));
     if (result == GA_CUDA_ERROR_NO_DEVICE) {
         gpu_count = 0;

@@ -34,33 +34,14 @@ static int read_cublas_version(const void *table, ga_version *version) {
     return result != 0 ? result : api->cublasGetProperty(GA_MINOR_VERSION, &version->minor);
 }
 
-static const char *const driver_symbols[] = {GA_DRIVER_FUNCTIONS(GA_SYMBOL_NAME) NULL};
-static const char *const nvrtc_symbols[] = {GA_NVRTC_FUNCTIONS(GA_SYMBOL_NAME) NULL};
-static const char *const cublas_symbols[] = {GA_CUBLAS_FUNCTIONS(GA_SYMBOL_NAME) NULL};
+ga_library ga_driver_library =
+    GA_LIBRARY("cuda", "the NVIDIA driver", GA_DRIVER_FUNCTIONS, &ga_driver, read_driver_version);
 
-ga_library ga_driver_library = {
-    .name = "cuda",
-    .title = "the NVIDIA driver",
-    .symbols = driver_symbols,
-    .table = &ga_driver,
-    .read_version = read_driver_version,
-};
+ga_library ga_nvrtc_library =
+    GA_LIBRARY("nvrtc", "NVRTC", GA_NVRTC_FUNCTIONS, &ga_nvrtc, read_nvrtc_version);
 
-ga_library ga_nvrtc_library = {
-    .name = "nvrtc",
-    .title = "NVRTC",
-    .symbols = nvrtc_symbols,
-    .table = &ga_nvrtc,
-    .read_version = read_nvrtc_version,
-};
-
-ga_library ga_cublas_library = {
-    .name = "cublas",
-    .title = "cuBLAS",
-    .symbols = cublas_symbols,
-    .table = &ga_cublas,
-    .read_version = read_cublas_version,
-};
+ga_library ga_cublas_library =
+    GA_LIBRARY("cublas", "cuBLAS", GA_CUBLAS_FUNCTIONS, &ga_cublas, read_cublas_version);
 
 /* Fails with what is wrong with a library, and the cure. */
 __attribute__((format(printf, 2, 3))) static ga_status refuse(const ga_library *self,
@@ -141,7 +122,9 @@ static ga_status open_library(ga_library *self) {
     size_t count = 0;
     ga_library_identity identity = {0};
     GA_TRY(find_symbols(self, handle, path, table, &count));
-    GA_TRY(identify(self, (const void *)table, path, &identity));
+    if (self->read_version != NULL) {
+        GA_TRY(identify(self, (const void *)table, path, &identity));
+    }
     if (self == &ga_nvrtc_library) {
         preload_nvrtc_builtins(path, identity.version);
     }
@@ -153,7 +136,7 @@ static ga_status open_library(ga_library *self) {
     return GA_OK;
 }
 
-ga_status ga_load_library(ga_library *self, ga_library_identity *identity) {
+ga_status ga_load_library(ga_library *self) {
     if (!self->loaded) {
         GA_TRY(open_library(self));
     }
@@ -166,15 +149,11 @@ ga_status ga_load_library(ga_library *self, ga_library_identity *identity) {
                       self->title, own.major, own.minor, own.major, supported.major,
                       supported.minor);
     }
-    if (identity != NULL) {
-        *identity = self->identity;
-    }
     return GA_OK;
 }
 
-ga_status ga_load_library_for(const ga_cuda_properties *gpu, ga_library *self,
-                              ga_library_identity *identity) {
-    GA_TRY(ga_load_library(self, identity));
+ga_status ga_load_library_for(const ga_cuda_properties *gpu, ga_library *self) {
+    GA_TRY(ga_load_library(self));
     int major = self->identity.version.major;
     if (major >= 13 && ga_architecture(gpu) < OLDEST_ARCHITECTURE_OF_13) {
         return refuse(self, "the %s (compute capability %d.%d) is too old for the %s of CUDA %d.",

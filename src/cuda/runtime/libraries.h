@@ -30,30 +30,35 @@ typedef struct {
 
 #define GA_MAX_SYMBOLS 128
 
-/* Turns a row of a list of functions into an item of `symbols`. */
-#define GA_SYMBOL_NAME(result, symbol, parameters) #symbol,
-
 typedef struct {
     const char *name; /* for ga_host.find_path */
     const char *title;
     const char *const *symbols; /* in the order of the table's pointers, then NULL */
     void *table;
-    /* Finds the CUDA release that the library is for, and returns its own error code. */
+    /* Finds the CUDA release that the library is for, and returns its own error code. NULL for
+     * more symbols of a library that has been loaded, and so checked, under its own name. */
     int (*read_version)(const void *table, ga_version *version);
     bool loaded;
     ga_library_identity identity;
 } ga_library;
+
+/* A ga_library that fills a table from a list of functions, such as GA_DRIVER_FUNCTIONS. */
+#define GA_SYMBOL_NAME(result, symbol, parameters) #symbol,
+#define GA_LIBRARY(file, heading, FUNCTIONS, pointers, reader)                                     \
+    {                                                                                              \
+        file, heading, (const char *const[]){FUNCTIONS(GA_SYMBOL_NAME) NULL}, pointers,            \
+            .read_version = (reader)                                                               \
+    }
 
 extern ga_library ga_driver_library;
 extern ga_library ga_nvrtc_library;
 extern ga_library ga_cublas_library;
 
 /* Fills in a library's table. It needs the host's lock and may run the host's code, so call it
- * with no GPU activated. `identity` may be NULL. */
-ga_status ga_load_library(ga_library *self, ga_library_identity *identity);
+ * with no GPU activated. */
+ga_status ga_load_library(ga_library *self);
 
 /* The same, and checks that the library supports the GPU. */
-ga_status ga_load_library_for(const ga_cuda_properties *gpu, ga_library *self,
-                              ga_library_identity *identity);
+ga_status ga_load_library_for(const ga_cuda_properties *gpu, ga_library *self);
 
 #endif
