@@ -138,7 +138,7 @@ __device__ __forceinline__ complex<Real> whole_power(complex<Real> base, int exp
     }
     const complex<Real> one = {1, 0};
     complex<Real> result = one;
-    GA_KEEP_LOOP
+    GA_ROLLED
     for (uint32 bits = magnitude(exponent); bits != 0; bits >>= 1) {
         if (bits & 1) {
             result = unfused_product(result, base);

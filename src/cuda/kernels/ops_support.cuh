@@ -4,13 +4,6 @@
 
 #include "cast.cuh"
 
-/* Goes before a loop over the bits of an integer, which NVRTC would slowly unroll in full. */
-#ifdef __CUDA_ARCH__
-#define GA_KEEP_LOOP _Pragma("unroll 1")
-#else
-#define GA_KEEP_LOOP
-#endif
-
 namespace ga::op {
 
 /* Real is float32 or float64. NVRTC would store a constant that is no template in every module. */

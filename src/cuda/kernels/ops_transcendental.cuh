@@ -66,7 +66,7 @@ __device__ __forceinline__ extended<Real> extended_product(extended<Real> a, ext
 template <class Real>
 __device__ __forceinline__ Real extended_power(extended<Real> base, int exponent) {
     extended<Real> result = {1, 0};
-    GA_KEEP_LOOP
+    GA_ROLLED
     for (uint32 bits = magnitude(exponent); bits != 0; bits >>= 1) {
         if (bits & 1) {
             result = extended_product(result, base);
@@ -120,7 +120,7 @@ __device__ __forceinline__ T power(T base, T exponent) {
         return cast<T>(real_power(widen(base), widen(exponent)));
     } else {
         T result = 1;
-        GA_KEEP_LOOP
+        GA_ROLLED
         for (auto bits = wrapping(exponent); bits != 0; bits >>= 1) {
             if (bits & 1) {
                 result = multiply(result, base);

@@ -1,4 +1,4 @@
-/* All inline PTX, each function with an equivalent for host compilers, which the tests use. */
+/* All inline PTX. The tests' stand-in driver has an equivalent of each function for the host. */
 #ifndef GA_KERNELS_PTX_CUH
 #define GA_KERNELS_PTX_CUH
 
@@ -72,65 +72,6 @@ __device__ __forceinline__ uint32 lanes_agreeing(uint32 value, uint32 bit) {
                  : "=r"(lanes)
                  : "r"(value), "r"(bit));
     return lanes;
-}
-
-#else
-
-/* Like the instructions, these turn every NaN into the positive one with all payload bits set. */
-
-__device__ __forceinline__ float32 from_half(float16 value) {
-    const int exponent = (value.bits >> 10) & 31;
-    const int fraction = value.bits & 1023;
-    if (exponent == 31 && fraction != 0) {
-        return __builtin_nanf("0x3fffff");
-    }
-    float32 size = __builtin_inff();
-    if (exponent == 0) {
-        size = __builtin_ldexpf(float32(fraction), -24);
-    } else if (exponent < 31) {
-        size = __builtin_ldexpf(float32(fraction + 1024), exponent - 25);
-    }
-    return value.bits & 0x8000 ? -size : size;
-}
-
-__device__ __forceinline__ float16 to_half(float64 value) {
-    if (value != value) {
-        return {0x7fff};
-    }
-    const int sign = __builtin_signbit(value) ? 0x8000 : 0;
-    const float64 size = __builtin_fabs(value);
-    if (size >= 0x1p16) {
-        return {uint16(sign | 0x7c00)};
-    }
-    const int exponent = size < 0x1p-14 ? -14 : __builtin_ilogb(size);
-    const int steps = int(__builtin_rint(__builtin_ldexp(size, 10 - exponent)));
-    /* The leading bit of `steps`, and any carry from the rounding, add to the exponent field. */
-    return {uint16(sign | (((exponent + 14) << 10) + steps))};
-}
-
-__device__ __forceinline__ float16 to_half(float32 value) {
-    return to_half(float64(value));
-}
-
-/* Templates, so that only their users need the built-ins declared. */
-
-template <class Word>
-__device__ __forceinline__ Word load_relaxed(const Word *address) {
-    return atomicAdd(const_cast<Word *>(address), 0);
-}
-
-template <class Word, class Value>
-__device__ __forceinline__ void store_relaxed(Word *address, Value word) {
-    atomicExch(address, word);
-}
-
-__device__ __forceinline__ void pause(uint32) {
-}
-
-template <class Word>
-__device__ __forceinline__ Word lanes_agreeing(Word value, Word bit) {
-    const Word votes = __ballot_sync(~0U, value & bit);
-    return value & bit ? votes : ~votes;
 }
 
 #endif

@@ -6,6 +6,7 @@
 #define GA_UNROLL _Pragma("unroll")
 #define GA_PRAGMA(text) _Pragma(#text)
 #define GA_UNROLL_BY(count) GA_PRAGMA(unroll(count))
+/* For a loop that NVRTC would slowly unroll in full, such as one over the bits of an integer. */
 #define GA_ROLLED _Pragma("unroll 1")
 
 namespace ga {

@@ -170,3 +170,5 @@ template <class T, class Value>
 STANDIN_UNCHECKED T atomicMax(T *address, Value value) {
     return atomicExch(address, max(atomicAdd(address, 0), T(value)));
 }
+
+#include "instructions.cuh"
