@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "cpu/elements.h"
+
 /* A run of fewer elements is not worth a loop of its own. */
 #define SHORT_RUN 8
 
@@ -100,7 +102,6 @@ typedef struct {
     int64_t strides[GA_PLAN_MAX_DIMS];
 } side;
 
-/* Always called with a literal item size, so that each copy is one move. */
 static inline void copy_items(char *to, int64_t to_stride, const char *from, int64_t from_stride,
                               int64_t count, size_t itemsize) {
 #pragma GCC unroll 4
@@ -111,22 +112,7 @@ static inline void copy_items(char *to, int64_t to_stride, const char *from, int
 
 static void copy_strided(char *to, int64_t to_stride, const char *from, int64_t from_stride,
                          int64_t count, int itemsize) {
-    switch (itemsize) {
-    case 1:
-        copy_items(to, to_stride, from, from_stride, count, 1);
-        break;
-    case 2:
-        copy_items(to, to_stride, from, from_stride, count, 2);
-        break;
-    case 4:
-        copy_items(to, to_stride, from, from_stride, count, 4);
-        break;
-    case 8:
-        copy_items(to, to_stride, from, from_stride, count, 8);
-        break;
-    default:
-        copy_items(to, to_stride, from, from_stride, count, 16);
-    }
+    GA_CPU_WITH_SIZE(itemsize, copy_items, to, to_stride, from, from_stride, count);
 }
 
 void ga_cpu_fill(char *to, const void *value, int itemsize, int64_t count) {

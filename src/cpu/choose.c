@@ -16,9 +16,11 @@
             result[i] = (if_true[i] & mask) | (if_false[i] & ~mask);                               \
         }                                                                                          \
     }                                                                                              \
-    static void where##bits(const char *condition, const uint##bits##_t *if_true,                  \
-                            const uint##bits##_t *if_false, uint##bits##_t *result,                \
-                            int64_t count) {                                                       \
+    static void where##bits(const char *condition, const char *first, const char *second,          \
+                            char *chosen, int64_t count) {                                         \
+        const uint##bits##_t *if_true = (const void *)first;                                       \
+        const uint##bits##_t *if_false = (const void *)second;                                     \
+        uint##bits##_t *result = (void *)chosen;                                                   \
         int64_t i = 0;                                                                             \
         for (; i + GA_CPU_LANES <= count; i += GA_CPU_LANES) {                                     \
             where_some##bits(condition + i, if_true + i, if_false + i, result + i, GA_CPU_LANES);  \
@@ -41,25 +43,9 @@ static void where128(const char *condition, const char *if_true, const char *if_
 
 void ga_cpu_where(const char *condition, const char *if_true, const char *if_false, char *result,
                   int64_t count, int itemsize) {
-    const void *first = if_true;
-    const void *second = if_false;
-    void *chosen = result;
-    switch (itemsize) {
-    case 1:
-        where8(condition, first, second, chosen, count);
-        break;
-    case 2:
-        where16(condition, first, second, chosen, count);
-        break;
-    case 4:
-        where32(condition, first, second, chosen, count);
-        break;
-    case 8:
-        where64(condition, first, second, chosen, count);
-        break;
-    default:
-        where128(condition, first, second, chosen, count);
-    }
+    static __typeof__(&where8) const loops[] = {
+        [1] = where8, [2] = where16, [4] = where32, [8] = where64, [16] = where128};
+    loops[itemsize](condition, if_true, if_false, result, count);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type
@@ -71,10 +57,7 @@ void ga_cpu_where(const char *condition, const char *if_true, const char *if_fal
             result[i] = isnan(y[i]) ? x[i] : extreme;                                              \
         }                                                                                          \
     }                                                                                              \
-    static void name(char **arguments, const intptr_t *counts, const intptr_t *strides,            \
-                     void *data) {                                                                 \
-        (void)strides;                                                                             \
-        (void)data;                                                                                \
+    GA_CPU_LOOP(name) {                                                                            \
         const type *x = (const type *)arguments[0];                                                \
         const type *y = (const type *)arguments[1];                                                \
         type *result = (type *)arguments[2];                                                       \
@@ -92,9 +75,7 @@ DEFINE_NAN_IGNORING(fmin32, float, <)
 DEFINE_NAN_IGNORING(fmin64, double, <)
 
 #define DEFINE_IMAGINARY_PART(name, type)                                                          \
-    static void name(char **arguments, const intptr_t *counts, const intptr_t *strides,            \
-                     void *data) {                                                                 \
-        (void)data;                                                                                \
+    GA_CPU_LOOP(name) {                                                                            \
         for (intptr_t i = 0; i < counts[0]; i++) {                                                 \
             memcpy(arguments[1] + i * strides[1], arguments[0] + i * strides[0] + sizeof(type),    \
                    sizeof(type));                                                                  \

@@ -3,6 +3,7 @@
 
 #include "core/random_counts.h"
 #include "core/random_gamma.h"
+#include "cpu/elements.h"
 #include "cpu/philox.h"
 
 /* Compiles a function a second time, for processors with wider vectors. The loader picks one. Both
@@ -93,10 +94,7 @@ ALSO_WIDE static void normal64_batch(const ga_cpu_batch *blocks, double *results
 
 /* A draw with no parameter. */
 #define DEFINE_GROUPED(name, type)                                                                 \
-    static void name##_loop(char **arguments, const intptr_t *counts, const intptr_t *strides,     \
-                            void *data) {                                                          \
-        (void)strides;                                                                             \
-        (void)data;                                                                                \
+    GA_CPU_LOOP(name##_loop) {                                                                     \
         const uint64_t *keys = (const uint64_t *)arguments[0];                                     \
         const uint64_t *positions = (const uint64_t *)arguments[1];                                \
         type *results = (type *)arguments[2];                                                      \
@@ -119,10 +117,7 @@ ALSO_WIDE static void normal64_batch(const ga_cpu_batch *blocks, double *results
     }
 
 #define DEFINE_SINGLY(name, type, operands, ...)                                                   \
-    static void name##_loop(char **arguments, const intptr_t *counts, const intptr_t *strides,     \
-                            void *data) {                                                          \
-        (void)strides;                                                                             \
-        (void)data;                                                                                \
+    GA_CPU_LOOP(name##_loop) {                                                                     \
         type *results = (type *)arguments[operands];                                               \
         for (intptr_t i = 0; i < counts[0]; i++) {                                                 \
             results[i] =                                                                           \
@@ -151,8 +146,7 @@ DEFINE_SINGLY(gamma, double, 3, OPERAND(double, 2))
 DEFINE_SINGLY(beta, double, 4, OPERAND(double, 2), OPERAND(double, 3))
 
 /* ga_random_poisson, with the bits drawn first and one exponential for a run of equal means. */
-static void poisson_loop(char **arguments, const intptr_t *counts, const intptr_t *strides,
-                         void *data) {
+GA_CPU_LOOP(poisson_loop) {
     bits_loop((char *[]){arguments[0], arguments[1], arguments[3]}, counts, strides, data);
     int64_t *results = (int64_t *)arguments[3];
     double last_mean = 0;

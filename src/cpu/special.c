@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stddef.h>
 
+#include "cpu/elements.h"
+
 #define HALLEY_STEPS 3
 
 /* Winitzki's estimate, good to 0.2%, and then Halley's method. */
@@ -45,8 +47,7 @@ typedef struct {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type
 #define DEFINE_LOOP(name, type)                                                                    \
-    static void name(char **arguments, const intptr_t *counts, const intptr_t *strides,            \
-                     void *data) {                                                                 \
+    GA_CPU_LOOP(name) {                                                                            \
         const scalar_function *scalar = data;                                                      \
         for (intptr_t i = 0; i < counts[0]; i++) {                                                 \
             type operand = *(const type *)(arguments[0] + i * strides[0]);                         \

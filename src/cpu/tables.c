@@ -5,7 +5,6 @@
 
 #include "cpu/orders.h"
 
-/* Always called with a literal item size, so that each copy is one move. */
 static inline void move_items(const ga_cpu_table_call *call, size_t itemsize) {
     const uint64_t *offsets = (const uint64_t *)call->keys;
     if (call->op == GA_OP_GATHER) {
@@ -19,25 +18,6 @@ static inline void move_items(const ga_cpu_table_call *call, size_t itemsize) {
         if (offsets[i] < call->bytes) {
             memcpy(call->table + offsets[i], call->values + i * itemsize, itemsize);
         }
-    }
-}
-
-static void move(const ga_cpu_table_call *call) {
-    switch (ga_itemsize(call->dtype)) {
-    case 1:
-        move_items(call, 1);
-        break;
-    case 2:
-        move_items(call, 2);
-        break;
-    case 4:
-        move_items(call, 4);
-        break;
-    case 8:
-        move_items(call, 8);
-        break;
-    default:
-        move_items(call, 16);
     }
 }
 
@@ -97,7 +77,7 @@ void ga_cpu_use_table(const ga_cpu_table_call *call) {
                                                             [GA_UINT32] = combine_uint32,
                                                             [GA_UINT64] = combine_uint64};
     if (call->op == GA_OP_GATHER || call->op == GA_OP_STORE_AT) {
-        move(call);
+        GA_CPU_WITH_SIZE(ga_itemsize(call->dtype), move_items, call);
     } else if (ga_op_has(call->op, GA_WRITES_TABLE)) {
         combinations[call->dtype](call);
     } else {

@@ -12,7 +12,12 @@ from typing import NamedTuple
 HERE = Path(__file__).resolve().parent
 PROJECT_SOURCE = HERE.parents[2] / "src"
 FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-O2", "-g", "-Wall", "-Wextra", "-Werror", "-fPIC"]
-KERNEL_HEADERS = ["kernel.h", "nvrtc/prelude.cuh", "nvrtc/mathematics.cuh", "nvrtc/instructions.cuh"]
+KERNEL_HEADERS = [
+    "kernel.h",
+    "nvrtc/prelude.cuh",
+    "nvrtc/mathematics.cuh",
+    "nvrtc/instructions.cuh",
+]
 
 
 class Library(NamedTuple):
