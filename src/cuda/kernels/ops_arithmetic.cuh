@@ -6,20 +6,15 @@
 
 namespace ga::op {
 
-template <class T>
-__device__ __forceinline__ T add(T a, T b) {
-    return cast<T>(wrapping(a) + wrapping(b));
-}
-
-template <class T>
-__device__ __forceinline__ T subtract(T a, T b) {
-    return cast<T>(wrapping(a) - wrapping(b));
-}
-
-template <class T>
-__device__ __forceinline__ T multiply(T a, T b) {
-    return cast<T>(wrapping(a) * wrapping(b));
-}
+#define GA_WRAPPING_OP(name, symbol)                                                               \
+    template <class T>                                                                             \
+    __device__ __forceinline__ T name(T a, T b) {                                                  \
+        return cast<T>(wrapping(a) symbol wrapping(b));                                            \
+    }
+GA_WRAPPING_OP(add, +)
+GA_WRAPPING_OP(subtract, -)
+GA_WRAPPING_OP(multiply, *)
+#undef GA_WRAPPING_OP
 
 template <class T>
 __device__ __forceinline__ T divide(T a, T b) {

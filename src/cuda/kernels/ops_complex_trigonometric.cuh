@@ -144,10 +144,16 @@ __device__ __noinline__ complex<Real> arctanh(complex<Real> z) {
     return {copysign(real, z.real), arctan2(2 * y, gap * (1 + x) - y * y) / 2};
 }
 
-template <class Real>
-__device__ __forceinline__ complex<Real> sin(complex<Real> z) {
-    return over_i(sinh(times_i(z)));
-}
+#define GA_TURNED_OP(name, twin)                                                                   \
+    template <class Real>                                                                          \
+    __device__ __forceinline__ complex<Real> name(complex<Real> z) {                               \
+        return over_i(twin(times_i(z)));                                                           \
+    }
+GA_TURNED_OP(sin, sinh)
+GA_TURNED_OP(tan, tanh)
+GA_TURNED_OP(arcsinh, arcsin)
+GA_TURNED_OP(arctan, arctanh)
+#undef GA_TURNED_OP
 
 template <class Real>
 __device__ __forceinline__ complex<Real> cos(complex<Real> z) {
@@ -155,24 +161,9 @@ __device__ __forceinline__ complex<Real> cos(complex<Real> z) {
 }
 
 template <class Real>
-__device__ __forceinline__ complex<Real> tan(complex<Real> z) {
-    return over_i(tanh(times_i(z)));
-}
-
-template <class Real>
-__device__ __forceinline__ complex<Real> arcsinh(complex<Real> z) {
-    return over_i(arcsin(times_i(z)));
-}
-
-template <class Real>
 __device__ __forceinline__ complex<Real> arccosh(complex<Real> z) {
     const complex<Real> turned = arccos(z);
     return {fabs(turned.imag), copysign(turned.real, z.imag)};
-}
-
-template <class Real>
-__device__ __forceinline__ complex<Real> arctan(complex<Real> z) {
-    return over_i(arctanh(times_i(z)));
 }
 
 } // namespace ga::op

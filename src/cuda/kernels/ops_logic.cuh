@@ -62,20 +62,15 @@ __device__ __forceinline__ bool logical_not(T x) {
     return !cast<bool>(x);
 }
 
-template <class T>
-__device__ __forceinline__ bool logical_and(T a, T b) {
-    return cast<bool>(a) && cast<bool>(b);
-}
-
-template <class T>
-__device__ __forceinline__ bool logical_or(T a, T b) {
-    return cast<bool>(a) || cast<bool>(b);
-}
-
-template <class T>
-__device__ __forceinline__ bool logical_xor(T a, T b) {
-    return cast<bool>(a) != cast<bool>(b);
-}
+#define GA_LOGICAL_OP(name, symbol)                                                                \
+    template <class T>                                                                             \
+    __device__ __forceinline__ bool name(T a, T b) {                                               \
+        return cast<bool>(a) symbol cast<bool>(b);                                                 \
+    }
+GA_LOGICAL_OP(logical_and, &&)
+GA_LOGICAL_OP(logical_or, ||)
+GA_LOGICAL_OP(logical_xor, !=)
+#undef GA_LOGICAL_OP
 
 template <class T>
 __device__ __forceinline__ T invert(T x) {
@@ -86,20 +81,15 @@ __device__ __forceinline__ T invert(T x) {
     }
 }
 
-template <class T>
-__device__ __forceinline__ T bitwise_and(T a, T b) {
-    return T(a & b);
-}
-
-template <class T>
-__device__ __forceinline__ T bitwise_or(T a, T b) {
-    return T(a | b);
-}
-
-template <class T>
-__device__ __forceinline__ T bitwise_xor(T a, T b) {
-    return T(a ^ b);
-}
+#define GA_BITWISE_OP(name, symbol)                                                                \
+    template <class T>                                                                             \
+    __device__ __forceinline__ T name(T a, T b) {                                                  \
+        return T(a symbol b);                                                                      \
+    }
+GA_BITWISE_OP(bitwise_and, &)
+GA_BITWISE_OP(bitwise_or, |)
+GA_BITWISE_OP(bitwise_xor, ^)
+#undef GA_BITWISE_OP
 
 template <class T>
 __device__ __forceinline__ uint8 bitwise_count(T x) {

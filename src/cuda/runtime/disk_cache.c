@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/integers.h"
+
 #define LIMIT_BYTES ((int64_t)256 << 20)
 /* A sweep leaves this much room, and the next is due when that much has been written. */
 #define SLACK_BYTES (LIMIT_BYTES / 8)
@@ -100,10 +102,6 @@ typedef struct {
     const char *name;
 } listed_entry;
 
-static int64_t count_blocks(int64_t bytes) {
-    return (bytes + BLOCK_BYTES - 1) / BLOCK_BYTES;
-}
-
 /* An entry, or a draft that a killed process may have left. */
 static int is_ours(const struct dirent *file) {
     if (strspn(file->d_name, "0123456789abcdef") != KEY_DIGITS) {
@@ -132,8 +130,7 @@ static void evict_oldest(int folder, struct dirent *const *files, size_t file_co
         struct stat status;
         if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode)) {
             double time = (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec;
-            entries[count++] =
-                (listed_entry){time, count_blocks(status.st_size) * BLOCK_BYTES, name};
+            entries[count++] = (listed_entry){time, ga_round_up(status.st_size, BLOCK_BYTES), name};
         }
     }
     qsort(entries, count, sizeof *entries, newest_first);
@@ -174,7 +171,7 @@ static bool sweep_is_due(const char *ledger, int64_t entry_bytes) {
     if (file < 0) {
         return true;
     }
-    int64_t blocks = count_blocks(entry_bytes);
+    int64_t blocks = ga_divide_up(entry_bytes, BLOCK_BYTES);
     bool due = write(file, marks, (size_t)blocks) != blocks ||
                lseek(file, 0, SEEK_END) >= (off_t)sizeof marks;
     (void)close(file);
