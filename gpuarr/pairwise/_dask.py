@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 import gpuarr as ga
 from gpuarr._compose._operands import device_of
 from gpuarr.pairwise._planning import length_of, spans
-from gpuarr.pairwise._sources import FileSource, Source, open_source
+from gpuarr.pairwise._sources import FileSource, Source, open_pair, open_source
 
 _INSTEAD = {
     "out": "the result is lazy; write it with its store or to_zarr method",
@@ -37,13 +37,13 @@ def blockwise(function: Callable[..., Any], x: Any, y: Any, **parameters: Any) -
         if value is not None and not (option == "progress" and value is False):
             raise ValueError(f"{option}= cannot be used with Dask arrays: {cure}")
     of_blocks: Callable[..., Any] = partial(function, progress=False, **parameters)
+    for name, value in ("x", x), ("y", y):
+        if isinstance(value, da.Array) and any(map(math.isnan, value.shape)):
+            raise ValueError(
+                f"the shape of {name} is unknown: call {name}.compute_chunk_sizes() first"
+            )
     with ExitStack() as files:
-        sources = [_open(x, "x", files), *([] if y is None else [_open(y, "y", files)])]
-    if sources[0].shape[1] != sources[-1].shape[1]:
-        raise ValueError(
-            f"the rows of x and y must be equally long, but the shapes are {sources[0].shape} and"
-            f" {sources[-1].shape}"
-        )
+        sources = open_pair(x, y, files)
     # With no rows this computes nothing, but checks the parameters and tells the dtype.
     samples = [np.empty((0, source.shape[1]), source.dtype) for source in sources]
     meta = of_blocks(*samples, devices="cpu")
@@ -70,12 +70,6 @@ class _Unique:
 
     def __dask_tokenize__(self) -> str:
         return self.token
-
-
-def _open(value: Any, name: str, files: ExitStack) -> Source:
-    if isinstance(value, da.Array) and any(map(math.isnan, value.shape)):
-        raise ValueError(f"the shape of {name} is unknown: call {name}.compute_chunk_sizes() first")
-    return open_source(value, name, files)
 
 
 def _all_pairs(of_blocks: Callable[..., Any], x: Any, y: Any, meta: Any, name: str) -> Any:

@@ -14,7 +14,7 @@ from gpuarr._runtime._devices import DeviceLike
 from gpuarr.pairwise._formulas import KERNELS, METRICS, Formula
 from gpuarr.pairwise._job import compute
 from gpuarr.pairwise._progress import Progress
-from gpuarr.pairwise._sources import open_source
+from gpuarr.pairwise._sources import open_pair
 
 
 def distances(
@@ -125,13 +125,5 @@ def _run(x: Any, y: Any, formula: Formula, options: dict[str, Any]) -> Any:
         keyword = "metric" if y in METRICS else "kernel"
         raise TypeError(f"the second argument is y, the other vectors: write {keyword}={y!r}")
     with ExitStack() as files:
-        sources = [open_source(x, "x", files)]
-        if y is not None:
-            sources.append(open_source(y, "y", files))
-        shapes = sources[0].shape, sources[-1].shape
-        if shapes[0][1] != shapes[1][1]:
-            raise ValueError(
-                f"the rows of x and y must be equally long, but the shapes are {shapes[0]} and"
-                f" {shapes[1]}"
-            )
-        return compute(sources, formula.for_length(shapes[0][1]), **options)
+        sources = open_pair(x, y, files)
+        return compute(sources, formula.for_length(sources[0].shape[1]), **options)

@@ -263,6 +263,17 @@ def open_source(value: Any, name: str, files: ExitStack) -> Source:
     return Source(name, value)
 
 
+def open_pair(x: Any, y: Any, files: ExitStack) -> list[Source]:
+    """The source of x, and that of y unless it is None."""
+    sources = [open_source(x, "x", files), *([] if y is None else [open_source(y, "y", files)])]
+    if sources[0].shape[1] != sources[-1].shape[1]:
+        raise ValueError(
+            f"the rows of x and y must be equally long, but the shapes are {sources[0].shape} and"
+            f" {sources[-1].shape}"
+        )
+    return sources
+
+
 def _refuse_mask(value: object, name: str) -> None:
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise TypeError(f"{name} would lose its mask: pass {name}[:].filled(value) instead")

@@ -9,6 +9,7 @@ accurate too, and no input is read twice.
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -29,20 +30,14 @@ _TOLERANCE = {4: 2.0**-27, 8: 2.0**-42}
 _MANY = 1 / 16
 
 
+@dataclass(eq=False)
 class Block:
     """Rows on a device: as they were read, and as the formula wants them."""
 
-    def __init__(
-        self,
-        raw: ndarray,
-        values: ndarray,
-        norms: ndarray | None = None,
-        centre: ndarray | None = None,
-    ) -> None:
-        self.raw = raw
-        self.values = values
-        self.norms = norms  # squared, of the values
-        self.centre = centre  # which the values have had taken off
+    raw: ndarray
+    values: ndarray
+    norms: ndarray | None = None  # squared, of the values
+    centre: ndarray | None = None  # which the values have had taken off
 
     def __getitem__(self, rows: slice) -> Block:
         norms = None if self.norms is None else self.norms[rows]
