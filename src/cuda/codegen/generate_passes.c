@@ -49,12 +49,10 @@ static void write_pass_numbers(const ga_plan *plan, ga_text *text) {
     }
 }
 
-/* Writes `before`, the number and `after` for each load of the inner loop. */
-static void write_for_inner_loads(const ga_plan *plan, const char *before, const char *after,
-                                  ga_text *text) {
+static void write_loaded_names(const ga_plan *plan, ga_text *text) {
     for (int load = 0; load < plan->load_count; load++) {
         if (plan->steps[plan->loads[load].step].level == GA_INNER) {
-            ga_append(text, "%s%d%s", before, load, after);
+            ga_append(text, "loaded%d, ", load);
         }
     }
 }
@@ -72,7 +70,7 @@ static void write_fetching(const ga_plan *plan, ga_text *text) {
                     "    GA_INLINE Fetched<W> fetch(const At &at) const {\n");
     ga_write_loads(plan, GA_INNER, text);
     ga_append(text, "        return {");
-    write_for_inner_loads(plan, "loaded", ", ", text);
+    write_loaded_names(plan, text);
     ga_append(text, "true};\n    }\n");
 }
 
@@ -107,7 +105,7 @@ void ga_write_passes(const ga_plan *plan, ga_text *text) {
                     "const Row &values) const {\n"
                     "        Lanes<State, W> parts = {};\n");
     ga_append(text, "        const auto &[");
-    write_for_inner_loads(plan, "loaded", ", ", text);
+    write_loaded_names(plan, text);
     ga_append(text, "is_filled] = fetched;\n");
     write_row_values(plan, "const ", "values", text);
     ga_write_body(plan, GA_INNER, text);

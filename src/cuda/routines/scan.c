@@ -4,8 +4,6 @@
 #include "cuda/routines/routines.h"
 
 enum {
-    WARP_THREADS = 32,
-    PACKET_BYTES = 16,
     THREAD_BYTES = 128,  /* of a tile, at most; one of complex128 must fit in 48 KiB */
     RESIDENT_BLOCKS = 5, /* on a multiprocessor, which caps a thread's registers */
     STRIP_BYTES = 128,
@@ -78,14 +76,14 @@ static int64_t choose_tiles(int itemsize, variant *chosen, ga_scan_parameter *sh
     chosen->has_one_column = shape->columns == 1;
     /* With an odd number, threads that read their runs in step use different banks. */
     chosen->items = (int)ga_smaller(THREAD_BYTES / itemsize - 1, 31) | 1;
-    int64_t widest = ga_smaller(STRIP_BYTES / itemsize, WARP_THREADS);
+    int64_t widest = ga_smaller(STRIP_BYTES / itemsize, GA_WARP_THREADS);
     shape->column_shift = bit_length(ga_smaller(shape->columns, widest) - 1);
     shape->strips = ga_divide_up(shape->columns, 1LL << shape->column_shift);
     int64_t slot_shift = GA_BLOCK_SHIFT - shape->column_shift;
-    int64_t aligned_rows = times_to_align(shape->columns, PACKET_BYTES / itemsize);
+    int64_t aligned_rows = times_to_align(shape->columns, GA_PACKET_BYTES / itemsize);
     shape->tile_rows = rows_of_a_tile(shape, (int64_t)chosen->items << slot_shift, aligned_rows);
     bool is_aligned = (shape->strips == 1 ? shape->tile_rows : 1) % aligned_rows == 0;
-    chosen->width = is_aligned ? PACKET_BYTES / itemsize : 1;
+    chosen->width = is_aligned ? GA_PACKET_BYTES / itemsize : 1;
 
     int64_t tiles = ga_divide_up(shape->rows, shape->tile_rows);
     shape->radix_shift = ga_smaller(slot_shift, RADIX_SHIFT);
@@ -100,7 +98,7 @@ static int64_t choose_tiles(int itemsize, variant *chosen, ga_scan_parameter *sh
 }
 
 static bool suits_columns(int itemsize, int width, const ga_scan_parameter *shape) {
-    bool is_wide = shape->columns * itemsize >= STRIP_BYTES || shape->columns > WARP_THREADS;
+    bool is_wide = shape->columns * itemsize >= STRIP_BYTES || shape->columns > GA_WARP_THREADS;
     return is_wide &&
            (shape->length <= SHORT_LENGTH || shape->folds >= (int64_t)MANY_PACKETS * width);
 }
@@ -126,7 +124,7 @@ static ga_status run(ga_gpu *gpu, ga_routine_call *call) {
     int itemsize = ga_itemsize(given.result);
     variant chosen = {(int)given.op, (int)given.source, (int)given.result, given.is_segmented,
                       .items = ROWS_IN_FLIGHT};
-    chosen.width = shape.columns * itemsize % PACKET_BYTES != 0 ? 1 : PACKET_BYTES / itemsize;
+    chosen.width = shape.columns * itemsize % GA_PACKET_BYTES != 0 ? 1 : GA_PACKET_BYTES / itemsize;
     int64_t blocks =
         suits_columns(itemsize, chosen.width, &shape) ? 0 : choose_tiles(itemsize, &chosen, &shape);
     /* A view may start between two packets. */

@@ -143,7 +143,7 @@ static ga_status count_digits(ga_gpu *gpu, const ga_routine_call *call, int64_t 
              8 * number(call, COUNT_BYTES));
     ga_cuda_kernel *kernel = NULL;
     GA_TRY(find_kernel(gpu, call, &wanted, &kernel));
-    int64_t enough = (int64_t)COUNTING_BLOCKS * ga_cuda_multiprocessors(&gpu->device);
+    int64_t enough = (int64_t)COUNTING_BLOCKS * gpu->properties.multiprocessors;
     int64_t per_row = ga_divide_up(enough, parameter.rows);
     parameter.blocks_per_row = (unsigned)(per_row < tiles_per_row ? per_row : tiles_per_row);
     return ga_gpu_launch(gpu, kernel, parameter.rows * parameter.blocks_per_row, wanted.threads,

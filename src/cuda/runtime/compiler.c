@@ -22,19 +22,15 @@ static ga_status check(int result, const char *call) {
 static ga_status find_architecture(int own, int *best) {
     int count = 0;
     GA_TRY(NVRTC(nvrtcGetNumSupportedArchs, &count));
-    int *known = ga_allocate((size_t)count * sizeof *known);
-    if (known == NULL) {
-        return GA_MEMORY_ERROR;
-    }
-    ga_status status = NVRTC(nvrtcGetSupportedArchs, known);
+    int known[count + 1];
+    GA_TRY(NVRTC(nvrtcGetSupportedArchs, known));
     *best = 0;
-    for (int index = 0; status == GA_OK && index < count; index++) {
+    for (int index = 0; index < count; index++) {
         if (known[index] <= own && known[index] > *best) {
             *best = known[index];
         }
     }
-    free(known);
-    return status;
+    return GA_OK;
 }
 
 /* Exact division and square roots, and subnormals, are NVRTC's defaults. Contraction is too, and

@@ -184,7 +184,3 @@ ga_status ga_cuda_open(int index, ga_device **device) {
 bool ga_is_cuda(const ga_device *device) {
     return device->backend == &backend;
 }
-
-int ga_cuda_multiprocessors(const ga_device *device) {
-    return ((const ga_gpu *)device)->properties.multiprocessors;
-}

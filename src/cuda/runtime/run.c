@@ -3,10 +3,13 @@
 
 #include <inttypes.h>
 
+#include "cuda/runtime/gpu.h"
+
 static ga_status lay_out(ga_device *device, const ga_plan *plan, ga_ready_launch *launch) {
     launch->plan = plan;
     ga_choose_variant(plan, &launch->variant);
-    ga_choose_grid(plan, &launch->variant, ga_cuda_multiprocessors(device), &launch->grid);
+    ga_choose_grid(plan, &launch->variant, ga_gpu_of(device)->properties.multiprocessors,
+                   &launch->grid);
     if (launch->grid.blocks_x > INT32_MAX) {
         return GA_FAIL(GA_VALUE_ERROR, "%" PRId64 " results are too many for one launch on %s",
                        ga_plan_outer_size(plan), device->label);

@@ -8,8 +8,6 @@
 
 typedef struct ga_cuda_kernel ga_cuda_kernel;
 
-int ga_cuda_multiprocessors(const ga_device *device);
-
 /* Loads the kernel `name` of a source, from the disk cache or else the compiler, for good. The
  * source may include the files of kernels/ by name. Counts in ga_stats. */
 ga_status ga_cuda_load_kernel(ga_device *device, const char *source, const char *name,
