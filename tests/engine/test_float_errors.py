@@ -1,13 +1,12 @@
 """errstate and seterr report what NumPy reports, and cost nothing by default."""
 
 import pickle
-import subprocess
 import sys
 import warnings
 
 import numpy as np
 import pytest
-from support import assert_same, counted
+from support import assert_same, counted, run_python
 
 import gpuarr as ga
 from gpuarr._float_errors import _checks
@@ -147,4 +146,5 @@ for name in ("cumulative_prod", "cumulative_sum", "matvec", "vecmat"):
 import gpuarr as ga
 assert ga.cumulative_sum(ga.ones(2, device="cpu")).tolist() == [1, 2]
 """
-    subprocess.run([sys.executable, "-c", code], check=True)
+    process = run_python(code)
+    assert process.returncode == 0, process.stderr
