@@ -1,6 +1,7 @@
 /* Making pending arrays of elementwise ops and copies. */
 #include "core/barrier.h"
 #include "core/graph.h"
+#include "core/small.h"
 
 #include <stdlib.h>
 
@@ -27,8 +28,7 @@ ga_status ga_call_shape(const ga_call *call, ga_shape *shape) {
     return ga_check_shape(shape->ndim, shape->extents, ga_itemsize(call->dtype));
 }
 
-/* The result follows its operands' order of axes, as in NumPy. */
-static void call_strides(const ga_call *call, ga_node *node) {
+void ga_call_strides(const ga_call *call, const ga_shape *shape, int64_t *strides) {
     ga_region models[GA_MAX_OPERANDS];
     int count = 0;
     for (int i = 0; i < ga_ops[call->op].operands; i++) {
@@ -36,13 +36,11 @@ static void call_strides(const ga_call *call, ga_node *node) {
             models[count++] = ga_array_region(call->operands[i].array);
         }
     }
-    ga_strides_like(node->ndim, node->shape, ga_itemsize(node->dtype), count, models,
-                    node->strides);
+    ga_strides_like(shape->ndim, shape->extents, ga_itemsize(call->dtype), count, models, strides);
 }
 
 static ga_status fill_in(const ga_call *call, ga_node *node) {
     node->op = call->op;
-    call_strides(call, node);
     for (int i = 0; i < ga_ops[call->op].operands; i++) {
         ga_node *operand = NULL;
         GA_TRY(ga_read_operand(&call->operands[i], &operand));
@@ -56,6 +54,7 @@ ga_status ga_call_node(const ga_call *call, const ga_shape *shape, ga_node **res
     if (node == NULL) {
         return GA_MEMORY_ERROR;
     }
+    ga_call_strides(call, shape, node->strides);
     ga_status status = fill_in(call, node);
     if (status != GA_OK) {
         ga_node_release(node);
@@ -93,16 +92,14 @@ ga_status ga_publish(ga_device *device, ga_node *node, const int64_t *strides, i
     return GA_OK;
 }
 
-ga_status ga_record_call(const ga_call *call, ga_array **result) {
-    ga_shape shape;
-    GA_TRY(ga_call_shape(call, &shape));
+ga_status ga_record_call(const ga_call *call, const ga_shape *shape, ga_array **result) {
     GA_TRY(ga_limit_new_orphans(call->device));
-    if (ga_shape_size(shape.ndim, shape.extents) == 0) {
-        ga_blueprint blueprint = {call->device, call->dtype, shape.ndim, shape.extents, NULL};
+    if (ga_shape_size(shape->ndim, shape->extents) == 0) {
+        ga_blueprint blueprint = {call->device, call->dtype, shape->ndim, shape->extents, NULL};
         return ga_allocate_array(&blueprint, result);
     }
     ga_node *node = NULL;
-    GA_TRY(ga_call_node(call, &shape, &node));
+    GA_TRY(ga_call_node(call, shape, &node));
     const ga_array *inputs[GA_MAX_OPERANDS];
     int count = ga_ops[call->op].operands;
     for (int i = 0; i < count; i++) {
@@ -111,8 +108,33 @@ ga_status ga_record_call(const ga_call *call, ga_array **result) {
     return ga_publish(call->device, node, node->strides, count, inputs, result);
 }
 
+/* `strides` are those that a cast's result must have, or NULL. */
+static ga_status apply(const ga_call *call, const int64_t *strides, ga_array **result) {
+    ga_shape shape;
+    ga_placement work;
+    work.is_small = false;
+    work.is_on_host = false;
+    GA_TRY(ga_call_shape(call, &shape));
+    if (ga_shape_size(shape.ndim, shape.extents) > 0) {
+        GA_TRY(ga_place_call(call, &shape, NULL, &work));
+    }
+    if (work.is_on_host) {
+        int64_t own_strides[GA_MAX_DIMS];
+        if (strides == NULL) {
+            ga_call_strides(call, &shape, own_strides);
+        }
+        GA_TRY(ga_apply_on_host(call, &shape, strides != NULL ? strides : own_strides, result));
+    } else if (call->op == GA_OP_CAST && call->operands[0].array != NULL) {
+        GA_TRY(ga_lazy_copy(call->operands[0].array, call->dtype, strides, result));
+    } else {
+        GA_TRY(ga_record_call(call, &shape, result));
+    }
+    ga_note_result(&work, *result);
+    return GA_OK;
+}
+
 ga_status ga_apply(const ga_call *call, ga_array **result) {
-    GA_RETURN_ENTERED(call->device, ga_record_call(call, result));
+    GA_RETURN_ENTERED(call->device, apply(call, NULL, result));
 }
 
 ga_status ga_lazy_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides,
@@ -145,5 +167,6 @@ ga_status ga_lazy_copy(const ga_array *array, ga_dtype dtype, const int64_t *str
 
 ga_status ga_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides,
                   ga_array **result) {
-    GA_RETURN_ENTERED(array->device, ga_lazy_copy(array, dtype, strides, result));
+    ga_call call = ga_cast_call(&(ga_operand){.array = array, .dtype = dtype}, array->device);
+    GA_RETURN_ENTERED(array->device, apply(&call, strides, result));
 }

@@ -1,6 +1,7 @@
 /* Finding the pending readers of memory that is about to change, and saving them cheaply. */
 #include "core/barrier.h"
 #include "core/recording.h"
+#include "core/small.h"
 
 /* A launch is priced as this many bytes, so that one copy beats many tiny ones. */
 #define LAUNCH_PRICE (256 << 10)
@@ -162,6 +163,8 @@ static ga_status share(const ga_array *array, int64_t *address) {
     GA_TRY(ga_store(array, GA_FOR_SHARING));
     GA_TRY(ga_detach_readers(array));
     array->storage->shared = true;
+    array->device->tasks_done = -1;
+    ga_note_device_write(array->storage);
     *address = array->storage->buffer->address + array->offset;
     return GA_OK;
 }

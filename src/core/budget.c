@@ -12,6 +12,8 @@ ga_budget_limits ga_budgets = {
     .constants = 128,
     .reduction_depth = 2,
     .product_terms = 1 << 20,
+    .small_size = 1 << 14,
+    .page_shift = 14,
     .orphan_bytes = 32 << 20,
 };
 

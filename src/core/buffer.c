@@ -31,6 +31,7 @@ static ga_status allocate(ga_device *device, int64_t bytes, int64_t *address) {
     if (bytes > ga_capacity(device) - device->bytes_in_use || ga_allocation_must_fail()) {
         return ga_out_of_memory(device, bytes);
     }
+    device->tasks_given++; /* a GPU allocates in the order of its work */
     ga_status status = device->backend->allocate(device, bytes, address);
     return status == GA_MEMORY_ERROR ? ga_out_of_memory(device, bytes) : status;
 }

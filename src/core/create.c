@@ -1,5 +1,6 @@
 /* New arrays that are computed from no others. */
 #include "core/graph.h"
+#include "core/small.h"
 
 /* Checks a blueprint, and fills in its strides, for which `space` has room. */
 static ga_status complete(ga_blueprint *blueprint, int64_t *space) {
@@ -26,8 +27,30 @@ ga_status ga_allocate_array(const ga_blueprint *blueprint, ga_array **result) {
     return ga_array_new(&whole, buffer, NULL, result);
 }
 
+ga_status ga_allocate_on_host(const ga_blueprint *blueprint, ga_page_state state,
+                              ga_array **result) {
+    int64_t strides[GA_MAX_DIMS];
+    ga_blueprint whole = *blueprint;
+    GA_TRY(complete(&whole, strides));
+    return ga_host_array(&whole, state, result);
+}
+
+bool ga_is_born_on_host(const ga_blueprint *blueprint, int64_t limit) {
+    double size = 1; /* the shape has not been checked */
+    for (int axis = 0; axis < blueprint->ndim; axis++) {
+        size *= (double)blueprint->shape[axis];
+    }
+    return size > 0 && size <= (double)limit && blueprint->device->recording == NULL;
+}
+
 ga_status ga_empty(const ga_blueprint *blueprint, ga_array **result) {
-    GA_RETURN_ENTERED(blueprint->device, ga_allocate_array(blueprint, result));
+    GA_RETURN_ENTERED(blueprint->device, ga_is_born_on_host(blueprint, ga_budgets.small_size)
+                                             ? ga_allocate_on_host(blueprint, GA_CLEAN, result)
+                                             : ga_allocate_array(blueprint, result));
+}
+
+ga_status ga_new_on_host(const ga_blueprint *blueprint, ga_array **result) {
+    GA_RETURN_ENTERED(blueprint->device, ga_allocate_on_host(blueprint, GA_DIRTY, result));
 }
 
 static ga_status adopt(const ga_blueprint *blueprint, int64_t address, ga_owner owner,
@@ -46,6 +69,7 @@ static ga_status adopt(const ga_blueprint *blueprint, int64_t address, ga_owner 
     (*result)->offset = address - low;
     (*result)->storage->bytes = buffer->bytes;
     (*result)->storage->shared = true;
+    whole.device->tasks_done = -1;
     (*result)->storage->birth = 0;
     return GA_OK;
 }

@@ -9,6 +9,7 @@
 
 ga_device *ga_devices[GA_MAX_DEVICES];
 int ga_device_count;
+const ga_backend *ga_small_backend;
 ga_host_hooks ga_host;
 ga_counters ga_stats;
 
@@ -118,6 +119,9 @@ void ga_device_leave(ga_device *device) {
 }
 
 ga_status ga_device_yield(ga_device *device) {
+    if (device->keeps_turn) {
+        return GA_OK;
+    }
     ga_device_leave(device);
     ga_status status = ga_host.check_signals();
     (void)wait_for_turn(device, false);
@@ -125,6 +129,17 @@ ga_status ga_device_yield(ga_device *device) {
     return status;
 }
 
+/* Small work gives the device nothing, and then there is nothing to ask it. */
+static ga_status wait_for_tasks(ga_device *device) {
+    int64_t given = device->tasks_given;
+    if (device->tasks_done == given && device->recording == NULL) {
+        return GA_OK;
+    }
+    GA_TRY(device->backend->wait(device));
+    device->tasks_done = device->tasks_done < 0 ? -1 : given;
+    return GA_OK;
+}
+
 ga_status ga_wait(ga_device *device) {
-    GA_RETURN_ENTERED(device, device->backend->wait(device));
+    GA_RETURN_ENTERED(device, wait_for_tasks(device));
 }

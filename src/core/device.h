@@ -72,7 +72,7 @@ typedef struct {
     /* NULL if work is done when its call returns, so that the host's clock can time it. */
     const struct ga_timer_backend *timers;
     /* Whether `run` does the work itself, and gives up an abandonable plan for Ctrl-C. */
-    bool is_interruptible;
+    bool is_host;
     /* Whether `multiply` beats a fused reduction on small matrices, and on two long vectors. */
     bool prefers_library;
 } ga_backend;
@@ -95,9 +95,15 @@ struct ga_device {
     int64_t memory_limit; /* INT64_MAX if none */
     const void *owner;    /* marks the thread that has entered */
     int waiters;
+    bool keeps_turn;     /* it must not yield */
+    int64_t tasks_given; /* ever */
+    int64_t tasks_done;  /* of those, the ones that a wait has covered; -1 once memory is shared */
     struct ga_graph *graph;
     struct ga_recording *recording; /* while a job is being captured */
 };
+
+/* What runs small work on host copies, for any device. It has only `run` and `multiply`. */
+extern const ga_backend *ga_small_backend;
 
 #define GA_MAX_DEVICES 65
 
@@ -149,6 +155,7 @@ extern ga_host_hooks ga_host;
 /* Totals over all devices. Change them only under the host's lock. */
 typedef struct {
     int64_t launches;
+    int64_t host_ops; /* small work, and reads and writes of elements */
     int64_t compiles; /* runs of the compiler */
     int64_t kernels;  /* kernels loaded, whether compiled or found on disk */
     int64_t bytes_in_use;

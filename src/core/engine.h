@@ -203,7 +203,7 @@ void ga_set_lent_to_host(const ga_array *array, bool lent);
 ga_status ga_trim(ga_device *device);
 ga_status ga_free_bytes(ga_device *device, int64_t *bytes);
 
-/* Limits on what one pending value may be computed from. */
+/* Limits on what one pending value may be computed from, and on small work. */
 typedef struct {
     bool fusion;           /* false runs each op by itself */
     int cost;              /* of its distinct pending nodes, by ga_op_cost */
@@ -211,6 +211,8 @@ typedef struct {
     int constants;         /* scalars read */
     int reduction_depth;   /* reductions that feed one another */
     int64_t product_terms; /* with fewer, a GPU's matrix product is quicker fused */
+    int64_t small_size;    /* the most elements of work that may run on the host; 0 for none */
+    int page_shift;        /* 2 to this power bytes, at least 16, make a page of a host copy */
     int64_t orphan_bytes;  /* on a device, of memory that only pending values keep alive */
 } ga_budget_limits;
 

@@ -1,5 +1,6 @@
 /* Evaluation as a transaction: plan, allocate, run, and only then change the graph. */
 #include "core/recording.h"
+#include "core/small.h"
 
 static void release_buffers(ga_buffer **buffers, int count) {
     for (int i = 0; i < count; i++) {
@@ -130,6 +131,9 @@ ga_status ga_begin_demand(const ga_array *array) {
 }
 
 static ga_status evaluate(const ga_array *array) {
+    if (ga_is_on_host(array)) {
+        return ga_fetch(array);
+    }
     GA_TRY(ga_begin_demand(array));
     GA_TRY(ga_store(array, GA_FOR_REQUEST));
     return ga_limit_orphans(array->device);
@@ -140,6 +144,9 @@ ga_status ga_evaluate(const ga_array *array) {
 }
 
 static ga_status evaluate_unless_passed_over(ga_device *device, const ga_storage *storage) {
+    if (ga_is_small_formula(storage)) {
+        return GA_OK;
+    }
     if (!ga_node_is_expanded(storage->node)) {
         return ga_evaluate_node(device, storage->node, GA_FOR_HOLDER);
     }

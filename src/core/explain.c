@@ -1,5 +1,6 @@
 /* Showing the launches that would compute an array, without running them. */
 #include "core/planner.h"
+#include "core/small.h"
 
 static ga_status rehearse(const ga_array *array, ga_plan_visitor visit, void *context) {
     ga_planner *planner = array->device->graph->planner;
@@ -37,6 +38,12 @@ static void explain_plan(ga_device *device, const ga_plan *plan, void *context) 
 }
 
 ga_status ga_explain(const ga_array *array, ga_text *text) {
+    if (ga_is_on_host(array)) {
+        ga_append(text,
+                  "nothing to launch: the array of %s is on the host, where small work runs\n",
+                  array->device->label);
+        return ga_text_status(text);
+    }
     explanation state = {.text = text};
     GA_TRY(ga_rehearse(array, explain_plan, &state));
     if (state.launches == 0) {

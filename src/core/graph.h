@@ -109,6 +109,9 @@ struct ga_storage {
     int64_t bytes;
     ga_buffer *buffer;
     ga_node *node;
+    struct ga_host_copy *host; /* or NULL. With one, it may have neither buffer nor node */
+    double lean;               /* see placement.c */
+    int64_t looks;
     ga_link pending;
     int64_t strides[]; /* of the node's elements */
 };
@@ -235,12 +238,17 @@ void ga_array_destroy(ga_array *array);
 /* Drops the storage's buffer or node, and takes over the caller's reference to `buffer`. */
 void ga_storage_set_buffer(ga_storage *storage, ga_buffer *buffer);
 
-/* Comes before each use of an array's value. Fails while the host holds a writable copy. */
+/* Fails while the host holds a writable export. */
+ga_status ga_check_not_lent(const ga_array *array);
+
+/* Comes before each use of an array's value on the device. */
 ga_status ga_check_use(const ga_array *array);
 
 static inline bool ga_storage_can_move(const ga_storage *storage) {
     return !storage->shared && storage->pins == 0;
 }
+
+bool ga_is_same_view(const ga_array *first, const ga_array *second);
 
 /* Whether an array shows every byte of its storage, once. */
 bool ga_array_is_whole(const ga_array *array);
@@ -272,17 +280,28 @@ ga_status ga_call_node(const ga_call *call, const ga_shape *shape, ga_node **res
 /* The shape that a call's operands broadcast to. */
 ga_status ga_call_shape(const ga_call *call, ga_shape *shape);
 
+/* The result follows its operands' order of axes, as in NumPy. */
+void ga_call_strides(const ga_call *call, const ga_shape *shape, int64_t *strides);
+
+/* The call that only reads an operand. */
+static inline ga_call ga_cast_call(const ga_operand *operand, ga_device *device) {
+    return (ga_call){device, GA_OP_CAST, operand->dtype, {*operand}};
+}
+
 /* Makes a node, whose reference it takes over, the value of a new array with dense `strides`.
  * `inputs` are the arrays that it reads; some may be NULL. */
 ga_status ga_publish(ga_device *device, ga_node *node, const int64_t *strides, int input_count,
                      const ga_array *const *inputs, ga_array **result);
 
-/* ga_apply and ga_copy, for the thread that has entered the device. */
-ga_status ga_record_call(const ga_call *call, ga_array **result);
+/* ga_apply and ga_copy, for the thread that has entered the device, and never on the host. */
+ga_status ga_record_call(const ga_call *call, const ga_shape *shape, ga_array **result);
 ga_status ga_lazy_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides,
                        ga_array **result);
 
 /* ---- reduce.c ---- */
+
+/* The steps of each element's C-order position among the reduced axes. */
+void ga_position_steps(int ndim, const int64_t *shape, uint64_t axes, int64_t *steps);
 
 /* Computes an array that is about to be reduced, if too many reductions feed it already. */
 ga_status ga_prepare_to_reduce(const ga_array *array);

@@ -5,6 +5,7 @@
  * of it keeps their distances. The second operand is the table's size in bytes. */
 #include "core/barrier.h"
 #include "core/planner.h"
+#include "core/small.h"
 
 static ga_status add_table(ga_node *node, const ga_array *array) {
     ga_region region = ga_array_region(array);
@@ -142,8 +143,8 @@ static ga_status launch_scatter(const scatter_job *job, ga_node *node) {
 
 static ga_status run_scatter(const scatter_job *job) {
     ga_region region = ga_array_region(job->destination);
-    job->destination->storage->writes++;
     GA_TRY(store_table(job->destination));
+    ga_note_device_write(job->destination->storage);
     GA_TRY(ga_clear_readers(job->destination, &region));
     ga_node *node = ga_node_new(GA_APPLY, GA_BOOL, job->shape.ndim, job->shape.extents, NULL);
     if (node == NULL) {

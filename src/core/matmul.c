@@ -2,6 +2,7 @@
 #include "core/matmul.h"
 
 #include "core/recording.h"
+#include "core/small.h"
 
 /* Up to this many products, a product with a vector is quicker fused than as a library call. */
 #define SMALL_PRODUCT (1 << 18)
@@ -16,6 +17,7 @@ typedef struct {
     int64_t rows;
     int64_t columns;
     int64_t depth;
+    bool is_on_host;
 } product;
 
 static int batch_ndim(const ga_array *array) {
@@ -204,15 +206,26 @@ static ga_status copy_for_library(const product *job, const ga_array *array, boo
         strides[batch] = 1;
         strides[batch + 1] = job->depth;
     }
-    ga_status status = ga_lazy_copy(view, job->dtype, strides, copy);
+    ga_call cast = ga_cast_call(&(ga_operand){.array = view, .dtype = job->dtype}, view->device);
+    ga_shape whole;
+    ga_status status = ga_call_shape(&cast, &whole);
+    if (status == GA_OK) {
+        status = job->is_on_host ? ga_apply_on_host(&cast, &whole, strides, copy)
+                                 : ga_lazy_copy(view, job->dtype, strides, copy);
+    }
     ga_array_destroy(view);
     return status;
+}
+
+static int64_t address_of(const product *job, const ga_array *array) {
+    return job->is_on_host ? (intptr_t)ga_host_address(array)
+                           : array->storage->buffer->address + array->offset;
 }
 
 /* Sets `*stored` to a new handle on the operand, or on a copy, that the library can read. */
 static ga_status prepare(const product *job, bool is_left, ga_matrix *matrix, ga_array **stored) {
     const ga_array *array = is_left ? job->left : job->right;
-    GA_TRY(ga_check_use(array));
+    GA_TRY(job->is_on_host ? GA_OK : ga_check_use(array));
     if (describe(job, array, is_left, matrix)) {
         ga_region region = ga_array_region(array);
         GA_TRY(ga_view(array, array->dtype, &region, stored));
@@ -220,8 +233,8 @@ static ga_status prepare(const product *job, bool is_left, ga_matrix *matrix, ga
         GA_TRY(copy_for_library(job, array, is_left, stored));
         (void)describe(job, *stored, is_left, matrix);
     }
-    GA_TRY(ga_store(*stored, GA_FOR_OPERAND));
-    matrix->address = (*stored)->storage->buffer->address + (*stored)->offset;
+    GA_TRY(job->is_on_host ? GA_OK : ga_store(*stored, GA_FOR_OPERAND));
+    matrix->address = address_of(job, *stored);
     return GA_OK;
 }
 
@@ -245,10 +258,13 @@ static ga_status call_library(const product *job, ga_array **arrays) {
                        .depth = job->depth};
     GA_TRY(prepare(job, true, &call.left, &arrays[0]));
     GA_TRY(prepare(job, false, &call.right, &arrays[1]));
-    GA_TRY(ga_allocate_array(&blueprint, &arrays[2]));
-    call.result = arrays[2]->storage->buffer->address;
+    GA_TRY(job->is_on_host ? ga_allocate_on_host(&blueprint, GA_DIRTY, &arrays[2])
+                           : ga_allocate_array(&blueprint, &arrays[2]));
+    call.result = address_of(job, arrays[2]);
     fold_batch(&call);
-    return ga_submit(device, &(ga_task){GA_PRODUCT_TASK, .product = &call});
+    return ga_submit(device,
+                     &(ga_task){GA_PRODUCT_TASK, job->is_on_host ? GA_FOR_SMALL_WORK : GA_FOR_CALL,
+                                .product = &call});
 }
 
 static ga_status run_library(const product *job, ga_array **result) {
@@ -290,6 +306,33 @@ static bool is_better_fused(const product *job, int64_t size) {
             is_new_and_expanded(job->right));
 }
 
+/* The host's BLAS takes a matrix with a vector at the speed of its memory, and two much faster. */
+static ga_status place(const product *job, int64_t size, ga_placement *work) {
+    int64_t limit = GA_PRODUCT_ALLOWANCE * ga_budgets.small_size;
+    bool has_blas = ga_is_inexact(job->dtype) && job->dtype != GA_FLOAT16;
+    double term_time = !has_blas ? 0.8 : job->rows == 1 || job->columns == 1 ? 0.22 : 0.04;
+    double terms = (double)size * (double)job->depth;
+    *work = (ga_placement){job->left->device,
+                           size <= ga_budgets.small_size && ga_array_size(job->left) <= limit &&
+                               ga_array_size(job->right) <= limit && terms <= 16.0 * (double)limit,
+                           terms * term_time * (ga_is_complex(job->dtype) ? 4 : 1),
+                           job->shape.ndim == 0 ? GA_WAIT_TIME : GA_LAUNCH_TIME,
+                           .count = 2,
+                           .arrays = {job->left, job->right}};
+    return ga_place(work);
+}
+
+/* Makes nothing of a product of bytes, which is composed from the engine's calls. */
+static ga_status multiply(product *job, int64_t size, ga_placement *work, ga_array **result) {
+    GA_TRY(place(job, size, work));
+    job->is_on_host = work->is_on_host;
+    if (!job->is_on_host && ga_suits_byte_product(job->left, job->right, job->dtype)) {
+        return GA_OK;
+    }
+    return !job->is_on_host && is_better_fused(job, size) ? record_fused(job, result)
+                                                          : run_library(job, result);
+}
+
 ga_status ga_matmul(const ga_array *left, const ga_array *right, ga_dtype dtype,
                     ga_array **result) {
     product job = {.left = left, .right = right, .dtype = dtype, .result_dtype = dtype};
@@ -299,9 +342,13 @@ ga_status ga_matmul(const ga_array *left, const ga_array *right, ga_dtype dtype,
         ga_blueprint blueprint = result_blueprint(&job);
         return ga_full(&blueprint, ga_scalar_zero(), result);
     }
-    if (ga_suits_byte_product(left, right, dtype)) {
-        return ga_byte_product(left, right, dtype, result);
-    }
-    GA_RETURN_ENTERED(left->device, is_better_fused(&job, size) ? record_fused(&job, result)
-                                                                : run_library(&job, result));
+    ga_placement work;
+    ga_array *made = NULL;
+    GA_TRY(ga_device_enter(left->device));
+    ga_status status = multiply(&job, size, &work, &made);
+    ga_device_leave(left->device);
+    GA_TRY(status == GA_OK && made == NULL ? ga_byte_product(left, right, dtype, &made) : status);
+    ga_note_result(&work, made);
+    *result = made;
+    return GA_OK;
 }

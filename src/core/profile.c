@@ -25,14 +25,19 @@ double ga_host_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+static const ga_timer_backend *timers_of(const ga_measurement *measurement) {
+    return measurement->work.reason == GA_FOR_SMALL_WORK ? NULL
+                                                         : measurement->device->backend->timers;
+}
+
 static ga_status start_timer(ga_measurement *measurement) {
-    const ga_timer_backend *timers = measurement->device->backend->timers;
+    const ga_timer_backend *timers = timers_of(measurement);
     measurement->seconds = -ga_host_seconds();
     return timers == NULL ? GA_OK : timers->start(measurement->device, &measurement->timer);
 }
 
 static void discard(ga_measurement *measurement) {
-    const ga_timer_backend *timers = measurement->device->backend->timers;
+    const ga_timer_backend *timers = timers_of(measurement);
     if (timers != NULL) {
         timers->destroy(measurement->device, &measurement->timer);
     }
@@ -69,7 +74,7 @@ ga_status ga_end_measurement(ga_status status) {
         discard(measurement);
         return status;
     }
-    const ga_timer_backend *timers = measurement->device->backend->timers;
+    const ga_timer_backend *timers = timers_of(measurement);
     if (timers != NULL) {
         timers->stop(measurement->device, &measurement->timer);
     }
@@ -90,7 +95,7 @@ static ga_status read_timers(ga_device *device, ga_measurement *first) {
     const ga_timer_backend *timers = device->backend->timers;
     ga_status status = device->backend->wait(device);
     for (ga_measurement *each = first; each != NULL; each = each->next) {
-        if (each->device == device) {
+        if (each->device == device && timers_of(each) != NULL) {
             status = status == GA_OK ? timers->read(device, &each->timer, &each->seconds) : status;
             timers->destroy(device, &each->timer);
         }

@@ -28,6 +28,7 @@
     X(CAPTURE, "used by a capture") \
     X(REPLAY, "a replay") \
     X(TRANSFER, "a transfer") \
+    X(SMALL_WORK, "small, so on the host") \
     X(NO_FUSION, "fusion is off")
 /* clang-format on */
 

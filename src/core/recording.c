@@ -2,6 +2,7 @@
 #include "core/recording.h"
 
 #include "core/barrier.h"
+#include "core/small.h"
 
 /* Reusing memory orders tasks that share no data, so a recording first takes this much. */
 #define BYTES_BEFORE_REUSE (64 << 20)
@@ -74,7 +75,7 @@ static ga_status hold(ga_recording *recording, const ga_array *array) {
                    &recording->enrolled.items[recording->enrolled.count]));
     recording->enrolled.count++;
     array->storage->pins++;
-    array->storage->writes++;
+    ga_note_device_write(array->storage);
     array->storage->enrolment = recording->number;
     array->storage->birth = 0;
     return GA_OK;

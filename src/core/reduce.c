@@ -1,5 +1,6 @@
 /* Making pending arrays of reductions. */
-#include "core/graph.h"
+#include "core/compose.h"
+#include "core/small.h"
 
 /* Each term of an unrolled reduction has loads of its own, and is a copy of the code. */
 #define MAX_SHORT_TERMS 24
@@ -29,21 +30,23 @@ static ga_dtype result_dtype(const ga_reduction *reduction) {
     return ga_op_has(reduction->op, GA_LOCATES) ? GA_INT64 : reduction->dtype;
 }
 
-/* Each element's C-order position among the reduced axes. As an operand, it leaves the planner
- * free to reorder them. */
+void ga_position_steps(int ndim, const int64_t *shape, uint64_t axes, int64_t *steps) {
+    int64_t step = 1;
+    for (int axis = ndim - 1; axis >= 0; axis--) {
+        bool counts = (axes >> axis & 1) != 0;
+        steps[axis] = counts ? step : 0;
+        step *= counts ? shape[axis] : 1;
+    }
+}
+
+/* With the positions as an operand, the planner is free to reorder the axes. */
 static ga_status add_positions(ga_node *node, const ga_reduction *reduction) {
     const ga_node *values = node->operands[0].node;
     ga_node *positions = ga_node_new(GA_INDEX, GA_INT64, values->ndim, values->shape, NULL);
     if (positions == NULL) {
         return GA_MEMORY_ERROR;
     }
-    int64_t step = 1;
-    for (int axis = values->ndim - 1; axis >= 0; axis--) {
-        if (is_reduced(reduction, axis)) {
-            positions->strides[axis] = step;
-            step *= values->shape[axis];
-        }
-    }
+    ga_position_steps(values->ndim, values->shape, reduction->axes, positions->strides);
     positions->source_size = 1;
     ga_node_add_operand(node, positions);
     return GA_OK;
@@ -153,12 +156,7 @@ static ga_status record_empty_reduction(const ga_array *array, const ga_reductio
 }
 
 static ga_status record_reduction(const ga_array *array, const ga_reduction *reduction,
-                                  ga_array **result) {
-    /* As in NumPy, float16 accumulates in float32. */
-    ga_reduction wide = *reduction;
-    if (wide.dtype == GA_FLOAT16 && ga_op_has(wide.op, GA_ACCUMULATES)) {
-        wide.dtype = GA_FLOAT32;
-    }
+                                  ga_reduction wide, const int64_t *strides, ga_array **result) {
     ga_node *node = NULL;
     GA_TRY(ga_prepare_to_reduce(array));
     GA_TRY(ga_read(array, reduction->dtype, &node));
@@ -169,13 +167,38 @@ static ga_status record_reduction(const ga_array *array, const ga_reduction *red
     if (wide.dtype != reduction->dtype) {
         GA_TRY(ga_cast_node(&node, reduction->dtype));
     }
-    /* The node's own strides will not do: they follow its operand's, which a pending copy in
-     * another order does not share, and may be those of the wider dtype. */
+    return ga_publish_reduction(array->device, node, strides, 1, &array, result);
+}
+
+static ga_status reduce(const ga_array *array, const ga_reduction *reduction, ga_array **result) {
+    /* As in NumPy, float16 accumulates in float32. */
+    ga_reduction wide = *reduction;
+    if (wide.dtype == GA_FLOAT16 && ga_op_has(wide.op, GA_ACCUMULATES)) {
+        wide.dtype = GA_FLOAT32;
+    }
+    /* A node's own strides will not do: they follow its operand's, which a pending copy in another
+     * order does not share, and may be those of the wider dtype. */
     ga_region region = ga_array_region(array);
     ga_shape shape;
     int64_t strides[GA_MAX_DIMS];
-    reduced_layout(&region, reduction, node->dtype, &shape, strides);
-    return ga_publish_reduction(array->device, node, strides, 1, &array, result);
+    reduced_layout(&region, reduction, result_dtype(reduction), &shape, strides);
+    int64_t size = ga_array_size(array);
+    ga_placement work = {array->device,
+                         size <= ga_budgets.small_size,
+                         ga_host_time(size, ga_op_cost(wide.op, wide.dtype)),
+                         shape.ndim == 0 ? GA_WAIT_TIME : GA_RECORD_TIME,
+                         .count = 1,
+                         .arrays = {array}};
+    GA_TRY(ga_place(&work));
+    ga_array *total = NULL;
+    ga_blueprint blueprint = {array->device, result_dtype(reduction), shape.ndim, shape.extents,
+                              strides};
+    GA_TRY(work.is_on_host ? ga_host_array(&blueprint, GA_DIRTY, &total)
+                           : record_reduction(array, reduction, wide, strides, &total));
+    ga_note_result(&work, total);
+    return ga_deliver(work.is_on_host ? ga_reduce_on_host(array, reduction, wide.dtype, total)
+                                      : GA_OK,
+                      total, result);
 }
 
 ga_status ga_reduce(const ga_array *array, const ga_reduction *reduction, ga_array **result) {
@@ -183,5 +206,5 @@ ga_status ga_reduce(const ga_array *array, const ga_reduction *reduction, ga_arr
     if (ga_array_size(array) == 0) {
         return record_empty_reduction(array, reduction, result);
     }
-    GA_RETURN_ENTERED(array->device, record_reduction(array, reduction, result));
+    GA_RETURN_ENTERED(array->device, reduce(array, reduction, result));
 }

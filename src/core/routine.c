@@ -3,6 +3,7 @@
 
 #include "core/barrier.h"
 #include "core/recording.h"
+#include "core/small.h"
 
 static ga_status check_room(const ga_routine_call *call) {
     if (call->workspace_count == GA_ROUTINE_MAX_WORKSPACES) {
@@ -55,7 +56,7 @@ static ga_status prepare_arrays(ga_routine_call *call) {
         GA_TRY(ga_store(call->arrays[i], GA_FOR_OPERAND));
     }
     for (int i = call->input_count; i < call->array_count; i++) {
-        call->arrays[i]->storage->writes++;
+        ga_note_device_write(call->arrays[i]->storage);
         GA_TRY(ga_detach_readers(call->arrays[i]));
     }
     for (int i = 0; i < call->array_count; i++) {

@@ -1,5 +1,6 @@
 /* The lives of arrays and of the storages that they view. */
 #include "core/recording.h"
+#include "core/small.h"
 
 #include <stdlib.h>
 
@@ -71,7 +72,7 @@ void ga_storage_set_buffer(ga_storage *storage, ga_buffer *buffer) {
         storage->node->storage = NULL;
         ga_node_release(storage->node);
         storage->node = NULL;
-    } else {
+    } else if (storage->buffer != NULL) {
         ga_buffer_disown(storage->buffer);
     }
     storage->buffer = buffer;
@@ -79,7 +80,8 @@ void ga_storage_set_buffer(ga_storage *storage, ga_buffer *buffer) {
 
 bool ga_is_unused_work(const ga_array *array) {
     const ga_storage *storage = array->storage;
-    return storage->handles == 1 && storage->node != NULL && !storage->used && storage->birth == 0;
+    return storage->handles == 1 && storage->node != NULL && storage->host == NULL &&
+           !storage->used && storage->birth == 0;
 }
 
 static bool is_large_work(const ga_node *node) {
@@ -95,6 +97,7 @@ void ga_array_destroy(ga_array *array) {
     free(array);
     if (--storage->handles == 0) {
         ga_storage_set_buffer(storage, NULL);
+        ga_free_host_copy(storage);
         free(storage);
     }
 }
@@ -124,6 +127,13 @@ int64_t ga_contents_version(const ga_array *array) {
     return ga_storage_can_move(array->storage) ? array->storage->writes + 1 : 0;
 }
 
+bool ga_is_same_view(const ga_array *first, const ga_array *second) {
+    return first->storage == second->storage && first->offset == second->offset &&
+           first->dtype == second->dtype && first->ndim == second->ndim &&
+           ga_same_values(first->ndim, first->shape, second->shape) &&
+           ga_same_values(first->ndim, first->strides, second->strides);
+}
+
 bool ga_array_is_whole(const ga_array *array) {
     ga_region region = ga_array_region(array);
     return ga_array_size(array) * region.itemsize == array->storage->bytes && ga_is_dense(&region);
@@ -133,12 +143,18 @@ void ga_set_lent_to_host(const ga_array *array, bool lent) {
     array->storage->loans += lent ? 1 : -1;
 }
 
-ga_status ga_check_use(const ga_array *array) {
-    const ga_storage *storage = array->storage;
-    if (storage->loans > 0) {
+ga_status ga_check_not_lent(const ga_array *array) {
+    if (array->storage->loans > 0) {
         return GA_FAIL(GA_BUFFER_ERROR, "the array cannot be used while a writable buffer of it "
                                         "is exported; release that buffer first");
     }
+    return GA_OK;
+}
+
+ga_status ga_check_use(const ga_array *array) {
+    const ga_storage *storage = array->storage;
+    GA_TRY(ga_check_not_lent(array));
+    GA_TRY(ga_flush(array));
     return storage->birth != 0 || array->device->recording != NULL ? ga_check_capture(array)
                                                                    : GA_OK;
 }

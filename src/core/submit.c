@@ -2,7 +2,8 @@
 #include "core/recording.h"
 
 ga_status ga_perform(ga_device *device, const ga_task *task) {
-    const ga_backend *backend = device->backend;
+    const ga_backend *backend =
+        task->reason == GA_FOR_SMALL_WORK ? ga_small_backend : device->backend;
     switch (task->kind) {
     case GA_PLAN_TASK:
         return backend->run(device, task->plan);
@@ -16,13 +17,17 @@ ga_status ga_perform(ga_device *device, const ga_task *task) {
                    : backend->upload(device, task->address, task->host, task->bytes);
     case GA_DOWNLOAD_TASK:
         return backend->download(device, task->host, task->address, task->bytes);
+    case GA_HOST_TASK:
+        return task->function((void *)task->context);
     default:
         return backend->tasks->launch(device, task->recording->graph);
     }
 }
 
 void ga_count_task(const ga_task *task, ga_counters *counters) {
-    if (task->kind == GA_REPLAY_TASK) {
+    if (task->reason == GA_FOR_SMALL_WORK) {
+        counters->host_ops++;
+    } else if (task->kind == GA_REPLAY_TASK) {
         counters->launches += task->recording->counts.launches;
         counters->bytes_uploaded += task->recording->counts.bytes_uploaded;
         counters->bytes_downloaded += task->recording->counts.bytes_downloaded;
@@ -36,9 +41,10 @@ void ga_count_task(const ga_task *task, ga_counters *counters) {
 }
 
 ga_status ga_submit(ga_device *device, const ga_task *task) {
-    if (ga_is_recording(device)) {
+    if (task->reason != GA_FOR_SMALL_WORK && ga_is_recording(device)) {
         return ga_record_task(device->recording, task);
     }
+    device->tasks_given += task->reason != GA_FOR_SMALL_WORK;
     /* Such a routine only makes or destroys something of a library's. */
     if (task->kind == GA_ROUTINE_TASK && task->call->array_count == 0) {
         return ga_perform(device, task);

@@ -12,13 +12,14 @@ typedef enum {
     GA_ROUTINE_TASK,
     GA_UPLOAD_TASK,
     GA_DOWNLOAD_TASK,
-    GA_REPLAY_TASK, /* is never recorded */
+    GA_REPLAY_TASK, /* these two are never recorded */
+    GA_HOST_TASK,
 } ga_task_kind;
 
 /* What it points to lasts only for the call, but for `host` and `context`. */
 typedef struct {
     ga_task_kind kind;
-    ga_reason reason; /* of a plan */
+    ga_reason reason; /* of a plan; with GA_FOR_SMALL_WORK, any task runs on the host */
 
     int need_count;
     /* In a recording, the earlier tasks that must finish first, numbered from 0. None of them needs
@@ -37,6 +38,9 @@ typedef struct {
     ga_host_rows *rows; /* instead, for an upload that runs beside the queued work */
     int64_t address;
     int64_t bytes;
+
+    const char *name; /* of a host task, which calls this with `context` */
+    ga_status (*function)(void *context);
 
     const struct ga_recording *recording; /* to replay */
 } ga_task;

@@ -1,5 +1,6 @@
 /* Copies between arrays and host memory. */
 #include "core/recording.h"
+#include "core/small.h"
 
 /* The back end may yield, and another thread may then move the storage off the buffer. */
 static ga_status copy(ga_buffer *buffer, int64_t offset, ga_task task) {
@@ -39,13 +40,25 @@ static ga_status upload_constant(const ga_blueprint *blueprint, const void *host
     return status;
 }
 
+static ga_status take_host_data(const ga_blueprint *blueprint, const void *host,
+                                ga_array **result) {
+    if (!ga_is_born_on_host(blueprint, GA_PRODUCT_ALLOWANCE * ga_budgets.small_size)) {
+        return (blueprint->device->recording ? upload_constant : upload)(blueprint, host, result);
+    }
+    GA_TRY(ga_allocate_on_host(blueprint, GA_DIRTY, result));
+    memcpy(ga_host_address(*result), host, (size_t)(*result)->storage->bytes);
+    return GA_OK;
+}
+
 ga_status ga_upload(const ga_blueprint *blueprint, const void *host, ga_array **result) {
-    ga_device *device = blueprint->device;
-    GA_RETURN_ENTERED(device,
-                      (device->recording ? upload_constant : upload)(blueprint, host, result));
+    GA_RETURN_ENTERED(blueprint->device, take_host_data(blueprint, host, result));
 }
 
 static ga_status upload_rows(const ga_array *block, ga_host_rows *rows) {
+    bool is_allocated = block->storage->buffer != NULL;
+    GA_TRY(ga_check_use(block));
+    GA_TRY(is_allocated ? GA_OK : block->device->backend->wait(block->device));
+    ga_note_device_write(block->storage);
     ga_buffer *buffer = block->storage->buffer;
     if (buffer == NULL || !ga_link_is_alone(&buffer->readers) || block->device->recording != NULL) {
         return GA_FAIL(GA_VALUE_ERROR, "upload_rows: the block is pending, or has readers");
@@ -99,6 +112,11 @@ static ga_status download(const ga_array *array, void *host, const int64_t *stri
     if (array->device->recording != NULL && ga_array_size(array) > 0) {
         return ga_refuse_in_capture("read an array's value, as float(x), `if x` and indexing by a "
                                     "mask do: nothing is computed until the graph is called");
+    }
+    ga_note_look(array->storage);
+    if (ga_is_on_host(array)) {
+        GA_TRY(ga_fetch(array));
+        return ga_copy_from_host(array, host, strides);
     }
     GA_TRY(ga_begin_demand(array));
     if (ga_array_size(array) == 0) {

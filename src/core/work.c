@@ -106,12 +106,15 @@ void ga_name_task(const ga_task *task, char *name, size_t capacity) {
         ga_plan_label(task->plan, name, capacity);
     } else {
         (void)snprintf(name, capacity, "%s",
-                       task->kind == GA_ROUTINE_TASK ? task->call->name : names[task->kind]);
+                       task->kind == GA_ROUTINE_TASK ? task->call->name
+                       : task->kind == GA_HOST_TASK  ? task->name
+                                                     : names[task->kind]);
     }
 }
 
 ga_work ga_task_work(const ga_task *task) {
-    ga_work work = {.bytes = task->bytes, .reason = GA_FOR_CALL};
+    ga_work work = {.bytes = task->bytes,
+                    .reason = task->reason == GA_FOR_SMALL_WORK ? GA_FOR_SMALL_WORK : GA_FOR_CALL};
     ga_name_task(task, work.name, sizeof work.name);
     if (task->kind == GA_PLAN_TASK) {
         work.bytes = plan_bytes(task->plan);
@@ -120,7 +123,7 @@ ga_work ga_task_work(const ga_task *task) {
         work.bytes = product_bytes(task->product);
     } else if (task->kind == GA_ROUTINE_TASK) {
         work.bytes = routine_bytes(task->call);
-    } else {
+    } else if (task->kind != GA_HOST_TASK) {
         work.reason = task->kind == GA_REPLAY_TASK ? GA_FOR_REPLAY : GA_FOR_TRANSFER;
     }
     return work;

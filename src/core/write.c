@@ -1,6 +1,7 @@
 /* Writes into existing arrays. They launch at once, with the right-hand side fused in. */
 #include "core/barrier.h"
 #include "core/planner.h"
+#include "core/small.h"
 
 /* A reduction of this many adds takes a processor some tenths of a second. */
 #define LONG_WORK 1e9
@@ -116,7 +117,7 @@ static ga_status launch_into_new_buffer(const write_job *job) {
 /* A write cannot be given up halfway, but computing its value beforehand can. */
 static bool is_too_long(const ga_device *device) {
     const ga_plan *plan = &device->graph->planner->plan;
-    if (!device->backend->is_interruptible || plan->inner_dims == 0 || ga_plan_stores_inner(plan)) {
+    if (!device->backend->is_host || plan->inner_dims == 0 || ga_plan_stores_inner(plan)) {
         return false;
     }
     return (double)ga_plan_outer_size(plan) * (double)ga_plan_inner_size(plan) * plan->cost >
@@ -195,15 +196,8 @@ static ga_status write_node(const ga_array *destination, ga_node *value, int ope
 
 static ga_status begin_write(const ga_array *destination) {
     GA_TRY(ga_check_use(destination));
-    destination->storage->writes++;
+    ga_note_device_write(destination->storage);
     return ga_limit_orphans(destination->device);
-}
-
-static bool is_same_view(const ga_array *first, const ga_array *second) {
-    return first->storage == second->storage && first->offset == second->offset &&
-           first->dtype == second->dtype && first->ndim == second->ndim &&
-           ga_same_values(first->ndim, first->shape, second->shape) &&
-           ga_same_values(first->ndim, first->strides, second->strides);
 }
 
 static ga_status check_fits(const ga_array *source, const ga_array *destination) {
@@ -219,11 +213,17 @@ static ga_status check_fits(const ga_array *source, const ga_array *destination)
 static ga_status assign(const ga_array *destination, const ga_operand *source) {
     const ga_array *array = source->array;
     GA_TRY(check_fits(array, destination));
-    GA_TRY(begin_write(destination));
     /* `a[i] += b` ends by assigning a view to itself. */
-    if (ga_array_size(destination) == 0 || (array != NULL && is_same_view(array, destination))) {
-        return GA_OK;
+    if (ga_array_size(destination) == 0 || (array != NULL && ga_is_same_view(array, destination))) {
+        return ga_check_not_lent(destination);
     }
+    ga_call call = ga_cast_call(source, destination->device);
+    ga_placement work;
+    GA_TRY(ga_place_call(&call, NULL, destination, &work));
+    if (work.is_on_host) {
+        return ga_write_on_host(&call, destination);
+    }
+    GA_TRY(begin_write(destination));
     ga_node *value = NULL;
     GA_TRY(ga_read_operand(source, &value));
     return write_node(destination, value, 1, source);
@@ -302,7 +302,9 @@ static ga_status assign_both_where(const ga_array *const *destinations, const ga
     ga_status status = GA_OK;
     for (int i = 0; i < 2 && status == GA_OK; i++) {
         ga_call call = merge(destinations[i], mask, &(ga_operand){.array = sources[i]});
-        status = ga_record_call(&call, &merged[i]);
+        ga_shape shape;
+        status = ga_call_shape(&call, &shape);
+        status = status == GA_OK ? ga_record_call(&call, &shape, &merged[i]) : status;
     }
     if (status == GA_OK) {
         status = assign_both(destinations, (const ga_array *const *)merged);
@@ -330,10 +332,15 @@ static ga_status apply_into(const ga_call *call, const ga_array *destination) {
                        ga_format_shape(destination->ndim, destination->shape).text,
                        ga_format_shape(shape.ndim, shape.extents).text);
     }
-    GA_TRY(begin_write(destination));
     if (ga_array_size(destination) == 0) {
-        return GA_OK;
+        return ga_check_not_lent(destination);
     }
+    ga_placement work;
+    GA_TRY(ga_place_call(call, &shape, destination, &work));
+    if (work.is_on_host) {
+        return ga_write_on_host(call, destination);
+    }
+    GA_TRY(begin_write(destination));
     ga_node *value = NULL;
     GA_TRY(ga_call_node(call, &shape, &value));
     return write_node(destination, value, ga_ops[call->op].operands, call->operands);

@@ -26,7 +26,10 @@ typedef struct ga_cpu_loops {
 
 extern const struct ga_task_backend ga_cpu_tasks;
 
-/* Makes and registers the CPU device, which keeps using `loops`. */
-ga_status ga_cpu_open(const ga_cpu_loops *loops, ga_device **device);
+/* Comes before any device opens, since small work needs them too. They must stay. */
+void ga_cpu_take_loops(const ga_cpu_loops *loops);
+
+/* Makes and registers the CPU device. */
+ga_status ga_cpu_open(ga_device **device);
 
 #endif

@@ -27,6 +27,9 @@ typedef struct {
     ga_cpu_program program;
 } cpu_device;
 
+/* For small work, of any device. It keeps the host's lock, which guards this. */
+static ga_cpu_program small_program;
+
 static ga_cpu_program *program_of(ga_device *device) {
     return &((cpu_device *)device)->program;
 }
@@ -148,6 +151,16 @@ static ga_status run(ga_device *device, const ga_plan *plan) {
     return is_done ? GA_OK : GA_FAIL(GA_INTERRUPTED, "the work was interrupted");
 }
 
+static ga_status run_small(ga_device *device, const ga_plan *plan) {
+    (void)device;
+    if (!ga_cpu_run_directly(small_program.loops, plan)) {
+        GA_TRY(ga_cpu_prepare(&small_program, plan));
+        (void)ga_cpu_interpret(&small_program);
+    }
+    end_work((work){0});
+    return GA_OK;
+}
+
 static intptr_t row_stride(const ga_matrix *matrix) {
     return matrix->transposed ? 1 : matrix->leading;
 }
@@ -157,7 +170,8 @@ static intptr_t column_stride(const ga_matrix *matrix) {
 }
 
 static ga_status multiply(ga_device *device, const ga_product *product) {
-    const ga_cpu_loop *loop = &program_of(device)->loops->matmul[product->dtype];
+    (void)device;
+    const ga_cpu_loop *loop = &small_program.loops->matmul[product->dtype];
     if (loop->function == NULL) {
         return GA_FAIL(GA_DEVICE_ERROR, "matmul: NumPy has no loop for %s",
                        ga_dtypes[product->dtype].name);
@@ -210,12 +224,18 @@ static const ga_backend backend = {
     .multiply = multiply,
     .scan = scan,
     .tasks = &ga_cpu_tasks,
-    .is_interruptible = true,
+    .is_host = true,
     .prefers_library = true,
     .wait = wait_for_work,
 };
 
-ga_status ga_cpu_open(const ga_cpu_loops *loops, ga_device **device) {
+void ga_cpu_take_loops(const ga_cpu_loops *loops) {
+    static const ga_backend small_backend = {.run = run_small, .multiply = multiply};
+    small_program.loops = loops;
+    ga_small_backend = &small_backend;
+}
+
+ga_status ga_cpu_open(ga_device **device) {
     cpu_device *cpu = ga_allocate(sizeof *cpu);
     if (cpu == NULL) {
         return GA_MEMORY_ERROR;
@@ -226,7 +246,7 @@ ga_status ga_cpu_open(const ga_cpu_loops *loops, ga_device **device) {
         .label = "cpu",
         .total_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
     };
-    cpu->program.loops = loops;
+    cpu->program.loops = small_program.loops;
     ga_status status = ga_device_register(&cpu->device);
     if (status != GA_OK) {
         free(cpu);

@@ -15,9 +15,7 @@ static ga_dtype operand_dtype(const ga_plan *plan, const ga_step *step, int oper
     return plan->steps[step->operands[operand]].dtype;
 }
 
-/* Whether a step's loop gives the same bits whatever its strides, and in place. NumPy's other loops
- * switch between vector and scalar code, or take short cuts, that round differently. */
-static bool is_exact(const ga_plan *plan, const ga_step *step) {
+bool ga_cpu_is_exact(const ga_plan *plan, const ga_step *step) {
     if (step->kind != GA_APPLY || step->op >= GA_UFUNC_COUNT) {
         return false;
     }
@@ -128,7 +126,7 @@ static ga_status add_reducer(ga_cpu_program *program, int index) {
 static ga_status add_application(ga_cpu_program *program, int index) {
     const ga_step *step = &program->plan->steps[index];
     ga_cpu_task *task = &program->tasks[index];
-    bool needs_contiguous = !is_exact(program->plan, step);
+    bool needs_contiguous = !ga_cpu_is_exact(program->plan, step);
     for (int i = 0; i < step->operand_count; i++) {
         bool is_table = ga_op_uses_table(step->op) && i < 2;
         note_use(&program->tasks[step->operands[i]], index, needs_contiguous && !is_table);
@@ -221,7 +219,8 @@ static void place_stores(ga_cpu_program *program) {
                 meets_load = true;
             }
         }
-        if (!meets_load || (plan->store_count == 1 && is_exact(plan, &plan->steps[store->step]))) {
+        if (!meets_load ||
+            (plan->store_count == 1 && ga_cpu_is_exact(plan, &plan->steps[store->step]))) {
             program->tasks[store->step].direct_store = store;
         }
     }

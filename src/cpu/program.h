@@ -43,6 +43,13 @@ static inline char *ga_cpu_slot(const ga_cpu_program *program, int slot) {
     return program->slots + slot * program->slot_bytes;
 }
 
+/* Whether a step's loop gives the same bits whatever its strides, and in place. NumPy's other loops
+ * switch between vector and scalar code, or take short cuts, that round differently. */
+bool ga_cpu_is_exact(const ga_plan *plan, const ga_step *step);
+
+/* Runs a plan that is little more than one call of a loop, without preparing it; else false. */
+bool ga_cpu_run_directly(const ga_cpu_loops *loops, const ga_plan *plan);
+
 /* Does all that can fail. */
 ga_status ga_cpu_prepare(ga_cpu_program *program, const ga_plan *plan);
 

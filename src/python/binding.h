@@ -419,6 +419,9 @@ extern PyMethodDef ga_py_profile_functions[];
 
 /* ---- numpy_loops.c ---- */
 
+/* Hands NumPy's inner loops to the CPU's back end, once. */
+int ga_py_prepare_loops(void);
+
 /* Opens the CPU device with NumPy's inner loops, once. NULL with an exception set. */
 ga_device *ga_py_open_cpu(void);
 

@@ -107,9 +107,9 @@ static PyObject *share(PyObject *Py_UNUSED(module), PyObject *object) {
 static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
     ga_py_settle_loans();
 #define COUNTER(name) #name, (long long)ga_stats.name
-    return Py_BuildValue("{sLsLsLsLsLsLsLsL}", COUNTER(launches), COUNTER(compiles),
-                         COUNTER(kernels), COUNTER(bytes_in_use), COUNTER(peak_bytes),
-                         COUNTER(bytes_uploaded), COUNTER(bytes_downloaded),
+    return Py_BuildValue("{sLsLsLsLsLsLsLsLsL}", COUNTER(launches), COUNTER(host_ops),
+                         COUNTER(compiles), COUNTER(kernels), COUNTER(bytes_in_use),
+                         COUNTER(peak_bytes), COUNTER(bytes_uploaded), COUNTER(bytes_downloaded),
                          COUNTER(dropped_results));
 #undef COUNTER
 }
@@ -122,22 +122,24 @@ static PyObject *reset_counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
 }
 
 static PyObject *set_budgets(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
-    static char *names[] = {"fusion",          "cost",         "leaves",        "constants",
-                            "reduction_depth", "orphan_bytes", "product_terms", NULL};
+    static char *names[] = {
+        "fusion",       "cost",          "leaves",     "constants",  "reduction_depth",
+        "orphan_bytes", "product_terms", "small_size", "page_shift", NULL};
     ga_budget_limits old = ga_budgets;
     ga_budget_limits wanted = old;
     int fusion = old.fusion;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|$piiiill", names, &fusion, &wanted.cost,
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|$piiiillli", names, &fusion, &wanted.cost,
                                      &wanted.leaves, &wanted.constants, &wanted.reduction_depth,
-                                     &wanted.orphan_bytes, &wanted.product_terms)) {
+                                     &wanted.orphan_bytes, &wanted.product_terms,
+                                     &wanted.small_size, &wanted.page_shift)) {
         return NULL;
     }
     wanted.fusion = fusion;
     ga_budgets = wanted;
-    return Py_BuildValue("{sOsisisisislsl}", names[0], old.fusion ? Py_True : Py_False, names[1],
-                         old.cost, names[2], old.leaves, names[3], old.constants, names[4],
-                         old.reduction_depth, names[5], old.orphan_bytes, names[6],
-                         old.product_terms);
+    return Py_BuildValue("{sOsisisisislslslsi}", names[0], old.fusion ? Py_True : Py_False,
+                         names[1], old.cost, names[2], old.leaves, names[3], old.constants,
+                         names[4], old.reduction_depth, names[5], old.orphan_bytes, names[6],
+                         old.product_terms, names[7], old.small_size, names[8], old.page_shift);
 }
 
 static PyObject *fail_allocations(PyObject *Py_UNUSED(module), PyObject *args) {

@@ -42,7 +42,7 @@ static PyObject *cuda_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arg
 static PyObject *open_cuda(PyObject *Py_UNUSED(module), PyObject *args) {
     int index = 0;
     ga_device *device = NULL;
-    if (!PyArg_ParseTuple(args, "i:open_cuda", &index) ||
+    if (!PyArg_ParseTuple(args, "i:open_cuda", &index) || ga_py_prepare_loops() < 0 ||
         GA_CALL(ga_cuda_open(index, &device)) < 0) {
         return NULL;
     }

@@ -86,13 +86,21 @@ static int collect_loops(void) {
     return result;
 }
 
+int ga_py_prepare_loops(void) {
+    if (ga_small_backend == NULL && collect_loops() < 0) {
+        return -1;
+    }
+    ga_cpu_take_loops(&loops);
+    return 0;
+}
+
 ga_device *ga_py_open_cpu(void) {
     static ga_device *device;
-    if (device == NULL && collect_loops() < 0) {
+    if (device == NULL && ga_py_prepare_loops() < 0) {
         return NULL;
     }
     /* Asked again, since another thread can get ahead during an import. */
-    if (device == NULL && ga_cpu_open(&loops, &device) != GA_OK) {
+    if (device == NULL && ga_cpu_open(&device) != GA_OK) {
         ga_py_raise();
     }
     return device;

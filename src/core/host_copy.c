@@ -1,0 +1,326 @@
+/* Host copies: their pages, and the moves between them and the device. */
+#include "core/host_copy.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "core/barrier.h"
+#include "core/recording.h"
+#include "core/small.h"
+
+/* A larger copy is only mapped, so that an absent page costs nothing. */
+#define LARGEST_ALLOCATED (1 << 20)
+
+/* A copy that grows past this starts again. No view that spans over half of it is fetched. */
+#define MOST_PRESENT_BYTES (256 << 20)
+
+/* Each miss that follows on the last fetch takes twice as many pages, up to this. */
+#define LONGEST_RUN 32
+
+/* From `low` up to `high`. */
+typedef struct {
+    int64_t low;
+    int64_t high;
+} page_range;
+
+static ga_status add_copy(ga_storage *storage, ga_page_state state) {
+    int shift = ga_budgets.page_shift;
+    int64_t count = ga_divide_up(storage->bytes, INT64_C(1) << shift);
+    size_t head = (size_t)ga_round_up((int64_t)sizeof(ga_host_copy) + count, sizeof(ga_scalar));
+    bool is_mapped = storage->bytes > LARGEST_ALLOCATED;
+    ga_host_copy *copy = ga_allocate(head + (is_mapped ? 0 : (size_t)storage->bytes));
+    if (copy == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    int64_t present = state == GA_ABSENT ? 0 : count;
+    *copy = (ga_host_copy){(char *)copy + head,           shift,
+                           .is_dirty = state == GA_DIRTY, .is_mapped = is_mapped,
+                           .page_count = count,           .present = present,
+                           .low = count - present,        .high = present};
+    memset(copy->pages, state, (size_t)count);
+    if (is_mapped) {
+        copy->bytes = mmap(NULL, (size_t)storage->bytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (copy->bytes == MAP_FAILED) {
+            free(copy);
+            return GA_FAIL(GA_MEMORY_ERROR, "out of host addresses for an array's elements");
+        }
+        (void)madvise(copy->bytes, (size_t)storage->bytes, MADV_NOHUGEPAGE);
+    }
+    storage->host = copy;
+    return GA_OK;
+}
+
+ga_status ga_host_array(const ga_blueprint *blueprint, ga_page_state state, ga_array **result) {
+    ga_array *array = NULL;
+    GA_TRY(ga_array_new(blueprint, NULL, NULL, &array));
+    if (add_copy(array->storage, state) != GA_OK) {
+        ga_array_destroy(array);
+        return GA_MEMORY_ERROR;
+    }
+    *result = array;
+    return GA_OK;
+}
+
+void ga_free_host_copy(ga_storage *storage) {
+    if (storage->host != NULL && storage->host->is_mapped) {
+        (void)munmap(storage->host->bytes, (size_t)storage->bytes);
+    }
+    free(storage->host);
+    storage->host = NULL;
+}
+
+static page_range pages_of(const ga_array *array, int shift) {
+    ga_region region = ga_array_region(array);
+    int64_t low = 0;
+    int64_t high = 0;
+    ga_region_bounds(&region, &low, &high);
+    return (page_range){low >> shift, ((high - 1) >> shift) + 1};
+}
+
+/* The first run of pages in this state from `low` on, which may be empty. */
+static page_range next_run(const ga_host_copy *copy, ga_page_state state, int64_t low,
+                           int64_t high) {
+    const uint8_t *first =
+        low < high ? memchr(copy->pages + low, state, (size_t)(high - low)) : NULL;
+    page_range run = {first == NULL ? high : first - copy->pages, 0};
+    for (run.high = run.low; run.high < high && copy->pages[run.high] == state; run.high++) {
+    }
+    return run;
+}
+
+static void set_pages(ga_host_copy *copy, page_range range, ga_page_state state) {
+    memset(copy->pages + range.low, state, (size_t)(range.high - range.low));
+}
+
+/* The task that copies some pages between the two sides. */
+static ga_task transfer_of(ga_task_kind kind, const ga_storage *storage, page_range range) {
+    int64_t start = range.low << storage->host->page_shift;
+    int64_t end = ga_smaller(range.high << storage->host->page_shift, storage->bytes);
+    return (ga_task){kind, .host = storage->host->bytes + start,
+                     .address = storage->buffer->address + start, .bytes = end - start};
+}
+
+/* ---- Fetching ---- */
+
+bool ga_is_small_formula(const ga_storage *storage) {
+    const ga_node *node = storage->node;
+    return node != NULL && (node->kind == GA_CONSTANT || node->kind == GA_INDEX) &&
+           node->size <= ga_budgets.small_size;
+}
+
+int64_t ga_missing_bytes(const ga_array *array) {
+    const ga_storage *storage = array->storage;
+    const ga_host_copy *copy = storage->host;
+    if (!ga_storage_can_move(storage) || storage->loans > 0 || storage->birth != 0) {
+        return -1;
+    }
+    if ((copy != NULL && copy->present == copy->page_count) || ga_is_small_formula(storage)) {
+        return 0;
+    }
+    const ga_node *node = storage->node;
+    if (node != NULL && ga_node_is_expanded(node) && node->size > ga_budgets.small_size) {
+        return -1;
+    }
+    int shift = copy != NULL ? copy->page_shift : ga_budgets.page_shift;
+    page_range range = pages_of(array, shift);
+    if ((range.high - range.low) << shift > MOST_PRESENT_BYTES / 2) {
+        return -1;
+    }
+    int64_t first = copy != NULL ? next_run(copy, GA_ABSENT, range.low, range.high).low : range.low;
+    return ga_smaller((range.high - first) << shift, storage->bytes);
+}
+
+bool ga_is_on_host(const ga_array *array) {
+    const ga_storage *storage = array->storage;
+    return (storage->host != NULL || ga_is_small_formula(storage)) &&
+           array->device->recording == NULL && ga_array_size(array) > 0 &&
+           ga_missing_bytes(array) == 0;
+}
+
+static void add_pages(ga_host_copy *copy, page_range run) {
+    set_pages(copy, run, GA_CLEAN);
+    copy->present += run.high - run.low;
+    copy->low = ga_smaller(copy->low, run.low);
+    copy->high = ga_larger(copy->high, run.high);
+}
+
+/* Other threads may write or fetch while this one waits, so the bytes arrive elsewhere first. */
+static ga_status download_pages(ga_storage *storage, page_range run) {
+    ga_host_copy *copy = storage->host;
+    ga_task task = transfer_of(GA_DOWNLOAD_TASK, storage, run);
+    char *destination = task.host;
+    task.host = ga_allocate((size_t)task.bytes);
+    if (task.host == NULL) {
+        return GA_MEMORY_ERROR;
+    }
+    int64_t writes = storage->writes;
+    ga_buffer *buffer = storage->buffer;
+    buffer->references++;
+    copy->users++;
+    ga_status status = ga_submit(buffer->device, &task);
+    copy->users--;
+    ga_buffer_release(buffer);
+    page_range absent = next_run(copy, GA_ABSENT, run.low, run.high);
+    if (status == GA_OK && storage->writes == writes && absent.low == run.low &&
+        absent.high == run.high) {
+        memcpy(destination, task.host, (size_t)task.bytes);
+        add_pages(copy, run);
+    }
+    free(task.host);
+    return status;
+}
+
+static page_range with_read_ahead(ga_host_copy *copy, page_range run) {
+    int64_t count = run.low == copy->next_page ? ga_smaller(2 * copy->last_run, LONGEST_RUN) : 1;
+    int64_t end = ga_smaller(ga_larger(run.high, run.low + count), copy->page_count);
+    run = next_run(copy, GA_ABSENT, run.low, end);
+    copy->last_run = run.high - run.low;
+    copy->next_page = run.high;
+    return run;
+}
+
+static ga_status ensure_copy(const ga_array *array) {
+    ga_storage *storage = array->storage;
+    const ga_host_copy *copy = storage->host;
+    if (copy != NULL && copy->present << copy->page_shift > MOST_PRESENT_BYTES &&
+        copy->users == 0) {
+        GA_TRY(ga_flush(array));
+        ga_free_host_copy(storage);
+    }
+    return storage->host == NULL ? add_copy(storage, GA_ABSENT) : GA_OK;
+}
+
+ga_status ga_fetch(const ga_array *array) {
+    ga_storage *storage = array->storage;
+    if (storage->host != NULL && storage->host->present == storage->host->page_count) {
+        return GA_OK;
+    }
+    GA_TRY(ensure_copy(array));
+    ga_host_copy *copy = storage->host;
+    if (ga_is_small_formula(storage)) {
+        GA_TRY(ga_write_out_formula(array->device, storage));
+        add_pages(copy, (page_range){0, copy->page_count});
+        return GA_OK;
+    }
+    GA_TRY(ga_store(array, GA_FOR_REQUEST));
+    page_range range = pages_of(array, copy->page_shift);
+    for (page_range run = next_run(copy, GA_ABSENT, range.low, range.high);
+         run.low < run.high && ga_storage_can_move(storage);
+         run = next_run(copy, GA_ABSENT, run.high, range.high)) {
+        run = with_read_ahead(copy, run);
+        GA_TRY(download_pages(storage, run));
+    }
+    return GA_OK;
+}
+
+/* ---- Writing, on either side ---- */
+
+void ga_note_host_write(const ga_array *array) {
+    ga_storage *storage = array->storage;
+    ga_host_copy *copy = storage->host;
+    page_range range = {0, copy->page_count};
+    if (storage->node != NULL) {
+        ga_storage_set_buffer(storage, NULL);
+    } else if (copy->page_count > 1) {
+        range = pages_of(array, copy->page_shift);
+    }
+    set_pages(copy, range, GA_DIRTY);
+    copy->is_dirty = true;
+    storage->writes++;
+}
+
+void ga_note_device_write(ga_storage *storage) {
+    ga_host_copy *copy = storage->host;
+    storage->writes++;
+    if (copy != NULL && copy->present > 0) {
+        set_pages(copy, (page_range){copy->low, copy->high}, GA_ABSENT);
+        copy->present = 0;
+        copy->low = copy->page_count;
+        copy->high = 0;
+    }
+}
+
+/* Gives the storage a buffer that the dirty pages may overwrite. */
+static ga_status make_way(const ga_array *array) {
+    ga_storage *storage = array->storage;
+    ga_host_copy *copy = storage->host;
+    if (storage->buffer != NULL && ga_link_is_alone(&storage->buffer->readers)) {
+        return GA_OK;
+    }
+    if (storage->buffer != NULL && (copy->is_mapped || copy->present < copy->page_count)) {
+        return ga_detach_readers(array);
+    }
+    ga_buffer *buffer = NULL;
+    GA_TRY(ga_limit_orphans(array->device));
+    GA_TRY(ga_buffer_new(array->device, storage->bytes, &buffer));
+    if (storage->buffer != NULL) {
+        set_pages(copy, (page_range){0, copy->page_count}, GA_DIRTY);
+    }
+    ga_storage_set_buffer(storage, buffer);
+    return GA_OK;
+}
+
+static ga_status upload_dirty_pages(const ga_array *array) {
+    ga_storage *storage = array->storage;
+    ga_host_copy *copy = storage->host;
+    bool is_first = storage->buffer == NULL;
+    GA_TRY(make_way(array));
+    for (page_range run = next_run(copy, GA_DIRTY, copy->low, copy->high); run.low < run.high;
+         run = next_run(copy, GA_DIRTY, run.high, copy->high)) {
+        ga_task task = transfer_of(GA_UPLOAD_TASK, storage, run);
+        GA_TRY(ga_submit(array->device, &task));
+        set_pages(copy, run, GA_CLEAN);
+    }
+    copy->is_dirty = false;
+    /* A middling upload stayed on the host only in case of a small product. */
+    if (is_first && copy->users == 0 && ga_array_size(array) > ga_budgets.small_size) {
+        ga_free_host_copy(storage);
+    }
+    return GA_OK;
+}
+
+ga_status ga_flush(const ga_array *array) {
+    const ga_storage *storage = array->storage;
+    if (storage->host == NULL || storage->node != NULL ||
+        (storage->buffer != NULL && !storage->host->is_dirty)) {
+        return GA_OK;
+    }
+    /* It is called in the middle of other work, which counts on keeping its turn; and it must
+     * really happen, even in a recording. */
+    ga_device *device = array->device;
+    bool suspends = ga_is_recording(device);
+    device->keeps_turn = true;
+    if (suspends) {
+        device->recording->is_suspended = true;
+    }
+    ga_status status = upload_dirty_pages(array);
+    if (suspends) {
+        device->recording->is_suspended = false;
+    }
+    device->keeps_turn = false;
+    return status;
+}
+
+char *ga_element_on_host(const ga_array *array, int64_t offset, bool is_write) {
+    ga_storage *storage = array->storage;
+    const ga_host_copy *copy = storage->host;
+    const ga_device *device = array->device;
+    if (copy == NULL ||
+        copy->pages[offset >> copy->page_shift] < (is_write ? GA_DIRTY : GA_CLEAN) ||
+        storage->loans > 0 || device->owner != NULL || device->recording != NULL ||
+        device->failure != NULL) {
+        return NULL;
+    }
+    storage->writes += is_write;
+    ga_stats.host_ops++;
+    if (!is_write) {
+        ga_note_look(storage);
+    }
+    return copy->bytes + offset;
+}
+
+char *ga_host_address(const ga_array *array) {
+    return array->storage->host->bytes + array->offset;
+}

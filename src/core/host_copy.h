@@ -1,0 +1,61 @@
+/* A storage's host copy, and the one owner of the rule for which side is current.
+ *
+ * The copy is cut into pages. An *absent* page is on the device alone, a *clean* one on both sides,
+ * and a *dirty* one on the host alone. Dirty pages go up before the device's next use, and a write
+ * on the device makes all pages absent. A storage that is born on the host has no buffer until
+ * then. One that is shared, or pinned by a graph, has no pages. All of this needs the device
+ * entered. */
+#ifndef GA_CORE_HOST_COPY_H
+#define GA_CORE_HOST_COPY_H
+
+#include "core/graph.h"
+
+typedef enum {
+    GA_ABSENT,
+    GA_CLEAN,
+    GA_DIRTY,
+} ga_page_state;
+
+typedef struct ga_host_copy {
+    char *bytes; /* as many as the storage has */
+    int page_shift;
+    int users; /* calls that read it without a turn on the device */
+    bool is_dirty;
+    bool is_mapped;
+    int64_t page_count;
+    int64_t present; /* pages, all from `low` up to `high` */
+    int64_t low;
+    int64_t high;
+    int64_t last_run; /* the pages of the last fetch, and the one after them */
+    int64_t next_page;
+    uint8_t pages[];
+} ga_host_copy;
+
+/* A new array on the host, whose pages are dirty, or else clean and hold nothing yet. The blueprint
+ * must have strides. */
+ga_status ga_host_array(const ga_blueprint *blueprint, ga_page_state state, ga_array **result);
+
+void ga_free_host_copy(ga_storage *storage);
+
+/* A small pending constant or range, which the host can make as cheaply as it could read it. */
+bool ga_is_small_formula(const ga_storage *storage);
+
+/* How many bytes it would take to fetch all of an array, which is not empty; -1 if it cannot be. */
+int64_t ga_missing_bytes(const ga_array *array);
+
+/* Whether an array is not empty, and misses nothing. */
+bool ga_is_on_host(const ga_array *array);
+
+/* Fetches what is missing, unless another thread writes meanwhile. May yield. */
+ga_status ga_fetch(const ga_array *array);
+
+/* Comes before the host writes to an array that misses nothing. */
+void ga_note_host_write(const ga_array *array);
+
+/* Comes before the device uses a storage. Does not yield. */
+ga_status ga_flush(const ga_array *array);
+
+/* Comes after that, if the device or outside code may write. */
+void ga_note_device_write(ga_storage *storage);
+
+#endif
