@@ -419,6 +419,23 @@ def positions(
 def broadcast_to(x: ndarray, shape: ShapeLike, /) -> ndarray:
     """A read-only view in a larger shape."""
 
+@final
+class Function:
+    def __new__(
+        cls,
+        function: Callable[..., Any],
+        twin: Callable[..., Any] = ...,
+        name: str = ...,
+        element_time: float = ...,
+        multiplies: bool = ...,
+        home: dict[str, Any] = ...,
+    ) -> Self: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+    def __get__(self, instance: object, owner: type | None = None, /) -> Any: ...
+
+def keep_scalars_lazy(package: str, /) -> None: ...
+def real_scalar(x: Any, /) -> Any: ...
+def lazy_scalar(x: Any, /) -> Any: ...
 def as_scalar(x: ndarray, /) -> ndarray: ...
 
 # Computation

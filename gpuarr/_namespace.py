@@ -256,7 +256,7 @@ from gpuarr._padding._pad import pad
 from gpuarr._products._contractions import dot, inner, kron, outer, tensordot, vdot
 from gpuarr._products._einsum import einsum
 from gpuarr._products._vectors import cross, matvec, vecdot, vecmat
-from gpuarr._runtime import _names, _recorded_floats, _recording
+from gpuarr._runtime import _names, _public, _recorded_floats, _recording
 from gpuarr._runtime._devices import Device, default_device, devices, set_default_device
 from gpuarr._runtime._memory import free_memory, reset_stats, set_memory_limit, stats
 from gpuarr._runtime._waiting import evaluate, wait
@@ -429,6 +429,7 @@ _HOOKS: dict[str, _typing.Any] = {
     "download_later": _results.download_later,
     "find_last_by_sorting": _repeats.find_last_by_sorting,
     "get_advanced": _keys.get_advanced,
+    "ignoring_state": _public.ignoring_state,
     "implicit_transfer": _transfers.on_transfer,
     "is_users_call": _checks.is_users_call,
     "memory_advice": _ipython.add_memory_advice,
@@ -456,9 +457,9 @@ def _complete_extension() -> None:
         _core.set_hook(name, hook)
     members = {name: globals()[name] for name in _FUNCTIONS_AS_METHODS} | _ARRAY_MEMBERS
     for name, member in _with_reporting(members, _np.ndarray).items():
-        setattr(ndarray, name, member)
+        setattr(ndarray, name, _public.public(member, _np.ndarray if name in _FUNCTIONS_AS_METHODS else None))
     for name, method in _UFUNC_METHODS.items():
-        setattr(ufunc, name, _checks.reporting(method, getattr(_np.ufunc, name)))
+        setattr(ufunc, name, _public.public(_checks.reporting(method, getattr(_np.ufunc, name))))
     for name, member in ("__doc__", _ufunc_help.doc), ("__signature__", _ufunc_help.signature):
         setattr(ufunc, name, member)
 
@@ -470,6 +471,8 @@ def _complete_package() -> None:
     values = {name: value for name, value in globals().items() if not name.startswith("_")}
     values = _with_reporting(values, _np)
     values["around"] = values["round"]
+    wrapped = {value: _public.public(value, _np) for value in values.values() if callable(value)}
+    values |= {name: wrapped[value] for name, value in values.items() if callable(value)}
     values["__all__"] = sorted({*values, *modules})
     values["__array_api_version__"] = __array_api_version__
     values |= {value.__name__: value for value in (__array_namespace_info__, *_UNLISTED)}

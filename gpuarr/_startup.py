@@ -34,6 +34,13 @@ class _FormerModule(ModuleType):
         return getattr(sys.modules["gpuarr"], name.removeprefix("_"))
 
 
+def _is_off(variable: str) -> bool:
+    value = os.environ.get(variable, "")
+    if value not in ("", "0", "1"):
+        raise ValueError(f"{variable} must be '0', '1' or unset, not {value!r}")
+    return value == "0"
+
+
 def connect(package: dict[str, Any]) -> None:
     package.update({value.__name__: value for value in _FIRST_NAMES})
     publish("gpuarr", _FIRST_NAMES)
@@ -43,11 +50,11 @@ def connect(package: dict[str, Any]) -> None:
     _core.set_hook("device_object", _devices.opened.__getitem__)
     _core.set_hook("find_path", _libraries.find_path)
     _core.set_hook("install_advice", _libraries.install_advice)
-    fusion = os.environ.get("GPUARR_FUSION", "")
-    if fusion not in ("", "0", "1"):
-        raise ValueError(f"GPUARR_FUSION must be '0', '1' or unset, not {fusion!r}")
-    if fusion == "0":
+    _core.keep_scalars_lazy("gpuarr")
+    if _is_off("GPUARR_FUSION"):
         _core.set_budgets(fusion=False)
+    if _is_off("GPUARR_SMALL"):
+        _core.set_budgets(small_size=0)
     # A bad setting is an error of the import. And Dask's workers unpickle our functions on one
     # thread while others compute, whose imports could then deadlock.
     if "GPUARR_TRANSFERS" in os.environ or "dask" in sys.modules:

@@ -20,6 +20,7 @@ from gpuarr._compose._operands import (
 )
 from gpuarr._compose._outputs import check_cast, check_output
 from gpuarr._core import ndarray
+from gpuarr._runtime._public import public
 from gpuarr._views import _reshaping
 
 __all__ = ["asum", "axpy", "dot", "gemm", "gemv", "iamax", "iamin", "nrm2", "scal"]
@@ -99,6 +100,7 @@ def _sum_of_squares(parts: list[ndarray]) -> ndarray:
     return sum(others, first).sum()
 
 
+@public
 def iamax(x: ArrayLike, /) -> ndarray:
     """Return the index of the first element of largest magnitude, ``|re| + |im|`` if complex.
 
@@ -107,6 +109,7 @@ def iamax(x: ArrayLike, /) -> ndarray:
     return _magnitudes(_operand(x, "x", 1)).argmax()
 
 
+@public
 def iamin(x: ArrayLike, /) -> ndarray:
     """Return the index of the first element of smallest magnitude, ``|re| + |im|`` if complex.
 
@@ -115,12 +118,14 @@ def iamin(x: ArrayLike, /) -> ndarray:
     return _magnitudes(_operand(x, "x", 1)).argmin()
 
 
+@public
 def asum(x: ArrayLike, /) -> ndarray:
     """Return the sum of the magnitudes, ``|re| + |im|`` if complex. Integers give float64."""
     vector = _operand(x, "x", 1)
     return _magnitudes(vector).sum(dtype=_norm_dtype(vector))
 
 
+@public
 def nrm2(x: ArrayLike, /) -> ndarray:
     """Return the Euclidean norm, with no overflow or underflow on the way. Integers give float64.
 
@@ -138,6 +143,7 @@ def nrm2(x: ArrayLike, /) -> ndarray:
     return as_result(norm, _norm_dtype(vector))
 
 
+@public
 def dot(x: ArrayLike, y: ArrayLike, /, *, conjugate: bool = False) -> ndarray:
     """Return the dot product of two vectors, with `x` conjugated on request (BLAS's dotc)."""
     first, second = _vector_pair(x, y)

@@ -76,7 +76,7 @@ class Float(Argument):
         recorder.floats.add(self.stand_in, self._place.item)
 
     def check(self, value: Any) -> None:
-        if not isinstance(value, float | int):
+        if not isinstance(_core.real_scalar(value), float | int):
             self.refuse(value)
 
     def example_from(self, value: Any) -> float:
@@ -131,7 +131,8 @@ class DeviceArray(_Array):
         super().__init__(number, example, recorder, example)
 
     def check(self, value: Any) -> None:
-        if type(value) is not ndarray or value.device is not self._copy.device:
+        is_ours = type(value) is ndarray and value.device is self._copy.device
+        if not is_ours and not (self.is_scalar and isinstance(value, np.generic)):
             self.refuse(value)
         self._check_layout(value)
 

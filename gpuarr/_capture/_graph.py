@@ -26,6 +26,7 @@ class Graph:
 
     def __init__(self, fn: Callable[..., Any], /, *example_args: Any) -> None:
         refuse_in_capture("capture another")
+        example_args = tuple(map(_core.lazy_scalar, example_args))
         self._function = fn
         self._name = str(getattr(fn, "__name__", type(fn).__name__))
         self._device = device_of(*example_args) or default_device()
@@ -46,6 +47,7 @@ class Graph:
         refuse_in_capture("call a graph; call that graph's function instead")
         if _core.checks_float_errors():
             refuse_in_graph()
+        args = tuple(map(_core.lazy_scalar, args))
         self._latest.check_arguments(args)
         with self._lock:
             replay = self._latest = self._find_replay(args) or self._capture_again(args)

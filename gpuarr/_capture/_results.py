@@ -8,6 +8,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuarr import _core
 from gpuarr._capture._arguments import Argument
 from gpuarr._capture._copies import copy_of
 from gpuarr._core import ndarray
@@ -78,7 +79,7 @@ class Results:
         self._old_objects = old_objects
         self.returned_targets: list[NDArray[Any]] = []
         # This replay's copies, so that an array which turns up twice is still one.
-        self.made: dict[int, ndarray] = {}
+        self.made: dict[int, Any] = {}
         self._handed_over: set[int] = set()
         self._arguments = arguments
         self._recorder = recorder
@@ -122,7 +123,7 @@ class Results:
     def _array_builder(self, array: ndarray) -> Builder:
         for argument in self._arguments:
             if array is argument.stand_in:
-                return lambda values: values[argument.number]
+                return lambda values: _core.real_scalar(values[argument.number])
             if (view := argument.view_builder(array)) is not None:
                 self._recorder.tasks.keep(array)  # for a replay that must copy it
                 return view
@@ -135,10 +136,10 @@ class Results:
             self._handed_over,
         )
 
-        def build(values: Sequence[Any]) -> ndarray:
+        def build(values: Sequence[Any]) -> Any:
             if key not in made:
                 # The copy is lazy: it costs a launch only if it is still held at the next replay.
-                made[key] = array if storage in handed_over else array.copy("K")
+                made[key] = _core.real_scalar(array if storage in handed_over else array.copy("K"))
             return made[key]
 
         return build

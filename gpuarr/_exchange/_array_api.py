@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import sys
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._runtime._devices import Device, DeviceLike, default_device, devices
 
@@ -15,13 +16,31 @@ __array_api_version__ = "2025.12"
 
 _VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", __array_api_version__)
 _STANDARD_DTYPES = "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 c8 c16".split()
+_askers = {"__main__"}  # a program never counts, wherever it lies
 
 
 def array_namespace(self: ndarray, /, *, api_version: str | None = None) -> ModuleType:
     """Return the gpuarr module, which follows the array API standard."""
     if api_version is not None and api_version not in _VERSIONS:
         raise ValueError(f"array API version {api_version!r} is not one of {_VERSIONS}")
+    _note_asker()
     return sys.modules["gpuarr"]
+
+
+def _note_asker() -> None:
+    """An installed library that asks expects the standard's 0-d arrays, and fails on a scalar."""
+    frame = sys._getframe(2)
+    while frame.f_back is not None and "array_api_" in frame.f_globals.get("__name__", ""):
+        _keep_lazy(frame)  # array-api-compat and its like ask for their callers
+        frame = frame.f_back
+    _keep_lazy(frame)
+
+
+def _keep_lazy(frame: FrameType) -> None:
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
+    if package not in _askers and "-packages" in frame.f_code.co_filename:
+        _askers.add(package)
+        _core.keep_scalars_lazy(package)
 
 
 def get_array_module(*args: object) -> ModuleType:

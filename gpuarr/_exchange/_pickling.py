@@ -31,7 +31,7 @@ def rebuild(version: int, *fields: Any) -> ndarray:
             f"the pickle is damaged: it has {elements.size} bytes for {dtype} of shape {shape}"
         )
     array = _core.asarray(elements.view(dtype).reshape(shape, order=order))
-    return _core.as_scalar(array) if is_scalar else array
+    return _core.real_scalar(_core.as_scalar(array)) if is_scalar else array
 
 
 def reduce(self: ndarray, protocol: SupportsIndex = 2, /) -> tuple[Callable[..., ndarray], Any]:

@@ -16,6 +16,7 @@ from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._positions import positions_by_mode, uploaded
 from gpuarr._indexing._selection import Selection, in_flat_order, read_values
 from gpuarr._indexing._taking import cycled
+from gpuarr._runtime._public import public
 
 
 def _only_item(key: Any) -> Any:
@@ -59,12 +60,14 @@ class flatiter:
     def __iter__(self) -> Self:
         return self
 
+    @public
     def __next__(self) -> ndarray:
         if self._index >= len(self):
             raise StopIteration
         self._index += 1
         return self[self._index - 1]
 
+    @public
     def __getitem__(self, key: Any) -> ndarray:
         item = _only_item(key)
         if isinstance(item, int):

@@ -22,7 +22,7 @@ from gpuarr._views._transposing import moveaxis
 def ndenumerate(arr: ArrayLike) -> Iterator[tuple[tuple[int, ...], ndarray]]:
     """Return an iterator over each index of an array and the element there, in C order."""
     array = on_device(arr)
-    return ((index, array[index]) for index in np.ndindex(array.shape))
+    return ((index, _core.real_scalar(array[index])) for index in np.ndindex(array.shape))
 
 
 def apply_along_axis(

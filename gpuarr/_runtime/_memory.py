@@ -12,6 +12,7 @@ from gpuarr._runtime._devices import DeviceLike
 
 _PUBLIC_COUNTERS = (
     "launches",
+    "host_ops",
     "compiles",
     "bytes_in_use",
     "peak_bytes",
@@ -23,8 +24,9 @@ _PUBLIC_COUNTERS = (
 def stats() -> dict[str, int]:
     """Return counters, summed over all devices.
 
-    The keys are ``launches`` (kernels and library calls run), ``compiles``, ``bytes_in_use``,
-    ``peak_bytes``, ``bytes_uploaded`` and ``bytes_downloaded``.
+    The keys are ``launches`` (kernels and library calls run), ``host_ops`` (small ops run on the
+    host), ``compiles``, ``bytes_in_use``, ``peak_bytes``, ``bytes_uploaded`` and
+    ``bytes_downloaded``.
     """
     counters = _core.counters()
     return {name: counters[name] for name in _PUBLIC_COUNTERS}

@@ -5,6 +5,8 @@ from importlib import import_module
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
+from gpuarr._core import Function
+
 _INSTEAD_OF_CUPYS = {
     "cuda": "use gpuarr.Device, gpuarr.devices() and gpuarr.synchronize()",
     "fuse": "plain code fuses by itself, so drop the decorator",
@@ -16,14 +18,20 @@ _INSTEAD_OF_CUPYS = {
 def publish(module: str, values: Iterable[object]) -> None:
     """Name a public module as the home of our functions and classes, for pickles and help()."""
     for value in values:
-        is_named = isinstance(value, type | FunctionType | BuiltinFunctionType)
+        is_named = isinstance(value, type | FunctionType | BuiltinFunctionType | Function)
         if is_named and value.__module__.startswith("gpuarr.") and "._" in value.__module__:
             value.__module__ = module
 
 
-def publish_module(names: dict[str, Any], unlisted: Collection[type] = ()) -> None:
+def publish_module(
+    names: dict[str, Any], unlisted: Collection[type] = (), numpys: object = None
+) -> None:
     """Complete a public module from its globals. Those without an underscore are its `__all__`."""
+    from gpuarr._runtime import _public
+
     public = {name: value for name, value in names.items() if not name.startswith("_")}
+    public = {name: _public.public(value, numpys, names) for name, value in public.items()}
+    names.update(public)
     publish(names["__name__"], [*public.values(), *unlisted])
     names.update({kind.__name__: kind for kind in unlisted})  # for pickles to find
     names["__all__"] = sorted(public)

@@ -31,7 +31,8 @@ class broadcast:
         self.numiter = len(arrays)
 
     def __iter__(self) -> Iterator[tuple[ndarray, ...]]:
-        return (tuple(x[index] for x in self._arrays) for index in np.ndindex(self.shape))
+        for index in np.ndindex(self.shape):
+            yield tuple(_core.real_scalar(x[index]) for x in self._arrays)
 
 
 def broadcast_arrays(*args: ArrayLike, subok: bool = False) -> tuple[ndarray, ...]:

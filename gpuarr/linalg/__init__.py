@@ -47,4 +47,4 @@ for _name in """cross det matmul matrix_norm matrix_power multi_dot norm outer t
 
 # As in NumPy, the results' types are unlisted.
 _RESULTS = _factors.EigResult, _factors.EighResult, _factors.QRResult, _factors.SVDResult
-_publish_module(globals(), [*_RESULTS, _systems.SlogdetResult])
+_publish_module(globals(), [*_RESULTS, _systems.SlogdetResult], _np.linalg)

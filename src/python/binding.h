@@ -140,7 +140,7 @@ typedef struct {
     PyObject *original; /* of a base that copies host memory where NumPy would view it, or NULL */
     bool was_swapped;   /* a base that was uploaded from the other byte order */
     bool writeable;     /* ask ga_py_is_writeable */
-    bool is_scalar;     /* stands where NumPy would give a scalar: 0-d, immutable, hashable */
+    bool is_scalar;     /* a lazy scalar: see scalars.h */
     bool is_weak; /* stands for a Python float in a captured function, and promotes like one */
 } ga_py_array;
 
@@ -200,7 +200,34 @@ int ga_py_checks_float_errors(void);
 /* Reports the errors of casting an array, if errstate asks for them. */
 int ga_py_check_cast_values(PyObject *self, ga_dtype dtype);
 
+/* The same as the first, whoever calls. */
+int ga_py_watches_float_errors(void);
+
 extern PyMethodDef ga_py_float_error_functions[];
+
+/* ---- twins.c, functions.c ---- */
+
+/* NumPy's counterpart of one of our functions. */
+typedef struct {
+    PyObject *function;
+    const char *name;
+    double element_time; /* nanoseconds */
+    bool multiplies;     /* its work is the product of its operands' sizes, not their sum */
+    bool computes;       /* and so may meet floating-point errors */
+    PyObject *home;      /* a dict that has our types of result tuples, or NULL */
+} ga_py_twin;
+
+/* Both are 1 if the twin has made `result`, 0 if the call is left to us, and -1 on failure. The
+ * second writes unless `value` is NULL. */
+int ga_py_offer_to_twin(const ga_py_twin *twin, PyObject *const *args, Py_ssize_t count,
+                        PyObject *keywords, PyObject **result);
+int ga_py_offer_index_to_twin(PyObject *self, PyObject *key, PyObject *value, PyObject **result);
+
+/* As a device does. In float_errors.c. */
+PyObject *ga_py_call_ignoring_errors(const ga_py_twin *twin, PyObject *const *args,
+                                     Py_ssize_t count, PyObject *keywords);
+
+int ga_py_init_functions(PyObject *module);
 
 /* ---- assign.c ---- */
 
@@ -280,6 +307,9 @@ int ga_py_init_hooks(void);
 /* A device array as it is, wherever it is; anything else uploaded to `device` (NULL: the selected
  * one) as numpy.asarray(object, dtype) would read it. `dtype` may be NULL. */
 PyObject *ga_py_as_array(PyObject *object, PyArray_Descr *dtype, ga_device *device);
+
+/* The same for a NumPy array, of which GPUARR_TRANSFERS does not hear. */
+PyObject *ga_py_upload_quietly(PyObject *host, ga_device *device);
 
 typedef enum {
     GA_COPY_IF_NEEDED,

@@ -1,5 +1,5 @@
 /* Between NumPy's dtypes and scalars, and the engine's. */
-#include "python/binding.h"
+#include "python/scalars.h"
 
 PyArray_Descr *ga_py_descriptors[GA_DTYPE_COUNT];
 
@@ -48,7 +48,7 @@ int ga_py_parse_dtype(PyObject *object, ga_dtype *dtype) {
 }
 
 int ga_py_scalar_dtype(PyObject *scalar, ga_dtype *dtype) {
-    return take_dtype(PyArray_DescrFromObject(scalar, NULL), dtype);
+    return ga_py_find_scalar_dtype(scalar, dtype) ? 0 : take_dtype(PyArray_DescrFromObject(scalar, NULL), dtype);
 }
 
 int ga_py_promote(PyArray_Descr *other, ga_dtype *dtype) {
@@ -73,7 +73,12 @@ static bool pack_quickly(PyObject *object, ga_dtype dtype, ga_scalar *scalar) {
         return pack_real(PyFloat_AS_DOUBLE(object), dtype, scalar);
     }
     if (!PyLong_CheckExact(object)) {
-        return false;
+        ga_dtype own = GA_BOOL;
+        bool is_same = ga_py_find_scalar_dtype(object, &own) && own == dtype;
+        if (is_same) {
+            memcpy(scalar, &((ga_py_scalar *)object)->value, (size_t)ga_itemsize(dtype));
+        }
+        return is_same;
     }
     int overflow = 0;
     long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
@@ -89,7 +94,10 @@ int ga_py_pack_scalar(PyObject *object, ga_dtype dtype, ga_scalar *scalar) {
     if (pack_quickly(object, dtype, scalar)) {
         return 0;
     }
-    return PyArray_Pack(ga_py_descriptors[dtype], scalar, object);
+    PyObject *plain = ga_py_plain(object);
+    int status = plain == NULL ? -1 : PyArray_Pack(ga_py_descriptors[dtype], scalar, plain);
+    Py_XDECREF(plain);
+    return status;
 }
 
 int ga_py_check_cast(ga_dtype from, ga_dtype to, NPY_CASTING rule) {

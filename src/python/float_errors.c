@@ -19,7 +19,7 @@ static int ask(const char *hook) {
     return truth;
 }
 
-static int watches_errors(void) {
+int ga_py_watches_float_errors(void) {
     static PyObject *known_state;
     static int known_answer;
     PyObject *state = NULL;
@@ -42,7 +42,7 @@ static int watches_errors(void) {
 }
 
 int ga_py_checks_float_errors(void) {
-    int answer = watches_errors();
+    int answer = ga_py_watches_float_errors();
     return answer > 0 ? ask("is_users_call") : answer;
 }
 
@@ -54,6 +54,25 @@ int ga_py_check_cast_values(PyObject *self, ga_dtype dtype) {
     PyObject *outcome = ga_py_call_hook("check_cast", "(OO)", self, ga_py_descriptors[dtype]);
     Py_XDECREF(outcome);
     return outcome == NULL ? -1 : 0;
+}
+
+PyObject *ga_py_call_ignoring_errors(const ga_py_twin *twin, PyObject *const *args,
+                                     Py_ssize_t count, PyObject *keywords) {
+    static PyObject *ignoring;
+    if (!twin->computes) {
+        return PyObject_Vectorcall(twin->function, args, (size_t)count, keywords);
+    }
+    ignoring = ignoring != NULL ? ignoring : ga_py_call_hook("ignoring_state", "()");
+    PyObject *token = ignoring == NULL ? NULL : PyContextVar_Set(state_variable, ignoring);
+    if (token == NULL) {
+        return NULL;
+    }
+    PyObject *result = PyObject_Vectorcall(twin->function, args, (size_t)count, keywords);
+    if (PyContextVar_Reset(state_variable, token) < 0) {
+        Py_CLEAR(result);
+    }
+    Py_DECREF(token);
+    return result;
 }
 
 static PyObject *or_none(PyObject *object) {

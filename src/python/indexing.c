@@ -1,5 +1,6 @@
 /* Basic indexing: integers, slices, None and the ellipsis. */
-#include "python/binding.h"
+#include "core/placement.h"
+#include "python/scalars.h"
 
 /* The view that an index selects, as it is being built. */
 typedef struct {
@@ -173,6 +174,9 @@ static int select_by_key(const ga_array *source, PyObject *key, selection *selec
 
 /* An element is a copy, so later writes to the array leave it alone. So is any view of a scalar. */
 static PyObject *read_selection(PyObject *self, const selection *selected) {
+    if (is_one_element(selected) && ga_py_wants_real_scalars()) {
+        return ga_py_read_element(selected->source, selected->offset);
+    }
     ga_region region = region_of(selected);
     ga_dtype dtype = selected->source->dtype;
     if (!is_one_element(selected) && !((ga_py_array *)self)->is_scalar) {
@@ -191,9 +195,43 @@ static PyObject *read_selection(PyObject *self, const selection *selected) {
     return is_one_element(selected) ? ga_py_wrap_result(copy) : ga_py_wrap(copy);
 }
 
+/* The commonest key, an integer within bounds for each axis, without the general way's costs. */
+static inline bool find_element(const ga_array *array, PyObject *key, int64_t *offset) {
+    bool is_tuple = PyTuple_CheckExact(key);
+    if ((is_tuple ? PyTuple_GET_SIZE(key) : 1) != array->ndim) {
+        return false;
+    }
+    *offset = array->offset;
+    for (int axis = 0; axis < array->ndim; axis++) {
+        PyObject *item = is_tuple ? PyTuple_GET_ITEM(key, axis) : key;
+        int64_t index = 0;
+        int overflow = 0;
+        if (PyLong_CheckExact(item)) {
+            index = PyLong_AsLongAndOverflow(item, &overflow);
+        } else if (ga_py_is_real_scalar(item) && ((ga_py_scalar *)item)->dtype == GA_INT64) {
+            index = ((ga_py_scalar *)item)->value.integer;
+        } else {
+            return false;
+        }
+        index += index < 0 ? array->shape[axis] : 0;
+        if (overflow != 0 || index < 0 || index >= array->shape[axis]) {
+            return false;
+        }
+        *offset += index * array->strides[axis];
+    }
+    return true;
+}
+
 static PyObject *get_item(PyObject *self, PyObject *key) {
+    int64_t offset = 0;
+    if (find_element(ga_py_unwrap(self), key, &offset) && ga_py_wants_real_scalars()) {
+        return ga_py_read_element(ga_py_unwrap(self), offset);
+    }
     if (!is_basic_key(self, key, false)) {
-        return ga_py_get_by_arrays(self, key);
+        PyObject *result = NULL;
+        return ga_py_offer_index_to_twin(self, key, NULL, &result) != 0
+                   ? result
+                   : ga_py_publish(ga_py_get_by_arrays(self, key));
     }
     selection selected;
     if (select_by_key(ga_py_unwrap(self), key, &selected) < 0) {
@@ -224,6 +262,31 @@ static int set_scalar_by_mask(PyObject *self, PyObject *mask, PyObject *value) {
     return status;
 }
 
+static int set_element(const ga_array *array, int64_t offset, PyObject *value) {
+    ga_operand source = {.dtype = array->dtype};
+    if (ga_py_pack_scalar(value, source.dtype, &source.scalar) < 0) {
+        return -1;
+    }
+    char *address = ga_element_on_host(array, offset, true);
+    if (address != NULL) {
+        memcpy(address, &source.scalar, (size_t)ga_itemsize(source.dtype));
+        return 0;
+    }
+    ga_region region = {0, ga_itemsize(source.dtype), offset, NULL, NULL};
+    ga_array *element = NULL;
+    bool failed = GA_CALL(ga_view(array, source.dtype, &region, &element)) < 0 ||
+                  GA_CALL(ga_assign(element, &source)) < 0;
+    ga_array_release(element);
+    return failed ? -1 : 0;
+}
+
+static int set_by_arrays(PyObject *self, PyObject *key, PyObject *value) {
+    PyObject *nothing = NULL;
+    int outcome = ga_py_offer_index_to_twin(self, key, value, &nothing);
+    Py_XDECREF(nothing);
+    return outcome == 0 ? ga_py_set_by_arrays(self, key, value) : Py_MIN(outcome, 0);
+}
+
 static int set_item(PyObject *self, PyObject *key, PyObject *value) {
     if (value == NULL) {
         PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
@@ -237,10 +300,14 @@ static int set_item(PyObject *self, PyObject *key, PyObject *value) {
         (ga_py_is_array(value) && ga_py_check_cast_values(value, ga_py_unwrap(self)->dtype) < 0)) {
         return -1;
     }
-    if (!is_basic_key(self, key, true)) {
-        return ga_py_set_by_arrays(self, key, value);
-    }
     const ga_array *array = ga_py_unwrap(self);
+    int64_t offset = 0;
+    if (find_element(array, key, &offset) && ga_py_is_host_scalar(value)) {
+        return set_element(array, offset, value);
+    }
+    if (!is_basic_key(self, key, true)) {
+        return set_by_arrays(self, key, value);
+    }
     selection selected;
     if (select_by_key(array, key, &selected) < 0) {
         return -1;

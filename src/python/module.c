@@ -1,6 +1,6 @@
 /* The extension module, gpuarr._core. */
 #define GA_IMPORTS_NUMPY
-#include "python/binding.h"
+#include "python/scalars.h"
 
 static struct PyModuleDef definition = {
     PyModuleDef_HEAD_INIT,
@@ -18,7 +18,7 @@ static int add_functions(PyObject *module) {
         ga_py_sharing_functions,     ga_py_dlpack_functions,      ga_py_row_functions,
         ga_py_profile_functions,     ga_py_peek_functions,        ga_py_hook_functions,
         ga_py_dropped_functions,     ga_py_float_error_functions, ga_py_change_functions,
-        ga_py_joining_functions,     ga_py_index_array_functions,
+        ga_py_joining_functions,     ga_py_index_array_functions, ga_py_publishing_functions,
     };
     for (size_t i = 0; i < Py_ARRAY_LENGTH(tables); i++) {
         if (PyModule_AddFunctions(module, tables[i]) < 0) {
@@ -35,7 +35,7 @@ static int fill_module(PyObject *module) {
         PyExc_RuntimeError, NULL);
     if (PyModule_AddObjectRef(module, "DeviceError", ga_py_device_error) < 0 ||
         ga_py_init_hooks() < 0 || ga_py_init_float_errors() < 0 || ga_py_init_loans() < 0 ||
-        ga_py_init_array() < 0 ||
+        ga_py_init_array() < 0 || ga_py_init_scalars() < 0 || ga_py_init_functions(module) < 0 ||
         PyModule_AddObjectRef(module, "ndarray", (PyObject *)ga_py_array_type) < 0 ||
         ga_py_init_ufuncs(module) < 0 || ga_py_init_recording(module) < 0 ||
         ga_py_init_kernels(module) < 0 || ga_py_init_blocks(module) < 0) {

@@ -1,4 +1,5 @@
 /* Reading operands, and choosing their dtypes by NumPy's own rules. */
+#include "python/scalars.h"
 #include "python/ufunc.h"
 
 bool ga_py_is_operand(PyObject *object) {
@@ -27,7 +28,7 @@ bool ga_py_is_operand(PyObject *object) {
 }
 
 bool ga_py_is_matrix(PyObject *object) {
-    if (ga_py_is_array(object) || PyFloat_CheckExact(object) || PyArray_CheckExact(object) ||
+    if (ga_py_is_array(object) || PyFloat_CheckExact(object) || ga_py_is_real_scalar(object) || PyArray_CheckExact(object) ||
         !PyArray_Check(object)) {
         return false;
     }
@@ -45,6 +46,11 @@ ga_device *ga_py_common_device(int count, PyObject *const *objects) {
             device = ga_py_unwrap(objects[i])->device;
         } else if (ga_py_check_device(objects[i], device) < 0) {
             return NULL;
+        }
+    }
+    for (int i = 0; device == NULL && i < count; i++) {
+        if (objects[i] != NULL && ga_py_is_real_scalar(objects[i])) {
+            device = ((ga_py_scalar *)objects[i])->device;
         }
     }
     return device != NULL ? device : ga_py_parse_device(NULL);

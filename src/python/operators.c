@@ -1,4 +1,5 @@
 /* The number slots and comparisons. */
+#include "python/scalars.h"
 #include "python/ufunc.h"
 
 static bool is_weak(PyObject *object) {
@@ -34,22 +35,18 @@ static PyObject *call(int index, PyObject *left, PyObject *right, PyObject *out)
     if (is_weak(left) && is_weak(right) && result != NULL && ga_py_is_array(result)) {
         return weaken(result, index, left, right);
     }
-    return result;
-}
-
-static bool is_scalar(PyObject *object) {
-    return ga_py_is_array(object) && ((ga_py_array *)object)->is_scalar;
+    return ga_py_publish(result);
 }
 
 /* `[0] * n` repeats the list when n is an integer scalar. */
 static bool repeats(PyObject *sequence, PyObject *count) {
-    return is_scalar(count) && !ga_is_inexact(ga_py_unwrap(count)->dtype) &&
+    return ga_py_is_lazy_scalar(count) && !ga_is_inexact(ga_py_unwrap(count)->dtype) &&
            (PyList_Check(sequence) || PyTuple_Check(sequence));
 }
 
 /* The ufunc that NumPy's `**` turns into for some Python numbers, dtype rules and all. */
 static int power_ufunc(PyObject *base, PyObject *exponent) {
-    if (!ga_py_is_array(base) || is_scalar(base)) {
+    if (!ga_py_is_array(base) || ga_py_is_lazy_scalar(base)) {
         return GA_OP_POWER;
     }
     bool inexact = ga_is_inexact(ga_py_unwrap(base)->dtype);
@@ -65,7 +62,7 @@ static int power_ufunc(PyObject *base, PyObject *exponent) {
 }
 
 static PyObject *operate_on_object(int index, PyObject *left, PyObject *right) {
-    return ga_py_call_hook("operate_on_object", "(sOO)", ga_py_ufuncs[index]->name, left, right);
+    return ga_py_publish(ga_py_call_hook("operate_on_object", "(sOO)", ga_py_ufuncs[index]->name, left, right));
 }
 
 static PyObject *binary(int index, PyObject *left, PyObject *right, bool in_place) {
@@ -78,7 +75,7 @@ static PyObject *binary(int index, PyObject *left, PyObject *right, bool in_plac
     }
     index = index == GA_OP_POWER ? power_ufunc(left, right) : index;
     /* A scalar is immutable, so `s += 1` binds a new one. */
-    return call(index, left, right, in_place && !is_scalar(left) ? left : NULL);
+    return call(index, left, right, in_place && !ga_py_is_lazy_scalar(left) ? left : NULL);
 }
 
 /* X(name of the slot, ufunc) */

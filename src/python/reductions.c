@@ -1,4 +1,5 @@
 /* sum, prod, min, max, any, all, argmin and argmax, as methods and as functions. */
+#include "python/scalars.h"
 #include "python/ufunc.h"
 
 /* NumPy's parameters, in NumPy's order, after the array. */
@@ -237,7 +238,7 @@ static PyObject *parse_and_reduce(ga_py_signature signature, ga_op op, PyObject 
     }
     int checks = ga_op_has(op, GA_ACCUMULATES) ? ga_py_checks_float_errors() : 0;
     if (checks != 0) {
-        return checks < 0 ? NULL : reduce_checked(signature.function, names, values);
+        return checks < 0 ? NULL : ga_py_publish(reduce_checked(signature.function, names, values));
     }
     arguments given = {
         .array = values[0],
@@ -249,7 +250,7 @@ static PyObject *parse_and_reduce(ga_py_signature signature, ga_op op, PyObject 
         .where = argument_named("where", names, values),
     };
     given.where = given.where == Py_True ? NULL : given.where;
-    return reduce(&given, op);
+    return ga_py_publish(reduce(&given, op));
 }
 
 static PyObject *reduce_by_ufunc(PyObject *Py_UNUSED(module), PyObject *args) {

@@ -1,4 +1,5 @@
 /* The ufunc type, its instances, and NumPy's way in to them. */
+#include "python/scalars.h"
 #include "python/ufunc.h"
 
 #include <structmember.h>
@@ -70,8 +71,8 @@ PyObject *ga_py_call_with_arguments(ga_py_ufunc *ufunc, PyObject *const *args, P
         parse_keywords(ufunc, args + count, keywords, outputs > 0, &options) < 0) {
         return NULL;
     }
-    return is_matmul(ufunc) ? ga_py_matmul(args, &options)
-                            : ga_py_call_ufunc(ufunc, args, &options);
+    return ga_py_publish(is_matmul(ufunc) ? ga_py_matmul(args, &options)
+                            : ga_py_call_ufunc(ufunc, args, &options));
 }
 
 static PyObject *call(PyObject *self, PyObject *const *args, size_t flags, PyObject *keywords) {
@@ -202,7 +203,7 @@ static PyObject *leave_to_package(PyObject *const *args, Py_ssize_t count, PyObj
     PyObject *result = keywords == NULL ? ga_py_call_hook("array_ufunc", "(O())", values)
                                         : ga_py_call_hook("array_ufunc", "(OO)", values, keywords);
     Py_DECREF(values);
-    return result;
+    return ga_py_publish(result);
 }
 
 /* NumPy calls this for `np.exp(x)`, and for its own operators with one of our arrays. */

@@ -70,7 +70,7 @@ bool ga_py_is_operand(PyObject *object);
 bool ga_py_is_matrix(PyObject *object);
 
 /* The one device of the device arrays among some objects, of which any may be NULL; if there are
- * none, the selected device. */
+ * none, that of the first real scalar, or else the selected device. */
 ga_device *ga_py_common_device(int count, PyObject *const *objects);
 
 /* Uploads what is neither a device array nor a number. Clear the operands even after a failure. */

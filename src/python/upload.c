@@ -1,5 +1,5 @@
 /* Onto a device: asarray, to_device, and the conversion of host operands. */
-#include "python/binding.h"
+#include "python/scalars.h"
 
 /* What asarray is asked for. */
 typedef struct {
@@ -123,6 +123,10 @@ static PyObject *upload_temporary(PyObject *host, const request *wanted) {
     return result;
 }
 
+PyObject *ga_py_upload_quietly(PyObject *host, ga_device *device) {
+    return upload((PyArrayObject *)host, &(request){NULL, NPY_KEEPORDER, device, true});
+}
+
 /* ---- Device arrays ---- */
 
 static bool satisfies(const ga_array *array, const request *wanted) {
@@ -170,6 +174,7 @@ static PyObject *on_any_device(PyObject *object, bool may_copy) {
 typedef struct {
     ga_device *first;
     ga_device *other;
+    ga_device *scalars; /* that of a real scalar, which counts only if there is no array */
 } devices_found;
 
 static int survey_item(PyObject *object, devices_found *found) {
@@ -193,6 +198,10 @@ static int survey_item(PyObject *object, devices_found *found) {
 /* Looks through the input for device arrays, and for masks that would be lost. */
 static int survey(PyObject *object, int depth, devices_found *found) {
     if (PyFloat_CheckExact(object) || PyLong_CheckExact(object)) {
+        return 0;
+    }
+    if (ga_py_is_real_scalar(object)) {
+        found->scalars = ((ga_py_scalar *)object)->device;
         return 0;
     }
     if (!is_nested(object)) {
@@ -243,7 +252,8 @@ static ga_device *choose_device(const devices_found *found) {
                      found->first->label, found->other->label);
         return NULL;
     }
-    return found->first != NULL ? found->first : ga_py_parse_device(NULL);
+    ga_device *device = found->first != NULL ? found->first : found->scalars;
+    return device != NULL ? device : ga_py_parse_device(NULL);
 }
 
 static PyObject *convert_host_data(PyObject *object, const request *wanted) {
@@ -276,7 +286,7 @@ static PyObject *convert_array(PyObject *object, const request *wanted) {
 /* Makes a new array, though an operand may share another library's memory. With no device wanted,
  * it goes where the input's device arrays are. */
 static PyObject *convert(PyObject *object, const request *wanted) {
-    devices_found found = {NULL, NULL};
+    devices_found found = {0};
     if (survey(object, 0, &found) < 0) {
         return NULL;
     }

@@ -1,0 +1,106 @@
+/* The type that public composed functions have. It offers a call to the function's twin, and
+ * publishes the result. It adds no frame, so the code that is running is the caller's. */
+#include "python/scalars.h"
+
+#include <structmember.h>
+
+typedef struct {
+    PyObject_HEAD
+    vectorcallfunc call;
+    PyObject *function;
+    PyObject *attributes;
+    PyObject *weak_references;
+    ga_py_twin twin;
+    char name[32];
+} public_function;
+
+static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
+    const public_function *self = (public_function *)object;
+    PyObject *result = NULL;
+    if (self->twin.function != NULL &&
+        ga_py_offer_to_twin(&self->twin, args, PyVectorcall_NARGS(flags), keywords, &result) != 0) {
+        return result;
+    }
+    return ga_py_publish(PyObject_Vectorcall(self->function, args, flags, keywords));
+}
+
+static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    static char *names[] = {"function",   "twin", "name", "element_time",
+                            "multiplies", "home", NULL};
+    PyObject *function = NULL;
+    ga_py_twin twin = {.name = ""};
+    int multiplies = 0;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|OsdpO!", names, &function, &twin.function,
+                                     &twin.name, &twin.element_time, &multiplies, &PyDict_Type,
+                                     &twin.home)) {
+        return NULL;
+    }
+    public_function *self = (public_function *)type->tp_alloc(type, 0);
+    if (self != NULL) {
+        snprintf(self->name, sizeof self->name, "%s", twin.name);
+        self->call = call;
+        self->function = Py_NewRef(function);
+        self->twin = (ga_py_twin){Py_XNewRef(twin.function), self->name, twin.element_time,
+                                  multiplies, true, Py_XNewRef(twin.home)};
+    }
+    return (PyObject *)self;
+}
+
+/* These live as long as their modules do, so they stay out of the garbage collector's way. */
+static void deallocate(PyObject *object) {
+    public_function *self = (public_function *)object;
+    PyTypeObject *type = Py_TYPE(object);
+    if (self->weak_references != NULL) {
+        PyObject_ClearWeakRefs(object);
+    }
+    Py_XDECREF(self->function);
+    Py_XDECREF(self->attributes);
+    Py_XDECREF(self->twin.function);
+    Py_XDECREF(self->twin.home);
+    type->tp_free(object);
+    Py_DECREF(type);
+}
+
+static PyObject *bind(PyObject *self, PyObject *instance, PyObject *Py_UNUSED(owner)) {
+    return instance == NULL || instance == Py_None ? Py_NewRef(self) : PyMethod_New(self, instance);
+}
+
+static PyObject *represent(PyObject *self) {
+    return PyObject_Repr(((public_function *)self)->function);
+}
+
+static PyObject *reduce_to_name(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return PyObject_GetAttrString(self, "__qualname__");
+}
+
+static PyMemberDef members[] = {
+    {"__vectorcalloffset__", T_PYSSIZET, offsetof(public_function, call), READONLY, NULL},
+    {"__dictoffset__", T_PYSSIZET, offsetof(public_function, attributes), READONLY, NULL},
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(public_function, weak_references), READONLY, NULL},
+    {0},
+};
+
+static PyGetSetDef properties[] = {
+    {"__dict__", PyObject_GenericGetDict, NULL, NULL, NULL},
+    {0},
+};
+
+static PyMethodDef methods[] = {
+    {"__reduce__", reduce_to_name, METH_NOARGS, NULL},
+    {0},
+};
+
+int ga_py_init_functions(PyObject *module) {
+    PyType_Slot slots[] = {{Py_tp_new, construct},          {Py_tp_dealloc, deallocate},
+                           {Py_tp_call, PyVectorcall_Call}, {Py_tp_descr_get, bind},
+                           {Py_tp_repr, represent},         {Py_tp_members, members},
+                           {Py_tp_getset, properties},      {Py_tp_methods, methods},
+                           {0}};
+    unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL |
+                     Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_IMMUTABLETYPE;
+    PyObject *type = PyType_FromSpec(
+        &(PyType_Spec){"gpuarr._core.Function", sizeof(public_function), 0, flags, slots});
+    int status = PyModule_AddObjectRef(module, "Function", type);
+    Py_XDECREF(type);
+    return status;
+}

@@ -1,0 +1,135 @@
+/* Who gets real scalars, and turning the one kind into the other. */
+#include "core/placement.h"
+#include "python/scalars.h"
+
+/* Our own package, and the libraries that follow the array API, which wants 0-d arrays. */
+static PyObject *lazy_packages;
+
+/* The answers for the modules that have called lately, by the objects that are their names. */
+#define KNOWN_CALLERS 32
+static struct {
+    PyObject *name;
+    bool is_lazy;
+} known_callers[KNOWN_CALLERS];
+
+static bool is_in_lazy_package(PyObject *name) {
+    Py_ssize_t length = PyUnicode_GET_LENGTH(name);
+    Py_ssize_t dot = PyUnicode_FindChar(name, '.', 0, length, 1);
+    PyObject *package = PyUnicode_Substring(name, 0, dot < 0 ? length : dot);
+    int found = package == NULL ? -1 : PySet_Contains(lazy_packages, package);
+    Py_XDECREF(package);
+    if (found < 0) {
+        PyErr_Clear();
+    }
+    return found > 0;
+}
+
+bool ga_py_wants_real_scalars(void) {
+    static PyObject *key;
+    key = key != NULL ? key : PyUnicode_InternFromString("__name__");
+    if (ga_py_is_capturing()) {
+        return false;
+    }
+    PyObject *globals = PyEval_GetGlobals();
+    PyObject *name = globals && key ? PyDict_GetItemWithError(globals, key) : NULL;
+    if (name == NULL || !PyUnicode_CheckExact(name) || lazy_packages == NULL) {
+        return true;
+    }
+    __auto_type known = &known_callers[((uintptr_t)name >> 4) % KNOWN_CALLERS];
+    if (known->name != name) {
+        known->is_lazy = is_in_lazy_package(name);
+        Py_XSETREF(known->name, Py_NewRef(name));
+    }
+    return !known->is_lazy;
+}
+
+static PyObject *keep_scalars_lazy(PyObject *Py_UNUSED(module), PyObject *package) {
+    lazy_packages = lazy_packages != NULL ? lazy_packages : PySet_New(NULL);
+    if (lazy_packages == NULL || PySet_Add(lazy_packages, package) < 0) {
+        return NULL;
+    }
+    for (int i = 0; i < KNOWN_CALLERS; i++) {
+        Py_CLEAR(known_callers[i].name);
+    }
+    Py_RETURN_NONE;
+}
+
+PyObject *ga_py_read_element(const ga_array *array, int64_t offset) {
+    const char *address = ga_element_on_host(array, offset, false);
+    if (address != NULL) {
+        return ga_py_make_scalar(address, array->dtype, array->device);
+    }
+    ga_region region = {0, ga_itemsize(array->dtype), offset, NULL, NULL};
+    ga_array *element = NULL;
+    ga_scalar value;
+    bool failed = GA_CALL(ga_view(array, array->dtype, &region, &element)) < 0 ||
+                  GA_CALL(ga_read_element(element, &value)) < 0;
+    ga_array_release(element);
+    return failed ? NULL : ga_py_make_scalar(&value, array->dtype, array->device);
+}
+
+static PyObject *real_scalar(PyObject *Py_UNUSED(module), PyObject *object) {
+    if (!ga_py_is_lazy_scalar(object) || ga_py_is_capturing()) {
+        return Py_NewRef(object);
+    }
+    const ga_array *array = ga_py_unwrap(object);
+    ga_scalar value;
+    const void *address = ga_element_on_host(array, array->offset, false);
+    if (address == NULL && GA_CALL(ga_download(array, &value, array->strides)) < 0) {
+        return NULL;
+    }
+    return ga_py_make_scalar(address != NULL ? address : &value, array->dtype, array->device);
+}
+
+PyObject *ga_py_make_lazy(PyObject *scalar, ga_device *device) {
+    PyObject *array = ga_py_as_array(scalar, NULL, device);
+    if (array != NULL) {
+        ((ga_py_array *)array)->is_scalar = true;
+        ((ga_py_array *)array)->writeable = false;
+    }
+    return array;
+}
+
+static PyObject *lazy_scalar(PyObject *Py_UNUSED(module), PyObject *object) {
+    return ga_py_is_real_scalar(object) ? ga_py_make_lazy(object, ((ga_py_scalar *)object)->device)
+                                        : Py_NewRef(object);
+}
+
+static bool has_lazy_scalar(PyObject *object) {
+    bool found = ga_py_is_lazy_scalar(object);
+    for (Py_ssize_t i = 0; PyTuple_Check(object) && i < PyTuple_GET_SIZE(object); i++) {
+        found = found || ga_py_is_lazy_scalar(PyTuple_GET_ITEM(object, i));
+    }
+    return found;
+}
+
+/* A tuple of the same type, which may be a named one. */
+static PyObject *with_real_scalars(PyObject *tuple) {
+    PyObject *result = Py_TYPE(tuple)->tp_alloc(Py_TYPE(tuple), PyTuple_GET_SIZE(tuple));
+    for (Py_ssize_t i = 0; result != NULL && i < PyTuple_GET_SIZE(tuple); i++) {
+        PyObject *item = real_scalar(NULL, PyTuple_GET_ITEM(tuple, i));
+        PyTuple_SET_ITEM(result, i, item);
+        if (item == NULL) {
+            Py_CLEAR(result);
+        }
+    }
+    return result;
+}
+
+PyObject *ga_py_publish(PyObject *result) {
+    if (result != NULL && has_lazy_scalar(result) && ga_py_wants_real_scalars()) {
+        Py_SETREF(result,
+                  PyTuple_Check(result) ? with_real_scalars(result) : real_scalar(NULL, result));
+    }
+    return result;
+}
+
+PyMethodDef ga_py_publishing_functions[] = {
+    {"keep_scalars_lazy", keep_scalars_lazy, METH_O,
+     "keep_scalars_lazy($module, package, /)\n--\n\nGives a package's code lazy scalars from now."},
+    {"real_scalar", real_scalar, METH_O,
+     "real_scalar($module, x, /)\n--\n\nA lazy scalar as a real one; anything else as it is."},
+    {"lazy_scalar", lazy_scalar, METH_O,
+     "lazy_scalar($module, x, /)\n--\n\nA real scalar as a lazy one; anything else as it is."},
+    {0},
+};

@@ -1,0 +1,242 @@
+/* Small calls of composed functions, and small index arrays, which NumPy's own function (the *twin*)
+ * serves from host copies. Whatever it refuses goes our usual way, and so raises our errors. */
+#include "core/placement.h"
+#include "python/scalars.h"
+
+#define MAX_ARGUMENTS 8
+
+/* A composed function costs a few launches, and the Python that makes them. */
+#define COMPOSED_TIME (6 * GA_LAUNCH_TIME)
+
+typedef struct {
+    const ga_py_twin *twin;
+    PyObject *const *args;
+    Py_ssize_t count;
+    PyObject *keywords;
+    ga_placement work;
+    double total; /* of the sizes of the arrays and lists met */
+    double product;
+    PyObject *result;
+} twin_call;
+
+static bool is_parameter(PyObject *value) {
+    return value == Py_None || value == Py_Ellipsis || PyUnicode_CheckExact(value) ||
+           PyType_Check(value) || PyArray_DescrCheck(value) || PySlice_Check(value) ||
+           (ga_py_is_host_scalar(value) && !PyArray_Check(value));
+}
+
+static bool is_sequence(PyObject *value) {
+    return PyList_CheckExact(value) || PyTuple_CheckExact(value);
+}
+
+static void note_size(twin_call *call, int64_t size) {
+    call->total += (double)size;
+    call->product *= (double)size;
+}
+
+/* False for what the twin must not be given. */
+static bool gather(twin_call *call, PyObject *value, int depth) {
+    ga_placement *work = &call->work;
+    if (ga_py_is_array(value)) {
+        const ga_array *array = ga_py_unwrap(value);
+        if (work->count == GA_MAX_PLACED || ga_array_size(array) == 0 ||
+            (work->count > 0 && array->device != work->device)) {
+            return false;
+        }
+        work->device = array->device;
+        work->arrays[work->count++] = array;
+        note_size(call, ga_array_size(array));
+        return true;
+    }
+    if (!is_sequence(value)) {
+        return is_parameter(value);
+    }
+    Py_ssize_t length = PySequence_Fast_GET_SIZE(value);
+    bool suits = depth < 2 && length <= ga_budgets.small_size;
+    int arrays_before = work->count;
+    for (Py_ssize_t i = 0; suits && i < length; i++) {
+        suits = gather(call, PySequence_Fast_GET_ITEM(value, i), depth + 1);
+    }
+    if (work->count == arrays_before && (depth > 0 || PyList_CheckExact(value))) {
+        note_size(call, length);
+    }
+    return suits;
+}
+
+static PyObject *map_items(PyObject *sequence, PyTypeObject *type, const twin_call *call,
+                           PyObject *(*convert)(PyObject *, const twin_call *)) {
+    Py_ssize_t length = PySequence_Fast_GET_SIZE(sequence);
+    PyObject *result = type == &PyList_Type    ? PyList_New(length)
+                       : type == &PyTuple_Type ? PyTuple_New(length)
+                                               : type->tp_alloc(type, length);
+    for (Py_ssize_t i = 0; result != NULL && i < length; i++) {
+        PyObject *item = convert(PySequence_Fast_GET_ITEM(sequence, i), call);
+        PySequence_Fast_ITEMS(result)[i] = item;
+        if (item == NULL) {
+            Py_CLEAR(result);
+        }
+    }
+    return result;
+}
+
+/* Views are read-only, which is what turns `out=` and its like away. */
+static PyObject *for_numpy(PyObject *value, const twin_call *call) {
+    if (!ga_py_is_array(value)) {
+        return is_sequence(value) ? map_items(value, Py_TYPE(value), call, for_numpy)
+                                  : ga_py_plain(value);
+    }
+    const ga_array *array = ga_py_unwrap(value);
+    for (int i = 0; i < call->work.count; i++) {
+        if (array == call->work.arrays[i]) {
+            return ga_py_host_view(array, ga_host_address(array),
+                                   array == call->work.written ? NPY_ARRAY_WRITEABLE : 0);
+        }
+    }
+    return PyErr_Format(PyExc_RuntimeError, "another thread has changed a list of arguments");
+}
+
+/* Our type of result tuple for NumPy's. Borrowed. */
+static PyTypeObject *tuple_type(PyObject *tuple, const twin_call *call) {
+    PyObject *ours = call->twin->home == NULL
+                         ? NULL
+                         : PyDict_GetItemString(call->twin->home, Py_TYPE(tuple)->tp_name);
+    bool is_found = ours != NULL && PyType_Check(ours) &&
+                    PyType_IsSubtype((PyTypeObject *)ours, &PyTuple_Type);
+    return is_found ? (PyTypeObject *)ours : &PyTuple_Type;
+}
+
+static PyObject *from_numpy(PyObject *value, const twin_call *call) {
+    ga_device *device = call->work.device;
+    if (PyTuple_Check(value)) {
+        return map_items(value, tuple_type(value, call), call, from_numpy);
+    }
+    if (PyArray_Check(value)) {
+        PyObject *result = ga_py_upload_quietly(value, device);
+        if (result != NULL) {
+            ga_note_result(&call->work, ga_py_unwrap(result));
+        }
+        return result;
+    }
+    if (!PyArray_IsScalar(value, Generic)) {
+        return Py_NewRef(value);
+    }
+    return ga_py_wants_real_scalars() ? ga_py_adopt(Py_NewRef(value), device)
+                                      : ga_py_make_lazy(value, device);
+}
+
+/* It converts the result too, which may be a view of an operand. */
+static ga_status run(void *context) {
+    twin_call *call = context;
+    Py_ssize_t count = call->count + (call->keywords ? PyTuple_GET_SIZE(call->keywords) : 0);
+    PyObject *values[MAX_ARGUMENTS] = {NULL};
+    Py_ssize_t made = 0;
+    while (made < count && (values[made] = for_numpy(call->args[made], call)) != NULL) {
+        made++;
+    }
+    PyObject *result = made < count ? NULL
+                                    : ga_py_call_ignoring_errors(call->twin, values, call->count,
+                                                                 call->keywords);
+    call->result = result == NULL ? NULL : from_numpy(result, call);
+    Py_XDECREF(result);
+    for (Py_ssize_t i = 0; i < made; i++) {
+        Py_DECREF(values[i]);
+    }
+    if (call->result == NULL && PyErr_ExceptionMatches(PyExc_Exception)) {
+        PyErr_Clear();
+        return GA_OK;
+    }
+    return call->result == NULL ? ga_py_host_error() : GA_OK;
+}
+
+static int offer(twin_call *call, double elements, PyObject **result) {
+    ga_placement *work = &call->work;
+    int is_watched = ga_py_watches_float_errors();
+    if (is_watched != 0) {
+        return is_watched < 0 ? -1 : 0;
+    }
+    work->is_small = true;
+    work->host_time = elements * call->twin->element_time;
+    work->device_time = COMPOSED_TIME;
+    int status = GA_CALL(ga_offer_to_host(work, call->twin->name, run, call));
+    *result = call->result;
+    return status < 0 ? -1 : *result != NULL;
+}
+
+static void start(twin_call *call, const ga_py_twin *twin, PyObject *const *args, Py_ssize_t count,
+                  PyObject *keywords) {
+    call->twin = twin;
+    call->args = args;
+    call->count = count;
+    call->keywords = keywords;
+    call->work.count = 0;
+    call->work.written = NULL;
+    call->total = 0;
+    call->product = 1;
+    call->result = NULL;
+}
+
+int ga_py_offer_to_twin(const ga_py_twin *twin, PyObject *const *args, Py_ssize_t count,
+                        PyObject *keywords, PyObject **result) {
+    Py_ssize_t total = count + (keywords == NULL ? 0 : PyTuple_GET_SIZE(keywords));
+    twin_call call;
+    start(&call, twin, args, count, keywords);
+    bool suits = total <= MAX_ARGUMENTS;
+    for (Py_ssize_t i = 0; suits && i < total; i++) {
+        suits = gather(&call, args[i], 0);
+    }
+    double elements = twin->multiplies ? call.product : call.total;
+    double limit = (double)ga_budgets.small_size * (twin->multiplies ? 1 : call.work.count);
+    return suits && call.work.count > 0 && elements <= limit ? offer(&call, elements, result) : 0;
+}
+
+/* At most how many elements one position of an index array selects. */
+static int64_t lane_size(const ga_array *array, PyObject *key) {
+    int64_t size = ga_array_size(array);
+    Py_ssize_t count = PyTuple_Check(key) ? PyTuple_GET_SIZE(key) : 1;
+    for (Py_ssize_t axis = 0; axis < count && axis < array->ndim; axis++) {
+        PyObject *item = PyTuple_Check(key) ? PyTuple_GET_ITEM(key, axis) : key;
+        bool is_array = ga_py_is_array(item);
+        if (item == Py_None || item == Py_Ellipsis || PyBool_Check(item) ||
+            PyArray_IsScalar(item, Bool)) {
+            break;
+        }
+        size /= PySlice_Check(item) ? 1 : array->shape[axis];
+        if (is_array && ga_py_unwrap(item)->dtype == GA_BOOL && ga_py_unwrap(item)->ndim != 1) {
+            return count == 1 && ga_py_unwrap(item)->ndim > 0
+                       ? ga_array_size(array) / ga_array_size(ga_py_unwrap(item))
+                       : ga_array_size(array);
+        }
+    }
+    return size;
+}
+
+int ga_py_offer_index_to_twin(PyObject *self, PyObject *key, PyObject *value, PyObject **result) {
+    static ga_py_twin twins[] = {{.name = "getitem", .element_time = 4},
+                                 {.name = "setitem", .element_time = 4}};
+    ga_py_twin *twin = &twins[value != NULL];
+    if (twin->function == NULL) {
+        twin->function = PyObject_GetAttrString((PyObject *)&PyArray_Type,
+                                                value == NULL ? "__getitem__" : "__setitem__");
+    }
+    const ga_array *array = ga_py_unwrap(self);
+    PyObject *args[] = {self, key, value};
+    twin_call call;
+    start(&call, twin, args, value == NULL ? 2 : 3, NULL);
+    if (twin->function == NULL || !gather(&call, self, 0)) {
+        return twin->function == NULL ? -1 : 0;
+    }
+    call.product = 1;
+    if (!gather(&call, key, 0)) {
+        return 0;
+    }
+    /* A read may pick from any array. A write makes all of it dirty. */
+    double elements = call.product * (double)lane_size(array, key);
+    int64_t limit = ga_budgets.small_size;
+    if (elements > (double)limit ||
+        (value != NULL &&
+         (ga_array_size(array) > GA_PRODUCT_ALLOWANCE * limit || !gather(&call, value, 0)))) {
+        return 0;
+    }
+    call.work.written = value == NULL ? NULL : array;
+    return offer(&call, elements, result);
+}
