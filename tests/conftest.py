@@ -11,6 +11,7 @@ from old_numpy import lacks_an_oracle
 from support import ON_STANDIN
 
 import gpuarr as ga
+from gpuarr import _core
 
 if ON_STANDIN:
     import standin
@@ -19,6 +20,9 @@ if ON_STANDIN:
 def pytest_configure(config):
     # A background job ignores Ctrl-C, and so would the subprocesses of the tests that send it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Tests have small inputs, and would never reach a kernel. A pass of its own turns this on.
+    if os.environ.setdefault("GPUARR_SMALL", "0") == "0":
+        _core.set_budgets(small_size=0)
     if ON_STANDIN:
         standin.install()
         ga.set_default_device("cuda:0")
