@@ -310,10 +310,8 @@ class ndarray:
     argpartition = _functions.argpartition
     argsort = _functions.argsort
     @property
-    def as_integer_ratio(self) -> Callable[[], tuple[int, int]]:
         """The `as_integer_ratio` method of the scalar's value."""
     @property
-    def bit_count(self) -> Callable[[], int]:
         """The `bit_count` method of the scalar's value."""
     byteswap = _memory.byteswap
     choose = _choosing.choose
@@ -323,10 +321,8 @@ class ndarray:
     dump = _pickling.dump
     dumps = _pickling.dumps
     @property
-    def hex(self) -> Callable[[], str]:
         """The `hex` method of the scalar's value."""
     @property
-    def is_integer(self) -> Callable[[], bool]:
         """The `is_integer` method of the scalar's value."""
     nonzero = _nonzero.nonzero
     partition = _functions.partition_in_place

@@ -389,8 +389,6 @@ _ARRAY_MEMBERS = {
     "__trunc__": _scalars.truncate,
     "_construct": staticmethod(_converting.construct),  # the extension calls these two
     "_from_interface": staticmethod(_interface.from_interface),
-    "as_integer_ratio": _scalars.as_integer_ratio,
-    "bit_count": _scalars.bit_count,
     "byteswap": _memory.byteswap,
     "clip": _clipping.clip_method,
     "compress": _taking.compress_method,
@@ -402,8 +400,6 @@ _ARRAY_MEMBERS = {
     "flags": property(_flags.Flags, doc=_flags.Flags.__doc__),
     "flat": _flat.FLAT,
     "flatten": _methods.flatten,
-    "hex": _scalars.hex,
-    "is_integer": _scalars.is_integer,
     "partition": _sorts.partition_in_place,
     "put": _taking.put_method,
     "setflags": _flags.setflags,
@@ -457,7 +453,11 @@ def _complete_extension() -> None:
         _core.set_hook(name, hook)
     members = {name: globals()[name] for name in _FUNCTIONS_AS_METHODS} | _ARRAY_MEMBERS
     for name, member in _with_reporting(members, _np.ndarray).items():
-        setattr(ndarray, name, _public.public(member, _np.ndarray if name in _FUNCTIONS_AS_METHODS else None))
+        setattr(
+            ndarray,
+            name,
+            _public.public(member, _np.ndarray if name in _FUNCTIONS_AS_METHODS else None),
+        )
     for name, method in _UFUNC_METHODS.items():
         setattr(ufunc, name, _public.public(_checks.reporting(method, getattr(_np.ufunc, name))))
     for name, member in ("__doc__", _ufunc_help.doc), ("__signature__", _ufunc_help.signature):

@@ -1,4 +1,4 @@
-"""The methods that scalars have in common with Python's numbers."""
+"""Python's ways to round, for 0-d arrays and for the lazy scalars of a captured function."""
 
 from __future__ import annotations
 
@@ -9,18 +9,6 @@ from typing import Any, SupportsIndex
 from gpuarr._core import ndarray
 from gpuarr._math import _rounding
 from gpuarr._runtime._recording import state
-
-
-def _method_of_number(name: str, kinds: str, function: Callable[[Any], Any]) -> property:
-    """A method that only scalars of some kinds have, so that `hasattr` tells the truth."""
-
-    def bind(self: ndarray) -> Callable[[], Any]:
-        if not self._is_scalar or self.dtype.kind not in kinds:
-            owner = "a scalar" if self._is_scalar else "an array"
-            raise AttributeError(f"{owner} of {self.dtype} has no attribute {name!r}")
-        return lambda: function(self.item())
-
-    return property(bind, doc=f"The `{name}` method of the scalar's value.")
 
 
 def _rounded_by(function: Callable[[Any], int]) -> Callable[[ndarray], int]:
@@ -51,7 +39,3 @@ def truncate(self: ndarray) -> int:
 
 ceil = _rounded_by(math.ceil)
 floor = _rounded_by(math.floor)
-as_integer_ratio = _method_of_number("as_integer_ratio", "f", float.as_integer_ratio)
-bit_count = _method_of_number("bit_count", "iu", int.bit_count)
-hex = _method_of_number("hex", "f", float.hex)
-is_integer = _method_of_number("is_integer", "iuf", lambda value: value % 1 == 0)

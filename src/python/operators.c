@@ -38,12 +38,6 @@ static PyObject *call(int index, PyObject *left, PyObject *right, PyObject *out)
     return ga_py_publish(result);
 }
 
-/* `[0] * n` repeats the list when n is an integer scalar. */
-static bool repeats(PyObject *sequence, PyObject *count) {
-    return ga_py_is_lazy_scalar(count) && !ga_is_inexact(ga_py_unwrap(count)->dtype) &&
-           (PyList_Check(sequence) || PyTuple_Check(sequence));
-}
-
 /* The ufunc that NumPy's `**` turns into for some Python numbers, dtype rules and all. */
 static int power_ufunc(PyObject *base, PyObject *exponent) {
     if (!ga_py_is_array(base) || ga_py_is_lazy_scalar(base)) {
@@ -69,8 +63,7 @@ static PyObject *binary(int index, PyObject *left, PyObject *right, bool in_plac
     if (!in_place && (ga_py_is_matrix(left) || ga_py_is_matrix(right))) {
         return operate_on_object(index, left, right);
     }
-    if (!ga_py_is_operand(left) || !ga_py_is_operand(right) ||
-        (index == GA_OP_MULTIPLY && (repeats(left, right) || repeats(right, left)))) {
+    if (!ga_py_is_operand(left) || !ga_py_is_operand(right)) {
         Py_RETURN_NOTIMPLEMENTED;
     }
     index = index == GA_OP_POWER ? power_ufunc(left, right) : index;

@@ -45,9 +45,9 @@ def assert_alike(got, want, compare):
         for got_item, want_item in zip(got, want, strict=True):
             assert_alike(got_item, want_item, compare)
     elif isinstance(want, np.ndarray | np.generic):
-        assert isinstance(got, ga.ndarray)
+        assert isinstance(got, np.generic if isinstance(want, np.generic) else ga.ndarray)
         assert (got.shape, got.dtype) == (want.shape, want.dtype)
-        assert got._is_scalar == isinstance(want, np.generic)
+        assert not getattr(got, "_is_scalar", False), "a lazy scalar has got out"
         assert steps(got) == steps(want)
         if compare:
             compare(ga.asnumpy(got), np.asarray(want))
