@@ -202,7 +202,7 @@ class ndarray:
     def __index__(self) -> int: ...
     def __float__(self) -> float: ...
     def __complex__(self) -> complex: ...
-    def __hash__(self) -> int: ...
+    __hash__: ClassVar[None]  # type: ignore[assignment]
     def __format__(self, format_spec: str, /) -> str: ...
 
     # Indexing
@@ -309,10 +309,6 @@ class ndarray:
     def __floor__(self) -> int: ...
     argpartition = _functions.argpartition
     argsort = _functions.argsort
-    @property
-        """The `as_integer_ratio` method of the scalar's value."""
-    @property
-        """The `bit_count` method of the scalar's value."""
     byteswap = _memory.byteswap
     choose = _choosing.choose
     compress = _taking.compress_method
@@ -320,10 +316,6 @@ class ndarray:
     cumsum = _cumulative.cumsum
     dump = _pickling.dump
     dumps = _pickling.dumps
-    @property
-        """The `hex` method of the scalar's value."""
-    @property
-        """The `is_integer` method of the scalar's value."""
     nonzero = _nonzero.nonzero
     partition = _functions.partition_in_place
     put = _taking.put_method

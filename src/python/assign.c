@@ -14,7 +14,8 @@ bool ga_py_is_temporary(PyObject *self) {
 
 bool ga_py_is_host_scalar(PyObject *object) {
     return PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyBool_Check(object) ||
-           ga_py_is_real_scalar(object) || PyComplex_CheckExact(object) || PyArray_IsScalar(object, Generic) ||
+           ga_py_is_real_scalar(object) || PyComplex_CheckExact(object) ||
+           PyArray_IsScalar(object, Generic) ||
            (PyArray_CheckExact(object) && PyArray_NDIM((PyArrayObject *)object) == 0);
 }
 

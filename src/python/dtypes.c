@@ -48,7 +48,9 @@ int ga_py_parse_dtype(PyObject *object, ga_dtype *dtype) {
 }
 
 int ga_py_scalar_dtype(PyObject *scalar, ga_dtype *dtype) {
-    return ga_py_find_scalar_dtype(scalar, dtype) ? 0 : take_dtype(PyArray_DescrFromObject(scalar, NULL), dtype);
+    return ga_py_find_scalar_dtype(scalar, dtype)
+               ? 0
+               : take_dtype(PyArray_DescrFromObject(scalar, NULL), dtype);
 }
 
 int ga_py_promote(PyArray_Descr *other, ga_dtype *dtype) {

@@ -25,8 +25,7 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyO
 }
 
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"function",   "twin", "name", "element_time",
-                            "multiplies", "home", NULL};
+    static char *names[] = {"function", "twin", "name", "element_time", "multiplies", "home", NULL};
     PyObject *function = NULL;
     ga_py_twin twin = {.name = ""};
     int multiplies = 0;
@@ -40,8 +39,9 @@ static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keyword
         snprintf(self->name, sizeof self->name, "%s", twin.name);
         self->call = call;
         self->function = Py_NewRef(function);
-        self->twin = (ga_py_twin){Py_XNewRef(twin.function), self->name, twin.element_time,
-                                  multiplies, true, Py_XNewRef(twin.home)};
+        self->twin =
+            (ga_py_twin){Py_XNewRef(twin.function), self->name, twin.element_time, multiplies, true,
+                         Py_XNewRef(twin.home)};
     }
     return (PyObject *)self;
 }
@@ -91,11 +91,10 @@ static PyMethodDef methods[] = {
 };
 
 int ga_py_init_functions(PyObject *module) {
-    PyType_Slot slots[] = {{Py_tp_new, construct},          {Py_tp_dealloc, deallocate},
-                           {Py_tp_call, PyVectorcall_Call}, {Py_tp_descr_get, bind},
-                           {Py_tp_repr, represent},         {Py_tp_members, members},
-                           {Py_tp_getset, properties},      {Py_tp_methods, methods},
-                           {0}};
+    PyType_Slot slots[] = {
+        {Py_tp_new, construct},     {Py_tp_dealloc, deallocate}, {Py_tp_call, PyVectorcall_Call},
+        {Py_tp_descr_get, bind},    {Py_tp_repr, represent},     {Py_tp_members, members},
+        {Py_tp_getset, properties}, {Py_tp_methods, methods},    {0}};
     unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL |
                      Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_IMMUTABLETYPE;
     PyObject *type = PyType_FromSpec(

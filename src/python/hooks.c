@@ -20,7 +20,7 @@ static struct {
     {"memory_advice", NULL},     {"note_arithmetic", NULL},      {"note_launch", NULL},
     {"install_advice", NULL},    {"find_last_by_sorting", NULL}, {"copy_view", NULL},
     {"operate_on_object", NULL}, {"watches_errors", NULL},       {"is_users_call", NULL},
-    {"call_checked", NULL},      {"check_cast", NULL}, {"ignoring_state", NULL},
+    {"call_checked", NULL},      {"check_cast", NULL},           {"ignoring_state", NULL},
 };
 
 static PyObject **find_hook(const char *name) {

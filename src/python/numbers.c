@@ -182,6 +182,10 @@ PyMethodDef ga_py_number_methods[] = {
 };
 
 PyType_Slot ga_py_number_slots[] = {
-    {Py_nb_float, to_float}, {Py_nb_int, to_int}, {Py_nb_bool, to_bool},
-    {Py_nb_index, to_index}, {Py_tp_hash, PyObject_HashNotImplemented},  {0, NULL},
+    {Py_nb_float, to_float},
+    {Py_nb_int, to_int},
+    {Py_nb_bool, to_bool},
+    {Py_nb_index, to_index},
+    {Py_tp_hash, PyObject_HashNotImplemented},
+    {0, NULL},
 };

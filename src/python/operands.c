@@ -28,8 +28,8 @@ bool ga_py_is_operand(PyObject *object) {
 }
 
 bool ga_py_is_matrix(PyObject *object) {
-    if (ga_py_is_array(object) || PyFloat_CheckExact(object) || ga_py_is_real_scalar(object) || PyArray_CheckExact(object) ||
-        !PyArray_Check(object)) {
+    if (ga_py_is_array(object) || PyFloat_CheckExact(object) || ga_py_is_real_scalar(object) ||
+        PyArray_CheckExact(object) || !PyArray_Check(object)) {
         return false;
     }
     /* Of NumPy's subclasses, only numpy.matrix has this. */

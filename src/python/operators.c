@@ -56,7 +56,8 @@ static int power_ufunc(PyObject *base, PyObject *exponent) {
 }
 
 static PyObject *operate_on_object(int index, PyObject *left, PyObject *right) {
-    return ga_py_publish(ga_py_call_hook("operate_on_object", "(sOO)", ga_py_ufuncs[index]->name, left, right));
+    return ga_py_publish(
+        ga_py_call_hook("operate_on_object", "(sOO)", ga_py_ufuncs[index]->name, left, right));
 }
 
 static PyObject *binary(int index, PyObject *left, PyObject *right, bool in_place) {

@@ -97,8 +97,8 @@ typedef struct {
 
 static inline bool make_float(number *value, ga_dtype dtype) {
     if (!value->is_float) {
-        value->real = value->integer < 0 ? (double)(int64_t)value->integer
-                                         : (double)(uint64_t)value->integer;
+        value->real =
+            value->integer < 0 ? (double)(int64_t)value->integer : (double)(uint64_t)value->integer;
     }
     if (dtype == GA_FLOAT64 || value->type == GA_FLOAT32 || value->real == 0) {
         return true;
@@ -222,8 +222,7 @@ static PyObject *leave_to_numpy(PyObject *left, PyObject *right, binaryfunc pyth
             (given.is_float ? compute_float : compute_integer)(op, &given, &result)) {             \
             return ga_py_make_scalar(&result, given.dtype, device_of(left, right));                \
         }                                                                                          \
-        return leave_to_numpy(left, right, python,                                                 \
-                              numpy_slots(left, right)->nb_##name);                   \
+        return leave_to_numpy(left, right, python, numpy_slots(left, right)->nb_##name);           \
     }
 
 BINARY_OPERATORS(DEFINE_BINARY)
@@ -239,7 +238,7 @@ static PyObject *scalar_power(PyObject *base, PyObject *exponent, PyObject *modu
 
 #define DEFINE_UNARY(name)                                                                         \
     static PyObject *scalar_##name(PyObject *self) {                                               \
-        return ga_py_adopt(numpy_slots(self, self)->nb_##name(self), device_of(self, self)); \
+        return ga_py_adopt(numpy_slots(self, self)->nb_##name(self), device_of(self, self));       \
     }
 
 DEFINE_UNARY(negative)
@@ -248,8 +247,9 @@ DEFINE_UNARY(absolute)
 __attribute__((flatten)) static PyObject *compare(PyObject *self, PyObject *other, int comparison) {
     pair given;
     if (!read_pair(self, other, false, &given)) {
-        return ga_py_is_array(other) ? Py_NewRef(Py_NotImplemented)
-                                     : Py_TYPE(self)->tp_base->tp_richcompare(self, other, comparison);
+        return ga_py_is_array(other)
+                   ? Py_NewRef(Py_NotImplemented)
+                   : Py_TYPE(self)->tp_base->tp_richcompare(self, other, comparison);
     }
     const number *left = &given.left;
     const number *right = &given.right;
@@ -257,8 +257,8 @@ __attribute__((flatten)) static PyObject *compare(PyObject *self, PyObject *othe
     bool is_more = given.is_float ? left->real > right->real : left->integer > right->integer;
     bool is_equal = given.is_float ? left->real == right->real : left->integer == right->integer;
     const bool answers[] = {
-        [Py_LT] = is_less,   [Py_LE] = is_less || is_equal, [Py_EQ] = is_equal,
-        [Py_NE] = !is_equal, [Py_GT] = is_more,             [Py_GE] = is_more || is_equal,
+        [Py_LT] = is_less, [Py_LE] = is_less || is_equal, [Py_EQ] = is_equal, [Py_NE] = !is_equal,
+        [Py_GT] = is_more, [Py_GE] = is_more || is_equal,
     };
     PyArrayScalar_RETURN_BOOL_FROM_LONG(answers[comparison]);
 }
@@ -266,6 +266,7 @@ __attribute__((flatten)) static PyObject *compare(PyObject *self, PyObject *othe
 #define BINARY_SLOT(name, op, python) {Py_nb_##name, scalar_##name},
 
 PyType_Slot ga_py_scalar_arithmetic_slots[] = {
-    {Py_nb_power, scalar_power},  {Py_nb_negative, scalar_negative}, {Py_nb_absolute, scalar_absolute},
-    {Py_tp_richcompare, compare}, BINARY_OPERATORS(BINARY_SLOT){0},
+    {Py_nb_power, scalar_power},       {Py_nb_negative, scalar_negative},
+    {Py_nb_absolute, scalar_absolute}, {Py_tp_richcompare, compare},
+    BINARY_OPERATORS(BINARY_SLOT){0},
 };

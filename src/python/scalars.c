@@ -104,7 +104,8 @@ static PyGetSetDef properties[] = {
 
 static PyTypeObject *make_type(const char *name, PyTypeObject *base) {
     /* A type with its own comparison does not inherit the hash. */
-    PyType_Slot slots[32] = {{Py_tp_new, construct}, {Py_tp_dealloc, ga_py_free_scalar},
+    PyType_Slot slots[32] = {{Py_tp_new, construct},
+                             {Py_tp_dealloc, ga_py_free_scalar},
                              {Py_tp_hash, base->tp_hash},
                              {Py_tp_methods, methods},
                              {Py_tp_getset, properties}};

@@ -1,5 +1,6 @@
-/* Small calls of composed functions, and small index arrays, which NumPy's own function (the *twin*)
- * serves from host copies. Whatever it refuses goes our usual way, and so raises our errors. */
+/* Small calls of composed functions, and small index arrays, which NumPy's own function (the
+ * *twin*) serves from host copies. Whatever it refuses goes our usual way, and so raises our
+ * errors. */
 #include "core/placement.h"
 #include "python/scalars.h"
 
@@ -100,8 +101,8 @@ static PyTypeObject *tuple_type(PyObject *tuple, const twin_call *call) {
     PyObject *ours = call->twin->home == NULL
                          ? NULL
                          : PyDict_GetItemString(call->twin->home, Py_TYPE(tuple)->tp_name);
-    bool is_found = ours != NULL && PyType_Check(ours) &&
-                    PyType_IsSubtype((PyTypeObject *)ours, &PyTuple_Type);
+    bool is_found =
+        ours != NULL && PyType_Check(ours) && PyType_IsSubtype((PyTypeObject *)ours, &PyTuple_Type);
     return is_found ? (PyTypeObject *)ours : &PyTuple_Type;
 }
 
@@ -133,9 +134,9 @@ static ga_status run(void *context) {
     while (made < count && (values[made] = for_numpy(call->args[made], call)) != NULL) {
         made++;
     }
-    PyObject *result = made < count ? NULL
-                                    : ga_py_call_ignoring_errors(call->twin, values, call->count,
-                                                                 call->keywords);
+    PyObject *result =
+        made < count ? NULL
+                     : ga_py_call_ignoring_errors(call->twin, values, call->count, call->keywords);
     call->result = result == NULL ? NULL : from_numpy(result, call);
     Py_XDECREF(result);
     for (Py_ssize_t i = 0; i < made; i++) {

@@ -1,6 +1,6 @@
 /* The ufunc type, its instances, and NumPy's way in to them. */
-#include "python/scalars.h"
 #include "python/ufunc.h"
+#include "python/scalars.h"
 
 #include <structmember.h>
 
@@ -72,7 +72,7 @@ PyObject *ga_py_call_with_arguments(ga_py_ufunc *ufunc, PyObject *const *args, P
         return NULL;
     }
     return ga_py_publish(is_matmul(ufunc) ? ga_py_matmul(args, &options)
-                            : ga_py_call_ufunc(ufunc, args, &options));
+                                          : ga_py_call_ufunc(ufunc, args, &options));
 }
 
 static PyObject *call(PyObject *self, PyObject *const *args, size_t flags, PyObject *keywords) {
