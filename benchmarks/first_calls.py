@@ -26,7 +26,7 @@ PRODUCTS = ("dot", "matvec", "logistic_200_steps", "matmul_100_x200", "forward_s
 
 def load_libraries(workload):
     """Pays what a process pays once, in dtypes whose kernels no workload can use."""
-    ga.wait(~ga.asarray(np.ones(8, np.int16)))
+    ga.wait(~ga.asarray(np.ones(200_000, np.int16)))
     matrix = ga.asarray(np.eye(512, dtype=np.complex64))
     if workload.group == "library" or workload.name in PRODUCTS:
         ga.wait(matrix @ matrix)
@@ -95,7 +95,7 @@ def main():
     chosen = [known[row] for row in dict.fromkeys(arguments.rows)]
 
     workloads.set_scale(arguments.scale)
-    workloads.rand(1)  # fills the pool that the inputs are cut from
+    workloads.rand(workloads.N)  # fills the pool that the inputs are cut from
     for name in ("linalg", "random"):
         importlib.import_module(f"gpuarr.{name}")
     size = min(MOST_AT_ONCE, len(os.sched_getaffinity(0)))

@@ -1,5 +1,7 @@
 """Captured graphs beside plain calls: an int32 product with its transfers, and loops of small work.
 
+Small work is turned off, so that the plain calls launch what the graphs do.
+
 usage: python benchmarks/graphs.py [--sides 10,100,...] [--numpy-up-to 3000]
 """
 
@@ -15,6 +17,7 @@ import numpy as np
 import workloads
 
 import gpuarr as ga
+from gpuarr import _core
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "task_graph.py"))
 PATIENCE = 0.25  # seconds for each figure
@@ -101,6 +104,7 @@ def main():
     parser.add_argument("--sides", default="10,100,1000,2000,3000,4000")
     parser.add_argument("--numpy-up-to", type=int, default=3000, help="NumPy soon takes minutes")
     options = parser.parse_args()
+    _core.set_budgets(small_size=0)
     print(f"On {ga.default_device().name}, in ms:\n")
     print("| side | graph of `@` | graph of a RawKernel | no graph | CuPy | NumPy |")
     print("|---|---|---|---|---|---|")

@@ -1,5 +1,7 @@
 """What gpuarr costs the host: an op, a view, a launch, and compiling for an irregular loop.
 
+Small work is turned off, or these arrays would never reach the device; small.py times that.
+
 usage: python benchmarks/host.py [--steps 5000] [--patience 10]
 """
 
@@ -17,6 +19,7 @@ from checks import check_values
 from report import in_markdown, number
 
 import gpuarr as ga
+from gpuarr import _core
 
 BATCH = 200  # too few launches to fill the driver's queue, which would time the GPU
 ROUNDS = 50
@@ -118,6 +121,7 @@ def main():
     option("--patience", type=float, default=10, help="seconds until it is stopped (default: 10)")
     arguments = parser.parse_args()
     device = ga.default_device()
+    _core.set_budgets(small_size=0)
     with tempfile.TemporaryDirectory() as cache:
         os.environ["GPUARR_CACHE_DIR"] = cache
         rows = [[name, number(cost), number(target)] for name, cost, target in host_costs(device)]

@@ -1,4 +1,7 @@
-"""A statistician's operations against NumPy, by size, with and without transfers."""
+"""A statistician's operations against NumPy, by size, with and without transfers.
+
+It only prints, unless it is given files to write.
+"""
 
 import argparse
 import importlib.util
@@ -7,6 +10,7 @@ import statistics
 import sys
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +20,12 @@ from workloads import Workload
 
 import gpuarr as ga
 
-LENGTHS = [10**exponent for exponent in range(3, 9)]
-SIDES = [10, 30, 100, 300, 1000, 4000]
+LENGTHS = [10**exponent for exponent in range(9)]
+SIDES = [1, 3, 10, 30, 100, 300, 1000, 4000]
 LARGEST_NUMPY_INTEGER_SIDE = 1000  # it needs minutes for the next
 
 MIN_ROUNDS = 3
+TOLERATED = 1.25  # times NumPy's time
 # After a call, the threads of NumPy's BLAS spin on every core, in the way of gpuarr's copies.
 BLAS_ROWS = ("norm", "nrm2", "dot", "matvec", "matmul", "inverse")
 BLAS_SPIN_SECONDS = 0.15
@@ -94,6 +99,14 @@ class Table:
         last_loss = max((size for size, ratio in speedups.items() if ratio <= 1), default=0)
         return min((size for size in speedups if size > last_loss), default=None)
 
+    def slow_cells(self, mode):
+        """Each row's cells that are too slow, with their multiple of NumPy's time."""
+        for name in self.rows:
+            ratios = self.speedups(name, mode).items()
+            slow = [f"{self.label(size)} ({1 / r:.2f})" for size, r in ratios if r * TOLERATED < 1]
+            if slow:
+                yield f"{name} at {', '.join(slow)}"
+
     def label(self, size):
         if size is None:
             return "never"
@@ -143,16 +156,17 @@ def time_gpuarr(function, inputs, budget):
 
     result = round_trip()  # compiles, and warms the pool up
     uploaded = ga.wait([ga.asarray(host) for host in inputs])
-    ga.wait(function(*uploaded))  # a scalar that stays on the device has a kernel of its own
+    ga.wait(function(*uploaded))
     resident = median_time(lambda: ga.wait(function(*uploaded)), budget)
     return resident, median_time(round_trip, budget), result
 
 
 def measure(table, name, size, run, inputs, budget, on_numpy=True):
-    numpy, want = time_numpy(lambda: run(np, *inputs), budget) if on_numpy else (None, None)
+    theirs, ours = partial(run, np), partial(run, ga)
+    numpy, want = time_numpy(lambda: theirs(*inputs), budget) if on_numpy else (None, None)
     if name in BLAS_ROWS:
         time.sleep(BLAS_SPIN_SECONDS)
-    *times, got = time_gpuarr(lambda *arrays: run(ga, *arrays), inputs, budget)
+    *times, got = time_gpuarr(ours, inputs, budget)
     workload = Workload(name, "single", tuple, run, on_numpy=on_numpy)
     table.add(name, size, Cell(numpy, *times), lambda: check(workload, inputs, got, want))
 
@@ -187,7 +201,7 @@ def measure_draw(table, generators, draw, length, budget):
     theirs = np.random.default_rng(0)
     numpy, want = time_numpy(lambda: draw(theirs, length), budget)
     for name, rng in generators.items():
-        *times, got = time_gpuarr(lambda rng=rng: draw(rng, length), [], budget)
+        *times, got = time_gpuarr(partial(draw, rng, length), [], budget)
         table.add(name, length, Cell(numpy, *times), lambda got=got: check_draws(got, want))
 
 
@@ -203,6 +217,12 @@ def measure_draws(lengths, budget):
     return table
 
 
+def slow_lines(tables):
+    for mode, wording in MODES.items():
+        rows = [row for table in tables for row in table.slow_cells(mode)]
+        yield f"Over {TOLERATED} times NumPy's time, {wording}: {'; '.join(rows) or 'none'}."
+
+
 def caption(tables):
     return [
         "A cell is NumPy's time over gpuarr's, with transfers excluded / included. `wins from` is "
@@ -210,6 +230,7 @@ def caption(tables):
         "without transfers.",
         f"Device: {ga.default_device().name}. Host: {processor()}.",
         f"Python {platform.python_version()}, gpuarr {ga.__version__}, numpy {np.__version__}.",
+        *slow_lines(tables),
         *(line for table in tables for line in table.wrong),
     ]
 

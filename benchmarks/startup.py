@@ -73,6 +73,7 @@ class Runner:
     def __init__(self, folder):
         self.folder = folder
         self.environment = {**os.environ, "PYTHONPYCACHEPREFIX": str(Path(folder, "bytecode"))}
+        self.environment["GPUARR_SMALL"] = "0"  # or so small a script would compile nothing
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
 
     def run(self, code, caches):

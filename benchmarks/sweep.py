@@ -17,7 +17,10 @@ BATCH = 4
 
 
 def seconds(work):
-    """The median time of one call, from batches that hide the host's share."""
+    """The median time of one call, from batches that hide the host's share.
+
+    A scalar would wait in each call, so the cases that reduce to one value keep their axes.
+    """
     ga.wait(work())
     times = []
     for _ in range(ROUNDS):
@@ -45,7 +48,7 @@ def reductions(size):
         x = filled("f8", outer, count // (outer * inner), inner)
         yield f"float64 {x.shape}.sum(1)", [x], lambda x: x.sum(1)
     x = filled("f8", count)
-    yield "float64 x[1:].sum()", [x], lambda x: x[1:].sum()
+    yield "float64 x[1:].sum()", [x], lambda x: x[1:].sum(keepdims=True)
 
 
 def elementwise(size, dtype):
@@ -61,7 +64,7 @@ def elementwise(size, dtype):
         ("x.T.copy()", [x], lambda x: x.T.copy()),
         ("x + y.T", [x, y], lambda x, y: x + y.T),
         ("x + y.T, odd sides", [odd, other], lambda x, y: x + y.T),
-        ("x.max()", [x], lambda x: x.max()),
+        ("x.max()", [x], lambda x: x.max(keepdims=True)),
         ("x.sum(0)", [x], lambda x: x.sum(0)),
         ("x.sum(1)", [x], lambda x: x.sum(1)),
         ("x.sum(0), odd sides", [odd], lambda x: x.sum(0)),

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 N = 100_000_000
+SHORT_POOL = 300_000  # spares small inputs the 800 MB, whose first values are the same
 
 
 @dataclass
@@ -41,14 +42,16 @@ def scaled(length):
 
 
 @cache
-def _pool():
-    return np.random.default_rng(0).random(scaled(N) + 4_000_000) + 0.5
+def _pool(size):
+    return np.random.default_rng(0).random(size) + 0.5
 
 
 def rand(*shape, dtype="f8", skip=0):
     """Uniform values in [0.5, 1.5)."""
     shape = [scaled(length) for length in shape]
-    return _pool()[skip * 1000 :][: int(np.prod(shape))].reshape(shape).astype(dtype, copy=False)
+    start, size = skip * 1000, int(np.prod(shape))
+    pool = _pool(SHORT_POOL if start + size <= SHORT_POOL else scaled(N) + 4_000_000)
+    return pool[start : start + size].reshape(shape).astype(dtype, copy=False)
 
 
 def many(count, *shape, dtype="f8"):

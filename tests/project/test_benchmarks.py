@@ -50,7 +50,8 @@ def run_script(name, *arguments, before=""):
     arguments = [name, *map(str, arguments)]
     return run_python(
         f"import sys\n{before}\nsys.path.insert(0, {BENCHMARKS[0]!r})\nsys.argv = {arguments}\n"
-        f"import {name}\nsys.exit({name}.main())"
+        f"import {name}\nsys.exit({name}.main())",
+        env={"GPUARR_SMALL": None},
     )
 
 
@@ -146,11 +147,22 @@ def test_the_speedups_have_every_size_and_catch_a_wrong_result(tmp_path):
     table = tmp_path / "table.md"
     done = run_speedups(f"--markdown={table}", before="import gpuarr; gpuarr.exp = gpuarr.expm1")
     assert done.returncode == 1, done.stdout + done.stderr
-    assert re.findall(r"^WRONG: (.*?):", done.stdout, re.MULTILINE) == ["exp at 1000"], done.stderr
+    wrong = [f"exp at {length}" for length in (1, 10, 100, 1000)]
+    assert re.findall(r"^WRONG: (.*?):", done.stdout, re.MULTILINE) == wrong, done.stderr
     text = table.read_text()
-    for row, sizes in {"iamin": 1, "matmul int32": 2, "inverse": 2, "poisson": 1}.items():
-        cells = r" [\d.]+ / [\d.]+ \|" * sizes
+    for row in ("iamin", "matmul int32", "inverse", "poisson"):
+        cells = r" [\d.]+ / [\d.]+ \|" * 4
         assert re.search(rf"^\| {row} \|{cells} \w+ / \w+ \| \S+ \|$", text, re.MULTILINE)
+
+
+def test_small_programs_run_on_the_host_and_a_wrong_result_is_caught():
+    before = "import gpuarr; gpuarr.minimum = gpuarr.maximum"
+    done = run_script("small", "--rows=dijkstra,knapsack", "--seconds=0", before=before)
+    assert done.returncode == 1, done.stdout + done.stderr
+    cells = table_in(done.stdout)
+    assert cells["dijkstra"]["verdict"].startswith("WRONG"), done.stderr
+    assert cells["knapsack"]["verdict"] in ("met", "missed")
+    assert int(cells["knapsack"]["host ops"]) > int(cells["knapsack"]["launches"])
 
 
 def readme_recipe():
