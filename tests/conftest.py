@@ -1,5 +1,6 @@
 """Selects the device that the suite runs on, and applies the markers."""
 
+import contextlib
 import functools
 import gc
 import os
@@ -8,7 +9,7 @@ import warnings
 
 import pytest
 from old_numpy import lacks_an_oracle
-from support import ON_STANDIN
+from support import ON_STANDIN, budgets
 
 import gpuarr as ga
 from gpuarr import _core
@@ -84,6 +85,13 @@ def _standin_saw_no_misuse():
         standin.assert_clean()
 
 
+@pytest.fixture(autouse=True)
+def _small_work_off_where_marked(request):
+    is_marked = request.node.get_closest_marker("on_device")
+    with budgets(small_size=0) if is_marked else contextlib.nullcontext():
+        yield
+
+
 def pytest_collection_finish():
     """Tests of running out of memory collect garbage often, and need not walk all the imports."""
     gc.collect()
@@ -93,7 +101,5 @@ def pytest_collection_finish():
 @pytest.fixture
 def library_products():
     """Sends even small matrix products to the device's library."""
-    from support import budgets
-
     with budgets(product_terms=0):
         yield

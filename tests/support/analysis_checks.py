@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from oracle import both_raise, run
+from oracle import assert_same_kind, both_raise, run
 from support import assert_same, sample
 
 import gpuarr as ga
@@ -28,8 +28,7 @@ def _assert_matches(got, want, compare):
         for got_item, want_item in zip(got, want, strict=True):
             _assert_matches(got_item, want_item, compare)
     elif isinstance(want, np.ndarray | np.generic):
-        assert isinstance(got, ga.ndarray)
-        assert got._is_scalar == isinstance(want, np.generic)
+        assert_same_kind(got, want)
         compare(got, want)
     else:
         assert got == want

@@ -38,6 +38,12 @@ def steps(array):
     return [s for s, n in zip(array.strides, array.shape, strict=True) if n > 1 and array.size]
 
 
+def assert_same_kind(got, want):
+    """A real scalar for NumPy's scalar, and an array for its array."""
+    assert not getattr(got, "_is_scalar", False), "a lazy scalar has got out"
+    assert isinstance(got, np.generic if isinstance(want, np.generic) else ga.ndarray)
+
+
 def assert_alike(got, want, compare):
     """`compare` judges the values; with None, nothing is evaluated."""
     if isinstance(want, tuple | list):
@@ -45,9 +51,8 @@ def assert_alike(got, want, compare):
         for got_item, want_item in zip(got, want, strict=True):
             assert_alike(got_item, want_item, compare)
     elif isinstance(want, np.ndarray | np.generic):
-        assert isinstance(got, np.generic if isinstance(want, np.generic) else ga.ndarray)
+        assert_same_kind(got, want)
         assert (got.shape, got.dtype) == (want.shape, want.dtype)
-        assert not getattr(got, "_is_scalar", False), "a lazy scalar has got out"
         assert steps(got) == steps(want)
         if compare:
             compare(ga.asnumpy(got), np.asarray(want))
