@@ -12,6 +12,7 @@ from typing import (
     SupportsIndex,
     TypeAlias,
     TypedDict,
+    TypeVar,
     final,
     overload,
 )
@@ -45,6 +46,8 @@ class _Properties(TypedDict):
     total_bytes: int
     capability: tuple[int, int]
     multiprocessors: int
+
+_T = TypeVar("_T")
 
 class DeviceError(RuntimeError):
     """A GPU, its driver or one of its libraries is missing or has failed."""
@@ -417,6 +420,7 @@ class Function:
         element_time: float = ...,
         multiplies: bool = ...,
         home: dict[str, Any] = ...,
+        holders: int = ...,
     ) -> Self: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
     def __get__(self, instance: object, owner: type | None = None, /) -> Any: ...
@@ -531,8 +535,12 @@ def argmax(
 def evaluate(*arrays: ndarray) -> None:
     """Starts computing the arrays."""
 
-def wait(*arrays: ndarray) -> None:
-    """Computes the arrays, and blocks until that is done."""
+def wait(x: _T) -> _T:
+    """Compute the arrays in x, block until their devices are idle, and return x.
+
+    Nested tuples, lists and dicts are searched; other things are passed over. If x holds no
+    array, as when a function only writes in place, this blocks on every device in use.
+    """
 
 def synchronize() -> None:
     """Computes the pending arrays of every device, and blocks."""

@@ -122,6 +122,7 @@ from gpuarr._core import (
     sum,
     synchronize,
     ufunc,
+    wait,
     where,
 )
 from gpuarr._creation import _converting
@@ -256,10 +257,10 @@ from gpuarr._padding._pad import pad
 from gpuarr._products._contractions import dot, inner, kron, outer, tensordot, vdot
 from gpuarr._products._einsum import einsum
 from gpuarr._products._vectors import cross, matvec, vecdot, vecmat
-from gpuarr._runtime import _names, _public, _recorded_floats, _recording
+from gpuarr._runtime import _names, _public, _recorded_floats, _recording, _waiting
 from gpuarr._runtime._devices import Device, default_device, devices, set_default_device
 from gpuarr._runtime._memory import free_memory, reset_stats, set_memory_limit, stats
-from gpuarr._runtime._waiting import evaluate, wait
+from gpuarr._runtime._waiting import evaluate
 from gpuarr._runtime._warnings import HostFallbackWarning
 from gpuarr._scans._cumulative import cumprod, cumsum, cumulative_prod, cumulative_sum
 from gpuarr._searching import _sets
@@ -418,6 +419,7 @@ _UFUNC_METHODS: dict[str, _typing.Any] = {
 # What the extension calls, by the names in src/python/hooks.c.
 _HOOKS: dict[str, _typing.Any] = {
     "array_ufunc": _dispatch.array_ufunc,
+    "arrays_in": _waiting.arrays_in,
     "call_checked": _checks.call_checked,
     "check_cast": _checks.check_cast,
     "check_later": _recording.check_later,

@@ -141,7 +141,7 @@ def _with_parts(whole: tuple[Any, ...], parts: dict[int, Builder], values: Seque
 
 def _as_number(value: Any) -> Any:
     """A device scalar that stands for a Python number would promote differently later."""
-    return value.item() if isinstance(value, ndarray) else value
+    return value.item() if isinstance(value, ndarray | np.generic) else value
 
 
 def guard_for(reach: Reach, changes: dict[Place, Any], targets: Sequence[Any]) -> Guard:

@@ -83,6 +83,8 @@ def arange(
     if device is None:
         device = device_of(start, stop, step)
     given = (0 if start is None else start, stop, 1 if step is None else step)
+    if dtype is None and all(type(x) is int and abs(x) < 2**31 for x in given) and given[2]:
+        return _core.positions((len(range(*given)),), given[0], given[2:], device)
     start, stop, step = map(on_host, given)
     if dtype is None:
         dtype = np.result_type(np.intp, *(np.asarray(x).dtype for x in (start, stop, step)))

@@ -7,8 +7,8 @@ from time import perf_counter
 import numpy as np
 
 from gpuarr import _core
+from gpuarr._core import wait
 from gpuarr._runtime._tables import format_seconds
-from gpuarr._runtime._waiting import wait
 from gpuarr._runtime._warnings import warn
 
 _LEAST_CALLS = 5

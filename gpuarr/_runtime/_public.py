@@ -28,6 +28,9 @@ _MULTIPLYING = frozenset("convolve correlate dot inner kron outer take".split())
 _TWINS = {name: time for time, names in _ELEMENT_TIMES.items() for name in names.split()}
 _TWINS |= dict.fromkeys(_MULTIPLYING, 1)
 
+# The references to an operand that NumPy's dispatch holds while it calls __array_function__.
+_DISPATCH_HOLDERS = 5
+
 
 def public(function: _T, numpys: object = None, home: dict[str, Any] | None = None) -> _T:
     """A Python function as programs see it; anything else as it is.
@@ -38,22 +41,37 @@ def public(function: _T, numpys: object = None, home: dict[str, Any] | None = No
         return function
     name = function.__name__
     twin = getattr(numpys, name, None) if name in _TWINS else None
-    if name == "argsort" and twin is not None:
+    if twin is None:
+        holders = _DISPATCH_HOLDERS if name == "array_function" else 1
+        return _named_as(function, _core.Function(function, holders=holders))
+    if name == "argsort":
         twin = functools.partial(twin, kind="stable")  # as ours always is
-    wrapper = with_twin(function, twin, _TWINS[name], home) if twin else _core.Function(function)
-    return cast(_T, functools.update_wrapper(wrapper, function))
+    return with_twin(_norm if name == "norm" else twin, _TWINS[name], home)(function)
 
 
 def with_twin(
-    function: Callable[..., Any],
-    twin: Callable[..., Any],
-    element_time: float,
-    home: dict[str, Any] | None = None,
-) -> Callable[..., Any]:
-    """A public function whose small calls go to `twin`, with NumPy's arrays in place of ours."""
-    name = function.__name__
-    wrapper = _core.Function(function, twin, name, element_time, name in _MULTIPLYING, home or {})
-    return functools.update_wrapper(wrapper, function)
+    twin: Callable[..., Any], element_time: float = 1, home: dict[str, Any] | None = None
+) -> Callable[[_T], _T]:
+    """Makes a function public. Its small calls go to `twin`, which declines by raising."""
+
+    def decorate(function: Any) -> Any:
+        name = function.__name__
+        multiplies = name in _MULTIPLYING
+        wrapper = _core.Function(function, twin, name, element_time, multiplies, home or {})
+        return _named_as(function, wrapper)
+
+    return decorate
+
+
+def _named_as(function: _T, wrapper: _core.Function) -> _T:
+    return cast(_T, functools.update_wrapper(wrapper, cast(Any, function)))
+
+
+def _norm(x: Any, *args: Any, **options: Any) -> Any:
+    """NumPy's own spends most of a short vector's time on its arguments."""
+    if args or options or x.ndim != 1 or x.dtype.char != "d":
+        return np.linalg.norm(x, *args, **options)
+    return np.sqrt(x.dot(x))
 
 
 def ignoring_state() -> object:

@@ -50,6 +50,9 @@ static bool is_wanted(const ga_planner *planner, const ga_request *request, cons
             return false;
         }
     }
+    if (node->storage != NULL && node->storage->is_temporary) {
+        return false;
+    }
     /* A generated value has no history to cut off, so it is stored only on its second use. */
     if (!node->has_run && is_generated(node)) {
         return false;

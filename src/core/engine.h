@@ -172,6 +172,9 @@ ga_status ga_matmul(const ga_array *left, const ga_array *right, ga_dtype dtype,
 ga_status ga_evaluate(const ga_array *array);
 bool ga_is_pending(const ga_array *array);
 
+/* A hint that the array is about to be released, so that no launch stores it on the side. */
+void ga_mark_temporary(const ga_array *array, bool is_temporary);
+
 /* Whether releasing this array would drop a pending value that nothing has read. */
 bool ga_is_unused_work(const ga_array *array);
 

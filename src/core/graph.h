@@ -105,6 +105,7 @@ struct ga_storage {
     uint64_t birth;     /* the number of the recording that it was born in, or 0 */
     uint64_t enrolment; /* that of the latest one to pin it */
     bool used;          /* it has been an operand */
+    bool is_temporary;  /* see ga_mark_temporary */
     int64_t writes;     /* that may have changed it */
     int64_t bytes;
     ga_buffer *buffer;

@@ -63,22 +63,26 @@ static double most(double first, double second) {
 /* What the work's arrays say. */
 typedef struct {
     int64_t missing_bytes; /* -1 if one cannot be fetched */
+    int64_t kept_bytes;    /* on the host, which a write on the device would discard */
     bool is_pending;       /* one of those that miss something */
     double lean;           /* the greatest of theirs, or if there are none, of all */
 } survey;
 
 static survey survey_arrays(const ga_placement *work, int64_t *missing) {
     int64_t now = current_looks();
-    survey found = {0, false, 0};
+    survey found = {0};
     for (int i = 0; i < work->count; i++) {
         const ga_storage *storage = work->arrays[i]->storage;
         missing[i] = ga_missing_bytes(work->arrays[i]);
         if (missing[i] < 0) {
-            return (survey){-1, false, 0};
+            return (survey){.missing_bytes = -1};
         }
         if (missing[i] > 0 || found.missing_bytes == 0) {
             double lean = lean_of(storage, now);
             found.lean = missing[i] > 0 && found.missing_bytes == 0 ? lean : most(found.lean, lean);
+        }
+        if (work->arrays[i] == work->written && storage->host != NULL) {
+            found.kept_bytes = storage->host->present << storage->host->page_shift;
         }
         found.missing_bytes += missing[i];
         found.is_pending = found.is_pending || (missing[i] > 0 && storage->node != NULL);
@@ -87,10 +91,14 @@ static survey survey_arrays(const ga_placement *work, int64_t *missing) {
 }
 
 static double lean_to_return(const ga_placement *work, const survey *found) {
-    /* If the program is about to wait, a fetch of what is stored costs no more than that. */
-    bool is_free = work->device_time >= GA_WAIT_TIME && !found->is_pending;
+    /* If the program is about to wait, a fetch of what is stored costs no more than that. A
+     * program that has pages of its target will wait for them again anyway. */
+    bool is_free =
+        work->device_time >= GA_WAIT_TIME && (!found->is_pending || found->kept_bytes > 0);
     double base = work->device->backend->is_host ? LEAN_TO_RETURN_FROM_CPU : LEAN_TO_RETURN;
-    return (is_free ? 0 : base) + TIME_TO_FETCH_A_BYTE * (double)found->missing_bytes;
+    /* Discarded pages would go up, and come down again. */
+    int64_t bytes = ga_larger(found->missing_bytes - 2 * found->kept_bytes, 0);
+    return (is_free ? 0 : base) + TIME_TO_FETCH_A_BYTE * (double)bytes;
 }
 
 /* Each fetch may let another thread undo an earlier one. */
@@ -114,8 +122,9 @@ static ga_status place_small(ga_placement *work) {
     if (found.missing_bytes < 0) {
         return GA_OK;
     }
-    double gain =
-        work->device->backend->is_host ? -CPU_OVERHEAD : work->host_time - work->device_time;
+    double gain = work->device->backend->is_host
+                      ? -CPU_OVERHEAD * most(work->device_time / GA_LAUNCH_TIME, 1)
+                      : work->host_time - work->device_time;
     if (found.missing_bytes == 0) {
         double lean = most(most(found.lean, 0) + gain, 0);
         work->is_on_host = lean <= LEAN_TO_LEAVE;

@@ -78,6 +78,10 @@ void ga_storage_set_buffer(ga_storage *storage, ga_buffer *buffer) {
     storage->buffer = buffer;
 }
 
+void ga_mark_temporary(const ga_array *array, bool is_temporary) {
+    array->storage->is_temporary = is_temporary;
+}
+
 bool ga_is_unused_work(const ga_array *array) {
     const ga_storage *storage = array->storage;
     return storage->handles == 1 && storage->node != NULL && storage->host == NULL &&

@@ -24,19 +24,33 @@ static PyObject *evaluate(PyObject *Py_UNUSED(module), PyObject *const *args, Py
     return evaluate_all(args, count) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
-static PyObject *wait_for(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
-    if (evaluate_all(args, count) < 0) {
+/* With no arrays, for every device. */
+static int wait_for_arrays(PyObject *const *arrays, Py_ssize_t count) {
+    int status = evaluate_all(arrays, count);
+    for (int id = 0; status == 0 && id < ga_device_count; id++) {
+        bool is_needed = count == 0;
+        for (Py_ssize_t i = 0; i < count && !is_needed; i++) {
+            is_needed = ga_py_unwrap(arrays[i])->device->id == id;
+        }
+        status = is_needed ? GA_CALL(ga_wait(ga_devices[id])) : 0;
+    }
+    return status;
+}
+
+static PyObject *wait_for(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
+                          PyObject *keywords) {
+    static const char *const names[] = {"x", NULL};
+    PyObject *value = NULL;
+    if (ga_py_parse(&(ga_py_signature){"wait", 1, 1, names}, args, count, keywords, &value) < 0) {
         return NULL;
     }
-    bool waited[GA_MAX_DEVICES] = {false};
-    for (Py_ssize_t i = 0; i < count; i++) {
-        ga_device *device = ga_py_unwrap(args[i])->device;
-        if (!waited[device->id] && GA_CALL(ga_wait(device)) < 0) {
-            return NULL;
-        }
-        waited[device->id] = true;
+    if (ga_py_is_array(value) || ga_py_is_host_scalar(value)) {
+        return wait_for_arrays(&value, ga_py_is_array(value)) < 0 ? NULL : Py_NewRef(value);
     }
-    Py_RETURN_NONE;
+    PyObject *list = ga_py_call_hook("arrays_in", "(O)", value);
+    bool failed = list == NULL || wait_for_arrays(PySequence_Fast_ITEMS(list), Py_SIZE(list)) < 0;
+    Py_XDECREF(list);
+    return failed ? NULL : Py_NewRef(value);
 }
 
 int ga_py_synchronize(void) {
@@ -154,8 +168,11 @@ static PyObject *fail_allocations(PyObject *Py_UNUSED(module), PyObject *args) {
 PyMethodDef ga_py_control_functions[] = {
     {"evaluate", GA_METHOD(evaluate), METH_FASTCALL,
      "evaluate($module, /, *arrays)\n--\n\nStarts computing the arrays."},
-    {"wait", GA_METHOD(wait_for), METH_FASTCALL,
-     "wait($module, /, *arrays)\n--\n\nComputes the arrays, and blocks until that is done."},
+    {"wait", GA_METHOD(wait_for), METH_FASTCALL | METH_KEYWORDS,
+     "wait($module, /, x)\n--\n\n"
+     "Compute the arrays in x, block until their devices are idle, and return x.\n\n"
+     "Nested tuples, lists and dicts are searched; other things are passed over. If x holds no\n"
+     "array, as when a function only writes in place, this blocks on every device in use."},
     {"synchronize", synchronize, METH_NOARGS,
      "synchronize($module, /)\n--\n\nComputes the pending arrays of every device, and blocks."},
     {"explain", explain, METH_O,

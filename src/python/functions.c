@@ -12,6 +12,7 @@ typedef struct {
     PyObject *weak_references;
     ga_py_twin twin;
     char name[32];
+    int holders; /* see ga_py_publish_call */
 } public_function;
 
 static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
@@ -21,23 +22,27 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyO
         ga_py_offer_to_twin(&self->twin, args, PyVectorcall_NARGS(flags), keywords, &result) != 0) {
         return result;
     }
-    return ga_py_publish(PyObject_Vectorcall(self->function, args, flags, keywords));
+    result = PyObject_Vectorcall(self->function, args, flags, keywords);
+    return ga_py_publish_call(result, args, PyVectorcall_NARGS(flags), self->holders);
 }
 
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"function", "twin", "name", "element_time", "multiplies", "home", NULL};
+    static char *names[] = {"function",   "twin", "name",    "element_time",
+                            "multiplies", "home", "holders", NULL};
     PyObject *function = NULL;
     ga_py_twin twin = {.name = ""};
     int multiplies = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|OsdpO!", names, &function, &twin.function,
+    int holders = 1;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|OsdpO!i", names, &function, &twin.function,
                                      &twin.name, &twin.element_time, &multiplies, &PyDict_Type,
-                                     &twin.home)) {
+                                     &twin.home, &holders)) {
         return NULL;
     }
     public_function *self = (public_function *)type->tp_alloc(type, 0);
     if (self != NULL) {
         snprintf(self->name, sizeof self->name, "%s", twin.name);
         self->call = call;
+        self->holders = holders;
         self->function = Py_NewRef(function);
         self->twin =
             (ga_py_twin){Py_XNewRef(twin.function), self->name, twin.element_time, multiplies, true,

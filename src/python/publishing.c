@@ -116,12 +116,33 @@ static PyObject *with_real_scalars(PyObject *tuple) {
     return result;
 }
 
-PyObject *ga_py_publish(PyObject *result) {
+static bool is_temporary(PyObject *operand, int holders) {
+    return holders == 1 ? ga_py_is_temporary(operand)
+                        : Py_REFCNT(operand) <= holders && ((ga_py_array *)operand)->base == NULL;
+}
+
+static void mark(PyObject *const *operands, Py_ssize_t count, int holders, bool is_marked) {
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (operands[i] != NULL && ga_py_is_array(operands[i])) {
+            ga_mark_temporary(ga_py_unwrap(operands[i]),
+                              is_marked && is_temporary(operands[i], holders));
+        }
+    }
+}
+
+PyObject *ga_py_publish_call(PyObject *result, PyObject *const *operands, Py_ssize_t count,
+                             int holders) {
     if (result != NULL && has_lazy_scalar(result) && ga_py_wants_real_scalars()) {
+        mark(operands, count, holders, true);
         Py_SETREF(result,
                   PyTuple_Check(result) ? with_real_scalars(result) : real_scalar(NULL, result));
+        mark(operands, count, holders, false);
     }
     return result;
+}
+
+PyObject *ga_py_publish(PyObject *result) {
+    return ga_py_publish_call(result, NULL, 0, 1);
 }
 
 PyMethodDef ga_py_publishing_functions[] = {

@@ -250,7 +250,7 @@ static PyObject *parse_and_reduce(ga_py_signature signature, ga_op op, PyObject 
         .where = argument_named("where", names, values),
     };
     given.where = given.where == Py_True ? NULL : given.where;
-    return ga_py_publish(reduce(&given, op));
+    return ga_py_publish_call(reduce(&given, op), values, 1, 1);
 }
 
 static PyObject *reduce_by_ufunc(PyObject *Py_UNUSED(module), PyObject *args) {

@@ -82,6 +82,14 @@ static PyObject *get_device(PyObject *self, void *Py_UNUSED(closure)) {
     return ga_py_device_object(((ga_py_scalar *)self)->device);
 }
 
+/* NumPy's would name our integer types. */
+static PyObject *represent(PyObject *self) {
+    PyObject *plain = ga_py_plain(self);
+    PyObject *text = plain == NULL ? NULL : PyObject_Repr(plain);
+    Py_XDECREF(plain);
+    return text;
+}
+
 /* `type(s)(1)` has no device to remember. */
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     return PyObject_Call((PyObject *)type->tp_base, args, keywords);
@@ -104,12 +112,10 @@ static PyGetSetDef properties[] = {
 
 static PyTypeObject *make_type(const char *name, PyTypeObject *base) {
     /* A type with its own comparison does not inherit the hash. */
-    PyType_Slot slots[32] = {{Py_tp_new, construct},
-                             {Py_tp_dealloc, ga_py_free_scalar},
-                             {Py_tp_hash, base->tp_hash},
-                             {Py_tp_methods, methods},
-                             {Py_tp_getset, properties}};
-    int count = 5;
+    PyType_Slot slots[32] = {
+        {Py_tp_new, construct},      {Py_tp_repr, represent},  {Py_tp_dealloc, ga_py_free_scalar},
+        {Py_tp_hash, base->tp_hash}, {Py_tp_methods, methods}, {Py_tp_getset, properties}};
+    int count = 6;
     for (const PyType_Slot *slot = ga_py_scalar_arithmetic_slots; slot->slot != 0; slot++) {
         slots[count++] = *slot;
     }

@@ -63,6 +63,11 @@ PyObject *ga_py_make_lazy(PyObject *scalar, ga_device *device);
  * and passes on NULL. */
 PyObject *ga_py_publish(PyObject *result);
 
+/* The same for the result of a call, whose temporary operands are not worth storing. Such an
+ * operand has `holders` references, all of them the call's. */
+PyObject *ga_py_publish_call(PyObject *result, PyObject *const *operands, Py_ssize_t count,
+                             int holders);
+
 extern PyMethodDef ga_py_publishing_functions[];
 
 #endif

@@ -71,8 +71,9 @@ PyObject *ga_py_call_with_arguments(ga_py_ufunc *ufunc, PyObject *const *args, P
         parse_keywords(ufunc, args + count, keywords, outputs > 0, &options) < 0) {
         return NULL;
     }
-    return ga_py_publish(is_matmul(ufunc) ? ga_py_matmul(args, &options)
-                                          : ga_py_call_ufunc(ufunc, args, &options));
+    PyObject *result =
+        is_matmul(ufunc) ? ga_py_matmul(args, &options) : ga_py_call_ufunc(ufunc, args, &options);
+    return ga_py_publish_call(result, args, ufunc->input_count, 1);
 }
 
 static PyObject *call(PyObject *self, PyObject *const *args, size_t flags, PyObject *keywords) {

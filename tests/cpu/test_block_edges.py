@@ -179,7 +179,7 @@ def test_reductions_of_each_dtype(dtype):
         assert_same(y.argmin(axis), a.argmin(axis))
         assert_same(y.argmax(axis), a.argmax(axis))
         assert_close(y.sum(axis), a.sum(axis), ulps=0)
-        np.testing.assert_array_equal(y.max(axis).get(), a.max(axis))
+        np.testing.assert_array_equal(ga.asnumpy(y.max(axis)), a.max(axis))
 
 
 @pytest.mark.parametrize("value", [-np.inf, np.inf, np.nan])

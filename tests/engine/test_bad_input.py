@@ -148,7 +148,7 @@ def test_a_gpu_that_is_not_there_never_falls_back():
         "a.sum(axis=0, out=b[0])",
         "a.sum(where=b > 0)",
         "ga.matmul(a, a.T, out=b[:, :3])",
-        "a * b[0, 0]",
+        "a * b[0, 0, ...]",
     ],
 )
 def test_mixed_devices_are_both_named(code):

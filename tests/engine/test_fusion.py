@@ -26,10 +26,28 @@ def test_an_expression_and_its_sum_store_no_temporary():
     assert_close(total, np.exp(-((A - B) ** 2)).sum())
 
 
+@pytest.mark.parametrize(
+    "code", ["ga.sum(a * b)", "np.sum(a * b)", "ga.mean(a * b)", "np.mean(a * b)", "(a * b) @ -b"]
+)
+def test_a_scalar_stores_no_temporary(code):
+    arrays = {"a": pair(5000)[1], "b": pair(5000, seed=1)[1]}
+    with counted() as used:
+        eval(code, globals(), arrays)
+    assert used["peak_bytes"] < 100
+
+
 def test_reads_launch_nothing():
     _, a = pair((200, 200))
     with counted() as used:
-        held = [a + 1, a.T.copy(), a[3, 4], a.sum(axis=0), a.astype("f4"), ga.zeros(9), a @ a[0]]
+        held = [
+            a + 1,
+            a.T.copy(),
+            a[3, 4, ...] + a[0],
+            a.sum(axis=0),
+            a.astype("f4"),
+            ga.zeros(9),
+            a @ a[0],
+        ]
     assert (used["launches"], used["bytes_in_use"]) == (0, 0)
     assert all(x._is_pending for x in held)
 

@@ -121,8 +121,8 @@ def test_an_earlier_result_ignores_a_write(reader, write):
 
 def test_disjoint_readers_stay_pending():
     host, a = square()
-    readers = [a[:10] * 2, a[10::2, 1::2] + 1, a[:, -1].sum()]
-    want = [host[:10] * 2, host[10::2, 1::2] + 1, host[:, -1].sum()]
+    readers = [a[:10] * 2, a[10::2, 1::2] + 1, a[:, -1:].sum(0)]
+    want = [host[:10] * 2, host[10::2, 1::2] + 1, host[:, -1:].sum(0)]
     with counted() as used:
         a[10:, 0:-2:2] = 0
     assert (used["launches"], used["peak_bytes"]) == (1, 0)
@@ -207,16 +207,16 @@ def test_positions_are_kept_rather_than_their_differences():
 
 def test_a_small_result_is_computed_rather_than_its_large_input_copied():
     host, a = square()
-    total = a.sum()
+    total = a.sum(keepdims=True)
     with counted() as used:
         a += 1
     assert used["peak_bytes"] == total.nbytes
-    assert_same(total, host.sum())
+    assert_same(total, host.sum(keepdims=True))
 
 
 def test_many_held_elements_cost_one_copy():
     host, a = square()
-    elements = [a[i, j] for i in range(30) for j in range(30)]
+    elements = [a[i, j, ...].copy() for i in range(30) for j in range(30)]
     with counted() as used:
         a[:40] = 0
     assert used["launches"] == 2
@@ -227,7 +227,7 @@ def test_a_dot_product_joins_the_write_of_one_element():
     host = sample((20, 20), "f8").round()
     a = ga.asarray(host)
     with counted() as used:
-        a[12, 9] -= a[12, :9] @ a[:9, 9]
+        a[12, 9:10] -= a[12, :9] @ a[:9, 9:10]
     host[12, 9] -= host[12, :9] @ host[:9, 9]
     assert used["launches"] == 1
     assert_same(a, host)

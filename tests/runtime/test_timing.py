@@ -59,6 +59,7 @@ def test_stats_count_from_the_last_reset(x):
     assert held >= x.nbytes
     assert ga.stats() == {
         "launches": 0,
+        "host_ops": 0,
         "compiles": 0,
         "bytes_in_use": held,
         "peak_bytes": held,
