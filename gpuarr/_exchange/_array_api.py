@@ -44,8 +44,9 @@ def _keep_lazy(frame: FrameType) -> None:
 
 
 def get_array_module(*args: object) -> ModuleType:
-    """Return gpuarr if any argument is one of its arrays, else numpy."""
-    return sys.modules["gpuarr"] if any(isinstance(x, ndarray) for x in args) else np
+    """Return gpuarr if any argument is one of its arrays or scalars, else numpy."""
+    is_ours = any(isinstance(_core.lazy_scalar(x), ndarray) for x in args)
+    return sys.modules["gpuarr"] if is_ours else np
 
 
 def _check_device(device: DeviceLike | None) -> None:

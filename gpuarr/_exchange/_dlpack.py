@@ -174,6 +174,7 @@ def from_dlpack(
     It is on x's device, which for a NumPy array is the CPU, unless `device` asks for a copy on
     another. ``copy=True`` always copies, and ``copy=False`` raises ValueError rather than copy.
     """
+    x = _core.as_scalar(_core.asarray(x)) if isinstance(x, np.bool) else _core.lazy_scalar(x)
     if isinstance(x, ndarray):
         if not x._is_scalar:
             return _core.asarray(x[...], device=device, copy=copy)

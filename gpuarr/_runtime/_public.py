@@ -37,7 +37,7 @@ def public(function: _T, numpys: object = None, home: dict[str, Any] | None = No
 
     `numpys` is the module or class that may have its twin, and `home` has its result tuples.
     """
-    if not isinstance(function, FunctionType):
+    if not isinstance(function, FunctionType) or function.__module__.startswith("numpy"):
         return function
     name = function.__name__
     twin = getattr(numpys, name, None) if name in _TWINS else None

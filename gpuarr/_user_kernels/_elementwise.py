@@ -136,6 +136,9 @@ class ElementwiseKernel:
             )
         for position in range(self._input_count, len(args)):
             check_output(args[position], self._parameters[position].name)
+        if self._has_raw:  # the operation indexes what is raw
+            pairs = zip(self._parameters, args, strict=False)
+            args = tuple(_core.lazy_scalar(x) if parameter.is_raw else x for parameter, x in pairs)
         return [
             x if isinstance(x, _TAKEN_AS_THEY_ARE) else _core.asarray(x, device=device)
             for x in args

@@ -84,6 +84,10 @@ static PyObject *finish_text(ga_status status, ga_text *text) {
 }
 
 static PyObject *explain(PyObject *Py_UNUSED(module), PyObject *object) {
+    if (PyArray_IsScalar(object, Generic)) {
+        return PyUnicode_FromString("nothing to launch: a scalar is computed at once; make the "
+                                    "same call with keepdims=True to see its kernels\n");
+    }
     ga_text text = {0};
     return check_array(object) < 0 ? NULL
                                    : finish_text(ga_explain(ga_py_unwrap(object), &text), &text);

@@ -1,6 +1,8 @@
 /* Checks the arguments of a user's kernel against its parameters, and converts them. */
 #include "python/kernel_arguments.h"
 
+#include "python/scalars.h"
+
 /* One argument, and where it goes. */
 typedef struct {
     const ga_user_kernel *kernel;
@@ -8,6 +10,11 @@ typedef struct {
     int index;
     PyObject *object;
 } argument;
+
+/* A scalar that one of our functions may have returned. */
+static bool is_result(PyObject *object) {
+    return ga_py_is_real_scalar(object) || PyArray_IsScalar(object, Bool);
+}
 
 /* The dtype of the parameter's numbers. A char's is int8, and a struct has none. */
 static ga_dtype number_dtype(const ga_user_parameter *parameter) {
@@ -169,8 +176,12 @@ static int pack_item(const argument *given, char *place) {
     return status;
 }
 
-/* A NumPy scalar says what the caller takes the parameter for, so a wrong size is a mistake. */
+/* A NumPy scalar says what the caller takes the parameter for, so a wrong size is a mistake. The
+ * caller did not choose a result's size. */
 static int pack_number(const argument *given, char *place) {
+    if (is_result(given->object)) {
+        return pack_item(given, place);
+    }
     if (ga_py_is_array(given->object)) {
         return ga_py_unwrap(given->object)->ndim == 0
                    ? pack_item(given, place)
@@ -261,6 +272,23 @@ static int bind_all_with(ga_user_access access, ga_py_kernel_call *bound, PyObje
         }
     }
     return 0;
+}
+
+PyObject *ga_py_upload_results(const ga_user_kernel *kernel, PyObject *arguments) {
+    Py_ssize_t count = PyTuple_GET_SIZE(arguments);
+    PyObject *uploaded = PyTuple_New(count);
+    for (Py_ssize_t index = 0; uploaded != NULL && index < count; index++) {
+        PyObject *item = PyTuple_GET_ITEM(arguments, index);
+        bool is_pointer =
+            index < kernel->parameter_count && kernel->parameters[index].access != GA_BY_VALUE;
+        item =
+            is_pointer && is_result(item) ? ga_py_make_lazy(item, kernel->device) : Py_NewRef(item);
+        PyTuple_SET_ITEM(uploaded, index, item);
+        if (item == NULL) {
+            Py_CLEAR(uploaded);
+        }
+    }
+    return uploaded;
 }
 
 int ga_py_bind_arguments(ga_py_kernel_call *bound, PyObject *arguments) {

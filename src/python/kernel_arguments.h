@@ -18,6 +18,9 @@ typedef struct {
     _Alignas(16) char bytes[GA_MAX_PARAMETER_BYTES + 16 * GA_USER_MAX_PARAMETERS];
 } ga_py_kernel_call;
 
+/* A new tuple, in which each scalar result that is given for a pointer is a lazy scalar. */
+PyObject *ga_py_upload_results(const ga_user_kernel *kernel, PyObject *arguments);
+
 /* Fills in `call` and the launch's values for the launch's kernel. They borrow from the tuple. */
 int ga_py_bind_arguments(ga_py_kernel_call *bound, PyObject *arguments);
 

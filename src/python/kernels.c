@@ -122,14 +122,21 @@ static int note_launch(const ga_user_kernel *kernel, PyObject *arguments) {
     return outcome == NULL ? -1 : 0;
 }
 
-static int run(kernel_object *self, ga_py_kernel_call *bound, PyObject *arguments) {
-    bound->takes_any_strides = self->source.is_elementwise;
-    bound->launch.kernel = load(self, device_of(arguments));
-    if (bound->launch.kernel == NULL || ga_py_bind_arguments(bound, arguments) < 0 ||
+static int launch(ga_py_kernel_call *bound, PyObject *arguments) {
+    if (ga_py_bind_arguments(bound, arguments) < 0 ||
         GA_CALL(ga_user_run(&bound->call, &bound->launch)) < 0) {
         return -1;
     }
     return bound->takes_float_arguments ? note_launch(bound->launch.kernel, arguments) : 0;
+}
+
+static int run(kernel_object *self, ga_py_kernel_call *bound, PyObject *given) {
+    bound->takes_any_strides = self->source.is_elementwise;
+    const ga_user_kernel *kernel = bound->launch.kernel = load(self, device_of(given));
+    PyObject *arguments = kernel == NULL ? NULL : ga_py_upload_results(kernel, given);
+    int status = arguments == NULL ? -1 : launch(bound, arguments);
+    Py_XDECREF(arguments);
+    return status;
 }
 
 static PyObject *call(PyObject *self, PyObject *args, PyObject *keywords) {

@@ -77,6 +77,8 @@ static PyObject *as_array_would(PyObject *self, const char *name, PyObject *args
 AS_ARRAY_WOULD(get, "get")
 AS_ARRAY_WOULD(to_device, "to_device")
 AS_ARRAY_WOULD(array_namespace, "__array_namespace__")
+AS_ARRAY_WOULD(dlpack, "__dlpack__")
+AS_ARRAY_WOULD(dlpack_device, "__dlpack_device__")
 
 static PyObject *get_device(PyObject *self, void *Py_UNUSED(closure)) {
     return ga_py_device_object(((ga_py_scalar *)self)->device);
@@ -102,6 +104,10 @@ static PyMethodDef methods[] = {
      "to_device($self, device, /, *, stream=None)\n--\n\nReturn the scalar of another device."},
     {"__array_namespace__", GA_METHOD(array_namespace), METH_VARARGS | METH_KEYWORDS,
      "__array_namespace__($self, /, *, api_version=None)\n--\n\nReturn the gpuarr module."},
+    {"__dlpack__", GA_METHOD(dlpack), METH_VARARGS | METH_KEYWORDS,
+     "Return a DLPack capsule of a 0-d array with the value, on the scalar's device."},
+    {"__dlpack_device__", GA_METHOD(dlpack_device), METH_VARARGS | METH_KEYWORDS,
+     "Return DLPack's type of the scalar's device, and its index."},
     {0},
 };
 

@@ -127,3 +127,10 @@ def test_array_method():
 def test_numpy_reads_lists_of_scalars(dtype):
     host = sample(3, dtype)
     assert_same(np.array(list(ga.asarray(host))), host)
+
+
+def test_the_tools_for_arrays_take_a_scalar():
+    total = ga.arange(5.0).sum()
+    ga.evaluate(total)
+    assert ga.wait(total) == ga.asnumpy(total) == total.get() == total.item() == 10
+    assert "keepdims=True" in ga.explain(total)

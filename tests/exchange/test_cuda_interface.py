@@ -53,7 +53,7 @@ class TestInterface:
         fields = x[::-1].__cuda_array_interface__
         assert (fields["data"], fields["strides"]) == ((address + 144, True), (-48, 8))
         assert x[:0].__cuda_array_interface__["data"] == (0, False)
-        assert x[0, 0].__cuda_array_interface__["data"][1]
+        assert ga.broadcast_to(x[0], x.shape).__cuda_array_interface__["data"][1]
 
     def test_asarray_shares_unless_told_to_copy(self):
         x = ga.asarray(HOST) + 1

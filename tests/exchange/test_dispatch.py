@@ -26,7 +26,7 @@ def nothing_implemented(monkeypatch):
 CALLS = {
     "exp": np.exp,
     "sum": lambda a: np.sum(a, axis=0, keepdims=True),
-    "keyword": lambda a: np.mean(a=a),
+    "keyword": lambda a: np.mean(a=a, axis=0),
     "concatenate": lambda a: np.concatenate([HOST, a]),
     "where": lambda a: np.where(a > 0, a, 0),
     "linalg": np.linalg.inv,
@@ -101,7 +101,7 @@ class TestFallback:
     @pytest.mark.filterwarnings("ignore::gpuarr.HostFallbackWarning")
     def test_results_keep_their_structure(self, x):
         result = np.linalg.slogdet(x)
-        assert result.sign._is_scalar
+        assert (isinstance(result.sign, float), result.sign.device) == (True, x.device)
         assert_same(result.logabsdet, np.linalg.slogdet(HOST).logabsdet)
         assert np.atleast_1d(x) is x
         assert np.array_equal(x, x) is True

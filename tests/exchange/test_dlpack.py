@@ -86,6 +86,17 @@ def test_what_cannot_be_shared_is_copied_or_refused():
     assert_same(x, HOST)
 
 
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_a_scalar_is_taken_on_its_device(dtype):
+    host = sample(3, dtype)
+    x = ga.asarray(host)
+    assert_same(ga.from_dlpack(x[1]), host[1])
+    if dtype.kind != "b":  # a bool is NumPy's own
+        taken = ga.from_dlpack(Foreign(x[1]))
+        assert_same(taken, host[1, ...])
+        assert (taken.device, ga.get_array_module(x[1])) == (x.device, ga)
+
+
 def test_misaligned_data_is_copied():
     host = np.zeros(33, np.uint8)[1:].view(np.float64)
     host[:] = 1, 2, 3, 4

@@ -22,7 +22,8 @@ def test_pickles_keep_values_and_order(protocol):
         assert_same(loaded, array)
         assert (loaded.device, loaded._writeable) == (x.device, True)
     assert pickle.loads(pickle.dumps(x.T, protocol)).strides == x.T.strides
-    assert pickle.loads(pickle.dumps(x.sum(), protocol))._is_scalar
+    total = pickle.loads(pickle.dumps(x.sum(), protocol))
+    assert (total, isinstance(total, float)) == (x.sum(), True)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
@@ -39,7 +40,7 @@ def test_the_first_format_still_opens():
     matrix, scalar, zero_d, empty = pickle.loads(path.read_bytes())
     assert_same(matrix, np.arange(6, dtype="f4").reshape(2, 3))
     assert matrix.strides == (4, 8)
-    assert (scalar.item(), scalar._is_scalar) == (7, True)
+    assert (scalar.get(), isinstance(scalar, np.int64)) == (7, True)
     assert (zero_d.item(), zero_d._is_scalar) == (1 + 2j, False)
     assert_same(empty, np.empty((0, 2), bool))
 

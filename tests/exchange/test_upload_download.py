@@ -127,8 +127,8 @@ def test_sequences_of_device_arrays_stay_on_the_device():
     x = ga.asarray(host)
     for build in [
         lambda a: [a[0], a[1]],
-        lambda a: (a[0, 0], a[1, 2]),
-        lambda a: [[a[0, 0], 1, np.int8(2)], a[1], [4, 5, 6]],
+        lambda a: (a[0, 0, ...], a[1, 2, ...]),
+        lambda a: [[a[0, 0, ...], 1, np.int8(2)], a[1], [4, 5, 6]],
     ]:
         with counted() as growth:
             got = ga.asarray(build(x))
@@ -212,7 +212,8 @@ def test_between_devices():
     assert ga.asarray(moved) is moved
     assert ga.asarray([moved, moved]).device == moved.device
     assert_same(ga.asarray(moved, "f8", device=x.device), host.astype("f8"))
-    assert x[0, 0, 0].to_device("cpu")._is_scalar
+    scalar = x[0, 0, 0].to_device("cpu")
+    assert (scalar, isinstance(scalar, np.float32), scalar.device) == (host[0, 0, 0], True, "cpu")
     with pytest.raises(ValueError, match="cpu"):
         ga.asarray([x, moved])
     assert_same(ga.asarray([x, moved], device="cpu"), np.asarray([host, host]))

@@ -169,7 +169,7 @@ def test_each_call_may_fail(error, kind):
         x = attempt(lambda: ga.asarray(host))
         a = attempt(lambda: ga.asarray(matrix))
         assert (attempt((x + x).get) == host + host).all()
-        assert attempt(a.sum().item) == matrix.sum()
+        assert attempt(a.sum) == matrix.sum()
         assert (attempt(lambda: (a @ a).get()) == matrix @ matrix).all()
         attempt(lambda: x.__iadd__(x))
         attempt(ga.free_memory)

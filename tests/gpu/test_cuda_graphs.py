@@ -34,8 +34,8 @@ def test_a_graph_may_die_while_it_runs_and_outlive_a_fork():
         import warnings
 
         x = ga.asarray(np.arange(5000.0))
-        graph = ga.capture(lambda scale: (x * scale).sum(), 1.0)
-        kept = ga.capture(lambda scale: (x * scale).sum(), 1.0)
+        graph = ga.capture(lambda scale: (x * scale).sum(keepdims=True), 1.0)
+        kept = ga.capture(lambda scale: (x * scale).sum(keepdims=True), 1.0)
         warnings.simplefilter("ignore", DeprecationWarning)
         if (child := os.fork()) == 0:
             with raises(ga.DeviceError, "forked"):

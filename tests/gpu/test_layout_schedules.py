@@ -67,7 +67,7 @@ def test_an_element_of_a_factorisation_is_one_launch():
     host = sample((9, 9), "f8")
     a = ga.asarray(host)
     with counted() as used:
-        a[7, 5] -= a[7, :5] @ a[:5, 5]
+        a[7:8, 5] -= a[7:8, :5] @ a[:5, 5]
     host[7, 5] -= host[7, :5] @ host[:5, 5]
     assert used["launches"] == 1
     assert_close(a, host)

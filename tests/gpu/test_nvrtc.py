@@ -101,14 +101,14 @@ def schedule_sources():
         "vectorised map": matrix * 2 + matrix,
         "strided map": matrix[::2, ::3].T + 1,
         "map with 64-bit indices": long[:, None] + long,
-        "sum of all with 64-bit indices": (long[:, None] * long).sum(),
+        "sum of all with 64-bit indices": (long[:, None] * long).sum(keepdims=True),
         "sibling reductions of rows": siblings[0],
         "argmax of columns": on_cpu((512, 512), np.float64).argmax(axis=0),
         "float16 sum along the middle axis": on_cpu((64, 128, 64), np.float16).sum(axis=1),
-        "complex sum with a side store": side_store.sum(),
+        "complex sum with a side store": side_store.sum(keepdims=True),
         "complex argmin of rows": on_cpu((512, 512), np.complex128).argmin(axis=1),
         "map of complex draws": rng.standard_normal(2**17) * 1j,
-        "sum of draws": rng.random(2**17).sum(),
+        "sum of draws": rng.random(2**17).sum(keepdims=True),
     }
     names = {}
     for name, expression in expressions.items():

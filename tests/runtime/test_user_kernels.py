@@ -98,6 +98,15 @@ def test_a_const_pointer_only_reads():
 
 
 @on_gpu
+def test_scalar_results_serve_for_numbers_of_any_size_and_for_const_pointers():
+    y = ones()
+    axpy(1, 1, (ga.ones(2).sum(), ones(3).sum(), y, y.all()))
+    assert_same(y, np.array([7, 1, 1, 1], "f4"))
+    shift = ga.ElementwiseKernel("T x, raw T by", "T z", "z = x + by[0]")
+    assert_same(shift(y, y.max()), np.array([14, 8, 8, 8], "f4"))
+
+
+@on_gpu
 @pytest.mark.parametrize("scale", [2, 2.0, np.float32(2), np.int32(2), np.array(2, "f4"), "device"])
 def test_numbers_take_the_type_of_the_parameter(scale):
     y = ones()
