@@ -95,7 +95,7 @@ def test_what_cannot_be_written_safely_stays_read_only():
     v = ga.arange(8.0)
     windows = sliding_window_view(v, 2, writeable=True)
     for array in (windows, ga.broadcast_to(v, (2, 8)), v.imag, v[0]):
-        with pytest.raises(ValueError, match="cannot set"):
+        with pytest.raises(ValueError, match=r"[Cc]annot set"):
             array.flags.writeable = True
         assert not array.flags.writeable
 

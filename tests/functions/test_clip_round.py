@@ -52,11 +52,12 @@ def test_clip_spreads_nan():
 
 def test_clip_of_a_number_is_a_scalar():
     got = ga.clip(5, 0, ga.asarray(np.int8(3)))
-    assert got._is_scalar
+    assert isinstance(got, np.generic)
     assert_same(got, np.clip(5, 0, np.int8(3)))
 
 
 @pytest.mark.standin
+@pytest.mark.on_device
 def test_clip_in_place_is_one_launch():
     host = sample(30, "f8")
     x = ga.asarray(host)
@@ -99,6 +100,7 @@ def test_round_of_booleans_gives_floats():
     assert_same(ga.round([True, False]), np.round([True, False]))
 
 
+@pytest.mark.on_device
 def test_round_is_lazy_and_can_write_in_place():
     host = sample(30, "f8")
     x = ga.asarray(host)
@@ -114,7 +116,7 @@ def test_the_builtin_rounds_scalars():
     assert (round(x[0]), type(round(x[0]))) == (2, int)
     assert_same(round(x[1], 2), round(np.float64(3.14159), 2))
     for value in (x[1], 1.25 + 2j, 17):
-        assert ga.round(value, 1)._is_scalar
+        assert isinstance(ga.round(value, 1), np.generic)
 
 
 @pytest.mark.parametrize(

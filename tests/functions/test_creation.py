@@ -4,6 +4,7 @@ import copy
 
 import numpy as np
 import pytest
+from oracle import assert_same_kind
 from support import DTYPES, assert_close, assert_same, counted, sample
 
 import gpuarr as ga
@@ -46,6 +47,7 @@ def test_full_takes_its_dtype_from_a_host_or_device_value(value):
     assert_same(ga.full((2, 3), ga.asarray(value)), np.full((2, 3), value))
 
 
+@pytest.mark.on_device
 def test_creation_is_lazy_and_uploads_nothing():
     host = np.ones((4, 6, 8)).transpose(1, 2, 0)
     with counted() as counts:
@@ -135,6 +137,7 @@ def test_arange_takes_keywords_booleans_and_device_scalars():
 
 
 @pytest.mark.standin
+@pytest.mark.on_device
 def test_ranges_fuse_into_what_reads_them():
     with counted() as counts:
         got = ga.wait(ga.linspace(0, 1, 50) * ga.arange(0.5, 50) + ga.ones(50))
@@ -170,7 +173,7 @@ def test_linspace(arguments, options):
     want, want_step = np.linspace(*arguments, retstep=True, **options)
     assert_same(got, want)
     assert_same(got_step, want_step)
-    assert got_step._is_scalar == np.isscalar(want_step)
+    assert_same_kind(got_step, np.asarray(want_step)[()])
 
 
 @pytest.mark.parametrize("stop", [[3.7, 2], [3.7, 1]], ids=["steps", "a zero step"])
@@ -249,7 +252,7 @@ def test_dot(shapes, dtype):
     want = np.dot(a, b)
     got = ga.asarray(a).dot(b)
     assert_close(got, want)
-    assert got._is_scalar == np.isscalar(want)
+    assert_same_kind(got, want)
     out = ga.empty(want.shape, dtype)
     assert ga.dot(a, b, out) is out
     assert_close(out, want)

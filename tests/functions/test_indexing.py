@@ -183,6 +183,7 @@ def test_overlap(code):
     agree(code, a=sample(20_011, "f8"), i=np.random.default_rng(0).permutation(20_011))
 
 
+@pytest.mark.on_device
 def test_a_gather_fuses_and_all_indices_are_checked_with_one_read():
     array, rows = ga.asarray(sample((50, 50), "f8")), ga.asarray(np.arange(LARGE) % 50)
     with counted() as checking:
@@ -194,6 +195,7 @@ def test_a_gather_fuses_and_all_indices_are_checked_with_one_read():
     assert summing["launches"] == 1
 
 
+@pytest.mark.on_device
 def test_host_indices_and_masked_fills_read_nothing_back():
     array = ga.asarray(sample((6, 3), "f8"))
     with counted() as filling:

@@ -17,7 +17,7 @@ INPUTS = {
 READS = """
 xp.take(a, i); a.take(i, 1); a.take([[0], [2]], axis=0); a.T.take(5); xp.take([1, 2, 3], i)
 a.take(i * 9, mode='wrap'); a.take(i * 9, 1, mode='clip'); e.take([], 0); e.take([7], 1)
-a.take(i > 0); a.take(i, out=xp.zeros(4, int)); a.sum().take([0, 0]); a.take(1, axis=1)
+a.take(i > 0); a.take(i, out=xp.zeros(4, int)); xp.take(a.sum(), [0, 0]); a.take(1, axis=1)
 xp.take_along_axis(a, a % 4); xp.take_along_axis(a, i[None], 0); xp.take_along_axis(a, i, None)
 xp.take_along_axis(a[:1], i[:, None], 1); xp.take_along_axis(e, e, 1)
 xp.flatnonzero(a > 0); xp.argwhere(a > 0); xp.argwhere(a[0, 0]); xp.argwhere(e)

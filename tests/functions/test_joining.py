@@ -148,6 +148,7 @@ def test_a_refused_join_writes_nothing():
     assert_same(out, np.zeros(4, "i8"))
 
 
+@pytest.mark.on_device
 def test_a_triangle_fuses_into_its_sum():
     host = sample((300, 300), "f8")
     matrix = ga.wait(ga.asarray(host))

@@ -115,6 +115,7 @@ def test_thin_slices_and_parts_of_complex_numbers():
 @pytest.mark.parametrize(
     "code", ["a @ b", "a.T @ b", "a @ b.T", "a.T @ b.T", "a[1:, 2:].T @ b[1:]"]
 )
+@pytest.mark.on_device
 def test_a_transposed_or_sliced_operand_is_not_copied(code):
     hosts = {"a": whole((96, 96)), "b": whole((96, 96), seed=1)}
     arrays = {name: ga.asarray(host) for name, host in hosts.items()}
@@ -125,6 +126,7 @@ def test_a_transposed_or_sliced_operand_is_not_copied(code):
     assert_equal(result.get(), eval(code, hosts))
 
 
+@pytest.mark.on_device
 def test_small_vector_products_fuse_with_their_neighbours():
     host = whole((20, 20))
     a = ga.asarray(host)

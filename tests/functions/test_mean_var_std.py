@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from oracle import assert_same_kind
 from support import DTYPES, assert_close, assert_same, counted, sample
 
 import gpuarr as ga
@@ -13,7 +14,7 @@ def check(name, host, **options):
     want = getattr(np, name)(host, **options)
     got = getattr(ga.asarray(host), name)(**options)
     assert_close(got, want)
-    assert got._is_scalar == np.isscalar(want)
+    assert_same_kind(got, want)
 
 
 @each_statistic
@@ -105,12 +106,13 @@ def test_bad_axes(name):
 
 @pytest.mark.standin
 @pytest.mark.parametrize(("name", "dtype", "launches"), [("mean", "f8", 2), ("std", "c16", 4)])
-def test_no_full_size_temporary_and_no_download(name, dtype, launches):
+@pytest.mark.on_device
+def test_no_full_size_temporary_and_only_the_result_is_downloaded(name, dtype, launches):
     host = sample(20_000, dtype) + 9
     x = ga.asarray(host)
     with counted() as counts:
         got = ga.wait(getattr(x, name)())
     assert counts["launches"] <= launches
     assert counts["peak_bytes"] < host.nbytes / 4
-    assert counts["bytes_downloaded"] == 0
+    assert counts["bytes_downloaded"] == got.itemsize
     assert_close(got, getattr(host, name)())

@@ -47,10 +47,12 @@ def test_results(code):
     matches(code, assert_close, **ARRAYS)
 
 
+@pytest.mark.on_device
 def test_the_test_for_nan_is_fused():
     array = ga.asarray(with_nan(LARGE))
     with counted() as growth:
-        ga.wait([ga.nansum(array), ga.nanmean(array), ga.nanstd(array), ga.nanmax(array)])
+        functions = ga.nansum, ga.nanmean, ga.nanstd, ga.nanmax
+        ga.wait([function(array, keepdims=True) for function in functions])
     assert growth["peak_bytes"] < LARGE
     assert growth["bytes_downloaded"] == 0
 

@@ -247,6 +247,7 @@ def test_results_follow_their_operands_order_of_axes(code):
     agree(code, a=sample((2, 3, 4), "f8"))
 
 
+@pytest.mark.on_device
 def test_operators_launch_nothing_until_read():
     a = ga.asarray(LEFT)
     with counted() as recording:

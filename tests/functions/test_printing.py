@@ -71,10 +71,12 @@ def test_hidden_elements_do_not_affect_the_format():
 def test_scalars_print_like_numbers():
     x = ga.asarray(np.array([0.1, 1 / 3], "f4"))
     assert (str(x[0]), f"{x[1]:.3f}", str(x[0] < x[1])) == ("0.1", "0.333", "True")
-    assert repr(x[0]) == f"array(0.1, dtype=float32, device='{x.device}')"
+    assert repr(x[0]) == repr(np.float32(0.1))
+    assert repr(x[0, ...]) == f"array(0.1, dtype=float32, device='{x.device}')"
 
 
 @pytest.mark.standin
+@pytest.mark.on_device
 def test_only_the_shown_elements_are_downloaded():
     host = sample((200, 300), "f8")
     x = ga.asarray(host).T

@@ -278,6 +278,7 @@ def test_a_float_sum_has_the_same_bits_on_each_run():
 
 
 @pytest.mark.standin
+@pytest.mark.on_device
 def test_a_reduction_fuses_with_what_feeds_it():
     x, y = np.random.default_rng(6).random((2, 500_000))
     a, b = ga.asarray(x), ga.asarray(y)

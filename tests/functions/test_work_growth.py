@@ -84,6 +84,7 @@ def test_uneven_runs_are_folded_in_order():
     agree("xp.subtract.reduceat(v, [0, 9, 19, 20, 45])", v=values)
 
 
+@pytest.mark.on_device
 def test_whole_floats_are_counted_like_integers():
     index = one_crowded_index(500)
     assert len(launches(lambda: ga.add.at(ga.zeros(500, int), index, 1.0))) < 20
@@ -132,6 +133,7 @@ def test_repeat_refuses_a_total_that_overflows(place, counts):
         ga.repeat(ga.ones(5), place(counts))
 
 
+@pytest.mark.on_device
 def test_readers_do_not_pile_up_on_an_array_that_a_graph_has_pinned():
     """Each write asks every pending reader, so a crowd of them is left a copy."""
     x = ga.asarray(np.ones(2000))
@@ -140,9 +142,9 @@ def test_readers_do_not_pile_up_on_an_array_that_a_graph_has_pinned():
     with ga.profile() as profile:
         for index in range(1000):
             x[index] = index
-            kept.append(x[index])
+            kept.append(x[index : index + 1] + 0)
         x[:1000] = 0
     saved = [each for each in profile.launches if "about to change" in each.reason]
     assert 2 <= len(saved) <= 5
-    assert [float(element) for element in kept] == list(range(1000))
+    assert [element.item() for element in kept] == list(range(1000))
     assert graph().sum() == 2000

@@ -26,7 +26,7 @@ def test_reductions_of_every_dtype(dtype):
     assert_same(blas.iamin(x), magnitudes.argmin())
     assert_close(blas.asum(x), real.type(magnitudes.sum()))
     assert_close(blas.nrm2(x), real.type(np.linalg.norm(wide)))
-    assert all(f(x)._is_scalar for f in (blas.iamax, blas.iamin, blas.asum, blas.nrm2))
+    assert all(np.isscalar(f(x)) for f in (blas.iamax, blas.iamin, blas.asum, blas.nrm2))
 
 
 @pytest.mark.parametrize(
@@ -77,6 +77,7 @@ def test_nrm2_at_the_extremes(values, norm):
 
 
 @pytest.mark.parametrize("dtype", INEXACT)
+@pytest.mark.on_device
 def test_nrm2_is_one_launch_and_stores_nothing(dtype):
     host = sample(LARGE, dtype)
     x = ga.wait(ga.asarray(host))
@@ -151,10 +152,12 @@ def test_a_zero_factor_hides_its_term(number):
     assert_same(blas.scal(zero, ga.asarray(bad[0])), np.full(2, np.nan))
 
 
+@pytest.mark.on_device
 def test_factors_on_the_device_are_not_downloaded():
     x = ga.asarray([3.0, 4.0])
     with counted() as growth:
-        blas.axpy(blas.asum(x), x, blas.scal(5 / blas.nrm2(x), x))
+        total, norm = x.sum(keepdims=True), ga.linalg.norm(x, keepdims=True)
+        blas.axpy(total[0, ...], x, blas.scal((5 / norm)[0, ...], x))
     assert growth["bytes_downloaded"] == 0
     assert_same(x, np.array([24.0, 32.0]))
 

@@ -6,6 +6,7 @@ import inspect
 import numpy as np
 import pytest
 from matrices import assert_like_numpy, assert_near, call, definite, each_dtype, each_shape, regular
+from oracle import assert_same_kind
 from support import assert_same, sample
 
 import gpuarr as ga
@@ -38,8 +39,8 @@ def test_results_are_laid_out_as_numpys(name, shape):
     assert getattr(got, "_fields", None) == getattr(want, "_fields", None)
     for part, wanted in zip(parts(got), parts(want), strict=True):
         assert part.device is ga.default_device()
-        assert part._is_scalar == np.isscalar(wanted)
-        assert part._is_scalar or (part._c_contiguous and part._writeable)
+        assert_same_kind(part, wanted)
+        assert np.isscalar(part) or (part._c_contiguous and part._writeable)
 
 
 @pytest.mark.parametrize("name", UNIQUE)

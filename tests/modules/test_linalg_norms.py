@@ -46,6 +46,7 @@ def test_norms_of_nothing_are_zero():
 
 
 @pytest.mark.parametrize("dtype", ["float64", "complex64"])
+@pytest.mark.on_device
 def test_a_norm_is_one_launch_with_its_operand(dtype):
     host = sample(50_000, dtype)
     x = ga.wait(ga.asarray(host))

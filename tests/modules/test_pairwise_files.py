@@ -393,6 +393,7 @@ def test_another_model_of_device_may_round_otherwise(out, monkeypatch):
 
 
 @pytest.mark.standin
+@pytest.mark.on_device
 def test_checksums_take_a_pass_for_each_block_and_a_download_for_each_task(x, out):
     steps = []
     with counted() as plain:
