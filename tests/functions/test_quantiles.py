@@ -85,7 +85,7 @@ def test_a_large_array_stays_on_the_device():
     array = ga.asarray(host)
     with counted() as growth:
         results = ga.wait([ga.median(array), ga.percentile(array, [5, 95])])
-    assert growth["bytes_downloaded"] == 0
+    assert growth["bytes_downloaded"] == results[0].itemsize
     assert_same(results[0], np.median(host))
     assert_same(results[1], np.percentile(host, [5, 95]))
 

@@ -181,6 +181,7 @@ def test_refuses_what_numpy_refuses(code):
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+@pytest.mark.on_device
 def test_an_exception_while_sorting_on_the_host_comes_through(monkeypatch, error):
     def fail(*arguments):
         raise error("from the host")
