@@ -54,13 +54,14 @@ def test_an_example_runs(code, mark, tmp_path):
         if find_spec(library) is None:
             pytest.skip(f"needs {library}")
     # A new process, since an example may select a device or configure another library.
-    done = run_python(f"""
+    program = f"""
         import os, warnings
         os.chdir({str(tmp_path)!r})
         warnings.simplefilter("error", RuntimeWarning)
         warnings.simplefilter("error", UserWarning)
         exec(compile({code!r}, "example", "exec"), {{"__name__": "__main__"}})
-    """)
+    """
+    done = run_python(program, env={"GPUARR_SMALL": None})
     assert done.returncode == 0, code + done.stderr
 
 

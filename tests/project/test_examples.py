@@ -5,6 +5,7 @@ import pytest
 from support import ROOT
 
 import gpuarr as ga
+from gpuarr import _core
 
 FOLDER = ROOT / "examples"
 IMPORT = "import gpuarr as np\n"
@@ -23,14 +24,15 @@ def assert_same_value(name, got, want):
         for got_item, want_item in zip(got, want, strict=True):
             assert_same_value(name, got_item, want_item)
     elif isinstance(want, np.ndarray | np.generic):
-        assert isinstance(got, ga.ndarray), f"{name} left the device"
+        kind = ga.ndarray if isinstance(want, np.ndarray) else type(want)
+        assert isinstance(got, kind), f"{name} is a {type(got)}"
         assert (got.shape, got.dtype) == (want.shape, want.dtype), name
         if want.dtype.kind in "fc":
             # The last bits of sums differ, and iterating magnifies that.
             tolerance = 1e-8 * np.abs(want).max(initial=0, where=np.isfinite(want))
-            np.testing.assert_allclose(got.get(), want, rtol=0, atol=tolerance, err_msg=name)
+            np.testing.assert_allclose(ga.asnumpy(got), want, rtol=0, atol=tolerance, err_msg=name)
         else:
-            np.testing.assert_array_equal(got.get(), want, err_msg=name)
+            np.testing.assert_array_equal(ga.asnumpy(got), want, err_msg=name)
     elif isinstance(want, int | float | str):
         assert got == pytest.approx(want), name
 
@@ -39,6 +41,14 @@ def test_the_examples_are_found():
     assert len(EXAMPLES) >= 10
 
 
+@pytest.fixture(params=["on the device", "with small work"])
+def placement(request):
+    old = _core.set_budgets(small_size=0 if request.param == "on the device" else 16_384)
+    yield
+    _core.set_budgets(**old)
+
+
+@pytest.mark.usefixtures("placement")
 @pytest.mark.filterwarnings("error::gpuarr.HostFallbackWarning")
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_only_the_import_changes(path, capsys):

@@ -85,7 +85,8 @@ def test_scalars_have_the_methods_of_numbers():
     half, large = ga.asarray([-2.5])[0], ga.asarray([2**62 + 1])[0]
     assert (half.is_integer(), (half * 2).is_integer(), large.is_integer()) == (False, True, True)
     assert (half.as_integer_ratio(), half.hex()) == ((-5, 2), (-2.5).hex())
-    assert (math.floor(half), math.ceil(half), math.floor(large)) == (-3, -2, 2**62 + 1)
+    assert (math.floor(half), math.ceil(half), int(large)) == (-3, -2, 2**62 + 1)
+    assert math.floor(large) == math.floor(np.int64(2**62 + 1))
     assert large.bit_count() == 2
     assert not hasattr(half, "bit_count")
     assert not hasattr(ga.ones(1), "is_integer")

@@ -37,7 +37,8 @@ def run_in_kernel(monkeypatch, tmp_path):
 
     monkeypatch.setenv("GPUARR_DEVICE", str(ga.default_device()))
     monkeypatch.setenv("PYTHONPATH", str(Path(ga.__file__).parents[1]), prepend=os.pathsep)
-    monkeypatch.delenv("MPLBACKEND", raising=False)
+    for variable in ("MPLBACKEND", "GPUARR_SMALL"):
+        monkeypatch.delenv(variable, raising=False)
     for variable in ("IPYTHONDIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR"):
         monkeypatch.setenv(variable, str(tmp_path))
 
@@ -82,7 +83,8 @@ def test_notebook_without_jupyter(name, tmp_path):
                 source = source if has_plots else source.replace("import matplotlib", "# ")
                 shell.run_cell(source, store_history=True).raise_error()
     """
-    result = run_python(script, {"MPLBACKEND": "agg", "IPYTHONDIR": tmp_path}, timeout=300)
+    variables = {"MPLBACKEND": "agg", "IPYTHONDIR": tmp_path, "GPUARR_SMALL": None}
+    result = run_python(script, variables, timeout=300)
     assert result.returncode == 0, result.stdout + result.stderr
     assert "Traceback" not in result.stdout
 
