@@ -2,12 +2,15 @@
 
 import operator
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from gpuarr import _core
 from gpuarr._compose._layout import as_shape
 from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
+
+# An array, or without a size a number.
+Drawn: TypeAlias = ndarray | Any
 
 
 def read_size(size: Any) -> Shape:
@@ -22,11 +25,19 @@ def read_size(size: Any) -> Shape:
     return shape
 
 
-def shaped_result(values: ndarray, size: object) -> ndarray:
-    """Values with no axes are a scalar only if no size was given, as in NumPy."""
-    if values.ndim > 0 or values._is_scalar == (size is None):
+def shaped_result(values: ndarray, size: object, keeps_dtype: bool = False) -> Drawn:
+    """Values with no axes are one number only if no size was given, as in NumPy.
+
+    That is Python's number, or NumPy's if it `keeps_dtype`. In a captured function it stays lazy.
+    """
+    if values.ndim > 0:
         return values
-    return _core.as_scalar(values) if size is None else values[...]
+    if size is not None:
+        return values[...] if values._is_scalar else values
+    scalar = _core.real_scalar(values if values._is_scalar else _core.as_scalar(values))
+    if isinstance(scalar, ndarray):
+        return scalar
+    return scalar.dtype.type(scalar.item()) if keeps_dtype else scalar.item()
 
 
 def state_field(fields: Mapping[str, Any], name: str, limit: int) -> int:

@@ -19,7 +19,7 @@ from gpuarr._exchange._pickling import check_version
 from gpuarr._runtime._devices import Device, DeviceLike, default_device
 from gpuarr._runtime._recording import Recorder, refuse_in_capture
 from gpuarr._runtime._recording import state as capturing
-from gpuarr.random._arguments import read_size, shaped_result
+from gpuarr.random._arguments import Drawn, read_size, shaped_result
 
 Seed: TypeAlias = SupportsIndex | Sequence[int] | NDArray[np.integer[Any]] | SeedSequence | None
 Key: TypeAlias = np.uint64 | ndarray
@@ -86,7 +86,7 @@ class BitGenerator(ABC):
 
     def random_raw(
         self, size: ShapeLike | None = None, *, device: DeviceLike | None = None
-    ) -> ndarray:
+    ) -> Drawn:
         """Return the next raw words, as uint32."""
         chosen = default_device() if device is None else Device(device)
         return shaped_result(self._words(read_size(size), chosen), size)

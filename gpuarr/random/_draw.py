@@ -12,7 +12,7 @@ from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
 from gpuarr._runtime._devices import Device, default_device
 from gpuarr._runtime._recording import check_later
-from gpuarr.random._arguments import read_size, shaped_result
+from gpuarr.random._arguments import Drawn, read_size, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
 
 
@@ -146,9 +146,9 @@ class Draw:
         stream = source._reserve(self.name, self.shape, self.device)
         return _core.apply(op, dtype, self.device, stream + operands)
 
-    def finish(self, values: ndarray) -> ndarray:
+    def finish(self, values: ndarray, keeps_dtype: bool = False) -> Drawn:
         """The values as the method returns them."""
         if self._out is None:
-            return shaped_result(values, self._size)
+            return shaped_result(values, self._size, keeps_dtype)
         self._out[...] = values
         return self._out

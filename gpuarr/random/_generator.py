@@ -14,7 +14,7 @@ from gpuarr._exchange._pickling import check_version
 from gpuarr._runtime._devices import Device, DeviceLike
 from gpuarr._runtime._warnings import warn
 from gpuarr._ufuncs import exp, sqrt
-from gpuarr.random._arguments import read_size
+from gpuarr.random._arguments import Drawn, read_size
 from gpuarr.random._bit_generator import BitGenerator, Seed
 from gpuarr.random._covariance import factor_covariance
 from gpuarr.random._draw import Draw, choose_device, read_float_dtype, read_parameter
@@ -86,7 +86,7 @@ class Generator(Shuffling, Transforms, Shares):
         size: ShapeLike | None = None,
         dtype: DTypeLike = np.float64,
         out: ndarray | None = None,
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw uniformly from [0, 1)."""
         dtype = read_float_dtype("random", dtype)
         draw = Draw("random", self._device, size, out=out, dtype=dtype)
@@ -95,11 +95,11 @@ class Generator(Shuffling, Transforms, Shares):
     @or_with_numpy
     def uniform(
         self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: ShapeLike | None = None
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw ``low + (high - low) * random()``."""
         return self._uniform(low, high, size, may_descend=False)
 
-    def _uniform(self, low: Any, high: Any, size: ShapeLike | None, may_descend: bool) -> ndarray:
+    def _uniform(self, low: Any, high: Any, size: ShapeLike | None, may_descend: bool) -> Drawn:
         draw, [low, high] = self._begin("uniform", size, low, high)
         with np.errstate(over="ignore", invalid="ignore"):
             width = high - low
@@ -116,7 +116,7 @@ class Generator(Shuffling, Transforms, Shares):
         size: ShapeLike | None = None,
         dtype: DTypeLike = np.int64,
         endpoint: bool = False,
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw integers from [low, high), or from [0, low). `endpoint` includes the top."""
         bounds = (0, low) if high is None else (low, high)
         return draw_integers(self._source, self._device, bounds, size, dtype, endpoint)
@@ -127,7 +127,7 @@ class Generator(Shuffling, Transforms, Shares):
         size: ShapeLike | None = None,
         dtype: DTypeLike = np.float64,
         out: ndarray | None = None,
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw from the normal distribution with mean 0 and standard deviation 1."""
         dtype = read_float_dtype("standard_normal", dtype)
         draw = Draw("standard_normal", self._device, size, out=out, dtype=dtype)
@@ -136,7 +136,7 @@ class Generator(Shuffling, Transforms, Shares):
     @or_with_numpy
     def normal(
         self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: ShapeLike | None = None
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw from the normal distribution with mean `loc` and standard deviation `scale`."""
         draw, [loc, scale] = self._begin("normal", size, loc, scale)
         draw.require_non_negative(scale=scale)
@@ -145,7 +145,7 @@ class Generator(Shuffling, Transforms, Shares):
     @or_with_numpy
     def lognormal(
         self, mean: ArrayLike = 0.0, sigma: ArrayLike = 1.0, size: ShapeLike | None = None
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw values whose logarithm is normal, with this mean and standard deviation."""
         draw, [mean, sigma] = self._begin("lognormal", size, mean, sigma)
         draw.require_non_negative(sigma=sigma)
@@ -191,7 +191,7 @@ class Generator(Shuffling, Transforms, Shares):
         dtype: DTypeLike = np.float64,
         method: Literal["zig", "inv"] = "zig",
         out: ndarray | None = None,
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw from the exponential distribution with mean 1. Either method inverts a uniform."""
         name = "standard_exponential"
         dtype = read_float_dtype(name, dtype)
@@ -201,7 +201,7 @@ class Generator(Shuffling, Transforms, Shares):
         return draw.finish(self._exponentials(draw).astype(dtype, copy=False))
 
     @or_with_numpy
-    def exponential(self, scale: ArrayLike = 1.0, size: ShapeLike | None = None) -> ndarray:
+    def exponential(self, scale: ArrayLike = 1.0, size: ShapeLike | None = None) -> Drawn:
         """Draw from the exponential distribution with mean `scale`."""
         draw, [scale] = self._begin("exponential", size, scale)
         draw.require_non_negative(scale=scale)
@@ -214,7 +214,7 @@ class Generator(Shuffling, Transforms, Shares):
         size: ShapeLike | None = None,
         dtype: DTypeLike = np.float64,
         out: ndarray | None = None,
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw from the gamma distribution of this shape and scale 1."""
         name = "standard_gamma"
         dtype = read_float_dtype(name, dtype)
@@ -226,28 +226,28 @@ class Generator(Shuffling, Transforms, Shares):
     @or_with_numpy
     def gamma(
         self, shape: ArrayLike, scale: ArrayLike = 1.0, size: ShapeLike | None = None
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw from the gamma distribution of this shape and scale."""
         draw, [shape, scale] = self._begin("gamma", size, shape, scale)
         draw.require_non_negative(shape=shape, scale=scale)
         return draw.finish(self._gammas(draw, shape) * scale)
 
     @or_with_numpy
-    def beta(self, a: ArrayLike, b: ArrayLike, size: ShapeLike | None = None) -> ndarray:
+    def beta(self, a: ArrayLike, b: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw from the beta distribution, whose mean is ``a / (a + b)``."""
         draw, [a, b] = self._begin("beta", size, a, b)
         draw.require_positive(a=a, b=b)
         return draw.finish(draw.sample(self._source, "random_beta", FLOAT64, a, b))
 
     @or_with_numpy
-    def chisquare(self, df: ArrayLike, size: ShapeLike | None = None) -> ndarray:
+    def chisquare(self, df: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw from the chi-square distribution with `df` degrees of freedom."""
         draw, [degrees] = self._begin("chisquare", size, df)
         draw.require_positive(df=degrees)
         return draw.finish(self._gammas(draw, degrees * 0.5) * 2)
 
     @or_with_numpy
-    def standard_t(self, df: ArrayLike, size: ShapeLike | None = None) -> ndarray:
+    def standard_t(self, df: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw from Student's t distribution with `df` degrees of freedom."""
         draw, [degrees] = self._begin("standard_t", size, df)
         draw.require_positive(df=degrees)
@@ -255,7 +255,7 @@ class Generator(Shuffling, Transforms, Shares):
         return draw.finish(self._normals(draw) / sqrt(variances))
 
     @or_with_numpy
-    def poisson(self, lam: ArrayLike = 1.0, size: ShapeLike | None = None) -> ndarray:
+    def poisson(self, lam: ArrayLike = 1.0, size: ShapeLike | None = None) -> Drawn:
         """Draw int64 counts from the Poisson distribution with mean `lam`."""
         draw, [mean] = self._begin("poisson", size, lam)
         is_valid = (mean >= 0) & (mean <= LARGEST_POISSON_MEAN)
@@ -263,7 +263,7 @@ class Generator(Shuffling, Transforms, Shares):
         return draw.finish(draw.sample(self._source, "random_poisson", INT64, mean))
 
     @or_with_numpy
-    def binomial(self, n: ArrayLike, p: ArrayLike, size: ShapeLike | None = None) -> ndarray:
+    def binomial(self, n: ArrayLike, p: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw int64 counts of successes in `n` trials, each with probability `p`."""
         trials = read_parameter("binomial", n, INT64)
         chance = read_parameter("binomial", p)

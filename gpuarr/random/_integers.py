@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from gpuarr._core import ndarray
 from gpuarr._runtime._devices import Device
+from gpuarr.random._arguments import Drawn
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import Draw
 
@@ -22,8 +23,9 @@ def draw_integers(
     size: Any,
     dtype: DTypeLike,
     endpoint: bool,
-) -> ndarray:
+) -> Drawn:
     """The work of `Generator.integers`."""
+    keeps_dtype = dtype is not int and dtype is not bool
     dtype = np.dtype(dtype)
     least, most = _limits(dtype)
     low, high = map(_read_bound, bounds)
@@ -41,7 +43,9 @@ def draw_integers(
         draw.refuse(high < least + excluded, high, "high must leave room for a value")
         draw.refuse((first > last) | (low > most), low, order)
     offsets = draw.sample(source, "random_integer", np.uint64, np.subtract(last, first))
-    return draw.finish((offsets + _wrapped_difference(low, 0)).astype(dtype, copy=False))
+    return draw.finish(
+        (offsets + _wrapped_difference(low, 0)).astype(dtype, copy=False), keeps_dtype
+    )
 
 
 @functools.cache

@@ -5,8 +5,8 @@ from typing import Any, SupportsIndex
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr._compose._typing import ShapeLike
-from gpuarr._core import ndarray
 from gpuarr._runtime._devices import DeviceLike
+from gpuarr.random._arguments import Drawn
 from gpuarr.random._bit_generator import BitGenerator, Seed
 from gpuarr.random._generator import Generator
 from gpuarr.random._philox import Philox
@@ -34,15 +34,15 @@ class RandomState(Generator):
         """Continue from a state that `get_state` gave."""
         self._source.state = state
 
-    def random_sample(self, size: ShapeLike | None = None) -> ndarray:
+    def random_sample(self, size: ShapeLike | None = None) -> Drawn:
         """Draw uniformly from [0, 1)."""
         return self.random(size)
 
-    def rand(self, *shape: SupportsIndex) -> ndarray:
+    def rand(self, *shape: SupportsIndex) -> Drawn:
         """Draw an array of this shape uniformly from [0, 1)."""
         return self.random(shape or None)
 
-    def randn(self, *shape: SupportsIndex) -> ndarray:
+    def randn(self, *shape: SupportsIndex) -> Drawn:
         """Draw an array of this shape from the standard normal distribution."""
         return self.standard_normal(shape or None)
 
@@ -52,13 +52,13 @@ class RandomState(Generator):
         high: ArrayLike | None = None,
         size: ShapeLike | None = None,
         dtype: DTypeLike = int,
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw integers from [low, high), or from [0, low)."""
         return self.integers(low, high, size, dtype)
 
     @rewinds_on_error
     def uniform(
         self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: ShapeLike | None = None
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw ``low + (high - low) * random()``. As in NumPy, here `high` may be the smaller."""
         return self._uniform(low, high, size, may_descend=True)

@@ -11,6 +11,7 @@ from gpuarr import _core
 from gpuarr._compose._operands import kept_order
 from gpuarr._core import ndarray
 from gpuarr._runtime._recording import refuse_in_capture
+from gpuarr.random._arguments import Drawn
 from gpuarr.random._draw import check_out, choose_device
 from gpuarr.random._rewinding import rewinds_on_error
 
@@ -24,7 +25,7 @@ def or_with_numpy(method: _Method) -> _Method:
     """
 
     @functools.wraps(method)
-    def dispatch(generator: Any, /, *args: Any, **kwargs: Any) -> ndarray:
+    def dispatch(generator: Any, /, *args: Any, **kwargs: Any) -> Drawn:
         if generator._numpy is None:
             return method(generator, *args, **kwargs)
         arguments = inspect.signature(method).bind(generator, *args, **kwargs).arguments
@@ -39,7 +40,7 @@ def refuse_capture() -> None:
     refuse_in_capture("draw with one of NumPy's bit generators; use gpuarr.random.default_rng")
 
 
-def _draw_on_host(generator: Any, name: str, arguments: dict[str, Any]) -> ndarray:
+def _draw_on_host(generator: Any, name: str, arguments: dict[str, Any]) -> Drawn:
     refuse_capture()
     device = choose_device(name, generator._device, *arguments.values())
     out: ndarray | None = arguments.pop("out", None)
@@ -55,5 +56,4 @@ def _draw_on_host(generator: Any, name: str, arguments: dict[str, Any]) -> ndarr
         out[...] = draw(**on_host, out=mirror)
         return out
     values = draw(**on_host)
-    uploaded = _core.asarray(values, device=device)
-    return uploaded if isinstance(values, np.ndarray) else _core.as_scalar(uploaded)
+    return _core.asarray(values, device=device) if isinstance(values, np.ndarray) else values

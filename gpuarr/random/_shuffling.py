@@ -16,7 +16,7 @@ from gpuarr._compose._typing import Shape, ShapeLike
 from gpuarr._core import ndarray
 from gpuarr._indexing._selection import along_axis
 from gpuarr._runtime._devices import Device
-from gpuarr.random._arguments import read_size, shaped_result
+from gpuarr.random._arguments import Drawn, read_size, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import choose_device
 from gpuarr.random._numpy_draws import refuse_capture
@@ -58,7 +58,7 @@ class Shuffling:
         p: ArrayLike | None = None,
         axis: SupportsIndex = 0,
         shuffle: bool = True,
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw slices of `a` along an axis, or integers below it, with probabilities `p`.
 
         The sample is in random order whatever `shuffle` says.
@@ -74,7 +74,11 @@ class Shuffling:
             drawn = self._numpy.choice(population, shape, replace, weights, shuffle=shuffle)
             positions = _core.asarray(drawn, device=device)
         picked = positions if array is None else _picked(array, positions, along)
-        return shaped_result(picked, size) if isinstance(picked, ndarray) else picked
+        return (
+            shaped_result(picked, size, array is not None)
+            if isinstance(picked, ndarray)
+            else picked
+        )
 
     @rewinds_on_error
     def permutation(self, x: ArrayLike, axis: SupportsIndex = 0) -> ndarray:

@@ -14,6 +14,7 @@ from gpuarr._compose._typing import ShapeLike
 from gpuarr._core import ndarray
 from gpuarr._runtime._devices import Device
 from gpuarr._ufuncs import exp, expm1, log, log1p, sqrt, tan
+from gpuarr.random._arguments import Drawn
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import Draw, read_parameter
 from gpuarr.random._numpy_draws import or_with_numpy
@@ -59,7 +60,7 @@ class Transforms(BasicDraws):
     @or_with_numpy
     def laplace(
         self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: ShapeLike | None = None
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw from the density that falls off exponentially on both sides of `loc`."""
         draw, [loc, scale] = self._begin("laplace", size, loc, scale)
         draw.require_non_negative(scale=scale)
@@ -68,7 +69,7 @@ class Transforms(BasicDraws):
     @or_with_numpy
     def logistic(
         self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: ShapeLike | None = None
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw from the logistic distribution around `loc`."""
         draw, [loc, scale] = self._begin("logistic", size, loc, scale)
         draw.require_non_negative(scale=scale)
@@ -77,42 +78,42 @@ class Transforms(BasicDraws):
     @or_with_numpy
     def gumbel(
         self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: ShapeLike | None = None
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw from Gumbel's distribution of maxima, whose mode is `loc`."""
         draw, [loc, scale] = self._begin("gumbel", size, loc, scale)
         draw.require_non_negative(scale=scale)
         return draw.finish(-log(self._exponentials(draw)) * scale + loc)
 
     @or_with_numpy
-    def rayleigh(self, scale: ArrayLike = 1.0, size: ShapeLike | None = None) -> ndarray:
+    def rayleigh(self, scale: ArrayLike = 1.0, size: ShapeLike | None = None) -> Drawn:
         """Draw the length of a vector of two normals with standard deviation `scale`."""
         draw, [scale] = self._begin("rayleigh", size, scale)
         draw.require_non_negative(scale=scale)
         return draw.finish(sqrt(2 * self._exponentials(draw)) * scale)
 
     @or_with_numpy
-    def weibull(self, a: ArrayLike, size: ShapeLike | None = None) -> ndarray:
+    def weibull(self, a: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw from Weibull's distribution of shape `a` and scale 1."""
         draw, [shape] = self._begin("weibull", size, a)
         draw.require_non_negative(a=shape)
         return draw.finish(_core.where(shape == 0, 0, exp(log(self._exponentials(draw)) / shape)))
 
     @or_with_numpy
-    def pareto(self, a: ArrayLike, size: ShapeLike | None = None) -> ndarray:
+    def pareto(self, a: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw from Pareto's distribution of shape `a`, shifted to start at 0."""
         draw, [shape] = self._begin("pareto", size, a)
         draw.require_positive(a=shape)
         return draw.finish(expm1(self._exponentials(draw) / shape))
 
     @or_with_numpy
-    def power(self, a: ArrayLike, size: ShapeLike | None = None) -> ndarray:
+    def power(self, a: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw from the density ``a * x ** (a - 1)`` between 0 and 1."""
         draw, [shape] = self._begin("power", size, a)
         draw.require_positive(a=shape)
         return draw.finish(exp(-self._exponentials(draw) / shape))
 
     @or_with_numpy
-    def standard_cauchy(self, size: ShapeLike | None = None) -> ndarray:
+    def standard_cauchy(self, size: ShapeLike | None = None) -> Drawn:
         """Draw from Cauchy's distribution, whose quartiles are -1 and 1."""
         draw = Draw("standard_cauchy", self._device, size)
         return draw.finish(tan((self._uniforms(draw) - 0.5) * math.pi))
@@ -120,7 +121,7 @@ class Transforms(BasicDraws):
     @or_with_numpy
     def triangular(
         self, left: ArrayLike, mode: ArrayLike, right: ArrayLike, size: ShapeLike | None = None
-    ) -> ndarray:
+    ) -> Drawn:
         """Draw from the density that rises straight from `left` to `mode`, and falls to `right`."""
         draw, [low, peak, high] = self._begin("triangular", size, left, mode, right)
         draw.refuse((low > peak) | (peak > high), peak, "mode must be from left to right")
@@ -131,7 +132,7 @@ class Transforms(BasicDraws):
         return draw.finish(_core.where(below < peak - low, rising, high - falling))
 
     @or_with_numpy
-    def wald(self, mean: ArrayLike, scale: ArrayLike, size: ShapeLike | None = None) -> ndarray:
+    def wald(self, mean: ArrayLike, scale: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw from the inverse Gaussian distribution, whose variance is ``mean**3 / scale``."""
         draw, [centre, shape] = self._begin("wald", size, mean, scale)
         draw.require_positive(mean=centre, scale=shape)
@@ -142,14 +143,14 @@ class Transforms(BasicDraws):
         return draw.finish(_core.where(is_larger, ratio, 1 / ratio) * centre)
 
     @or_with_numpy
-    def f(self, dfnum: ArrayLike, dfden: ArrayLike, size: ShapeLike | None = None) -> ndarray:
+    def f(self, dfnum: ArrayLike, dfden: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw from the F distribution, of the ratio of two sample variances."""
         draw, [above, below] = self._begin("f", size, dfnum, dfden)
         draw.require_positive(dfnum=above, dfden=below)
         return draw.finish(self._mean_squares(draw, above) / self._mean_squares(draw, below))
 
     @or_with_numpy
-    def geometric(self, p: ArrayLike, size: ShapeLike | None = None) -> ndarray:
+    def geometric(self, p: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw int64 counts of the trials up to a first success, each with probability `p`."""
         draw, [chance] = self._begin("geometric", size, p)
         _check_chance(draw, chance)
@@ -159,9 +160,7 @@ class Transforms(BasicDraws):
         return draw.finish(counts)
 
     @or_with_numpy
-    def negative_binomial(
-        self, n: ArrayLike, p: ArrayLike, size: ShapeLike | None = None
-    ) -> ndarray:
+    def negative_binomial(self, n: ArrayLike, p: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw int64 counts of the failures before `n` successes, each with probability `p`."""
         draw, [successes, chance] = self._begin("negative_binomial", size, n, p)
         draw.refuse(~(successes > 0), successes, "n must be positive")
