@@ -20,7 +20,7 @@ from gpuarr.random._covariance import factor_covariance
 from gpuarr.random._draw import Draw, choose_device, read_float_dtype, read_parameter
 from gpuarr.random._integers import draw_integers
 from gpuarr.random._numpy_draws import or_with_numpy
-from gpuarr.random._philox import Philox
+from gpuarr.random._philox import Philox, small_on_host
 from gpuarr.random._shares import Shares
 from gpuarr.random._shuffling import Shuffling
 from gpuarr.random._transforms import LARGEST_POISSON_MEAN, Transforms
@@ -80,6 +80,7 @@ class Generator(Shuffling, Transforms, Shares):
         except (ValueError, DeviceError):
             warn(f"{label} is not available; this unpickled Generator uses the selected device")
 
+    @small_on_host
     @or_with_numpy
     def random(
         self,
@@ -92,6 +93,7 @@ class Generator(Shuffling, Transforms, Shares):
         draw = Draw("random", self._device, size, out=out, dtype=dtype)
         return draw.finish(self._source._uniform(draw.shape, dtype, draw.device))
 
+    @small_on_host
     @or_with_numpy
     def uniform(
         self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: ShapeLike | None = None
@@ -108,6 +110,7 @@ class Generator(Shuffling, Transforms, Shares):
             draw.refuse(width < 0, width, "high - low must be non-negative")
         return draw.finish(self._uniforms(draw) * width + low)
 
+    @small_on_host
     @or_with_numpy
     def integers(
         self,
@@ -121,6 +124,7 @@ class Generator(Shuffling, Transforms, Shares):
         bounds = (0, low) if high is None else (low, high)
         return draw_integers(self._source, self._device, bounds, size, dtype, endpoint)
 
+    @small_on_host
     @or_with_numpy
     def standard_normal(
         self,
@@ -133,6 +137,7 @@ class Generator(Shuffling, Transforms, Shares):
         draw = Draw("standard_normal", self._device, size, out=out, dtype=dtype)
         return draw.finish(self._source._normal(draw.shape, dtype, draw.device))
 
+    @small_on_host
     @or_with_numpy
     def normal(
         self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: ShapeLike | None = None
@@ -142,6 +147,7 @@ class Generator(Shuffling, Transforms, Shares):
         draw.require_non_negative(scale=scale)
         return draw.finish(self._normals(draw) * scale + loc)
 
+    @small_on_host
     @or_with_numpy
     def lognormal(
         self, mean: ArrayLike = 0.0, sigma: ArrayLike = 1.0, size: ShapeLike | None = None
@@ -200,6 +206,7 @@ class Generator(Shuffling, Transforms, Shares):
         draw = Draw(name, self._device, size, out=out, dtype=dtype)
         return draw.finish(self._exponentials(draw).astype(dtype, copy=False))
 
+    @small_on_host
     @or_with_numpy
     def exponential(self, scale: ArrayLike = 1.0, size: ShapeLike | None = None) -> Drawn:
         """Draw from the exponential distribution with mean `scale`."""
@@ -223,6 +230,7 @@ class Generator(Shuffling, Transforms, Shares):
         draw.require_non_negative(shape=shape)
         return draw.finish(self._gammas(draw, shape).astype(dtype, copy=False))
 
+    @small_on_host
     @or_with_numpy
     def gamma(
         self, shape: ArrayLike, scale: ArrayLike = 1.0, size: ShapeLike | None = None
@@ -232,6 +240,7 @@ class Generator(Shuffling, Transforms, Shares):
         draw.require_non_negative(shape=shape, scale=scale)
         return draw.finish(self._gammas(draw, shape) * scale)
 
+    @small_on_host
     @or_with_numpy
     def beta(self, a: ArrayLike, b: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw from the beta distribution, whose mean is ``a / (a + b)``."""
@@ -254,6 +263,7 @@ class Generator(Shuffling, Transforms, Shares):
         variances = self._mean_squares(draw, degrees)
         return draw.finish(self._normals(draw) / sqrt(variances))
 
+    @small_on_host
     @or_with_numpy
     def poisson(self, lam: ArrayLike = 1.0, size: ShapeLike | None = None) -> Drawn:
         """Draw int64 counts from the Poisson distribution with mean `lam`."""
@@ -262,6 +272,7 @@ class Generator(Shuffling, Transforms, Shares):
         draw.refuse(~is_valid, mean, "lam must be from 0 to 9.2e18")
         return draw.finish(draw.sample(self._source, "random_poisson", INT64, mean))
 
+    @small_on_host
     @or_with_numpy
     def binomial(self, n: ArrayLike, p: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw int64 counts of successes in `n` trials, each with probability `p`."""

@@ -9,7 +9,7 @@ from gpuarr._runtime._devices import DeviceLike
 from gpuarr.random._arguments import Drawn
 from gpuarr.random._bit_generator import BitGenerator, Seed
 from gpuarr.random._generator import Generator
-from gpuarr.random._philox import Philox
+from gpuarr.random._philox import Philox, small_on_host
 from gpuarr.random._rewinding import rewinds_on_error
 
 
@@ -34,18 +34,22 @@ class RandomState(Generator):
         """Continue from a state that `get_state` gave."""
         self._source.state = state
 
+    @small_on_host
     def random_sample(self, size: ShapeLike | None = None) -> Drawn:
         """Draw uniformly from [0, 1)."""
         return self.random(size)
 
+    @small_on_host
     def rand(self, *shape: SupportsIndex) -> Drawn:
         """Draw an array of this shape uniformly from [0, 1)."""
         return self.random(shape or None)
 
+    @small_on_host
     def randn(self, *shape: SupportsIndex) -> Drawn:
         """Draw an array of this shape from the standard normal distribution."""
         return self.standard_normal(shape or None)
 
+    @small_on_host
     def randint(
         self,
         low: ArrayLike,
@@ -56,6 +60,7 @@ class RandomState(Generator):
         """Draw integers from [low, high), or from [0, low)."""
         return self.integers(low, high, size, dtype)
 
+    @small_on_host
     @rewinds_on_error
     def uniform(
         self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: ShapeLike | None = None

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from gpuarr._runtime._devices import Device
 from gpuarr._runtime._recording import state
 from gpuarr.random._arguments import state_field
 from gpuarr.random._bit_generator import BitGenerator, Key, Seed
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 _STREAM_WORDS = 2**63
 
@@ -99,3 +101,12 @@ class Philox(BitGenerator):
 
     def _reserve(self, name: str, shape: Shape, device: Device) -> tuple[Key, ndarray]:
         return self._advance(shape, device, 2)
+
+
+def small_on_host(method: _Method) -> _Method:
+    """Lets the extension make a method's small draws from `Philox`, with the same values.
+
+    It knows the method by its name, and moves the stream on as `_take` does.
+    """
+    wrapper = _core.DrawMethod(method, method.__name__, Philox)
+    return cast(_Method, functools.update_wrapper(wrapper, method))

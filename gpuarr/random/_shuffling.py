@@ -20,6 +20,7 @@ from gpuarr.random._arguments import Drawn, read_size, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import choose_device
 from gpuarr.random._numpy_draws import refuse_capture
+from gpuarr.random._philox import small_on_host
 from gpuarr.random._rewinding import rewinds_on_error
 from gpuarr.random._sampling import random_orders, sample_positions
 
@@ -49,6 +50,7 @@ class Shuffling:
     _numpy: np.random.Generator | None
     _device: Device | None
 
+    @small_on_host
     @rewinds_on_error
     def choice(
         self,

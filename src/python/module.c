@@ -1,5 +1,6 @@
 /* The extension module, gpuarr._core. */
 #define GA_IMPORTS_NUMPY
+#include "python/draws.h"
 #include "python/scalars.h"
 
 static struct PyModuleDef definition = {
@@ -38,7 +39,8 @@ static int fill_module(PyObject *module) {
         ga_py_init_array() < 0 || ga_py_init_scalars() < 0 || ga_py_init_functions(module) < 0 ||
         PyModule_AddObjectRef(module, "ndarray", (PyObject *)ga_py_array_type) < 0 ||
         ga_py_init_ufuncs(module) < 0 || ga_py_init_recording(module) < 0 ||
-        ga_py_init_kernels(module) < 0 || ga_py_init_blocks(module) < 0) {
+        ga_py_init_kernels(module) < 0 || ga_py_init_blocks(module) < 0 ||
+        ga_py_init_draws(module) < 0) {
         return -1;
     }
     return add_functions(module);

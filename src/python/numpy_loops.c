@@ -1,5 +1,5 @@
 /* Collects NumPy's inner loops and searches, and opens the CPU device with them. */
-#include "python/binding.h"
+#include "python/draws.h"
 
 #include "cpu/cpu.h"
 
@@ -92,6 +92,10 @@ int ga_py_prepare_loops(void) {
     }
     ga_cpu_take_loops(&loops);
     return 0;
+}
+
+const ga_cpu_loop *ga_py_float64_loop(ga_op op) {
+    return &loops.ops[op][GA_FLOAT64][GA_FLOAT64];
 }
 
 ga_device *ga_py_open_cpu(void) {

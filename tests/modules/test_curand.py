@@ -122,8 +122,8 @@ def test_uniform_draws_stay_below_one():
 def test_sizes(engine, size):
     draws = Generator(engine(1)).standard_normal(size)
     want = np.random.default_rng(1).standard_normal(size)
-    assert (draws.shape, draws._is_scalar) == (np.shape(want), size is None)
-    assert np.isfinite(draws.get()).all()
+    assert (np.shape(draws), type(draws) is float) == (np.shape(want), size is None)
+    assert np.isfinite(ga.asnumpy(draws)).all()
 
 
 @on_gpu

@@ -63,8 +63,10 @@ def test_sizes_give_numpys_shapes_and_dtypes(name):
     rng = default_rng(1)
     for size in (None, (), 0, 1, np.int8(5), [2, 3], (2, 0, 3), np.array([3, 1])):
         got, want = call(rng, name, size=size), call(np.random.default_rng(1), name, size=size)
-        assert (got.shape, got.dtype) == (np.shape(want), np.asarray(want).dtype)
-        assert got._is_scalar == (size is None)
+        if size is None:
+            assert type(got) is type(want)
+            continue
+        assert (got.shape, got.dtype, got._is_scalar) == (want.shape, want.dtype, False)
         assert got._c_contiguous
         assert np.isfinite(got.get()).all()
 
@@ -80,8 +82,8 @@ def test_array_parameters_broadcast_and_give_what_scalars_do(name):
         shape = 3 if rest else (2, 3)
         assert_same(getattr(default_rng(2), name)(convert(np.full(shape, first)), *columns), want)
     scalar = getattr(default_rng(2), name)(ga.asarray(first), *rest)
-    assert scalar._is_scalar
-    assert_close(scalar, want[0, 0])
+    assert np.isscalar(scalar)
+    assert_close(ga.asarray(scalar), want[0, 0])
 
 
 def test_a_draw_keeps_the_parameters_that_it_was_given():
@@ -298,9 +300,9 @@ def test_numpys_bit_generators_give_numpys_numbers():
     ours, theirs = Generator(np.random.PCG64(14)), np.random.default_rng(14)
     for name in PARAMETERS:
         for size in (None, (), (2, 3)):
-            got = call(ours, name, size=size)
-            assert_same(got, np.asarray(call(theirs, name, size=size)))
-            assert got._is_scalar == (size is None)
+            got, want = call(ours, name, size=size), call(theirs, name, size=size)
+            assert type(got) is (type(want) if size is None else ga.ndarray)
+            assert_same(ga.asarray(got), np.asarray(want))
     assert_same(ours.poisson(ga.asarray([1.0, 50])), theirs.poisson([1.0, 50]))
     normal = ([0, 1], [[2, 1], [1, 2]], 3)
     assert_same(ours.multivariate_normal(*normal), theirs.multivariate_normal(*normal))
@@ -357,8 +359,6 @@ def test_the_modules_functions_share_one_seeded_generator():
         (ga.random.uniform(1, 0, 3), 1 - rng.random(3)),
     ]:
         assert_same(got, want.get())
-    assert ga.random.rand()._is_scalar
-    assert ga.random.randn()._is_scalar
     assert ga.random.multivariate_normal([0, 0], np.eye(2), 3).shape == (3, 2)
     ga.random.seed()
     first = float(ga.random.rand())

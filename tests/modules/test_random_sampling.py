@@ -66,8 +66,7 @@ def test_every_device_gives_the_same(call):
 
 def test_one_integer_is_a_scalar():
     drawn = ga.random.choice(9, p=np.eye(9)[4])
-    assert drawn._is_scalar
-    assert range(9)[drawn] == 4
+    assert (type(drawn), drawn) == (int, 4)
 
 
 def test_every_order_is_as_likely():

@@ -202,6 +202,7 @@ def test_a_monte_carlo_mean_stores_no_samples():
     assert used["peak_bytes"] < count // 4
 
 
+@budgets(small_size=0)
 def test_a_held_draw_is_stored_only_on_its_second_use():
     rng = default_rng(12)
     x, y = rng.uniform(-1, 1, 1000), rng.lognormal(0, 1, 1000)
@@ -338,7 +339,7 @@ def test_a_copy_keeps_the_stream_the_children_and_the_device(clone, seed):
     rng.random(3)
     rng.spawn(1)
     twin = clone(rng)
-    assert twin.random().device == rng.random().device == "cpu"
+    assert twin.random(1).device == rng.random(1).device == "cpu"
     assert_same(twin.random(4), rng.random(4).get())
     assert_same(twin.spawn(1)[0].random(4), rng.spawn(1)[0].random(4).get())
 
