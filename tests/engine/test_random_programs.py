@@ -4,6 +4,7 @@ GPUARR_TEST_PROGRAMS sets how many run in all, and GPUARR_TEST_SEED draws other 
 """
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import pytest
@@ -12,7 +13,8 @@ from hypothesis import strategies as st
 from programs.captured import check_script, generate_script
 from programs.generator import generate
 from programs.interpreter import MODES, check
-from support import ON_STANDIN
+from programs.placed import PLACEMENTS, Placed, generate_placed
+from support import ON_STANDIN, budgets, counted
 
 import gpuarr as ga
 
@@ -62,9 +64,39 @@ def test_random_programs_agree_with_numpy(shard):
 @pytest.mark.standin
 @pytest.mark.parametrize("mode", ["fused"] if ON_STANDIN else MODES)
 def test_replays_of_random_functions_agree_with_numpy(mode):
-    for number in range(programs_in(0)):
-        random = Random(f"{os.environ.get('GPUARR_TEST_SEED', '')}/{mode}/{number}")
+    for random in draws(mode, programs_in(0)):
         check_script(generate_script(random, 1 if ON_STANDIN else random.randint(1, 3)), mode)
+
+
+def draws(purpose, count):
+    for number in range(count):
+        yield Random(f"{os.environ.get('GPUARR_TEST_SEED', '')}/{purpose}/{number}")
+
+
+@pytest.mark.standin
+def test_random_programs_agree_with_numpy_wherever_work_is_placed():
+    with counted() as counts:
+        for random in draws("placed", 4 * programs_in(0)):
+            check(generate_placed(random, 2 if ON_STANDIN else random.randint(2, 7)), PLACEMENTS)
+    assert counts["host_ops"] > 0 and counts["launches"] > 0
+
+
+@pytest.mark.standin
+def test_random_programs_agree_with_numpy_on_several_threads():
+    # Budgets belong to the process, so no thread may change them.
+    omitted = {Placed.read_on_device, Placed.write_on_device}
+    sources = [generate_placed(random, 3, omitted) for random in draws("threads", programs_in(0))]
+    with budgets(**PLACEMENTS["a limit of 20"]), ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda source: check(source, {"threads": {}}), sources))
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize("mode", ["the default limit", "a limit of 6"])
+def test_replays_agree_with_numpy_among_small_work(mode):
+    with counted() as counts:
+        for random in draws(mode, programs_in(0)):
+            check_script(generate_script(random, 1 if ON_STANDIN else 2), mode, PLACEMENTS)
+    assert counts["host_ops"] > 0 and counts["launches"] > 0
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,12 @@ def _arguments(script, xp, seed):
     return values
 
 
+def _move_an_element(array):
+    """Leaves a page that only the host has, where it may."""
+    if np.ndim(array) > 0 and array.flags.writeable:
+        array[(0,) * array.ndim] = array[(-1,) * array.ndim]
+
+
 def _run(script, helpers):
     """Everything that is left after the last call, the results of earlier calls too."""
     outer = execute(script.before, helpers)
@@ -83,25 +89,28 @@ def _run(script, helpers):
             exec(script.body, namespace(helpers), variables)
         return {name: value for name, value in variables.items() if name not in outer}
 
+    exact = [name for name in outer if name.startswith("v")]
+    for name in exact[::2]:
+        _move_an_element(outer[name])
     call = ga.capture(function, *_arguments(script, ga, 0)) if helpers.xp is ga else function
     left = dict(outer)
     for number in range(1, CALLS + 1):
         values = _arguments(script, helpers.xp, 10 * number)
         left |= {f"{name} of call {number}": value for name, value in call(*values).items()}
         left |= {f"argument {index} of call {number}": value for index, value in enumerate(values)}
-        exact = (name for name in outer if name.startswith("v"))
         left |= {f"copy of {name} after call {number}": outer[name].copy() for name in exact}
+        _move_an_element(outer[exact[0]])
     return left
 
 
-def check_script(script, mode):
+def check_script(script, mode, modes=MODES):
     try:
         wanted = _run(script, NumPyHelpers())
     except OverflowError:
         return  # NumPy refuses to assign a scalar that has outgrown its place by a later call
     place = "running"
     try:
-        with budgets(**MODES[mode]):
+        with budgets(**modes[mode]):
             left = _run(script, GpuarrHelpers())
             for place in reversed(wanted):
                 got = ga.asnumpy(left[place])

@@ -401,13 +401,17 @@ WRITES = {
 OTHERS = {Program.drop: 6, Program.create: 3, Program.evaluate: 2, Program.export: 2}
 
 
-def generate(random, large, rounds):
-    """The source of a program."""
+def write_rounds(writer, random, large, rounds, kinds):
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("error", np.exceptions.ComplexWarning)
-        program = Program(random, large)
+        program = writer(random, large)
         if program.chance(0.5):
             program.create()
         for _ in range(rounds):
-            program.round(READS, WRITES, OTHERS)
+            program.round(*kinds)
     return "\n".join(program.lines)
+
+
+def generate(random, large, rounds):
+    """The source of a program."""
+    return write_rounds(Program, random, large, rounds, (READS, WRITES, OTHERS))

@@ -1,4 +1,4 @@
-"""Runs a program on NumPy and, in three modes, on gpuarr, and compares what it leaves behind.
+"""Runs a program on NumPy and, in several modes, on gpuarr, and compares what it leaves behind.
 
 A program is Python source, one statement a line, over the module `xp` and the helpers here. Its
 results are the variables that it still holds at the end, and they must have NumPy's bits unless
@@ -7,8 +7,8 @@ they came through `rounded` or `summed`.
 
 import ctypes
 import io
+import pickle
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from support import assert_same, budgets, sample
@@ -92,6 +92,19 @@ class NumPyHelpers:
         """Gives an array to outside code, and returns what that code would write through."""
         return array
 
+    def to_numpy(self, array):
+        return np.array(array)
+
+    def by_pickle(self, array):
+        return pickle.loads(pickle.dumps(array))
+
+    def by_dlpack(self, array):
+        return np.array(array)
+
+    def on_device(self, function, *arguments):
+        """Makes a call that is not small work, whatever its size."""
+        return function(*arguments)
+
 
 class GpuarrHelpers(NumPyHelpers):
     xp = ga
@@ -117,6 +130,15 @@ class GpuarrHelpers(NumPyHelpers):
     def export(self, array):
         return np.asarray(memoryview(array))
 
+    def by_dlpack(self, array):
+        return np.from_dlpack(
+            array, device="cpu", copy=min(array.strides, default=0) < 0 or None
+        ).copy()
+
+    def on_device(self, function, *arguments):
+        with budgets(small_size=0):
+            return function(*arguments)
+
     def share(self, array):
         address = _core.share(array)
         self.shared.append((array, address))
@@ -130,6 +152,7 @@ class GpuarrHelpers(NumPyHelpers):
 def namespace(helpers):
     """The globals that a program runs in."""
     names = "xp rounded summed snapshot evaluate synchronize export read_into share".split()
+    names += "to_numpy by_pickle by_dlpack on_device".split()
     return {"sample": sample, **{name: getattr(helpers, name) for name in names}}
 
 
@@ -137,6 +160,7 @@ def execute(source, helpers):
     variables = {}
     with np.errstate(all="ignore"):
         exec(source, namespace(helpers), variables)
+    variables.pop("i", None)
     return variables
 
 
@@ -165,14 +189,19 @@ def compare(got, want, fused):
         assert_same(got, fused)
 
 
-def find_fault(source, wanted):
+def _small_size(limits):
+    return limits.get("small_size", _core.set_budgets()["small_size"])
+
+
+def find_fault(source, wanted, modes):
     """Says how gpuarr departs from NumPy's results, or returns None."""
     fused = None
-    for mode, limits in MODES.items():
+    for mode, limits in modes.items():
         place = mode
         try:
             results = run_on_gpuarr(source, limits)
-            fused = fused or results
+            # The host's library rounds otherwise than a GPU's.
+            fused = fused if fused and _small_size(limits) == 0 else results
             for name, want in wanted.items():
                 place = f"{mode}, {name}"
                 compare(results[name], want, fused[name])
@@ -181,27 +210,27 @@ def find_fault(source, wanted):
     return None
 
 
-def shrink(source, fault):
+def shrink(source, fault, modes):
     """Drops each line that the failure does not need."""
     lines = source.splitlines()
     for index in reversed(range(len(lines))):
         shorter = "\n".join(lines[:index] + lines[index + 1 :])
         try:
             wanted = execute(shorter, NumPyHelpers())
-        except NameError:
+        except (NameError, ValueError, IndexError):
             continue
-        if found := find_fault(shorter, wanted):
+        if found := find_fault(shorter, wanted, modes):
             lines, fault = shorter.splitlines(), found
     return "\n".join(lines), fault
 
 
-@cache
-def describe(source, fault):
-    source, fault = shrink(source, fault)
-    script = f'from programs.interpreter import check\ncheck("""\n{source}\n""")'
+def describe(source, fault, modes):
+    source, fault = shrink(source, fault, modes)
+    rest = "" if modes is MODES else f", {modes}"
+    script = f'from programs.interpreter import check\ncheck("""\n{source}\n"""{rest})'
     return f"{fault}\n\nTo reproduce it, run this in tests/support:\n\n{script}\n"
 
 
-def check(source):
-    if fault := find_fault(source, execute(source, NumPyHelpers())):
-        raise AssertionError(describe(source.strip(), fault))
+def check(source, modes=MODES):
+    if fault := find_fault(source, execute(source, NumPyHelpers()), modes):
+        raise AssertionError(describe(source.strip(), fault, modes))
