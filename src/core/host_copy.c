@@ -9,11 +9,11 @@
 #include "core/recording.h"
 #include "core/small.h"
 
-/* A larger copy is only mapped, so that an absent page costs nothing. */
-#define LARGEST_ALLOCATED (1 << 20)
+/* These three count pages. A larger copy is only mapped, so that an absent page costs nothing. */
+#define LARGEST_ALLOCATED 64
 
 /* A copy that grows past this starts again. No view that spans over half of it is fetched. */
-#define MOST_PRESENT_BYTES (256 << 20)
+#define MOST_PRESENT 16384
 
 /* Each miss that follows on the last fetch takes twice as many pages, up to this. */
 #define LONGEST_RUN 32
@@ -28,7 +28,7 @@ static ga_status add_copy(ga_storage *storage, ga_page_state state) {
     int shift = ga_budgets.page_shift;
     int64_t count = ga_divide_up(storage->bytes, INT64_C(1) << shift);
     size_t head = (size_t)ga_round_up((int64_t)sizeof(ga_host_copy) + count, sizeof(ga_scalar));
-    bool is_mapped = storage->bytes > LARGEST_ALLOCATED;
+    bool is_mapped = count > LARGEST_ALLOCATED;
     ga_host_copy *copy = ga_allocate(head + (is_mapped ? 0 : (size_t)storage->bytes));
     if (copy == NULL) {
         return GA_MEMORY_ERROR;
@@ -125,7 +125,7 @@ int64_t ga_missing_bytes(const ga_array *array) {
     }
     int shift = copy != NULL ? copy->page_shift : ga_budgets.page_shift;
     page_range range = pages_of(array, shift);
-    if ((range.high - range.low) << shift > MOST_PRESENT_BYTES / 2) {
+    if (range.high - range.low > MOST_PRESENT / 2) {
         return -1;
     }
     int64_t first = copy != NULL ? next_run(copy, GA_ABSENT, range.low, range.high).low : range.low;
@@ -184,17 +184,25 @@ static page_range with_read_ahead(ga_host_copy *copy, page_range run) {
 static ga_status ensure_copy(const ga_array *array) {
     ga_storage *storage = array->storage;
     const ga_host_copy *copy = storage->host;
-    if (copy != NULL && copy->present << copy->page_shift > MOST_PRESENT_BYTES &&
-        copy->users == 0) {
+    if (copy != NULL && copy->present > MOST_PRESENT && copy->users == 0) {
         GA_TRY(ga_flush(array));
         ga_free_host_copy(storage);
     }
     return storage->host == NULL ? add_copy(storage, GA_ABSENT) : GA_OK;
 }
 
+static bool has_pages(const ga_array *array) {
+    const ga_host_copy *copy = array->storage->host;
+    if (copy->present == copy->page_count) {
+        return true;
+    }
+    page_range range = pages_of(array, copy->page_shift);
+    return next_run(copy, GA_ABSENT, range.low, range.high).low == range.high;
+}
+
 ga_status ga_fetch(const ga_array *array) {
     ga_storage *storage = array->storage;
-    if (storage->host != NULL && storage->host->present == storage->host->page_count) {
+    if (storage->host != NULL && has_pages(array)) {
         return GA_OK;
     }
     GA_TRY(ensure_copy(array));
@@ -234,7 +242,9 @@ void ga_note_host_write(const ga_array *array) {
 void ga_note_device_write(ga_storage *storage) {
     ga_host_copy *copy = storage->host;
     storage->writes++;
-    if (copy != NULL && copy->present > 0) {
+    if (copy != NULL && copy->present > LARGEST_ALLOCATED && copy->users == 0) {
+        ga_free_host_copy(storage);
+    } else if (copy != NULL && copy->present > 0) {
         set_pages(copy, (page_range){copy->low, copy->high}, GA_ABSENT);
         copy->present = 0;
         copy->low = copy->page_count;

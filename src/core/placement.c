@@ -101,17 +101,16 @@ static double lean_to_return(const ga_placement *work, const survey *found) {
     return (is_free ? 0 : base) + TIME_TO_FETCH_A_BYTE * (double)bytes;
 }
 
-/* Each fetch may let another thread undo an earlier one. */
+/* A fetch may drop an earlier one's pages, or let another thread undo it. Then the work stays on
+ * the device. */
 static ga_status fetch_all(ga_placement *work, bool may_yield) {
-    for (bool is_complete = false; !is_complete && work->is_on_host;) {
-        for (int i = 0; i < work->count && work->is_on_host; i++) {
-            work->is_on_host = !may_yield || ga_missing_bytes(work->arrays[i]) >= 0;
-            GA_TRY(work->is_on_host ? ga_fetch(work->arrays[i]) : GA_OK);
-        }
-        is_complete = true;
-        for (int i = 0; may_yield && i < work->count; i++) {
-            is_complete = is_complete && ga_missing_bytes(work->arrays[i]) == 0;
-        }
+    for (int i = 0; i < work->count && work->is_on_host; i++) {
+        work->is_on_host = !may_yield || ga_missing_bytes(work->arrays[i]) >= 0;
+        GA_TRY(work->is_on_host ? ga_fetch(work->arrays[i]) : GA_OK);
+    }
+    for (int i = 0; may_yield && i < work->count && work->is_on_host; i++) {
+        const ga_array *array = work->arrays[i];
+        work->is_on_host = array->storage->host != NULL && ga_missing_bytes(array) == 0;
     }
     return GA_OK;
 }

@@ -83,6 +83,7 @@ static ga_status hold(ga_recording *recording, const ga_array *array) {
 
 /* What is pending from before, or reads the array, must really be computed: tasks will not. */
 static ga_status enrol(ga_recording *recording, const ga_array *array) {
+    GA_TRY(ga_flush(array));
     recording->is_suspended = true;
     ga_status status = ga_store(array, GA_FOR_CAPTURE);
     if (status == GA_OK) {

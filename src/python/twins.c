@@ -238,6 +238,12 @@ int ga_py_offer_index_to_twin(PyObject *self, PyObject *key, PyObject *value, Py
          (ga_array_size(array) > GA_PRODUCT_ALLOWANCE * limit || !gather(&call, value, 0)))) {
         return 0;
     }
+    /* NumPy may read a view of the destination while it writes. */
+    for (int i = 1; value != NULL && i < call.work.count; i++) {
+        if (call.work.arrays[i]->storage == array->storage) {
+            return 0;
+        }
+    }
     call.work.written = value == NULL ? NULL : array;
     return offer(&call, elements, result);
 }
