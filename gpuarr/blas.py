@@ -83,10 +83,12 @@ def _parts(vector: ndarray) -> list[ndarray]:
     return [vector.real, vector.imag] if vector.dtype.kind == "c" else [vector]
 
 
-def _magnitudes(vector: ndarray) -> ndarray:
-    if vector.dtype.kind == "c":
+def _magnitudes(x: ArrayLike) -> ndarray:
+    vector = x if type(x) is ndarray and x.ndim == 1 else _operand(x, "x", 1)
+    kind = vector.dtype.kind
+    if kind == "c":
         return abs(vector.real) + abs(vector.imag)
-    if vector.dtype.kind == "i":  # The magnitude of the most negative integer needs the sign bit.
+    if kind == "i":  # The magnitude of the most negative integer needs the sign bit.
         return abs(vector).astype(f"u{vector.itemsize}")
     return abs(vector)
 
@@ -106,7 +108,7 @@ def iamax(x: ArrayLike, /) -> ndarray:
 
     The first NaN wins. An empty vector raises ValueError.
     """
-    return _magnitudes(_operand(x, "x", 1)).argmax()
+    return _magnitudes(x).argmax()
 
 
 @public
@@ -115,14 +117,14 @@ def iamin(x: ArrayLike, /) -> ndarray:
 
     The first NaN wins. An empty vector raises ValueError.
     """
-    return _magnitudes(_operand(x, "x", 1)).argmin()
+    return _magnitudes(x).argmin()
 
 
 @public
 def asum(x: ArrayLike, /) -> ndarray:
     """Return the sum of the magnitudes, ``|re| + |im|`` if complex. Integers give float64."""
-    vector = _operand(x, "x", 1)
-    return _magnitudes(vector).sum(dtype=_norm_dtype(vector))
+    magnitudes = _magnitudes(x)
+    return magnitudes.sum() if magnitudes.dtype.kind == "f" else magnitudes.sum(dtype=FLOAT64)
 
 
 def _small_nrm2(x: Any) -> Any:

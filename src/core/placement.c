@@ -155,7 +155,10 @@ ga_status ga_place(ga_placement *work) {
             work->arrays[i]->storage->looks = 0;
         }
     }
-    if (work->written != NULL) {
+    /* A write to the pages that are here says nothing about the rest, which keeps its lean. */
+    const ga_host_copy *copy = work->written != NULL ? work->written->storage->host : NULL;
+    bool is_partial = work->is_on_host && copy != NULL && copy->present < copy->page_count;
+    if (work->written != NULL && !is_partial) {
         ga_note_result(work, work->written);
     }
     return GA_OK;

@@ -38,17 +38,20 @@ static const ga_cpu_loop *numpys_loop(const ga_cpu_loops *loops, const ga_plan *
 }
 
 #define COPY_ROW(type)                                                                             \
-    for (intptr_t i = 0; i < count; i++) {                                                         \
+    _Pragma("GCC unroll 4") for (intptr_t i = 0; i < count; i++) {                                 \
         memcpy(to.data + i * to.stride, from.data + i * from.stride, sizeof(type));                \
     }
 
-static void copy_row(place from, place to, intptr_t count, int itemsize) {
+/* Inlined, its loops would run short of registers. */
+__attribute__((noinline)) static void copy_row(place from, place to, intptr_t count, int itemsize) {
     if (from.stride == itemsize && to.stride == itemsize) {
         memmove(to.data, from.data, (size_t)(count * itemsize));
     } else if (from.stride == 0 && to.stride == itemsize) {
         ga_cpu_fill(to.data, from.data, itemsize, count);
     } else if (itemsize == sizeof(uint64_t)) {
         COPY_ROW(uint64_t)
+    } else if (itemsize == sizeof(uint32_t)) {
+        COPY_ROW(uint32_t)
     } else {
         COPY_ROW(char[itemsize])
     }
