@@ -111,6 +111,9 @@ static PyObject *from_numpy(PyObject *value, const twin_call *call) {
     if (PyTuple_Check(value)) {
         return map_items(value, tuple_type(value, call), call, from_numpy);
     }
+    if (PyArray_Check(value) && !PyArray_ISWRITEABLE((PyArrayObject *)value)) {
+        return PyErr_Format(PyExc_ValueError, "a copy cannot stand in for a view of an operand");
+    }
     if (PyArray_Check(value)) {
         PyObject *result = ga_py_upload_quietly(value, device);
         if (result != NULL) {
@@ -125,7 +128,7 @@ static PyObject *from_numpy(PyObject *value, const twin_call *call) {
                                       : ga_py_make_lazy(value, device);
 }
 
-/* It converts the result too, which may be a view of an operand. */
+/* It converts the result too, while the operands are still there. */
 static ga_status run(void *context) {
     twin_call *call = context;
     Py_ssize_t count = call->count + (call->keywords ? PyTuple_GET_SIZE(call->keywords) : 0);
@@ -176,16 +179,49 @@ static void start(twin_call *call, const ga_py_twin *twin, PyObject *const *args
     call->result = NULL;
 }
 
+/* NumPy leaves unset what `where` masks, or warns of it, and may obey `sorted`. */
+static bool has_unlike_keyword(PyObject *keywords) {
+    for (Py_ssize_t i = 0; keywords != NULL && i < PyTuple_GET_SIZE(keywords); i++) {
+        if (PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, i), "where") == 0 ||
+            PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, i), "sorted") == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The size that the arrays broadcast to, or 0 if they do not. */
+static double broadcast_size(const ga_placement *work) {
+    double size = 1;
+    for (int back = 1, found = 1; found > 0; back++) {
+        int64_t length = 1;
+        found = 0;
+        for (int i = 0; i < work->count; i++) {
+            const ga_array *array = work->arrays[i];
+            int64_t own = back <= array->ndim ? array->shape[array->ndim - back] : 1;
+            if (own != 1 && length != 1 && own != length) {
+                return 0;
+            }
+            length = own != 1 ? own : length;
+            found += back < array->ndim;
+        }
+        size *= (double)length;
+    }
+    return size;
+}
+
 int ga_py_offer_to_twin(const ga_py_twin *twin, PyObject *const *args, Py_ssize_t count,
                         PyObject *keywords, PyObject **result) {
     Py_ssize_t total = count + (keywords == NULL ? 0 : PyTuple_GET_SIZE(keywords));
     twin_call call;
     start(&call, twin, args, count, keywords);
-    bool suits = total <= MAX_ARGUMENTS;
+    bool suits = total <= MAX_ARGUMENTS && !has_unlike_keyword(keywords);
     for (Py_ssize_t i = 0; suits && i < total; i++) {
         suits = gather(&call, args[i], 0);
     }
     double elements = twin->multiplies ? call.product : call.total;
+    double stretched = broadcast_size(&call.work);
+    elements = stretched > elements ? stretched : elements;
     double limit = (double)ga_budgets.small_size * (twin->multiplies ? 1 : call.work.count);
     return suits && call.work.count > 0 && elements <= limit ? offer(&call, elements, result) : 0;
 }
