@@ -114,6 +114,9 @@ static PyObject *from_numpy(PyObject *value, const twin_call *call) {
     if (PyArray_Check(value) && !PyArray_ISWRITEABLE((PyArrayObject *)value)) {
         return PyErr_Format(PyExc_ValueError, "a copy cannot stand in for a view of an operand");
     }
+    if (PyArray_Check(value) && PyArray_ISBYTESWAPPED((PyArrayObject *)value)) {
+        return PyErr_Format(PyExc_TypeError, "no device has the other byte order");
+    }
     if (PyArray_Check(value)) {
         PyObject *result = ga_py_upload_quietly(value, device);
         if (result != NULL) {

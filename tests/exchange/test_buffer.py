@@ -206,6 +206,7 @@ def test_a_lasting_snapshot_is_reused_only_once_it_is_released():
         assert (third.buf, third.memory("f8")[0]) == (address, 2)
 
 
+@pytest.mark.on_device
 def test_numpy_does_not_hide_a_failed_request():
     x = ga.asarray(np.ones(3)) + 1
     with pytest.raises(MemoryError), failing_allocations():

@@ -69,6 +69,7 @@ TOKEN_BYTES = 8 * 16
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.on_device
 def test_chunks_stay_on_the_device(name):
     want = PROGRAMS[name](da.from_array(HOST, CHUNKS), HOST).compute()
     array = ga.asarray(HOST)
@@ -177,6 +178,7 @@ class TestTokens:
         assert tokenize(x) == tokenize(ga.asfortranarray(x)) == tokenize(x * 1)
         assert tokenize(x[::-2]) == tokenize(ga.asarray(HOST[::-2].copy()))
 
+    @pytest.mark.on_device
     def test_a_token_neither_downloads_nor_copies_the_array(self):
         x = ga.asarray(np.arange(2.0**16))
         with counted() as growth:

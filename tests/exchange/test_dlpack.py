@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from dlpack_checks import Foreign, delete_without_the_gil, is_freed_soon
-from support import DTYPES, assert_same, run_python, sample
+from support import DTYPES, assert_same, budgets, run_python, sample
 
 import gpuarr as ga
 from gpuarr import _core
@@ -95,6 +95,20 @@ def test_a_scalar_is_taken_on_its_device(dtype):
         taken = ga.from_dlpack(Foreign(x[1]))
         assert_same(taken, host[1, ...])
         assert (taken.device, ga.get_array_module(x[1])) == (x.device, ga)
+
+
+@pytest.mark.parametrize("size", [8, 100_000])
+def test_small_work_loses_no_write_to_shared_memory(size):
+    with budgets(small_size=64):
+        x = ga.asarray(np.zeros(size)) + 0
+        x[0] = 1
+        shared = ga.from_dlpack(Foreign(x[:4]))
+        assert x[0] == shared[0] == 1
+        x[1] = 2
+        shared[2] = 3
+        x[[3]] = 4
+        shared *= 2
+        assert [x[i] for i in range(4)] == shared.tolist() == [2, 4, 6, 8]
 
 
 def test_misaligned_data_is_copied():

@@ -33,6 +33,7 @@ def test_an_export_has_the_views_strides(code, shape):
 
 
 @pytest.mark.standin
+@pytest.mark.on_device
 def test_exports_of_columns_share_pages_and_stay_snapshots():
     host = sample((400, 50), float)
     x = ga.asarray(host)

@@ -91,6 +91,7 @@ def test_dense_arrays_need_no_copy_on_the_host():
     assert peak < host.nbytes / 4
 
 
+@pytest.mark.on_device
 def test_a_broadcast_view_is_expanded_on_the_device():
     row = sample(5, ">f8")
     host = np.broadcast_to(row, (1000, 5))
@@ -264,6 +265,7 @@ EXCHANGES = {
 
 
 @pytest.mark.parametrize("name", EXCHANGES)
+@pytest.mark.on_device
 def test_failed_allocations_and_leaks(name):
     host = sample((2, 3), "f4")
     x = ga.asarray(host)
