@@ -5,6 +5,7 @@ A twin gets read-only NumPy arrays, and declines a call by raising.
 
 from __future__ import annotations
 
+import cmath
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -55,8 +56,8 @@ def _cross(a: Any, b: Any, **options: Any) -> Any:
     return np.cross(a, b)
 
 
-def _is_finite(x: Any) -> Any:
-    return abs(np.vdot(x, x)) < np.inf
+def _is_finite(x: Any) -> bool:
+    return cmath.isfinite(np.vdot(x, x))
 
 
 def _norm(x: Any, *args: Any, **options: Any) -> Any:
@@ -84,20 +85,23 @@ def _without_warning(
     twin: Callable[..., Any], x: Any, axis: Any = None, *, keepdims: Any = False
 ) -> Any:
     """NumPy warns of a slice that is all NaN. It also sums float16 in float16."""
-    _require(x.dtype.char != "e" and not np.count_nonzero(np.isnan(x).all(axis)))
+    starts_with_a_number = axis is None and not cmath.isnan(x.item(0))
+    _require(x.dtype.char != "e" and (starts_with_a_number or not np.isnan(x).all(axis).any()))
     return twin(x, axis, keepdims=keepdims)
 
 
 _REPLACEMENTS: dict[str, Callable[..., Any]] = {
     "argsort": _argsort,
     "cross": _cross,
+    "nanmax": lambda x, axis=None, *, keepdims=False: np.fmax.reduce(x, axis, keepdims=keepdims),
+    "nanmin": lambda x, axis=None, *, keepdims=False: np.fmin.reduce(x, axis, keepdims=keepdims),
     "norm": _norm,
     "sort": _sort,
 }
 _GUARDS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["eigh", "eigvalsh", "pinv", "svd", "svdvals"], _of_finite_values),
     **dict.fromkeys(["percentile", "quantile"], _without_overflow),
-    **dict.fromkeys(["nanmax", "nanmean", "nanmin", "nanstd", "nanvar"], _without_warning),
+    **dict.fromkeys(["nanmean", "nanstd", "nanvar"], _without_warning),
 }
 
 
