@@ -37,9 +37,9 @@ static const ga_cpu_loop *numpys_loop(const ga_cpu_loops *loops, const ga_plan *
     return is_plain && loop->function != NULL && loop->result == step->dtype ? loop : NULL;
 }
 
-#define COPY_ROW(type)                                                                             \
+#define COPY_ROW(size)                                                                             \
     _Pragma("GCC unroll 4") for (intptr_t i = 0; i < count; i++) {                                 \
-        memcpy(to.data + i * to.stride, from.data + i * from.stride, sizeof(type));                \
+        memcpy(to.data + i * to.stride, from.data + i * from.stride, size);                        \
     }
 
 /* Inlined, its loops would run short of registers. */
@@ -49,11 +49,11 @@ __attribute__((noinline)) static void copy_row(place from, place to, intptr_t co
     } else if (from.stride == 0 && to.stride == itemsize) {
         ga_cpu_fill(to.data, from.data, itemsize, count);
     } else if (itemsize == sizeof(uint64_t)) {
-        COPY_ROW(uint64_t)
+        COPY_ROW(sizeof(uint64_t))
     } else if (itemsize == sizeof(uint32_t)) {
-        COPY_ROW(uint32_t)
+        COPY_ROW(sizeof(uint32_t))
     } else {
-        COPY_ROW(char[itemsize])
+        COPY_ROW((size_t)itemsize)
     }
 }
 
