@@ -190,6 +190,7 @@ class Generator(Shuffling, Transforms, Shares):
         factor = factor_covariance(cov, method, check_valid, tol)
         return self._source._normal(shape, FLOAT64, device) @ factor + mean
 
+    @small_on_host
     @or_with_numpy
     def standard_exponential(
         self,
@@ -214,6 +215,7 @@ class Generator(Shuffling, Transforms, Shares):
         draw.require_non_negative(scale=scale)
         return draw.finish(self._exponentials(draw) * scale)
 
+    @small_on_host
     @or_with_numpy
     def standard_gamma(
         self,
@@ -248,6 +250,7 @@ class Generator(Shuffling, Transforms, Shares):
         draw.require_positive(a=a, b=b)
         return draw.finish(draw.sample(self._source, "random_beta", FLOAT64, a, b))
 
+    @small_on_host
     @or_with_numpy
     def chisquare(self, df: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw from the chi-square distribution with `df` degrees of freedom."""

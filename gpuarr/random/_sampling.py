@@ -7,6 +7,7 @@ same ones on every device.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ from gpuarr.random._draw import read_parameter
 
 # Below this share of the population, a sample without replacement drops its few repeats.
 _SPARSE_SHARE = 0.125
+
+_WEIGHT_STEPS = 2.0**62
 
 
 def _integers(source: BitGenerator, largest: Any, shape: Shape, device: Device) -> ndarray:
@@ -56,7 +59,7 @@ def _distinct(source: BitGenerator, population: int, count: int, device: Device)
 
 def _weighted(source: BitGenerator, weights: ndarray, shape: Shape) -> ndarray:
     # Sums of integers do not depend on the order of adding.
-    ends = scan("add", (weights * 2.0**62).astype(np.uint64), 0)
+    ends = scan("add", (weights * _WEIGHT_STEPS).astype(np.uint64), 0)
     return _core.search(ends, _integers(source, ends[-1] - 1, shape, weights.device), True)
 
 
@@ -82,8 +85,14 @@ def _weighted_distinct(source: BitGenerator, weights: ndarray, count: int) -> nd
     return argsort(_core.where(weights > 0, waits / weights, np.nan), kind="stable")[:count]
 
 
-def read_weights(p: Any, population: int, device: Device) -> ndarray:
-    """Probabilities as float64 on the device, checked where they were given."""
+def weighted_position(p: Any, population: int, draw_below: Callable[[int], Any]) -> int:
+    """What `_weighted` gives for one draw, from probabilities on the host."""
+    ends = (_read_weights(p, population) * _WEIGHT_STEPS).astype(INT64).cumsum()
+    return int(ends.searchsorted(draw_below(int(ends[-1])), "right"))
+
+
+def _read_weights(p: Any, population: int) -> Any:
+    """Probabilities as float64, checked and left where they were given."""
     weights = read_parameter("choice", p)
     if weights.shape != (population,):
         raise ValueError(f"choice: p must have shape {(population,)}, not {weights.shape}")
@@ -94,7 +103,7 @@ def read_weights(p: Any, population: int, device: Device) -> ndarray:
             "choice: probabilities must be non-negative and sum to 1, but the least is"
             f" {weights.min(initial=np.inf)} and their sum is {weights.sum()}"
         )
-    return _core.asarray(weights, device=device)
+    return weights
 
 
 def sample_positions(
@@ -111,7 +120,7 @@ def sample_positions(
         raise ValueError(f"choice: cannot take {count} samples from a population of {population}")
     if population >= 2**63:
         raise ValueError(f"choice: a population of {population} does not fit int64")
-    weights = None if p is None else read_weights(p, population, device)
+    weights = None if p is None else _core.asarray(_read_weights(p, population), device=device)
     if replace or count == 0:
         if weights is None:
             return _with_replacement(source, population, shape, device)

@@ -16,13 +16,14 @@ from gpuarr._compose._typing import Shape, ShapeLike
 from gpuarr._core import ndarray
 from gpuarr._indexing._selection import along_axis
 from gpuarr._runtime._devices import Device
+from gpuarr._runtime._recording import state as capturing
 from gpuarr.random._arguments import Drawn, read_size, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import choose_device
 from gpuarr.random._numpy_draws import refuse_capture
-from gpuarr.random._philox import small_on_host
+from gpuarr.random._philox import Philox, small_on_host
 from gpuarr.random._rewinding import rewinds_on_error
-from gpuarr.random._sampling import random_orders, sample_positions
+from gpuarr.random._sampling import random_orders, sample_positions, weighted_position
 
 
 def _read_population(name: str, x: Any, axis: SupportsIndex) -> tuple[Any, int, int]:
@@ -67,6 +68,13 @@ class Shuffling:
         """
         device = choose_device("choice", self._device, a, p)
         array, along, population = _read_population("choice", a, axis)
+        if size is None and replace and population > 0 and self._picks_on_host(array, p):
+            position = (
+                self.choice(population)
+                if p is None
+                else weighted_position(p, population, self.choice)
+            )
+            return position if array is None else array[position]
         shape = read_size(size)
         if self._numpy is None:
             positions = sample_positions(self._source, population, shape, replace, p, device)
@@ -124,6 +132,18 @@ class Shuffling:
             along = axis_index(axis, array.ndim)
             result = gather_along(array, self._orders(array.shape, along, device), along)
         return result if out is None else deliver(result, out)
+
+    def _picks_on_host(self, array: Any, p: Any) -> bool:
+        """Whether one element or weighted position follows from a plain integer, with no device."""
+        if (
+            self._numpy is not None
+            or type(self._source) is not Philox
+            or capturing.recorder is not None
+        ):
+            return False
+        if array is None:
+            return p is not None and not isinstance(p, ndarray)
+        return isinstance(array, np.ndarray) and array.ndim == 1 and not isinstance(p, ndarray)
 
     def _orders(self, shape: Shape, axis: int, device: Device) -> ndarray:
         if self._numpy is None:

@@ -126,13 +126,17 @@ GA_DRAW_CALLED uint64_t ga_unbiased_bits(uint64_t key, uint64_t position, uint64
 }
 
 /* From 0 to `highest`, both included, by Lemire's multiplication. */
-GA_DRAW_INLINE uint64_t ga_random_integer(uint64_t key, uint64_t position, uint64_t highest) {
-    uint64_t bits = ga_random_bits(key, position);
+GA_DRAW_INLINE uint64_t ga_to_integer(uint64_t key, uint64_t position, uint64_t highest,
+                                      uint64_t bits) {
     uint64_t count = highest + 1;
     if (bits * count < count) {
         bits = ga_unbiased_bits(key, position, count, bits);
     }
     return count == 0 ? bits : GA_HIGH_PRODUCT(bits, count);
+}
+
+GA_DRAW_INLINE uint64_t ga_random_integer(uint64_t key, uint64_t position, uint64_t highest) {
+    return ga_to_integer(key, position, highest, ga_random_bits(key, position));
 }
 
 #endif

@@ -140,10 +140,19 @@ DEFINE_GROUPED(uniform32, float)
 DEFINE_GROUPED(uniform64, double)
 DEFINE_GROUPED(normal32, float)
 DEFINE_GROUPED(normal64, double)
-DEFINE_SINGLY(integer, uint64_t, 3, OPERAND(uint64_t, 2))
 DEFINE_SINGLY(binomial, int64_t, 4, OPERAND(int64_t, 2), OPERAND(double, 3))
 DEFINE_SINGLY(gamma, double, 3, OPERAND(double, 2))
 DEFINE_SINGLY(beta, double, 4, OPERAND(double, 2), OPERAND(double, 3))
+
+/* ga_random_integer, with the bits drawn first. */
+GA_CPU_LOOP(integer_loop) {
+    bits_loop((char *[]){arguments[0], arguments[1], arguments[3]}, counts, strides, data);
+    uint64_t *results = (uint64_t *)arguments[3];
+    for (intptr_t i = 0; i < counts[0]; i++) {
+        results[i] = ga_to_integer(OPERAND(uint64_t, 0), OPERAND(uint64_t, 1), OPERAND(uint64_t, 2),
+                                   results[i]);
+    }
+}
 
 /* ga_random_poisson, with the bits drawn first and one exponential for a run of equal means. */
 GA_CPU_LOOP(poisson_loop) {

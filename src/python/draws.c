@@ -66,20 +66,36 @@ static bool read_lognormal(PyObject *const *arguments, ga_draw *draw) {
     return read_normal(arguments, draw);
 }
 
-static bool read_exponential(PyObject *const *arguments, ga_draw *draw) {
+static bool read_standard_exponential(PyObject *const *Py_UNUSED(arguments), ga_draw *draw) {
     draw->op = GA_OP_RANDOM_UNIFORM64;
     draw->inverts = true;
-    return read_real(arguments[0], 1, &draw->scale) && draw->scale > 0;
+    return true;
+}
+
+static bool read_exponential(PyObject *const *arguments, ga_draw *draw) {
+    return read_standard_exponential(arguments, draw) && read_real(arguments[0], 1, &draw->scale) &&
+           draw->scale > 0;
 }
 
 static bool read_positive(PyObject *object, ga_draw_value *operand) {
     return read_real(object, NAN, &operand->real) && operand->real > 0;
 }
 
-static bool read_gamma(PyObject *const *arguments, ga_draw *draw) {
+static bool read_standard_gamma(PyObject *const *arguments, ga_draw *draw) {
     draw->op = GA_OP_RANDOM_GAMMA;
-    return read_positive(arguments[0], &draw->operands[0]) &&
-           read_real(arguments[1], 1, &draw->scale) && draw->scale > 0;
+    return read_positive(arguments[0], &draw->operands[0]);
+}
+
+static bool read_chisquare(PyObject *const *arguments, ga_draw *draw) {
+    bool is_read = read_standard_gamma(arguments, draw);
+    draw->operands[0].real *= 0.5;
+    draw->scale = 2;
+    return is_read;
+}
+
+static bool read_gamma(PyObject *const *arguments, ga_draw *draw) {
+    return read_standard_gamma(arguments, draw) && read_real(arguments[1], 1, &draw->scale) &&
+           draw->scale > 0;
 }
 
 static bool read_beta(PyObject *const *arguments, ga_draw *draw) {
@@ -134,6 +150,9 @@ static const ga_distribution distributions[] = {
     {"normal", {"loc", "scale", "size"}, 2, read_normal, false},
     {"lognormal", {"mean", "sigma", "size"}, 2, read_lognormal, false},
     {"exponential", {"scale", "size"}, 1, read_exponential, false},
+    {"standard_exponential", {"size"}, 0, read_standard_exponential, false},
+    {"standard_gamma", {"shape", "size"}, 1, read_standard_gamma, false},
+    {"chisquare", {"df", "size"}, 1, read_chisquare, false},
     {"gamma", {"shape", "scale", "size"}, 2, read_gamma, false},
     {"beta", {"a", "b", "size"}, 2, read_beta, false},
     {"poisson", {"lam", "size"}, 1, read_poisson, false},

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from oracle import on_standin
 from support import assert_close, assert_same, budgets, counted
 
 import gpuarr as ga
@@ -28,6 +29,9 @@ DIRECT = [
     "exponential(size=size)",
     "exponential(2.5, size)",
     "gamma(0.4, 3, size)",
+    "standard_exponential(size)",
+    "standard_gamma(3, size)",
+    "chisquare(3, size)",
     "beta(2, 0.5, size)",
     "poisson(3.5, size)",
     "poisson(1e6, size)",
@@ -63,7 +67,7 @@ def test_a_draw_without_a_size_has_numpys_type():
     assert 2 ** ga.random.randint(70, 80) in [2**power for power in range(70, 80)]
 
 
-@pytest.mark.parametrize("call", DIRECT)
+@pytest.mark.parametrize("call", [on_standin(c) if "normal(0" in c else c for c in DIRECT])
 def test_a_seed_gives_the_same_draws_on_either_side(call):
     host, device = RandomState(2**63 + 5), RandomState(2**63 + 5)
     is_exact = ga.default_device() == "cpu" or call.startswith(("random", "uniform"))
@@ -76,6 +80,17 @@ def test_a_seed_gives_the_same_draws_on_either_side(call):
             assert type(got) is type(want)
             (assert_same if is_exact else assert_close)(ga.asarray(got), np.asarray(want))
         assert host.get_state() == device.get_state()
+
+
+@pytest.mark.parametrize("a", [4, [2.5, 1, 7, 3], np.int8([4, 3, 2, 1]), list("wxyz")], ids=str)
+@pytest.mark.parametrize("p", [None, [0.1, 0, 0.6, 0.3]], ids=str)
+def test_one_choice_from_the_host_is_the_first_of_many_and_launches_nothing(a, p):
+    one, many = default_rng(7), default_rng(7)
+    with budgets(small_size=SMALL_SIZE), counted() as used:
+        got = [one.choice(a, p=p) for _ in range(20)]
+    assert used["launches"] == 0
+    with budgets(small_size=0):
+        assert got == [many.choice(a, 2, p=p)[0] for _ in range(20)]
 
 
 @pytest.mark.usefixtures("either_side")
