@@ -35,8 +35,7 @@ test: $(built)
 	$(python) -m pytest -n auto --maxprocesses 8 $(ARGS)
 	GPUARR_TEST_STANDIN=1 $(python) -m pytest -n auto --maxprocesses 8 -m standin $(ARGS) \
 	    $(if $(ARGS),|| [ $$? = 5 ])
-	$(if $(ARGS),,GPUARR_SMALL=1 $(python) -m pytest -n auto --maxprocesses 8 \
-	    -m "not on_device" tests/functions)
+	$(if $(ARGS),,GPUARR_SMALL=1 $(python) -m pytest -n auto --maxprocesses 8 tests/functions)
 
 bench: $(built)
 	$(python) -m pytest benchmarks $(ARGS)

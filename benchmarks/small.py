@@ -39,15 +39,15 @@ TARGETS = {
 } | {row.name: 1 / 1.5 for row in ROWS if row.group == "loops"}
 
 
-def milliseconds(call, budget):
-    """The median of rounds that fill the budget, after one that warms up, and the last result."""
-    call()
-    times = []
-    while len(times) < MIN_ROUNDS or sum(times) < budget:
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times), result
+def milliseconds(calls, budget):
+    """Each call's median. They take turns, so that a change in the host's speed reaches all."""
+    times = [[] for _ in calls]
+    while len(times[0]) < MIN_ROUNDS or sum(map(sum, times)) < budget * len(calls):
+        for call, own in zip(calls, times, strict=True):
+            start = time.perf_counter()
+            call()
+            own.append(time.perf_counter() - start)
+    return [1000 * statistics.median(own) for own in times]
 
 
 def measure(row, budget):
@@ -58,11 +58,11 @@ def measure(row, budget):
     def run():
         return ga.wait(row.run(ga, *arrays))
 
-    ours, got = milliseconds(run, budget)
+    got, want = run(), row.run(np, *inputs)  # these warm up
     ga.reset_stats()
     run()
     counts = [str(ga.stats()[name]) for name in ("launches", "host_ops")]
-    theirs, want = milliseconds(partial(row.run, np, *inputs), budget)
+    ours, theirs = milliseconds([run, partial(row.run, np, *inputs)], budget)
     target = TARGETS.get(row.name)
     verdict = "" if target is None else "met" if theirs / ours >= target else "missed"
     try:

@@ -20,7 +20,7 @@ from gpuarr._compose._operands import (
 )
 from gpuarr._compose._outputs import check_cast, check_output
 from gpuarr._core import ndarray
-from gpuarr._runtime._public import public, with_twin
+from gpuarr._runtime._public import public
 from gpuarr._views import _reshaping
 
 __all__ = ["asum", "axpy", "dot", "gemm", "gemv", "iamax", "iamin", "nrm2", "scal"]
@@ -127,14 +127,7 @@ def asum(x: ArrayLike, /) -> ndarray:
     return magnitudes.sum() if magnitudes.dtype.kind == "f" else magnitudes.sum(dtype=FLOAT64)
 
 
-def _small_nrm2(x: Any) -> Any:
-    plain = x.dot(x) if x.ndim == 1 and x.dtype.char == "d" else 0
-    if not _SAFE_SUM <= plain < np.inf:
-        raise ValueError("this vector needs the general way")
-    return np.sqrt(plain)
-
-
-@with_twin(_small_nrm2)
+@public
 def nrm2(x: ArrayLike, /) -> ndarray:
     """Return the Euclidean norm, with no overflow or underflow on the way. Integers give float64.
 

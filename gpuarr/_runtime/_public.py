@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -29,26 +28,11 @@ def public(function: _T, numpys: object = None, home: dict[str, Any] | None = No
     twin = _twins.find(name, numpys)
     if twin is None:
         holders = _DISPATCH_HOLDERS if name == "array_function" else 1
-        return _named_as(function, _core.Function(function, holders=holders))
-    return with_twin(twin, _twins.ELEMENT_TIMES[name], home)(function)
-
-
-def with_twin(
-    twin: Callable[..., Any], element_time: float = 1, home: dict[str, Any] | None = None
-) -> Callable[[_T], _T]:
-    """Makes a function public. Its small calls go to `twin`, which declines by raising."""
-
-    def decorate(function: Any) -> Any:
-        name = function.__name__
-        multiplies = name in _twins.MULTIPLYING
-        wrapper = _core.Function(function, twin, name, element_time, multiplies, home or {})
-        return _named_as(function, wrapper)
-
-    return decorate
-
-
-def _named_as(function: _T, wrapper: _core.Function) -> _T:
-    return cast(_T, functools.update_wrapper(wrapper, cast(Any, function)))
+        wrapper = _core.Function(function, name=name, holders=holders)
+    else:
+        time, multiplies = _twins.ELEMENT_TIMES[name], name in _twins.MULTIPLYING
+        wrapper = _core.Function(function, twin, name, time, multiplies, home or {})
+    return cast(_T, functools.update_wrapper(wrapper, function))
 
 
 def ignoring_state() -> object:

@@ -61,12 +61,9 @@ def _is_finite(x: Any) -> bool:
 
 
 def _norm(x: Any, *args: Any, **options: Any) -> Any:
-    """NumPy's own spends most of a short vector's time on its arguments."""
-    if args or options or x.ndim != 1 or x.dtype.char != "d":
-        may_factor = x.ndim > 1 and (args or "ord" in options)
-        _require(not may_factor or _is_finite(x))
-        return np.linalg.norm(x, *args, **options)
-    return np.sqrt(x.dot(x))
+    may_factor = x.ndim > 1 and (args or "ord" in options)
+    _require(not may_factor or _is_finite(x))
+    return np.linalg.norm(x, *args, **options)
 
 
 def _of_finite_values(twin: Callable[..., Any], x: Any, *args: Any, **options: Any) -> Any:

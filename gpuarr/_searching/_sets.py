@@ -51,6 +51,20 @@ def _take(items: ndarray, indices: ndarray) -> ndarray:
     return gather_along(items, indices if items.ndim == 1 else indices[:, None], 0)
 
 
+def _order_of_rows(rows: ndarray) -> ndarray:
+    """Each column takes a sort, so long rows are ordered by as few as tell them apart."""
+    width = 16
+    while width * 4 <= rows.shape[1]:
+        heads = rows[:, :width]
+        order = lexsort(heads.T[::-1])
+        ordered = heads[order]
+        # A comparison with NaN tells nothing.
+        if ((ordered[1:] < ordered[:-1]) | (ordered[1:] > ordered[:-1])).any(1).all():
+            return order
+        width *= 4
+    return lexsort(rows.T[::-1])
+
+
 class _Runs:
     """The elements of a vector or the rows of a matrix, sorted into runs of equal ones."""
 
@@ -73,7 +87,7 @@ class _Runs:
             return argsort(self.items, stable=True)
         if self.items.size == 0:
             return positions_along(self.items, 0)[:, 0]
-        return lexsort(self.items.T[::-1])
+        return _order_of_rows(self.items)
 
     @cached_property
     def starts(self) -> ndarray:

@@ -113,7 +113,7 @@ bool ga_is_small_formula(const ga_storage *storage) {
 int64_t ga_missing_bytes(const ga_array *array) {
     const ga_storage *storage = array->storage;
     const ga_host_copy *copy = storage->host;
-    if (!ga_storage_can_move(storage) || storage->loans > 0 || storage->birth != 0) {
+    if (storage->shared || storage->loans > 0 || storage->birth != 0) {
         return -1;
     }
     if ((copy != NULL && copy->present == copy->page_count) || ga_is_small_formula(storage)) {
@@ -215,7 +215,7 @@ ga_status ga_fetch(const ga_array *array) {
     GA_TRY(ga_store(array, GA_FOR_REQUEST));
     page_range range = pages_of(array, copy->page_shift);
     for (page_range run = next_run(copy, GA_ABSENT, range.low, range.high);
-         run.low < run.high && ga_storage_can_move(storage);
+         run.low < run.high && !storage->shared;
          run = next_run(copy, GA_ABSENT, run.high, range.high)) {
         run = with_read_ahead(copy, run);
         GA_TRY(download_pages(storage, run));
@@ -259,7 +259,8 @@ static ga_status make_way(const ga_array *array) {
     if (storage->buffer != NULL && ga_link_is_alone(&storage->buffer->readers)) {
         return GA_OK;
     }
-    if (storage->buffer != NULL && (copy->is_mapped || copy->present < copy->page_count)) {
+    bool is_whole = !copy->is_mapped && copy->present == copy->page_count;
+    if (storage->buffer != NULL && !(is_whole && ga_storage_can_move(storage))) {
         return ga_detach_readers(array);
     }
     ga_buffer *buffer = NULL;

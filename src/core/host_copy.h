@@ -3,8 +3,8 @@
  * The copy is cut into pages. An *absent* page is on the device alone, a *clean* one on both sides,
  * and a *dirty* one on the host alone. Dirty pages go up before the device's next use, and a write
  * on the device makes all pages absent. A storage that is born on the host has no buffer until
- * then. One that is shared, or pinned by a graph, has no pages. All of this needs the device
- * entered. */
+ * then. One that is shared has no pages, and a replay is a use like any other. All of this needs
+ * the device entered. */
 #ifndef GA_CORE_HOST_COPY_H
 #define GA_CORE_HOST_COPY_H
 

@@ -195,6 +195,14 @@ static ga_status replay(ga_recording *recording) {
             GA_TRY(ga_detach_readers(array));
         }
     }
+    /* Only now, since the above may yield to a thread that fetches pages. */
+    for (int i = 0; i < recording->enrolled.count; i++) {
+        const ga_array *array = recording->enrolled.items[i];
+        GA_TRY(ga_flush(array));
+        if (array->storage->host != NULL && ga_count_writes(recording, array) > 0) {
+            ga_note_device_write(array->storage);
+        }
+    }
     return ga_submit(device, &(ga_task){GA_REPLAY_TASK, .recording = recording});
 }
 

@@ -205,7 +205,7 @@ int ga_py_watches_float_errors(void);
 
 extern PyMethodDef ga_py_float_error_functions[];
 
-/* ---- twins.c, functions.c ---- */
+/* ---- twins.c, shortcuts.c, functions.c ---- */
 
 /* NumPy's counterpart of one of our functions. */
 typedef struct {
@@ -226,6 +226,10 @@ int ga_py_offer_index_to_twin(PyObject *self, PyObject *key, PyObject *value, Py
 /* As a device does. In float_errors.c. */
 PyObject *ga_py_call_ignoring_errors(const ga_py_twin *twin, PyObject *const *args,
                                      Py_ssize_t count, PyObject *keywords);
+
+/* Answers as those two do. It is found by the function's name, and most have none. */
+typedef int ga_py_shortcut(PyObject *const *args, Py_ssize_t count, PyObject **result);
+ga_py_shortcut *ga_py_find_shortcut(const char *name);
 
 int ga_py_init_functions(PyObject *module);
 

@@ -1,7 +1,6 @@
 /* The type that public composed functions have. It offers a call to the function's twin, and
  * publishes the result. It adds no frame, so the code that is running is the caller's. */
 #include "python/scalars.h"
-#include "python/ufunc.h"
 
 #include <structmember.h>
 
@@ -13,32 +12,17 @@ typedef struct {
     PyObject *weak_references;
     ga_py_twin twin;
     char name[32];
-    bool is_dot;
-    int holders; /* see ga_py_publish_call */
+    ga_py_shortcut *shortcut; /* or NULL */
+    int holders;              /* see ga_py_publish_call */
 } public_function;
-
-/* Vectors and matrices that fit each other, for which `dot` is `matmul`. */
-static bool are_factors(PyObject *const *args, Py_ssize_t count) {
-    if (count != 2 || !ga_py_is_array(args[0]) || !ga_py_is_array(args[1])) {
-        return false;
-    }
-    const ga_array *left = ga_py_unwrap(args[0]);
-    const ga_array *right = ga_py_unwrap(args[1]);
-    return left->ndim >= 1 && left->ndim <= 2 && right->ndim >= 1 && right->ndim <= 2 &&
-           left->shape[left->ndim - 1] == right->shape[0];
-}
 
 static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
     const public_function *self = (public_function *)object;
-    if (self->is_dot && keywords == NULL && are_factors(args, PyVectorcall_NARGS(flags))) {
-        int is_watched = ga_py_watches_float_errors();
-        if (is_watched <= 0) {
-            return is_watched < 0
-                       ? NULL
-                       : ga_py_call_with_arguments(ga_py_ufuncs[GA_UFUNC_MATMUL], args, 2, NULL);
-        }
-    }
     PyObject *result = NULL;
+    if (self->shortcut != NULL && keywords == NULL &&
+        self->shortcut(args, PyVectorcall_NARGS(flags), &result) != 0) {
+        return result;
+    }
     if (self->twin.function != NULL &&
         ga_py_offer_to_twin(&self->twin, args, PyVectorcall_NARGS(flags), keywords, &result) != 0) {
         return result;
@@ -62,7 +46,7 @@ static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keyword
     public_function *self = (public_function *)type->tp_alloc(type, 0);
     if (self != NULL) {
         snprintf(self->name, sizeof self->name, "%s", twin.name);
-        self->is_dot = strcmp(twin.name, "dot") == 0;
+        self->shortcut = ga_py_find_shortcut(twin.name);
         self->call = call;
         self->holders = holders;
         self->function = Py_NewRef(function);

@@ -170,3 +170,24 @@ def test_pages_that_a_device_write_has_outdated_are_given_back():
     assert resident() - start > x.nbytes / 2
     x += 1
     assert resident() - start < x.nbytes / 4
+
+
+def test_a_graph_sees_element_writes_and_its_own_are_seen():
+    def step():
+        state[...] += 1
+
+    with budgets(small_size=16384):
+        state = ga.asarray(np.zeros(50))
+        graph = ga.capture(step)
+        want, earlier = np.zeros(50), []
+        for turn in range(3):
+            earlier.append((ga.broadcast_to(state, (400, 50)) + 1, want + 1))  # stays pending
+            with counted() as used:
+                for i in range(50):
+                    state[i] += turn * i
+            assert used["launches"] < 10
+            graph()
+            want += turn * np.arange(50) + 1
+            assert list(state) == list(want)
+        for rows, row in earlier:
+            assert (rows.get() == row).all()

@@ -293,6 +293,7 @@ def test_bad_arguments(error, call):
 
 @pytest.mark.gpu
 @pytest.mark.standin
+@pytest.mark.on_device
 def test_counting_bools_is_one_launch_without_a_widened_copy():
     a = sample(20_000, bool)
     x = ga.asarray(a)

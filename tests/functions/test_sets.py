@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from analysis_checks import DTYPES, matches, with_nan
 from oracle import LARGE, both_raise, on_standin
-from support import sample
+from support import assert_same, counted, sample
+
+import gpuarr as ga
 
 ARRAYS = {
     "a": sample((6, 5), "i8"),
@@ -75,3 +77,14 @@ def test_a_large_array():
 )
 def test_bad_input(code):
     both_raise(code, **ARRAYS)
+
+
+@pytest.mark.parametrize("shared_columns", [0, 20, 290])
+def test_unique_long_rows(shared_columns):
+    rows = np.random.default_rng(0).integers(0, 50, (6, 300))
+    rows[:, :shared_columns] = 1
+    with counted() as used:
+        got = ga.unique(ga.asarray(rows), axis=0, return_index=True)
+    for ours, numpys in zip(got, np.unique(rows, axis=0, return_index=True), strict=True):
+        assert_same(ours, numpys)
+    assert shared_columns or used["launches"] < 150

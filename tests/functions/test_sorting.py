@@ -99,6 +99,7 @@ def test_more_blocks_than_run_at_once(shape):
 
 
 @pytest.mark.gpu
+@pytest.mark.on_device
 def test_a_long_sort_needs_one_spare_copy():
     x = ga.wait(ga.asarray(varied((4 * LONG,), "f8")))
     with counted() as growth:

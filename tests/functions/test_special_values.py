@@ -115,6 +115,7 @@ def test_floats_beyond_an_integer_type_wrap(dtype):
 
 @pytest.mark.gpu  # the CPU device runs NumPy's loops, whose cbrt(27.0) can be 3.0000000000000004
 @each(["float16", "float32", "float64"], on_standin=["float32"])
+@pytest.mark.on_device
 def test_round_results_are_exact(dtype):
     reports = []
     for name, operands, want in special_values.exact_cases(dtype):
