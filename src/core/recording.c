@@ -182,6 +182,14 @@ int ga_count_writes(const ga_recording *recording, const ga_array *array) {
     return resource == NULL ? -1 : resource->write_count;
 }
 
+/* An enrolled view stands for all of its storage, even if it is empty. */
+static bool writes_storage(const ga_recording *recording, const ga_array *array) {
+    int64_t offset = ga_array_size(array) > 0 ? array->offset : 0;
+    const ga_resource *resource =
+        ga_find_resource(&recording->order, array->storage->buffer->address + offset);
+    return resource != NULL && resource->write_count > 0;
+}
+
 static ga_status replay(ga_recording *recording) {
     ga_device *device = recording->device;
     if (device->recording != NULL) {
@@ -191,7 +199,7 @@ static ga_status replay(ga_recording *recording) {
         const ga_array *array = recording->enrolled.items[i];
         GA_TRY(ga_check_use(array));
         if (!ga_link_is_alone(&array->storage->buffer->readers) &&
-            ga_count_writes(recording, array) > 0) {
+            writes_storage(recording, array)) {
             GA_TRY(ga_detach_readers(array));
         }
     }
@@ -199,7 +207,7 @@ static ga_status replay(ga_recording *recording) {
     for (int i = 0; i < recording->enrolled.count; i++) {
         const ga_array *array = recording->enrolled.items[i];
         GA_TRY(ga_flush(array));
-        if (array->storage->host != NULL && ga_count_writes(recording, array) > 0) {
+        if (array->storage->host != NULL && writes_storage(recording, array)) {
             ga_note_device_write(array->storage);
         }
     }

@@ -229,7 +229,7 @@ PyObject *ga_py_call_ignoring_errors(const ga_py_twin *twin, PyObject *const *ar
 
 /* Answers as those two do. It is found by the function's name, and most have none. */
 typedef int ga_py_shortcut(PyObject *const *args, Py_ssize_t count, PyObject **result);
-ga_py_shortcut *ga_py_find_shortcut(const char *name);
+ga_py_shortcut *ga_py_find_shortcut(const char *name, bool has_twin);
 
 int ga_py_init_functions(PyObject *module);
 

@@ -46,7 +46,7 @@ static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keyword
     public_function *self = (public_function *)type->tp_alloc(type, 0);
     if (self != NULL) {
         snprintf(self->name, sizeof self->name, "%s", twin.name);
-        self->shortcut = ga_py_find_shortcut(twin.name);
+        self->shortcut = ga_py_find_shortcut(twin.name, twin.function != NULL);
         self->call = call;
         self->holders = holders;
         self->function = Py_NewRef(function);

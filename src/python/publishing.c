@@ -103,9 +103,20 @@ static bool has_lazy_scalar(PyObject *object) {
     return found;
 }
 
+/* A type's tp_alloc would not do: since Python 3.14 it leaves a tuple with a cached hash of 0. */
+PyObject *ga_py_retype_tuple(PyObject *tuple, PyTypeObject *type) {
+    if (tuple == NULL || Py_IS_TYPE(tuple, type)) {
+        return tuple;
+    }
+    PyObject *args = PyTuple_Pack(1, tuple);
+    Py_SETREF(tuple, args == NULL ? NULL : PyTuple_Type.tp_new(type, args, NULL));
+    Py_XDECREF(args);
+    return tuple;
+}
+
 /* A tuple of the same type, which may be a named one. */
 static PyObject *with_real_scalars(PyObject *tuple) {
-    PyObject *result = Py_TYPE(tuple)->tp_alloc(Py_TYPE(tuple), PyTuple_GET_SIZE(tuple));
+    PyObject *result = PyTuple_New(PyTuple_GET_SIZE(tuple));
     for (Py_ssize_t i = 0; result != NULL && i < PyTuple_GET_SIZE(tuple); i++) {
         PyObject *item = real_scalar(NULL, PyTuple_GET_ITEM(tuple, i));
         PyTuple_SET_ITEM(result, i, item);
@@ -113,7 +124,7 @@ static PyObject *with_real_scalars(PyObject *tuple) {
             Py_CLEAR(result);
         }
     }
-    return result;
+    return ga_py_retype_tuple(result, Py_TYPE(tuple));
 }
 
 static bool is_temporary(PyObject *operand, int holders) {

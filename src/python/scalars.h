@@ -59,6 +59,9 @@ PyObject *ga_py_read_element(const ga_array *array, int64_t offset);
 /* A real scalar or one of NumPy's as a lazy one. */
 PyObject *ga_py_make_lazy(PyObject *scalar, ga_device *device);
 
+/* A plain tuple as one of this type. It takes over `tuple`, and passes on NULL. */
+PyObject *ga_py_retype_tuple(PyObject *tuple, PyTypeObject *type);
+
 /* Makes a lazy scalar real, also inside tuples, if the caller wants that. It takes over `result`,
  * and passes on NULL. */
 PyObject *ga_py_publish(PyObject *result);

@@ -34,6 +34,10 @@ static int dot(PyObject *const *args, Py_ssize_t count, PyObject **result) {
     return fits ? multiply(args, result) : 0;
 }
 
+static int blas_dot(PyObject *const *args, Py_ssize_t count, PyObject **result) {
+    return count == 2 && has_axes(args[0], 1) && has_axes(args[1], 1) ? dot(args, 2, result) : 0;
+}
+
 static int norm(PyObject *const *args, Py_ssize_t count, PyObject **result) {
     if (count != 1 || !has_axes(args[0], 1) || ga_py_unwrap(args[0])->dtype != GA_FLOAT64 ||
         ga_py_unwrap(args[0])->shape[0] > LONGEST_NORM || !ga_py_wants_real_scalars()) {
@@ -53,7 +57,10 @@ static int norm(PyObject *const *args, Py_ssize_t count, PyObject **result) {
     return *result == NULL ? -1 : 1;
 }
 
-ga_py_shortcut *ga_py_find_shortcut(const char *name) {
+ga_py_shortcut *ga_py_find_shortcut(const char *name, bool has_twin) {
+    if (strcmp(name, "dot") == 0) {
+        return has_twin ? dot : blas_dot;
+    }
     bool is_norm = strcmp(name, "norm") == 0 || strcmp(name, "nrm2") == 0;
-    return is_norm ? norm : strcmp(name, "dot") == 0 ? dot : NULL;
+    return is_norm ? norm : NULL;
 }

@@ -67,9 +67,7 @@ static bool gather(twin_call *call, PyObject *value, int depth) {
 static PyObject *map_items(PyObject *sequence, PyTypeObject *type, const twin_call *call,
                            PyObject *(*convert)(PyObject *, const twin_call *)) {
     Py_ssize_t length = PySequence_Fast_GET_SIZE(sequence);
-    PyObject *result = type == &PyList_Type    ? PyList_New(length)
-                       : type == &PyTuple_Type ? PyTuple_New(length)
-                                               : type->tp_alloc(type, length);
+    PyObject *result = type == &PyList_Type ? PyList_New(length) : PyTuple_New(length);
     for (Py_ssize_t i = 0; result != NULL && i < length; i++) {
         PyObject *item = convert(PySequence_Fast_GET_ITEM(sequence, i), call);
         PySequence_Fast_ITEMS(result)[i] = item;
@@ -77,7 +75,7 @@ static PyObject *map_items(PyObject *sequence, PyTypeObject *type, const twin_ca
             Py_CLEAR(result);
         }
     }
-    return result;
+    return type == &PyList_Type ? result : ga_py_retype_tuple(result, type);
 }
 
 /* Views are read-only, which is what turns `out=` and its like away. */

@@ -8,6 +8,7 @@ import warnings
 
 import numpy as np
 import pytest
+from support import budgets
 
 import gpuarr as ga
 
@@ -81,3 +82,13 @@ def test_a_graph_takes_and_gives_real_scalars():
     graph = ga.capture(lambda x, n: (x * n).sum(), a, a[1])
     assert [graph(a, n) for n in a] == [0, 6, 12, 18]
     assert isinstance(graph(a, a[1]), np.int64)
+
+
+@pytest.mark.parametrize("small_size", [0, 16384])
+def test_a_tuple_of_scalars_is_a_dict_key(small_size):
+    with budgets(small_size=small_size):
+        place = ga.unravel_index(ga.arange(6).argmax(), (2, 3))
+        named = ga.linalg.slogdet(ga.asarray(np.eye(2)))
+    assert place in {(1, 2)}
+    assert named in {(1.0, 0.0)}
+    assert named.sign == 1

@@ -172,6 +172,19 @@ def test_pages_that_a_device_write_has_outdated_are_given_back():
     assert resident() - start < x.nbytes / 4
 
 
+def test_a_graph_that_first_meets_an_empty_view_has_its_writes_seen():
+    def step():
+        ga.wait(state[:0])
+        state[...] += 1
+
+    with budgets(small_size=16384):
+        state = ga.asarray(np.zeros(4))
+        graph = ga.capture(step)
+        for turn in range(1, 4):
+            graph()
+            assert state[0] == turn
+
+
 def test_a_graph_sees_element_writes_and_its_own_are_seen():
     def step():
         state[...] += 1

@@ -170,6 +170,7 @@ def test_factors_on_the_device_are_not_downloaded():
         ("nrm2(a)", ValueError, r"x must be a vector.*\(2, 3\)"),
         ("asum(1.0)", ValueError, "x must be a vector"),
         ("dot(x, y)", ValueError, "3 and 2"),
+        ("dot(a, x)", ValueError, "x must be a vector"),
         ("scal(2, np.ones(3))", TypeError, "x must be a gpuarr array"),
         ("scal(2, a)", ValueError, "x must be a vector"),
         ("scal(2, a.diagonal())", ValueError, "x is read-only"),
