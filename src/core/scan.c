@@ -46,7 +46,8 @@ ga_status ga_scan(const ga_array *array, const ga_scan_request *request, ga_arra
         arrays[GA_SCAN_STARTS] = request->starts == NULL ? ga_again(arrays[GA_SCAN_SOURCE])
                                                          : laid_like(request->starts, &model);
     }
-    ga_status status = arrays[GA_SCAN_STARTS] == NULL ? ga_failure() : run(request, arrays);
+    bool is_ready = arrays[GA_SCAN_SOURCE] != NULL && arrays[GA_SCAN_STARTS] != NULL;
+    ga_status status = is_ready ? run(request, arrays) : ga_failure();
     ga_array_release(arrays[GA_SCAN_SOURCE]);
     ga_array_release(arrays[GA_SCAN_STARTS]);
     return ga_deliver(status, arrays[GA_SCAN_RESULT], result);
