@@ -105,6 +105,16 @@ def _has_own(protocol: str, kind: type) -> bool:
     return kind is not ndarray and getattr(kind, protocol, plain) is not plain
 
 
+def _is_dask_asking() -> bool:
+    """It learns what type an argmin's chunks will have from a trial, and a scalar means NumPy's."""
+    frame = sys._getframe(1).f_back
+    return (
+        frame is not None
+        and frame.f_code.co_name == "arg_reduction"
+        and frame.f_globals["__name__"].startswith("dask.")
+    )
+
+
 def array_function(
     self: ndarray,
     func: Callable[..., Any],
@@ -124,6 +134,8 @@ def array_function(
     ours = _counterpart(func.__module__, func.__name__) if suits else None
     if ours is None and name in _DESCRIBING:
         return call_on_host(func, args, kwargs)
+    if func is np.argmin and _is_dask_asking():
+        return self.argmin(keepdims=True)
     if ours is not None and args and args[0] is self:
         return _call(ours, args, kwargs)
     with self.device:  # it may have been given as `like=`, and so be no argument

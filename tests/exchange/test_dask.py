@@ -388,3 +388,13 @@ class TestCluster:
         assert_close(got, np.exp(-(euclidean(HOST, HOST) ** 2) / 10), ulps=1000)
         assert_symmetric(got, 1)
         client.wait_for_workers(2, timeout=60)
+
+
+@pytest.mark.parametrize("name", ["argmin", "argmax", "nanargmax"])
+def test_positions_of_extremes_are_known_to_be_ours(name):
+    host = np.random.default_rng(0).random((8, 6))
+    positions = getattr(da, name)(da.from_array(ga.asarray(host), chunks=3), axis=1)
+    assert isinstance(positions._meta, ga.ndarray)
+    fetched = positions.to_backend("numpy").compute(scheduler="sync")
+    assert type(fetched) is np.ndarray
+    assert fetched.tolist() == getattr(np, name)(host, axis=1).tolist()
