@@ -1,6 +1,7 @@
 """Where small work runs, and that an array's host copy and its device memory never disagree."""
 
 import contextlib
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -158,6 +159,9 @@ def test_threads_that_share_pages_lose_no_writes():
 
 
 @pytest.mark.skipif(ON_STANDIN, reason="its device memory is resident too")
+@pytest.mark.skipif(
+    "ASAN_OPTIONS" in os.environ, reason="AddressSanitizer holds on to freed memory"
+)
 def test_pages_that_a_device_write_has_outdated_are_given_back():
     def resident():
         with open("/proc/self/statm") as file:
