@@ -236,7 +236,8 @@ def test_dtype_and_out(source, dtype, out):
     a = (sample((4, 9), "f8") * 25).astype(source)
     target = out and ga.empty((9, 4), out).T
     got = ga.cumsum(ga.asarray(a), 1, dtype, target)
-    assert_same(got, np.cumsum(a, 1, dtype, out and np.empty((4, 9), out)))
+    # NumPy casts what `out` holds, and would warn of garbage.
+    assert_same(got, np.cumsum(a, 1, dtype, out and np.zeros((4, 9), out)))
     assert out is None or got is target
 
 
