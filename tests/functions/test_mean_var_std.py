@@ -71,7 +71,7 @@ def test_out(name):
     host = sample((4, 6), "f8")
     out = ga.empty(4, "f4")
     assert getattr(ga, name)(host, 1, out=out) is out
-    assert_close(out, getattr(np, name)(host, 1, out=np.empty(4, "f4")))
+    assert_close(out, getattr(np, name)(host, 1, out=np.zeros(4, "f4")))
 
 
 @pytest.mark.parametrize("name", ["var", "std"])
