@@ -231,6 +231,18 @@ PyObject *ga_py_call_ignoring_errors(const ga_py_twin *twin, PyObject *const *ar
 typedef int ga_py_shortcut(PyObject *const *args, Py_ssize_t count, PyObject **result);
 ga_py_shortcut *ga_py_find_shortcut(const char *name, bool has_twin);
 
+/* A type whose instances bind, pickle and take attributes as Python's functions do. */
+typedef struct {
+    const char *name;
+    int size;
+    newfunc construct;
+    destructor deallocate;
+    PyMemberDef *members;
+    reprfunc represent; /* or NULL */
+} ga_py_function_type;
+
+int ga_py_add_function_type(PyObject *module, const ga_py_function_type *own);
+
 int ga_py_init_functions(PyObject *module);
 
 /* ---- assign.c ---- */

@@ -244,27 +244,9 @@ static void deallocate(PyObject *object) {
     Py_DECREF(type);
 }
 
-static PyObject *bind(PyObject *self, PyObject *instance, PyObject *Py_UNUSED(owner)) {
-    return instance == NULL || instance == Py_None ? Py_NewRef(self) : PyMethod_New(self, instance);
-}
-
-static PyObject *reduce_to_name(PyObject *self, PyObject *Py_UNUSED(nothing)) {
-    return PyObject_GetAttrString(self, "__qualname__");
-}
-
 static PyMemberDef members[] = {
     {"__vectorcalloffset__", T_PYSSIZET, offsetof(draw_method, call), READONLY, NULL},
     {"__dictoffset__", T_PYSSIZET, offsetof(draw_method, attributes), READONLY, NULL},
-    {0},
-};
-
-static PyGetSetDef properties[] = {
-    {"__dict__", PyObject_GenericGetDict, NULL, NULL, NULL},
-    {0},
-};
-
-static PyMethodDef methods[] = {
-    {"__reduce__", reduce_to_name, METH_NOARGS, NULL},
     {0},
 };
 
@@ -277,15 +259,7 @@ int ga_py_init_draws(PyObject *module) {
             return -1;
         }
     }
-    PyType_Slot slots[] = {{Py_tp_new, construct},          {Py_tp_dealloc, deallocate},
-                           {Py_tp_call, PyVectorcall_Call}, {Py_tp_descr_get, bind},
-                           {Py_tp_members, members},        {Py_tp_getset, properties},
-                           {Py_tp_methods, methods},        {0}};
-    unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL |
-                     Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_IMMUTABLETYPE;
-    PyObject *type = PyType_FromSpec(
-        &(PyType_Spec){"gpuarr._core.DrawMethod", sizeof(draw_method), 0, flags, slots});
-    int status = PyModule_AddObjectRef(module, "DrawMethod", type);
-    Py_XDECREF(type);
-    return status;
+    return ga_py_add_function_type(module, &(ga_py_function_type){"gpuarr._core.DrawMethod",
+                                                                  sizeof(draw_method), construct,
+                                                                  deallocate, members, NULL});
 }

@@ -101,16 +101,26 @@ static PyMethodDef methods[] = {
     {0},
 };
 
-int ga_py_init_functions(PyObject *module) {
-    PyType_Slot slots[] = {
-        {Py_tp_new, construct},     {Py_tp_dealloc, deallocate}, {Py_tp_call, PyVectorcall_Call},
-        {Py_tp_descr_get, bind},    {Py_tp_repr, represent},     {Py_tp_members, members},
-        {Py_tp_getset, properties}, {Py_tp_methods, methods},    {0}};
+int ga_py_add_function_type(PyObject *module, const ga_py_function_type *own) {
+    PyType_Slot slots[] = {{Py_tp_new, own->construct},
+                           {Py_tp_dealloc, own->deallocate},
+                           {Py_tp_call, PyVectorcall_Call},
+                           {Py_tp_descr_get, bind},
+                           {Py_tp_members, own->members},
+                           {Py_tp_getset, properties},
+                           {Py_tp_methods, methods},
+                           {own->represent != NULL ? Py_tp_repr : 0, own->represent},
+                           {0}};
     unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL |
                      Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_IMMUTABLETYPE;
-    PyObject *type = PyType_FromSpec(
-        &(PyType_Spec){"gpuarr._core.Function", sizeof(public_function), 0, flags, slots});
-    int status = PyModule_AddObjectRef(module, "Function", type);
+    PyObject *type = PyType_FromSpec(&(PyType_Spec){own->name, own->size, 0, flags, slots});
+    int status = type == NULL ? -1 : PyModule_AddType(module, (PyTypeObject *)type);
     Py_XDECREF(type);
     return status;
+}
+
+int ga_py_init_functions(PyObject *module) {
+    return ga_py_add_function_type(
+        module, &(ga_py_function_type){"gpuarr._core.Function", sizeof(public_function), construct,
+                                       deallocate, members, represent});
 }
