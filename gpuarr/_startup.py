@@ -7,7 +7,7 @@ from typing import Any
 
 from gpuarr import _core
 from gpuarr._compose._asarray import asarray
-from gpuarr._runtime import _devices, _libraries
+from gpuarr._runtime import _callers, _devices, _libraries
 from gpuarr._runtime._loading import load_namespace
 from gpuarr._runtime._names import publish
 
@@ -50,7 +50,7 @@ def connect(package: dict[str, Any]) -> None:
     _core.set_hook("device_object", _devices.opened.__getitem__)
     _core.set_hook("find_path", _libraries.find_path)
     _core.set_hook("install_advice", _libraries.install_advice)
-    _core.keep_scalars_lazy("gpuarr")
+    _core.set_hook("kind_of_module", _callers.kind_of_module)
     if _is_off("GPUARR_FUSION"):
         _core.set_budgets(fusion=False)
     if _is_off("GPUARR_SMALL"):

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import sys
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from gpuarr import _core
 from gpuarr._core import ndarray
+from gpuarr._runtime._callers import note_device_library
 from gpuarr._runtime._devices import Device, DeviceLike, default_device, devices
 
 __array_api_version__ = "2025.12"
 
 _VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", __array_api_version__)
 _STANDARD_DTYPES = "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 c8 c16".split()
-_askers = {"__main__"}  # a program never counts, wherever it lies
 
 
 def array_namespace(self: ndarray, /, *, api_version: str | None = None) -> ModuleType:
@@ -31,16 +31,9 @@ def _note_asker() -> None:
     """An installed library that asks expects the standard's 0-d arrays, and fails on a scalar."""
     frame = sys._getframe(2)
     while frame.f_back is not None and "array_api_" in frame.f_globals.get("__name__", ""):
-        _keep_lazy(frame)  # array-api-compat and its like ask for their callers
+        note_device_library(frame.f_globals)  # array-api-compat and its like ask for their callers
         frame = frame.f_back
-    _keep_lazy(frame)
-
-
-def _keep_lazy(frame: FrameType) -> None:
-    package = frame.f_globals.get("__name__", "").partition(".")[0]
-    if package not in _askers and "-packages" in frame.f_code.co_filename:
-        _askers.add(package)
-        _core.keep_scalars_lazy(package)
+    note_device_library(frame.f_globals)
 
 
 def get_array_module(*args: object) -> ModuleType:

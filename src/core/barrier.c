@@ -159,12 +159,16 @@ static ga_status share(const ga_array *array, int64_t *address) {
     if (array->device->recording != NULL) {
         return ga_refuse_in_capture("hand an array to another library");
     }
+    if (ga_is_aliased(array->storage)) {
+        return GA_FAIL(GA_BUFFER_ERROR, "a library holds a view of this array on the host, so it "
+                                        "cannot be shared on the device too: export x.copy()");
+    }
     GA_TRY(ga_check_use(array));
     GA_TRY(ga_store(array, GA_FOR_SHARING));
     GA_TRY(ga_detach_readers(array));
     array->storage->shared = true;
     array->device->tasks_done = -1;
-    ga_note_device_write(array->storage);
+    ga_note_device_write(array);
     *address = array->storage->buffer->address + array->offset;
     return GA_OK;
 }

@@ -1,4 +1,5 @@
 /* The list of open devices, and taking turns on them. */
+#include "core/host_copy.h"
 #include "core/recording.h"
 
 #include <pthread.h>
@@ -103,6 +104,9 @@ ga_status ga_device_enter(ga_device *device) {
 
 void ga_device_leave(ga_device *device) {
     ga_graph *graph = device->graph;
+    if (graph->alias_uses != NULL) {
+        ga_settle_aliases(device);
+    }
     while (graph->released != NULL) {
         ga_array *array = graph->released;
         graph->released = array->next_released;
@@ -119,7 +123,7 @@ void ga_device_leave(ga_device *device) {
 }
 
 ga_status ga_device_yield(ga_device *device) {
-    if (device->keeps_turn) {
+    if (device->keeps_turn || device->graph->alias_uses != NULL) {
         return GA_OK;
     }
     ga_device_leave(device);

@@ -13,7 +13,8 @@ typedef struct ga_array {
     struct ga_storage *storage;
     ga_device *device;
     ga_dtype dtype;
-    int ndim;
+    int16_t ndim;
+    bool is_alias;
     int64_t offset; /* in bytes, like the strides */
     int64_t *strides;
     struct ga_array *next_released;
@@ -198,6 +199,10 @@ ga_status ga_explain(const ga_array *array, ga_text *text);
 /* Gives the address of the first element to outside code. From now on the storage keeps its
  * buffer, and nothing reads it lazily. */
 ga_status ga_share(const ga_array *array, int64_t *address);
+
+/* A view whose elements, at ga_host_address, are the array's own until it is released. NULL for an
+ * array that is empty or shared, and during a capture. */
+ga_status ga_make_alias(const ga_array *array, ga_array **result);
 
 /* While the host holds a writable copy of a storage, every use of it fails with GA_BUFFER_ERROR. */
 void ga_set_lent_to_host(const ga_array *array, bool lent);

@@ -133,7 +133,8 @@ typedef struct ga_graph {
     bool is_starved;    /* an allocation has failed since then */
     ga_array *released; /* by other threads, while the device was entered */
     struct ga_recording *released_recordings;
-    uint64_t mail_count; /* of scalars sent to the mailbox */
+    struct ga_alias_use *alias_uses; /* in this turn */
+    uint64_t mail_count;             /* of scalars sent to the mailbox */
     uint64_t last_mark;
     uint64_t tally_mark;
     ga_tally tally; /* of the nodes that carry tally_mark */

@@ -18,12 +18,6 @@
 /* Each miss that follows on the last fetch takes twice as many pages, up to this. */
 #define LONGEST_RUN 32
 
-/* From `low` up to `high`. */
-typedef struct {
-    int64_t low;
-    int64_t high;
-} page_range;
-
 static ga_status add_copy(ga_storage *storage, ga_page_state state) {
     int shift = ga_budgets.page_shift;
     int64_t count = ga_divide_up(storage->bytes, INT64_C(1) << shift);
@@ -71,31 +65,29 @@ void ga_free_host_copy(ga_storage *storage) {
     storage->host = NULL;
 }
 
-static page_range pages_of(const ga_array *array, int shift) {
+ga_page_range ga_pages_of(const ga_array *array, int shift) {
     ga_region region = ga_array_region(array);
     int64_t low = 0;
     int64_t high = 0;
     ga_region_bounds(&region, &low, &high);
-    return (page_range){low >> shift, ((high - 1) >> shift) + 1};
+    return (ga_page_range){low >> shift, ((high - 1) >> shift) + 1};
 }
 
-/* The first run of pages in this state from `low` on, which may be empty. */
-static page_range next_run(const ga_host_copy *copy, ga_page_state state, int64_t low,
-                           int64_t high) {
+ga_page_range ga_next_run(const ga_host_copy *copy, ga_page_state state, int64_t low,
+                          int64_t high) {
     const uint8_t *first =
         low < high ? memchr(copy->pages + low, state, (size_t)(high - low)) : NULL;
-    page_range run = {first == NULL ? high : first - copy->pages, 0};
+    ga_page_range run = {first == NULL ? high : first - copy->pages, 0};
     for (run.high = run.low; run.high < high && copy->pages[run.high] == state; run.high++) {
     }
     return run;
 }
 
-static void set_pages(ga_host_copy *copy, page_range range, ga_page_state state) {
+static void set_pages(ga_host_copy *copy, ga_page_range range, ga_page_state state) {
     memset(copy->pages + range.low, state, (size_t)(range.high - range.low));
 }
 
-/* The task that copies some pages between the two sides. */
-static ga_task transfer_of(ga_task_kind kind, const ga_storage *storage, page_range range) {
+ga_task ga_transfer_of(ga_task_kind kind, const ga_storage *storage, ga_page_range range) {
     int64_t start = range.low << storage->host->page_shift;
     int64_t end = ga_smaller(range.high << storage->host->page_shift, storage->bytes);
     return (ga_task){kind, .host = storage->host->bytes + start,
@@ -124,11 +116,12 @@ int64_t ga_missing_bytes(const ga_array *array) {
         return -1;
     }
     int shift = copy != NULL ? copy->page_shift : ga_budgets.page_shift;
-    page_range range = pages_of(array, shift);
+    ga_page_range range = ga_pages_of(array, shift);
     if (range.high - range.low > MOST_PRESENT / 2) {
         return -1;
     }
-    int64_t first = copy != NULL ? next_run(copy, GA_ABSENT, range.low, range.high).low : range.low;
+    int64_t first =
+        copy != NULL ? ga_next_run(copy, GA_ABSENT, range.low, range.high).low : range.low;
     return ga_smaller((range.high - first) << shift, storage->bytes);
 }
 
@@ -139,7 +132,7 @@ bool ga_is_on_host(const ga_array *array) {
            ga_missing_bytes(array) == 0;
 }
 
-static void add_pages(ga_host_copy *copy, page_range run) {
+void ga_add_pages(ga_host_copy *copy, ga_page_range run) {
     set_pages(copy, run, GA_CLEAN);
     copy->present += run.high - run.low;
     copy->low = ga_smaller(copy->low, run.low);
@@ -147,9 +140,9 @@ static void add_pages(ga_host_copy *copy, page_range run) {
 }
 
 /* Other threads may write or fetch while this one waits, so the bytes arrive elsewhere first. */
-static ga_status download_pages(ga_storage *storage, page_range run) {
+static ga_status download_pages(ga_storage *storage, ga_page_range run) {
     ga_host_copy *copy = storage->host;
-    ga_task task = transfer_of(GA_DOWNLOAD_TASK, storage, run);
+    ga_task task = ga_transfer_of(GA_DOWNLOAD_TASK, storage, run);
     char *destination = task.host;
     task.host = ga_allocate((size_t)task.bytes);
     if (task.host == NULL) {
@@ -162,26 +155,26 @@ static ga_status download_pages(ga_storage *storage, page_range run) {
     ga_status status = ga_submit(buffer->device, &task);
     copy->users--;
     ga_buffer_release(buffer);
-    page_range absent = next_run(copy, GA_ABSENT, run.low, run.high);
+    ga_page_range absent = ga_next_run(copy, GA_ABSENT, run.low, run.high);
     if (status == GA_OK && storage->writes == writes && absent.low == run.low &&
         absent.high == run.high) {
         memcpy(destination, task.host, (size_t)task.bytes);
-        add_pages(copy, run);
+        ga_add_pages(copy, run);
     }
     free(task.host);
     return status;
 }
 
-static page_range with_read_ahead(ga_host_copy *copy, page_range run) {
+static ga_page_range with_read_ahead(ga_host_copy *copy, ga_page_range run) {
     int64_t count = run.low == copy->next_page ? ga_smaller(2 * copy->last_run, LONGEST_RUN) : 1;
     int64_t end = ga_smaller(ga_larger(run.high, run.low + count), copy->page_count);
-    run = next_run(copy, GA_ABSENT, run.low, end);
+    run = ga_next_run(copy, GA_ABSENT, run.low, end);
     copy->last_run = run.high - run.low;
     copy->next_page = run.high;
     return run;
 }
 
-static ga_status ensure_copy(const ga_array *array) {
+ga_status ga_ensure_host_copy(const ga_array *array) {
     ga_storage *storage = array->storage;
     const ga_host_copy *copy = storage->host;
     if (copy != NULL && copy->present > MOST_PRESENT && copy->users == 0) {
@@ -196,8 +189,8 @@ static bool has_pages(const ga_array *array) {
     if (copy->present == copy->page_count) {
         return true;
     }
-    page_range range = pages_of(array, copy->page_shift);
-    return next_run(copy, GA_ABSENT, range.low, range.high).low == range.high;
+    ga_page_range range = ga_pages_of(array, copy->page_shift);
+    return ga_next_run(copy, GA_ABSENT, range.low, range.high).low == range.high;
 }
 
 ga_status ga_fetch(const ga_array *array) {
@@ -205,18 +198,18 @@ ga_status ga_fetch(const ga_array *array) {
     if (storage->host != NULL && has_pages(array)) {
         return GA_OK;
     }
-    GA_TRY(ensure_copy(array));
+    GA_TRY(ga_ensure_host_copy(array));
     ga_host_copy *copy = storage->host;
     if (ga_is_small_formula(storage)) {
         GA_TRY(ga_write_out_formula(array->device, storage));
-        add_pages(copy, (page_range){0, copy->page_count});
+        ga_add_pages(copy, (ga_page_range){0, copy->page_count});
         return GA_OK;
     }
     GA_TRY(ga_store(array, GA_FOR_REQUEST));
-    page_range range = pages_of(array, copy->page_shift);
-    for (page_range run = next_run(copy, GA_ABSENT, range.low, range.high);
+    ga_page_range range = ga_pages_of(array, copy->page_shift);
+    for (ga_page_range run = ga_next_run(copy, GA_ABSENT, range.low, range.high);
          run.low < run.high && !storage->shared;
-         run = next_run(copy, GA_ABSENT, run.high, range.high)) {
+         run = ga_next_run(copy, GA_ABSENT, run.high, range.high)) {
         run = with_read_ahead(copy, run);
         GA_TRY(download_pages(storage, run));
     }
@@ -228,24 +221,38 @@ ga_status ga_fetch(const ga_array *array) {
 void ga_note_host_write(const ga_array *array) {
     ga_storage *storage = array->storage;
     ga_host_copy *copy = storage->host;
-    page_range range = {0, copy->page_count};
+    ga_page_range range = {0, copy->page_count};
     if (storage->node != NULL) {
         ga_storage_set_buffer(storage, NULL);
     } else if (copy->page_count > 1) {
-        range = pages_of(array, copy->page_shift);
+        range = ga_pages_of(array, copy->page_shift);
     }
-    set_pages(copy, range, GA_DIRTY);
+    for (int64_t page = range.low; page < range.high; page++) {
+        copy->pages[page] = copy->pages[page] > GA_DIRTY ? copy->pages[page] : GA_DIRTY;
+    }
     copy->is_dirty = true;
     storage->writes++;
 }
 
-void ga_note_device_write(ga_storage *storage) {
+static void drop_clean_pages(ga_host_copy *copy) {
+    for (ga_page_range run = ga_next_run(copy, GA_CLEAN, copy->low, copy->high); run.low < run.high;
+         run = ga_next_run(copy, GA_CLEAN, run.high, copy->high)) {
+        set_pages(copy, run, GA_ABSENT);
+        copy->present -= run.high - run.low;
+    }
+}
+
+void ga_note_device_write(const ga_array *array) {
+    ga_storage *storage = array->storage;
     ga_host_copy *copy = storage->host;
     storage->writes++;
-    if (copy != NULL && copy->present > LARGEST_ALLOCATED && copy->users == 0) {
+    if (copy != NULL && copy->aliases > 0) {
+        drop_clean_pages(copy);
+        ga_note_aliased_write(array);
+    } else if (copy != NULL && copy->present > LARGEST_ALLOCATED && copy->users == 0) {
         ga_free_host_copy(storage);
     } else if (copy != NULL && copy->present > 0) {
-        set_pages(copy, (page_range){copy->low, copy->high}, GA_ABSENT);
+        set_pages(copy, (ga_page_range){copy->low, copy->high}, GA_ABSENT);
         copy->present = 0;
         copy->low = copy->page_count;
         copy->high = 0;
@@ -259,7 +266,7 @@ static ga_status make_way(const ga_array *array) {
     if (storage->buffer != NULL && ga_link_is_alone(&storage->buffer->readers)) {
         return GA_OK;
     }
-    bool is_whole = !copy->is_mapped && copy->present == copy->page_count;
+    bool is_whole = !copy->is_mapped && copy->present == copy->page_count && copy->aliases == 0;
     if (storage->buffer != NULL && !(is_whole && ga_storage_can_move(storage))) {
         return ga_detach_readers(array);
     }
@@ -267,7 +274,7 @@ static ga_status make_way(const ga_array *array) {
     GA_TRY(ga_limit_orphans(array->device));
     GA_TRY(ga_buffer_new(array->device, storage->bytes, &buffer));
     if (storage->buffer != NULL) {
-        set_pages(copy, (page_range){0, copy->page_count}, GA_DIRTY);
+        set_pages(copy, (ga_page_range){0, copy->page_count}, GA_DIRTY);
     }
     ga_storage_set_buffer(storage, buffer);
     return GA_OK;
@@ -278,15 +285,17 @@ static ga_status upload_dirty_pages(const ga_array *array) {
     ga_host_copy *copy = storage->host;
     bool is_first = storage->buffer == NULL;
     GA_TRY(make_way(array));
-    for (page_range run = next_run(copy, GA_DIRTY, copy->low, copy->high); run.low < run.high;
-         run = next_run(copy, GA_DIRTY, run.high, copy->high)) {
-        ga_task task = transfer_of(GA_UPLOAD_TASK, storage, run);
+    for (ga_page_range run = ga_next_run(copy, GA_DIRTY, copy->low, copy->high); run.low < run.high;
+         run = ga_next_run(copy, GA_DIRTY, run.high, copy->high)) {
+        ga_task task = ga_transfer_of(GA_UPLOAD_TASK, storage, run);
         GA_TRY(ga_submit(array->device, &task));
         set_pages(copy, run, GA_CLEAN);
     }
     copy->is_dirty = false;
     /* A middling upload stayed on the host only in case of a small product. */
-    if (is_first && copy->users == 0 && ga_array_size(array) > ga_budgets.small_size) {
+    bool is_spare =
+        (is_first && ga_array_size(array) > ga_budgets.small_size) || copy->present > MOST_PRESENT;
+    if (is_spare && copy->users == 0) {
         ga_free_host_copy(storage);
     }
     return GA_OK;
@@ -294,8 +303,12 @@ static ga_status upload_dirty_pages(const ga_array *array) {
 
 ga_status ga_flush(const ga_array *array) {
     const ga_storage *storage = array->storage;
-    if (storage->host == NULL || storage->node != NULL ||
-        (storage->buffer != NULL && !storage->host->is_dirty)) {
+    if (storage->host == NULL || storage->node != NULL) {
+        return GA_OK;
+    }
+    bool is_dirty = storage->buffer == NULL || storage->host->is_dirty;
+    bool is_aliased = storage->host->aliases > 0;
+    if (!is_dirty && !is_aliased) {
         return GA_OK;
     }
     /* It is called in the middle of other work, which counts on keeping its turn; and it must
@@ -306,7 +319,10 @@ ga_status ga_flush(const ga_array *array) {
     if (suspends) {
         device->recording->is_suspended = true;
     }
-    ga_status status = upload_dirty_pages(array);
+    ga_status status = is_dirty ? upload_dirty_pages(array) : GA_OK;
+    if (status == GA_OK && is_aliased) {
+        status = ga_send_aliased_pages(array);
+    }
     if (suspends) {
         device->recording->is_suspended = false;
     }

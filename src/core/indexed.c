@@ -144,7 +144,7 @@ static ga_status launch_scatter(const scatter_job *job, ga_node *node) {
 static ga_status run_scatter(const scatter_job *job) {
     ga_region region = ga_array_region(job->destination);
     GA_TRY(store_table(job->destination));
-    ga_note_device_write(job->destination->storage);
+    ga_note_device_write(job->destination);
     GA_TRY(ga_clear_readers(job->destination, &region));
     ga_node *node = ga_node_new(GA_APPLY, GA_BOOL, job->shape.ndim, job->shape.extents, NULL);
     if (node == NULL) {

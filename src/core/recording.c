@@ -75,7 +75,7 @@ static ga_status hold(ga_recording *recording, const ga_array *array) {
                    &recording->enrolled.items[recording->enrolled.count]));
     recording->enrolled.count++;
     array->storage->pins++;
-    ga_note_device_write(array->storage);
+    ga_note_device_write(array);
     array->storage->enrolment = recording->number;
     array->storage->birth = 0;
     return GA_OK;
@@ -208,7 +208,7 @@ static ga_status replay(ga_recording *recording) {
         const ga_array *array = recording->enrolled.items[i];
         GA_TRY(ga_flush(array));
         if (array->storage->host != NULL && writes_storage(recording, array)) {
-            ga_note_device_write(array->storage);
+            ga_note_device_write(array);
         }
     }
     return ga_submit(device, &(ga_task){GA_REPLAY_TASK, .recording = recording});

@@ -56,7 +56,7 @@ static ga_status prepare_arrays(ga_routine_call *call) {
         GA_TRY(ga_store(call->arrays[i], GA_FOR_OPERAND));
     }
     for (int i = call->input_count; i < call->array_count; i++) {
-        ga_note_device_write(call->arrays[i]->storage);
+        ga_note_device_write(call->arrays[i]);
         GA_TRY(ga_detach_readers(call->arrays[i]));
     }
     for (int i = 0; i < call->array_count; i++) {

@@ -16,7 +16,8 @@ static ga_array *new_view(ga_storage *storage, ga_device *device, ga_dtype dtype
     array->storage = storage;
     array->device = device;
     array->dtype = dtype;
-    array->ndim = region->ndim;
+    array->ndim = (int16_t)region->ndim;
+    array->is_alias = false;
     array->offset = region->offset;
     array->strides = array->shape + region->ndim;
     for (int axis = 0; axis < region->ndim; axis++) {
@@ -98,11 +99,16 @@ void ga_array_destroy(ga_array *array) {
     }
     ga_storage *storage = array->storage;
     ga_stats.dropped_results += ga_is_unused_work(array) && is_large_work(storage->node);
+    if (array->is_alias) {
+        ga_end_alias(storage);
+    }
     free(array);
     if (--storage->handles == 0) {
         ga_storage_set_buffer(storage, NULL);
         ga_free_host_copy(storage);
         free(storage);
+    } else if (storage->host != NULL && storage->handles == storage->host->aliases) {
+        ga_storage_set_buffer(storage, NULL); /* nothing can reach the device's side again */
     }
 }
 
@@ -128,7 +134,8 @@ bool ga_is_pending(const ga_array *array) {
 }
 
 int64_t ga_contents_version(const ga_array *array) {
-    return ga_storage_can_move(array->storage) ? array->storage->writes + 1 : 0;
+    const ga_storage *storage = array->storage;
+    return ga_storage_can_move(storage) && !ga_is_aliased(storage) ? storage->writes + 1 : 0;
 }
 
 bool ga_is_same_view(const ga_array *first, const ga_array *second) {

@@ -58,7 +58,7 @@ static ga_status upload_rows(const ga_array *block, ga_host_rows *rows) {
     bool is_allocated = block->storage->buffer != NULL;
     GA_TRY(ga_check_use(block));
     GA_TRY(is_allocated ? GA_OK : block->device->backend->wait(block->device));
-    ga_note_device_write(block->storage);
+    ga_note_device_write(block);
     ga_buffer *buffer = block->storage->buffer;
     if (buffer == NULL || !ga_link_is_alone(&buffer->readers) || block->device->recording != NULL) {
         return GA_FAIL(GA_VALUE_ERROR, "upload_rows: the block is pending, or has readers");

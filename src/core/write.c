@@ -196,7 +196,7 @@ static ga_status write_node(const ga_array *destination, ga_node *value, int ope
 
 static ga_status begin_write(const ga_array *destination) {
     GA_TRY(ga_check_use(destination));
-    ga_note_device_write(destination->storage);
+    ga_note_device_write(destination);
     return ga_limit_orphans(destination->device);
 }
 

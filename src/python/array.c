@@ -15,7 +15,7 @@ PyObject *ga_py_wrap(ga_array *array) {
     self->array = array;
     self->base = NULL;
     self->weak_references = NULL;
-    self->mirror = NULL;
+    self->snapshots = NULL;
     self->loan = NULL;
     self->original = NULL;
     self->was_swapped = false;
@@ -82,7 +82,7 @@ static void deallocate(PyObject *object) {
     if (self->weak_references != NULL) {
         PyObject_ClearWeakRefs(object);
     }
-    ga_py_free_mirror(self->mirror);
+    Py_XDECREF(self->snapshots);
     ga_py_drop(self->array);
     if (self->loan != NULL) {
         ga_py_end_loan(self->loan);
@@ -207,7 +207,8 @@ int ga_py_init_array(void) {
     }
     PyMethodDef *tables[] = {ga_py_shape_methods,     ga_py_copy_methods,   ga_py_ufunc_methods,
                              ga_py_reduction_methods, ga_py_upload_methods, ga_py_download_methods,
-                             ga_py_aliasing_methods,  ga_py_number_methods, ga_py_origin_methods};
+                             ga_py_overlap_methods,   ga_py_alias_methods,  ga_py_number_methods,
+                             ga_py_origin_methods};
     for (size_t i = 0; i < Py_ARRAY_LENGTH(tables); i++) {
         if (add_methods(tables[i]) < 0) {
             return -1;

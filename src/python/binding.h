@@ -135,8 +135,8 @@ typedef struct {
     ga_array *array;
     PyObject *base; /* the array that this is a view of, or NULL */
     PyObject *weak_references;
-    struct ga_py_mirror *mirror; /* the host copy behind writable buffer exports, or NULL */
-    struct ga_py_loan *loan;     /* of its memory, to streams that we do not know; or NULL */
+    PyObject *snapshots;     /* a list of those that must live as long as the array, or NULL */
+    struct ga_py_loan *loan; /* of its memory, to streams that we do not know; or NULL */
     PyObject *original; /* of a base that copies host memory where NumPy would view it, or NULL */
     bool was_swapped;   /* a base that was uploaded from the other byte order */
     bool writeable;     /* ask ga_py_is_writeable */
@@ -260,7 +260,7 @@ int ga_py_assign(const ga_array *destination, PyObject *value);
  * or the host, and returns `out`. Passes on a NULL result, and any result if `out` is not given. */
 PyObject *ga_py_deliver(PyObject *result, PyObject *out, NPY_CASTING rule);
 
-/* ---- indexing.c, shapes.c, copies.c, aliasing.c, creation.c, control.c, primitives.c ---- */
+/* ---- indexing.c, shapes.c, copies.c, overlap.c, creation.c, control.c, primitives.c ---- */
 
 /* Turns "A" into "C" or "F", and leaves the other orders. */
 NPY_ORDER ga_py_resolve_order(const ga_region *model, NPY_ORDER order);
@@ -283,7 +283,7 @@ extern PyMethodDef ga_py_shape_methods[];
 extern PyMethodDef ga_py_shape_functions[];
 extern PyGetSetDef ga_py_shape_properties[];
 extern PyMethodDef ga_py_copy_methods[];
-extern PyMethodDef ga_py_aliasing_methods[];
+extern PyMethodDef ga_py_overlap_methods[];
 extern PyMethodDef ga_py_creation_functions[];
 extern PyMethodDef ga_py_control_functions[];
 extern PyMethodDef ga_py_primitive_functions[];
@@ -407,6 +407,10 @@ PyObject *ga_py_download_in_order(PyObject *self, NPY_ORDER order);
 /* A read-only one with the array's own strides. */
 PyObject *ga_py_snapshot(PyObject *self);
 
+/* What the calling code gets for `numpy.asarray(self)`: a host library an alias, others a snapshot.
+ */
+PyObject *ga_py_export(PyObject *self);
+
 /* Copies a device array into a NumPy array of its shape, casting under this rule. */
 int ga_py_download_into(PyObject *self, PyObject *out, NPY_CASTING rule);
 
@@ -418,10 +422,32 @@ extern PyMethodDef ga_py_download_methods[];
 extern PyMethodDef ga_py_number_methods[];
 extern PyType_Slot ga_py_number_slots[];
 
-/* ---- buffer_protocol.c ---- */
+/* ---- callers.c ---- */
 
-/* Takes NULL. */
-void ga_py_free_mirror(struct ga_py_mirror *mirror);
+typedef enum {
+    GA_USERS_CODE,
+    GA_HOST_LIBRARY,
+    GA_DEVICE_LIBRARY,
+} ga_py_caller_kind;
+
+/* The kind of the Python code that is running. It cannot fail. */
+ga_py_caller_kind ga_py_caller(void);
+
+extern PyMethodDef ga_py_caller_functions[];
+
+/* ---- aliases.c ---- */
+
+/* A NumPy array that follows writes to ours, and whose writes come back. Where there can be none,
+ * the first gives 0 rather than 1, and the second a snapshot. */
+int ga_py_try_alias(PyObject *self, PyObject **result);
+PyObject *ga_py_alias(PyObject *self);
+
+/* A writable copy, which is written back when it dies. Until then the array is out of use. */
+PyObject *ga_py_stand_in(PyObject *self, NPY_ORDER order);
+
+extern PyMethodDef ga_py_alias_methods[];
+
+/* ---- buffer_protocol.c ---- */
 
 /* NumPy swallows the errors of a buffer request and calls __array__. An interrupt would not happen
  * again there, so this raises it again. 0 if there was none. */

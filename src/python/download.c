@@ -40,6 +40,10 @@ PyObject *ga_py_snapshot(PyObject *self) {
     return host;
 }
 
+PyObject *ga_py_export(PyObject *self) {
+    return ga_py_caller() == GA_HOST_LIBRARY ? ga_py_alias(self) : ga_py_snapshot(self);
+}
+
 static int check_out(PyObject *out, const ga_region *source, PyArray_Descr *dtype,
                      NPY_CASTING rule) {
     if (!PyArray_Check(out)) {
@@ -158,7 +162,7 @@ static PyObject *as_numpy_array(PyObject *self, PyObject *const *args, Py_ssize_
     bool is_own_copy =
         mode == GA_COPY_ALWAYS ||
         (dtype != NULL && !PyArray_EquivTypes(dtype, ga_py_descriptors[ga_py_unwrap(self)->dtype]));
-    PyObject *host = is_own_copy ? ga_py_download(self) : ga_py_snapshot(self);
+    PyObject *host = is_own_copy ? ga_py_download(self) : ga_py_export(self);
     if (host == NULL || dtype == NULL) {
         Py_XDECREF(dtype);
         return host;

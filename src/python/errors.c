@@ -44,7 +44,9 @@ bool ga_py_recover(bool *has_collected) {
     if (ga_error_status() == GA_INTERRUPTED) {
         return ga_host.check_signals() == GA_OK;
     }
-    if (ga_error_status() != GA_MEMORY_ERROR || *has_collected) {
+    /* Garbage may hold memory, or an alias. */
+    bool may_help = ga_error_status() == GA_MEMORY_ERROR || ga_error_status() == GA_BUFFER_ERROR;
+    if (!may_help || *has_collected) {
         return false;
     }
     *has_collected = true;

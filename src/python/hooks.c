@@ -21,7 +21,7 @@ static struct {
     {"install_advice", NULL},    {"find_last_by_sorting", NULL}, {"copy_view", NULL},
     {"operate_on_object", NULL}, {"watches_errors", NULL},       {"is_users_call", NULL},
     {"call_checked", NULL},      {"check_cast", NULL},           {"ignoring_state", NULL},
-    {"arrays_in", NULL},
+    {"arrays_in", NULL},         {"kind_of_module", NULL},
 };
 
 static PyObject **find_hook(const char *name) {

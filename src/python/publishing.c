@@ -2,56 +2,8 @@
 #include "core/placement.h"
 #include "python/scalars.h"
 
-/* Our own package, and the libraries that follow the array API, which wants 0-d arrays. */
-static PyObject *lazy_packages;
-
-/* The answers for the modules that have called lately, by the objects that are their names. */
-#define KNOWN_CALLERS 32
-static struct {
-    PyObject *name;
-    bool is_lazy;
-} known_callers[KNOWN_CALLERS];
-
-static bool is_in_lazy_package(PyObject *name) {
-    Py_ssize_t length = PyUnicode_GET_LENGTH(name);
-    Py_ssize_t dot = PyUnicode_FindChar(name, '.', 0, length, 1);
-    PyObject *package = PyUnicode_Substring(name, 0, dot < 0 ? length : dot);
-    int found = package == NULL ? -1 : PySet_Contains(lazy_packages, package);
-    Py_XDECREF(package);
-    if (found < 0) {
-        PyErr_Clear();
-    }
-    return found > 0;
-}
-
 bool ga_py_wants_real_scalars(void) {
-    static PyObject *key;
-    key = key != NULL ? key : PyUnicode_InternFromString("__name__");
-    if (ga_py_is_capturing()) {
-        return false;
-    }
-    PyObject *globals = PyEval_GetGlobals();
-    PyObject *name = globals && key ? PyDict_GetItemWithError(globals, key) : NULL;
-    if (name == NULL || !PyUnicode_CheckExact(name) || lazy_packages == NULL) {
-        return true;
-    }
-    __auto_type known = &known_callers[((uintptr_t)name >> 4) % KNOWN_CALLERS];
-    if (known->name != name) {
-        known->is_lazy = is_in_lazy_package(name);
-        Py_XSETREF(known->name, Py_NewRef(name));
-    }
-    return !known->is_lazy;
-}
-
-static PyObject *keep_scalars_lazy(PyObject *Py_UNUSED(module), PyObject *package) {
-    lazy_packages = lazy_packages != NULL ? lazy_packages : PySet_New(NULL);
-    if (lazy_packages == NULL || PySet_Add(lazy_packages, package) < 0) {
-        return NULL;
-    }
-    for (int i = 0; i < KNOWN_CALLERS; i++) {
-        Py_CLEAR(known_callers[i].name);
-    }
-    Py_RETURN_NONE;
+    return !ga_py_is_capturing() && ga_py_caller() != GA_DEVICE_LIBRARY;
 }
 
 PyObject *ga_py_read_element(const ga_array *array, int64_t offset) {
@@ -157,8 +109,6 @@ PyObject *ga_py_publish(PyObject *result) {
 }
 
 PyMethodDef ga_py_publishing_functions[] = {
-    {"keep_scalars_lazy", keep_scalars_lazy, METH_O,
-     "keep_scalars_lazy($module, package, /)\n--\n\nGives a package's code lazy scalars from now."},
     {"real_scalar", real_scalar, METH_O,
      "real_scalar($module, x, /)\n--\n\nA lazy scalar as a real one; anything else as it is."},
     {"lazy_scalar", lazy_scalar, METH_O,

@@ -1,4 +1,4 @@
-"""The buffer protocol: snapshots for readers, and a mirror that is written back for writers."""
+"""The buffer protocol: snapshots for readers, and aliases for writers."""
 
 import _thread
 import contextlib
@@ -143,33 +143,35 @@ def test_readinto_writes_through_a_view_and_spares_earlier_readers():
     assert_same(earlier, want_earlier)
 
 
-def test_the_storage_is_out_of_use_until_the_last_release():
+def test_an_array_stays_in_use_beside_its_writable_buffer():
     x = ga.asarray(np.zeros(4))
-    other = x[1:]
+    with request(x, WRITABLE) as view:
+        view.memory("f8")[0] = 1
+        x += 1
+        assert view.memory("f8").tolist() == [2, 1, 1, 1]
+        view.memory("f8")[1] = 5
+    assert x.tolist() == [2, 5, 1, 1]
+
+
+def test_an_array_is_out_of_use_while_a_writer_has_it_in_another_order():
+    x = ga.asarray(np.zeros((2, 2)))
+    other = x[1]
     uses = [x.get, other.get, lambda: x + 1, lambda: np.asarray(x), lambda: x.__setitem__(0, 1)]
-    with request(x, WRITABLE) as outer:
-        with request(x, WRITABLE | FORMAT | STRIDES) as inner:
-            assert inner.buf == outer.buf
-            inner.memory("f8")[0] = 1
+    with request(x, WRITABLE | F_CONTIGUOUS) as view:
         for use in uses:
             with pytest.raises(BufferError):
                 use()
         with pytest.raises(BufferError), request(other, WRITABLE):
             pass
-        outer.memory("f8")[1] = 2
-    assert x.tolist() == [1, 2, 0, 0]
+        view.memory("f8")[1] = 2
+    assert x.tolist() == [[0, 0], [2, 0]]
 
 
-def test_open_writable_requests_must_agree_on_the_order():
-    x = ga.asarray(np.zeros((2, 3)))
-    with request(x, WRITABLE | F_CONTIGUOUS) as first:
-        address = first.buf
-        with pytest.raises(BufferError, match="order"), request(x, WRITABLE):
-            pass
-    x += 1
-    with request(x, WRITABLE) as second:
-        assert second.buf == address
-        assert second.memory("f8").tolist() == [1] * 6
+def test_a_writer_reaches_memory_that_is_shared():
+    x = ga.zeros(3, "u1")
+    other = ga.from_dlpack(x)
+    io.BytesIO(b"abc").readinto(x)
+    assert other.tobytes() == b"abc"
 
 
 def unwritable_arrays():
@@ -233,8 +235,8 @@ def test_numpy_does_not_swallow_ctrl_c():
 
 
 @pytest.mark.standin_only
-def test_ctrl_c_waits_for_a_write_back():
-    x = ga.asarray(np.zeros(2**20))
+def test_ctrl_c_loses_no_write_back():
+    x = ga.asarray(np.zeros(2**21))[::2]
     view = Buffer()
     ctypes.pythonapi.PyObject_GetBuffer(ctypes.py_object(x), ctypes.byref(view), WRITABLE)
     view.memory("f8")[:] = 1
@@ -254,27 +256,6 @@ def test_a_write_back_needs_no_room_for_a_second_array():
     finally:
         ga.set_memory_limit(None)
     assert_same(x, host)
-
-
-def test_a_failed_write_back_is_reported_and_keeps_the_data(monkeypatch):
-    reports = []
-    monkeypatch.setattr(sys, "unraisablehook", lambda report: reports.append(str(report.exc_value)))
-    whole = ga.asarray(np.zeros(4))
-    first, second = whole[:2], whole[2:]
-
-    def write_and_fail(x, value):
-        with contextlib.ExitStack() as afterwards, request(x, WRITABLE) as view:
-            view.memory("f8")[:] = value
-            afterwards.enter_context(failing_allocations())
-        assert "MemoryError" in reports.pop()
-        with pytest.raises(BufferError):
-            whole.get()
-
-    write_and_fail(first, 1)
-    assert memoryview(first).tolist() == [1, 1]
-    write_and_fail(second, 2)
-    del second
-    assert whole.tolist() == [1, 1, 2, 2]
 
 
 @pytest.mark.parametrize("flags", [SIMPLE, ANY_CONTIGUOUS, WRITABLE])

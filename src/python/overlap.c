@@ -85,7 +85,7 @@ static PyObject *locate(PyObject *self, PyObject *Py_UNUSED(unused)) {
                          memory.address + array->offset);
 }
 
-PyMethodDef ga_py_aliasing_methods[] = {
+PyMethodDef ga_py_overlap_methods[] = {
     {"_reinterpret", reinterpret, METH_VARARGS,
      "_reinterpret($self, dtype, shape, strides, shift, /)\n--\n\n"
      "A view of the same memory, from `shift` bytes after the first element. The caller makes\n"
