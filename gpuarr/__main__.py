@@ -1,20 +1,22 @@
-"""The command line: python -m gpuarr info | demo | gram."""
+"""The command line: python -m gpuarr run | info | demo | gram."""
 
-import argparse
 import sys
 from collections.abc import Sequence
 
-from gpuarr import DeviceError, __version__
-from gpuarr._diagnostics import _demo, _info
-from gpuarr.pairwise import _cli as _gram
 
+def _run_own_command(arguments: Sequence[str]) -> int:
+    import argparse
 
-def main(arguments: Sequence[str] | None = None) -> int:
+    from gpuarr import DeviceError, __version__
+    from gpuarr._diagnostics import _demo, _info
+    from gpuarr.pairwise import _cli as _gram
+
     parser = argparse.ArgumentParser(
         prog="python -m gpuarr", description="Check, try and use gpuarr."
     )
     parser.add_argument("--version", action="version", version=f"gpuarr {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("run", help="run a NumPy script or module, unchanged, on gpuarr")
     for name, run, summary in (
         ("info", _info.main, "say what was found, what is missing and how to mend it"),
         ("demo", _demo.main, "check and time a few computations against NumPy"),
@@ -31,5 +33,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return status
 
 
+def main(arguments: Sequence[str]) -> int:
+    """A user's program should not wait for the imports of the other commands."""
+    if arguments and arguments[0] == "run":
+        from gpuarr._run import _cli
+
+        return _cli.main(arguments[1:])
+    return _run_own_command(arguments)
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

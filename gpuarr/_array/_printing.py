@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from gpuarr import _core
 from gpuarr._core import ndarray
+from gpuarr._runtime import _running
 
 _PREFIX = "array("
 _IMPLIED_DTYPES = ("bool", "int64", "float64", "complex128")
@@ -75,8 +76,12 @@ def repr_method(array: ndarray) -> str:
         details.append(f"shape={array.shape}")
     if array.size == 0 or array.dtype.name not in _IMPLIED_DTYPES:
         details.append(f"dtype={array.dtype}")
-    details.append(f"device='{array.device}'")
-    head = _PREFIX + elements_text(array, separator=", ", prefix=_PREFIX, suffix=")") + ","
+    if not _running.is_on:
+        details.append(f"device='{array.device}'")
+    head = _PREFIX + elements_text(array, separator=", ", prefix=_PREFIX, suffix=")")
+    if not details:
+        return head + ")"
+    head += ","
     tail = ", ".join(details) + ")"
     fits = len(head.rpartition("\n")[2]) + 1 + len(tail) <= options["linewidth"]
     return head + (" " if fits else "\n" + " " * len(_PREFIX)) + tail

@@ -39,6 +39,7 @@ from gpuarr._capture._bytecode import MEASURED, UNREAD, Bounds, Mentions, Path, 
 from gpuarr._capture._libraries import CONSTRUCTORS, LargePackageError, Libraries, package_of
 from gpuarr._capture._places import ABSENT, Place
 from gpuarr._core import ndarray
+from gpuarr._runtime._running import originals
 
 _P = TypeVar("_P", bound=Place)
 
@@ -238,7 +239,7 @@ class Reach:
             return
         self.libraries.count(function)
         self._scan_later(function.__name__, vars(function))
-        mentions = mentions_of(function.__code__)
+        mentions = mentions_of(originals.get(function.__code__, function.__code__))
         self._learn(mentions)
         self._watch_field(function, "__code__")
         for field in "__defaults__", "__kwdefaults__":

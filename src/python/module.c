@@ -1,5 +1,6 @@
 /* The extension module, gpuarr._core. */
 #define GA_IMPORTS_NUMPY
+#include "python/crossing.h"
 #include "python/draws.h"
 #include "python/scalars.h"
 
@@ -41,7 +42,7 @@ static int fill_module(PyObject *module) {
         PyModule_AddObjectRef(module, "ndarray", (PyObject *)ga_py_array_type) < 0 ||
         ga_py_init_ufuncs(module) < 0 || ga_py_init_recording(module) < 0 ||
         ga_py_init_kernels(module) < 0 || ga_py_init_blocks(module) < 0 ||
-        ga_py_init_draws(module) < 0) {
+        ga_py_init_draws(module) < 0 || ga_py_init_crossings(module) < 0) {
         return -1;
     }
     return add_functions(module);

@@ -1,0 +1,91 @@
+"""Arrays that cross inside lists, tuples and dicts.
+
+A list or a dict is changed in place, since the library may fill it or keep it. Our arrays are put
+back after the call, unless it has kept the container.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from gpuarr import _core
+
+
+def _items(container: Any) -> Iterable[tuple[Any, Any]]:
+    """Past a subclass's methods, like all that is done here."""
+    if isinstance(container, dict):
+        return list(dict.items(container))
+    return enumerate(list.copy(container))
+
+
+def _store(container: Any, key: Any, item: Any) -> None:
+    base: Any = dict if isinstance(container, dict) else list
+    base.__setitem__(container, key, item)
+
+
+class _Changed:
+    """A container, and by the id of each item that was put there: it, and the program's."""
+
+    def __init__(self, container: Any, originals: dict[int, tuple[Any, Any]]) -> None:
+        self._container = container
+        self._originals = originals
+        self._holders = 0
+
+    def count_holders(self) -> None:
+        self._holders = sys.getrefcount(self._container)
+
+    def restore(self) -> None:
+        if sys.getrefcount(self._container) <= self._holders:
+            for key, item in _items(self._container):
+                if id(item) in self._originals:
+                    _store(self._container, key, self._originals[id(item)][1])
+
+
+class _Conversion:
+    def __init__(self, changed: list[_Changed] | None) -> None:
+        self._changed = changed
+        self._done: dict[int, Any] = {}
+
+    def of(self, value: Any, depth: int) -> Any:
+        if not isinstance(value, list | tuple | dict):
+            is_ours = isinstance(value, _core.ndarray) or id(value) in _core.counterparts
+            return _core.gates["converted"] @ value if is_ours else value
+        if depth > 0 and id(value) not in self._done:
+            self._done[id(value)] = value
+            convert = self._of_tuple if isinstance(value, tuple) else self._of_mutable
+            self._done[id(value)] = convert(value, depth - 1)
+        return self._done.get(id(value), value)
+
+    def _of_tuple(self, value: Any, depth: int) -> Any:
+        items = [self.of(item, depth) for item in tuple.__iter__(value)]
+        is_same = all(new is old for new, old in zip(items, tuple.__iter__(value)))
+        is_plain = type(value) is tuple or hasattr(value, "_make")
+        return value if is_same or not is_plain else tuple.__new__(type(value), items)
+
+    def _of_mutable(self, value: Any, depth: int) -> Any:
+        pairs = ((key, self.of(item, depth), item) for key, item in _items(value))
+        changes = [(key, new, old) for key, new, old in pairs if new is not old]
+        if changes and self._changed is not None:
+            self._changed.append(_Changed(value, {id(new): (new, old) for _, new, old in changes}))
+        elif changes and type(value) in (list, dict):
+            value = value.copy()
+        for key, new, _ in changes:
+            _store(value, key, new)
+        return value
+
+
+def convert_container(container: Any, changed: list[_Changed] | None, depth: int) -> Any:
+    """The container with NumPy's arrays. Without `changed`, it is for a library to keep."""
+    return _Conversion(changed).of(container, depth)
+
+
+def count_holders(changed: list[_Changed]) -> None:
+    for each in changed:
+        each.count_holders()
+
+
+def restore_containers(changed: list[_Changed]) -> None:
+    for each in changed:
+        each.restore()

@@ -1,0 +1,129 @@
+"""The modules that the user's code gets for NumPy's: its names, with gpuarr's values."""
+
+from __future__ import annotations
+
+import copy
+import copyreg
+import functools
+import sys
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+import gpuarr
+from gpuarr import _core
+
+# These may give a view, and so must leave an array on the host where it is.
+_VIEWING = frozenset(
+    """
+    array_split as_strided asanyarray asarray ascontiguousarray asfortranarray atleast_1d atleast_2d
+    atleast_3d broadcast_to diagonal dsplit expand_dims flip fliplr flipud frombuffer hsplit imag
+    matrix_transpose moveaxis permute_dims ravel real require reshape rollaxis rot90
+    sliding_window_view split squeeze swapaxes transpose unstack vsplit
+    """.split()
+)
+_ARRAY_TYPES = (_core.ndarray, np.ndarray)
+
+# By the name of each of NumPy's modules: what stands for it, which may be itself.
+_shown: dict[str, ModuleType] = {}
+
+
+class _BothArrayTypes(type):
+    def __new__(cls, name: str, bases: tuple[type, ...], *rest: Any, **options: Any) -> Any:
+        """A subclass is one of NumPy's class alone."""
+        if not any(isinstance(base, cls) for base in bases):
+            return super().__new__(cls, name, bases, *rest, **options)
+        bases = tuple(np.ndarray if isinstance(base, cls) else base for base in bases)
+        return type(name, bases, *rest, **options)
+
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, _ARRAY_TYPES)
+
+    def __subclasscheck__(cls, kind: type) -> bool:
+        return issubclass(kind, _ARRAY_TYPES)
+
+    def __eq__(cls, other: object) -> bool:
+        return other is cls or other is np.ndarray or other is _core.ndarray
+
+    def __hash__(cls) -> int:
+        return hash(np.ndarray)
+
+    def __call__(cls, shape: Any, dtype: Any = None, buffer: Any = None, *a: Any, **k: Any) -> Any:
+        is_host = not (buffer is None or isinstance(buffer, _core.ndarray))
+        is_ours = not is_host and np.dtype(dtype).char in "?bhilqBHILQefdFD"
+        kind: Any = _core.ndarray if is_ours and np.dtype(dtype).isnative else np.ndarray
+        return kind(shape, dtype, buffer, *a, **k)
+
+    def __getattribute__(cls, name: str) -> Any:
+        """A method that is taken from the class, as in ``np.ndarray.sum(x)``, serves both."""
+        found = super().__getattribute__(name)
+        is_method = name in vars(np.ndarray) and hasattr(found, "__objclass__") and callable(found)
+        return _method_of_both(name) if is_method else found
+
+
+@functools.cache
+def _method_of_both(name: str) -> Any:
+    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        kind = _core.ndarray if isinstance(self, _core.ndarray) else np.ndarray
+        return getattr(kind, name)(self, *args, **kwargs)
+
+    return functools.update_wrapper(_core.Function(method), getattr(np.ndarray, name))
+
+
+ndarray = _BothArrayTypes(
+    "ndarray", (np.ndarray,), {"__module__": "numpy", "__doc__": np.ndarray.__doc__}
+)
+_core.counterparts[id(ndarray)] = np.ndarray
+
+
+def _stand_in(name: str, numpys: Any, ours: Any) -> Any:
+    if ours is numpys:
+        return ours
+    if isinstance(numpys, ModuleType):
+        return _shown.get(numpys.__name__) or _new_module(numpys, ours)
+    if numpys is np.ndarray:
+        return ndarray
+    if name in _VIEWING:
+        ours = functools.update_wrapper(_core.Viewing(numpys, ours), numpys)
+    if callable(ours):
+        _core.counterparts.setdefault(id(ours), numpys)
+    return ours
+
+
+def _reduce_to_numpys(stand_in: Any) -> Any:
+    """Its own name leads to NumPy's object, which pickle would refuse as another one."""
+    return copy.copy, (_core.counterparts[id(stand_in)],)
+
+
+copyreg.pickle(_BothArrayTypes, _reduce_to_numpys)
+copyreg.pickle(_core.Viewing, _reduce_to_numpys)
+
+
+def _new_module(numpys: ModuleType, ours: ModuleType) -> ModuleType:
+    """It is of the plain type, since Python reads those quickest and cloudpickle knows them."""
+    module = ModuleType(numpys.__name__)
+    names = vars(module)
+    names.update({name: getattr(numpys, name) for name in names})
+
+    def look_up(name: str) -> Any:
+        value = getattr(numpys, name)
+        if not name.startswith("_"):
+            value = _stand_in(name, value, getattr(ours, name, value))
+        return names.setdefault(name, value)
+
+    names.update(__getattr__=look_up, __dir__=lambda: dir(numpys), __file__=numpys.__file__)
+    _core.counterparts[id(module)] = numpys
+    return _shown.setdefault(numpys.__name__, module)
+
+
+_new_module(np, gpuarr)
+
+
+def shown_module(module: ModuleType) -> ModuleType:
+    """What the user's code gets for a module. Only NumPy's are replaced."""
+    name = getattr(module, "__name__", "")
+    if name not in _shown and name.startswith("numpy.") and sys.modules.get(name) is module:
+        parent, _, last = name.rpartition(".")
+        getattr(shown_module(sys.modules[parent]), last, None)
+    return _shown.get(name, module)

@@ -1,0 +1,199 @@
+"""Putting gates in the user's code, wherever an array could pass to a library.
+
+`f(x)` becomes `(gate @ f)(x)`, at the same place in the source. src/python/crossing.h says what the
+gates do. They are constants of the code, so no namespace shows them.
+"""
+
+from __future__ import annotations
+
+import ast
+import warnings
+from types import CodeType
+from typing import Any
+
+from gpuarr import _core
+from gpuarr._run._scopes import SCOPES, Scope
+from gpuarr._runtime._running import originals
+
+# The compiler takes only its own kinds of constants, so these are replaced afterwards.
+_PLACEHOLDERS = {name: f"\0gpuarr's gate: {name}" for name in _core.gates}
+_GATES = {_PLACEHOLDERS[name]: gate for name, gate in _core.gates.items()}
+
+# Annotations may be kept as text, and a pattern takes no operator.
+_UNTOUCHED_FIELDS = frozenset({"annotation", "returns", "type_params", "pattern", "ctx", "op"})
+_ORDERINGS = (ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+
+
+def _through(gate: str | ast.expr, node: ast.expr) -> ast.expr:
+    if isinstance(gate, str):
+        gate = ast.copy_location(ast.Constant(_PLACEHOLDERS[gate]), node)
+    return ast.copy_location(ast.BinOp(gate, ast.MatMult(), node), node)
+
+
+def _start_at_method_name(call: ast.Call, scope: Scope) -> None:
+    """Python places a method's call on the line of its name, but will no longer see a method."""
+    method = call.func
+    if not isinstance(method, ast.Attribute) or method.end_lineno == call.lineno:
+        return
+    unpacks = any(isinstance(each, ast.Starred) for each in call.args)
+    if (
+        unpacks
+        or any(each.arg is None for each in call.keywords)
+        or scope.is_imported(method.value)
+    ):
+        return
+    call.lineno = method.end_lineno or call.lineno
+    call.col_offset = max((method.end_col_offset or 0) - len(method.attr), 0)
+
+
+class _Rewriter:
+    """Changes a tree in place. Each node is judged before its parts are changed."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._given_plain_values: set[ast.AST] = set()
+
+    def visit(self, node: Any) -> Any:
+        kind = type(node)
+        if kind is ast.Name or kind is ast.Constant or kind.__name__ == "TypeAlias":
+            return node
+        outer = self._scope
+        if isinstance(node, SCOPES):
+            self._scope = Scope(node, outer)
+        rule = getattr(self, f"_{kind.__name__}", None)
+        gated = rule(node) if rule else None
+        for name in node._fields:
+            part = None if name in _UNTOUCHED_FIELDS else getattr(node, name, None)
+            if isinstance(part, list):
+                part[:] = [self.visit(x) if isinstance(x, ast.AST) else x for x in part]
+            elif isinstance(part, ast.AST):
+                setattr(node, name, self.visit(part))
+        self._scope = outer
+        return self._add_gate(node, *gated) if gated else node
+
+    def _add_gate(self, node: Any, gate: str, field: str) -> Any:
+        if not field:
+            return _through(gate, node)
+        part = getattr(node, field)
+        if gate == "update":
+            target = ast.copy_location(ast.Name(node.target.id, ast.Load()), part)
+            node.value = _through(_through(gate, target), part)
+        elif isinstance(part, list):
+            part[:] = [_through(gate, each) for each in part]
+        else:
+            setattr(node, field, _through(gate, part))
+        return node
+
+    # Each rule gives the gate that a node needs, and the field that passes through it.
+
+    def _Call(self, node: ast.Call) -> tuple[str, str] | None:
+        if self._scope.builtin_name(node.func) == "type" and len(node.args) == 1:
+            return "type", ""
+        if self._scope.is_own_function(node.func):
+            return None
+        _start_at_method_name(node, self._scope)
+        return "call", "func"
+
+    def _FunctionDef(self, node: ast.AST) -> tuple[str, str]:
+        return "call", "decorator_list"
+
+    _AsyncFunctionDef = _ClassDef = _FunctionDef
+
+    def _for_operands(self, left: ast.expr, right: ast.expr) -> tuple[str, str] | None:
+        is_plain = self._scope.is_plain
+        return None if is_plain(right) or is_plain(left) else ("operation", "left")
+
+    def _BinOp(self, node: ast.BinOp) -> tuple[str, str] | None:
+        return self._for_operands(node.left, node.right)
+
+    def _Compare(self, node: ast.Compare) -> tuple[str, str] | None:
+        is_ordering = isinstance(node.ops[0], _ORDERINGS)
+        return self._for_operands(node.left, node.comparators[0]) if is_ordering else None
+
+    def _Assign(self, node: ast.Assign) -> None:
+        if self._scope.is_plain(node.value):
+            self._given_plain_values.update(node.targets)
+
+    def _AugAssign(self, node: ast.AugAssign) -> tuple[str, str] | None:
+        if isinstance(node.target, ast.Attribute) or self._scope.is_plain(node.value):
+            self._given_plain_values.add(node.target)
+        elif isinstance(node.target, ast.Name):
+            return "update", "value"
+        return None
+
+    def _is_given_arrays(self, node: ast.Subscript | ast.Attribute) -> bool:
+        return isinstance(node.ctx, ast.Store) and node not in self._given_plain_values
+
+    def _Attribute(self, node: ast.Attribute) -> tuple[str, str] | None:
+        return ("operation", "value") if self._is_given_arrays(node) else None
+
+    def _Subscript(self, node: ast.Subscript) -> tuple[str, str] | None:
+        """Slices count too, since `dataset[:]` may give a large array."""
+        match node.slice:
+            case ast.Constant(value=value) if value is ...:
+                pass
+            case ast.Tuple(elts=[]):
+                pass
+            case key if self._scope.is_plain(key) and not self._is_given_arrays(node):
+                return None
+        return "operation", "value"
+
+    def _Return(self, node: ast.Return | ast.Yield) -> tuple[str, str] | None:
+        return (
+            None if node.value is None or self._scope.is_plain(node.value) else ("return", "value")
+        )
+
+    _Yield = _Return
+
+    def _Lambda(self, node: ast.Lambda) -> tuple[str, str]:
+        return "return", "body"
+
+
+def add_placeholders(tree: ast.AST, is_whole_module: bool = True) -> None:
+    _Rewriter(Scope(tree if is_whole_module else None)).visit(tree)
+
+
+def _nested(code: CodeType) -> list[CodeType]:
+    return [each for each in code.co_consts if isinstance(each, CodeType)]
+
+
+def _with_gates(code: CodeType, original: CodeType) -> CodeType:
+    """Put the gates in place, and note what each function was made from."""
+    inner = iter(_nested(original))
+
+    def finish(constant: object) -> object:
+        if isinstance(constant, CodeType):
+            return _with_gates(constant, next(inner, constant))
+        return _GATES.get(constant, constant) if type(constant) is str else constant
+
+    gated = code.replace(co_consts=tuple(map(finish, code.co_consts)))
+    if gated != original:
+        originals[gated] = original
+    return gated
+
+
+def rewrite_tree(tree: Any, original: CodeType, mode: str, is_whole_module: bool) -> CodeType:
+    """`original` is the tree's code, which has given its errors and warnings already."""
+    try:
+        add_placeholders(tree, is_whole_module)
+        with warnings.catch_warnings(action="ignore"):
+            code = compile(tree, original.co_filename, mode, _flags_of(original), True)
+    except RecursionError:  # a generated formula, of hundreds of terms
+        return original
+    return _with_gates(code, original)
+
+
+def _flags_of(code: CodeType) -> int:
+    """Those that a notebook's earlier cells may have set."""
+    import __future__
+
+    return code.co_flags & __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+
+
+def rewrite(source: bytes, original: CodeType) -> CodeType:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source, original.co_filename)
+    except (RecursionError, SyntaxError):  # the second, if the file has just been changed
+        return original
+    return rewrite_tree(tree, original, "exec", is_whole_module=True)

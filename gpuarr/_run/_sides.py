@@ -1,0 +1,88 @@
+"""Whose code is whose: the user's gets gpuarr, and arrays cross to a library's."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import os
+import sys
+from typing import Any
+
+from gpuarr._runtime._callers import Kind, kind_of_module
+
+
+class Side(enum.IntEnum):
+    """The numbers are those of ga_py_side."""
+
+    NO_CROSSING = 0
+    LIBRARY = 1
+    COMPILER = 2
+    HEIR = 3
+    PARTIAL = 4
+
+
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+_TAKING_DEVICE_ARRAYS = {"gpuarr", "cupy", "cupyx", "dask", "distributed"}
+_COMPILERS = {"numba"}
+# Of Python's own: those that need host memory, or that give arrays or NumPy itself.
+_STANDARD_WITH_CROSSING = {"ctypes", "_ctypes", "importlib", "_pickle"}
+# Compiled functions whose types name no module.
+_COMPILED_FUNCTIONS = {"fortran", "cython_function_or_method", "fused_cython_function"}
+
+# The installed package that `run -m` names.
+own_packages: set[str] = set()
+
+
+def is_users(module: dict[str, Any]) -> bool:
+    """Whether the module with these globals, or just this name and file, is the user's own."""
+    package = str(module.get("__name__")).partition(".")[0]
+    path = str(module.get("__file__"))
+    if package in ("__main__", "__mp_main__"):
+        return not path.startswith(_OURS)
+    if kind_of_module(module) is not Kind.USERS_CODE:
+        return package in own_packages
+    is_builtin = "__file__" not in module and package in sys.stdlib_module_names
+    return not (is_builtin or path.startswith((_STANDARD_LIBRARY, _OURS)))
+
+
+def _nearest_with_file(name: str) -> dict[str, Any] | None:
+    while name:
+        module = getattr(sys.modules.get(name), "__dict__", {})
+        if module.get("__file__"):
+            return module
+        name = name.rpartition(".")[0]
+    return None
+
+
+def side_of_module(name: str) -> Side:
+    package = name.partition(".")[0]
+    if package in _TAKING_DEVICE_ARRAYS or name.endswith("dlpack"):
+        return Side.NO_CROSSING
+    if package in _COMPILERS:
+        return Side.COMPILER
+    if package in _STANDARD_WITH_CROSSING:
+        return Side.LIBRARY
+    module = _nearest_with_file(name)
+    if module is None:
+        return Side.NO_CROSSING
+    if is_users(module):
+        return Side.LIBRARY if module["__file__"].endswith(".so") else Side.NO_CROSSING
+    return Side.NO_CROSSING if package in sys.stdlib_module_names else Side.LIBRARY
+
+
+def _side_of_own_class(kind: type) -> Side:
+    if kind.__name__ in _COMPILED_FUNCTIONS:
+        return Side.LIBRARY
+    return side_of_module(str(getattr(kind, "__module__", "")))
+
+
+def side_of_class(kind: type) -> Side:
+    if kind is functools.partial:
+        return Side.PARTIAL
+    if side := _side_of_own_class(kind):
+        return side
+    is_ours = any(str(base.__module__).partition(".")[0] == "gpuarr" for base in kind.__mro__)
+    is_heir = not is_ours and any(map(_side_of_own_class, kind.__mro__))
+    return Side.HEIR if is_heir else Side.NO_CROSSING
