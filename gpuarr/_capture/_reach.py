@@ -218,6 +218,8 @@ class Reach:
         elif isinstance(value, array.array | memoryview):
             with contextlib.suppress(ValueError):
                 self._follow(name, np.asarray(value))
+        elif _is_our_generator(type(value)):
+            return  # it derives from NumPy's, but replays take their own draws from it
         elif isinstance(value, np.random.Generator):
             self._follow(name, value.bit_generator)
         elif isinstance(value, np.random.BitGenerator | np.random.RandomState | random.Random):
@@ -298,7 +300,7 @@ class Reach:
             self._follow_all(name, parts.before)
         if not (kind.__dictoffset__ or isinstance(value, threading.local)):
             return
-        if any(base.__module__ == "gpuarr.random" for base in kind.__mro__):
+        if _is_our_generator(kind):
             # Replays take their draws from a bit generator, so only which one it is can go stale.
             place = self.attribute(vars(value), "_source")
             place.name, place.is_writable = "a generator's seed", True
@@ -354,3 +356,7 @@ class Reach:
         for name, value in list(names.items()):
             if name in self._strings or _is_data(name, value):
                 self._follow_name(self.attribute(names, name), _WHOLE)
+
+
+def _is_our_generator(kind: type) -> bool:
+    return any(base.__module__ == "gpuarr.random" for base in kind.__mro__)

@@ -223,6 +223,7 @@ def set_default_device(device: DeviceLike | None) -> None:
     """Select a device for every thread, outside ``with`` blocks. None undoes the choice."""
     global _default
     _default = None if device is None else Device(device)
+    _core.note_default_device(None)
 
 
 def resolve(device: DeviceLike | None) -> int:
@@ -230,6 +231,8 @@ def resolve(device: DeviceLike | None) -> int:
     if not opened:
         return _open_first(device)
     chosen = default_device() if device is None else Device(device)
+    if chosen is _default:
+        _core.note_default_device(chosen._id)
     return _publish(chosen, _open(chosen)) if chosen._id is None else chosen._id
 
 

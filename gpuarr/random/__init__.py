@@ -6,6 +6,10 @@
 
 import typing as _typing
 
+from numpy.random import MT19937 as MT19937
+from numpy.random import PCG64 as PCG64
+from numpy.random import PCG64DXSM as PCG64DXSM
+from numpy.random import SFC64 as SFC64
 from numpy.random import SeedSequence as SeedSequence
 
 from gpuarr._runtime._names import missing_name as _missing_name
@@ -49,6 +53,7 @@ rand = _shared.rand
 randint = _shared.randint
 randn = _shared.randn
 random = _shared.random
+random_integers = _shared.random_integers
 random_sample = _shared.random_sample
 rayleigh = _shared.rayleigh
 seed = _shared.seed

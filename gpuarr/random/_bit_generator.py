@@ -37,6 +37,10 @@ class BitGenerator(ABC):
     This class is for `isinstance` and annotations. It cannot be subclassed outside gpuarr.
     """
 
+    # These hide the read-only attributes that Philox inherits from NumPy.
+    lock: Any = None
+    _seed_seq: Any = None
+
     def __init__(self, seed: Seed = None) -> None:
         self.lock = threading.RLock()
         recorder = capturing.recorder
@@ -60,7 +64,8 @@ class BitGenerator(ABC):
     @property
     def seed_seq(self) -> SeedSequence:
         """The SeedSequence from which `spawn` derives its children."""
-        return self._seed_seq
+        sequence: SeedSequence = self._seed_seq
+        return sequence
 
     @property
     def state(self) -> dict[str, Any]:
@@ -85,11 +90,16 @@ class BitGenerator(ABC):
             self._set_state(fields)
 
     def random_raw(
-        self, size: ShapeLike | None = None, *, device: DeviceLike | None = None
+        self,
+        size: ShapeLike | None = None,
+        output: bool = True,
+        *,
+        device: DeviceLike | None = None,
     ) -> Drawn:
-        """Return the next raw words, as uint32."""
+        """Return the next raw words, as uint32, or without `output` only skip them."""
         chosen = default_device() if device is None else Device(device)
-        return shaped_result(self._words(read_size(size), chosen), size)
+        words = self._words(read_size(size), chosen)
+        return shaped_result(words, size) if output else None
 
     def spawn(self, n_children: int) -> list[Self]:
         """Return bit generators whose streams are independent of this one and of each other."""
@@ -152,6 +162,16 @@ class BitGenerator(ABC):
     def _pickled_arguments(self) -> tuple[Any, ...]:
         """Arguments with which the class makes an object that can then be given this state."""
         return (0,)
+
+
+for _numpys in (
+    np.random.MT19937,
+    np.random.PCG64,
+    np.random.PCG64DXSM,
+    np.random.Philox,
+    np.random.SFC64,
+):
+    BitGenerator.register(_numpys)
 
 
 def _read_seed(seed: Any) -> tuple[SeedSequence, int]:

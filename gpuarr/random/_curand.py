@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from gpuarr import _core
 from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
-from gpuarr._runtime._devices import Device
+from gpuarr._runtime._devices import Device, resolve
 from gpuarr._runtime._recording import refuse_in_capture
 from gpuarr.random._arguments import state_field
 from gpuarr.random._bit_generator import BitGenerator, Key, Seed
@@ -22,6 +22,12 @@ from gpuarr.random._bit_generator import BitGenerator, Key, Seed
 _MAX_DIMENSIONS = 20_000
 # This leaves room for more draws than any machine can make, before cuRAND's offset wraps.
 _OFFSET_LIMIT = 2**63
+
+# Drawing ahead starts after this many like draws, since a change of kind then costs a new handle.
+_PATIENCE = 64
+_LARGEST_SMALL_DRAW = 4096
+_MOST_ROWS = 256
+_BLOCK_BYTES = 2**25
 
 
 class _Handle:
@@ -38,6 +44,10 @@ def _destroy(device: Device, number: int) -> None:
     # After a fork or a fatal fault the GPU refuses every call, and nothing is left to free.
     with contextlib.suppress(_core.DeviceError):
         _core.run_routine("curand_destroy", device, (), (), (number,))
+
+
+def _below_one(dtype: np.dtype[Any]) -> Any:
+    return 1 - np.finfo(dtype).epsneg
 
 
 class _Engine(BitGenerator):
@@ -91,7 +101,7 @@ class _Engine(BitGenerator):
     def _uniform(self, shape: Shape, dtype: np.dtype[Any], device: Device) -> ndarray:
         # cuRAND's range is (0, 1]. 1 - u would not mend that, since it rounds to 1 for a tiny u.
         draws = self._draw("curand_uniform", shape, dtype, device)
-        return _core.ufuncs["minimum"](draws, 1 - np.finfo(dtype).epsneg)
+        return _core.ufuncs["minimum"](draws, _below_one(dtype))
 
     def _normal(self, shape: Shape, dtype: np.dtype[Any], device: Device) -> ndarray:
         return self._draw("curand_normal", shape, dtype, device)
@@ -105,32 +115,88 @@ class _PseudoRandomEngine(_Engine):
 
     So each draw takes whole rounds, in which all streams move on equally, and drops the excess.
     That also gives the even count that normal draws need.
+
+    A small draw is thus the start of a round. A run of them, of one kind, is served from the
+    starts of many rounds that one call has drawn ahead. The extension takes such rows too.
     """
 
     _ROUND: ClassVar[int]
     _WORDS_PER_DOUBLE: ClassVar[int]
 
+    def __init__(self, seed: Seed = None) -> None:
+        super().__init__(seed)
+        self._kind: tuple[Any, ...] = ()  # routine, item size, device's number, parameters
+        self._repeats = self._widest = 0
+        self._rows: list[bytes] = []  # the next is last; `_offset` is past them all
+
+    def _round_words(self, itemsize: int) -> int:
+        return self._ROUND * (self._WORDS_PER_DOUBLE if itemsize == 8 else 1)
+
     def _get_state(self) -> dict[str, int]:
-        return {"seed": self._seed, "offset": self._offset}
+        unused = len(self._rows) * self._round_words(self._kind[1]) if self._rows else 0
+        return {"seed": self._seed, "offset": self._offset - unused}
 
     def _set_state(self, fields: Mapping[str, Any]) -> None:
         seed = state_field(fields, "seed", 2**64)
         offset = state_field(fields, "offset", _OFFSET_LIMIT)
         if offset % self._ROUND:
             raise ValueError(f"a state's offset must be a multiple of {self._ROUND}, not {offset}")
-        self._handle = None
+        self._handle, self._rows, self._kind = None, [], ()
         self._seed, self._offset = seed, offset
 
     def _generate(
         self, routine: str, shape: Shape, dtype: np.dtype[Any], device: Device, *parameters: float
     ) -> ndarray:
         count = math.prod(shape)
-        values = _core.empty(count + -count % self._ROUND, dtype, "C", device)
-        words_each = self._WORDS_PER_DOUBLE if dtype == np.float64 else 1
-        self._fill(routine, values, values.size * words_each, parameters)
+        with self.lock:
+            self._note_draw((routine, dtype.itemsize, resolve(device), *parameters), count)
+            if not self._rows and self._repeats > _PATIENCE and _core.set_budgets()["small_size"]:
+                with contextlib.suppress(MemoryError):
+                    self._draw_ahead(routine, dtype, device, parameters)
+            if self._rows:
+                row = np.frombuffer(self._rows.pop(), dtype, count)
+                return _core.asarray(row.reshape(shape).copy(), device=device)
+            values = self._rounds(routine, -(-count // self._ROUND), dtype, device, parameters)
         draws = values[:count].reshape(shape)
         # A view would keep a whole round alive for a few numbers.
         return draws.copy() if count < self._ROUND else draws
+
+    def _rounds(
+        self,
+        routine: str,
+        count: int,
+        dtype: np.dtype[Any],
+        device: Device,
+        parameters: tuple[float, ...],
+    ) -> ndarray:
+        values = _core.empty(count * self._ROUND, dtype, "C", device)
+        self._fill(routine, values, count * self._round_words(dtype.itemsize), parameters)
+        return values
+
+    def _note_draw(self, kind: tuple[Any, ...], count: int) -> None:
+        """Count a draw into the run, or end that, and give back the rows that it has left."""
+        if kind != self._kind or count > (self._widest if self._rows else _LARGEST_SMALL_DRAW):
+            if self._rows:
+                self._set_state(self._get_state())
+            self._kind, self._repeats, self._widest = kind, 0, 0
+        if count <= _LARGEST_SMALL_DRAW:
+            self._repeats += 1
+            self._widest = max(self._widest, count)
+
+    def _draw_ahead(
+        self, routine: str, dtype: np.dtype[Any], device: Device, parameters: tuple[float, ...]
+    ) -> None:
+        count = min(_MOST_ROWS, _BLOCK_BYTES // (self._ROUND * dtype.itemsize))
+        before = self._get_state()
+        try:
+            rounds = self._rounds(routine, count, dtype, device, parameters).reshape(count, -1)
+            starts = rounds[:, : self._widest].get()
+            if routine == "curand_uniform":
+                np.minimum(starts, _below_one(dtype), out=starts)
+            self._rows = [row.tobytes() for row in starts[::-1]]
+        except BaseException:
+            self._set_state(before)
+            raise
 
 
 class XORWOW(_PseudoRandomEngine):

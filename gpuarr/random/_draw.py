@@ -61,12 +61,6 @@ def read_float_dtype(name: str, dtype: DTypeLike) -> np.dtype[Any]:
     return chosen
 
 
-def check_out(name: str, out: object) -> None:
-    """Refuse an `out` that is no device array."""
-    if not isinstance(out, ndarray):
-        raise TypeError(f"{name}: out must be a gpuarr array, not {type(out).__name__}")
-
-
 class Draw:
     """Settles where a draw happens and in what shape, before it takes anything from the stream."""
 
@@ -92,11 +86,13 @@ class Draw:
             [value.shape for value in parameters if getattr(value, "ndim", 0)]
         )
 
-    def _check_out(self, out: ndarray, size: Any, dtype: np.dtype[Any]) -> None:
-        check_out(self.name, out)
+    def _check_out(self, out: object, size: Any, dtype: np.dtype[Any]) -> None:
+        if not isinstance(out, ndarray | np.ndarray):
+            raise TypeError(f"{self.name}: out must be an array, not {type(out).__name__}")
         if out.dtype != dtype:
             raise TypeError(f"{self.name}: out must be of dtype {dtype}, not {out.dtype}")
-        out._check_writeable(f"{self.name}: out")
+        if isinstance(out, ndarray):
+            out._check_writeable(f"{self.name}: out")
         if size is not None and read_size(size) != out.shape:
             raise ValueError(f"{self.name}: size {size} must match the shape of out, {out.shape}")
 
@@ -150,5 +146,5 @@ class Draw:
         """The values as the method returns them."""
         if self._out is None:
             return shaped_result(values, self._size, keeps_dtype)
-        self._out[...] = values
+        self._out[...] = values if isinstance(self._out, ndarray) else values.get()
         return self._out

@@ -2,8 +2,9 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
 
@@ -12,27 +13,19 @@ from gpuarr._compose._operands import kept_order
 from gpuarr._core import ndarray
 from gpuarr._runtime._recording import refuse_in_capture
 from gpuarr.random._arguments import Drawn
-from gpuarr.random._draw import check_out, choose_device
-from gpuarr.random._rewinding import rewinds_on_error
+from gpuarr.random._draw import choose_device
 
-_Method = TypeVar("_Method", bound=Callable[..., ndarray])
+follows_numpy = False
 
 
-def or_with_numpy(method: _Method) -> _Method:
-    """Hands a Generator's method to NumPy's of the same name, if the bit generator is NumPy's.
-
-    With either kind, a draw that fails takes nothing from the stream.
-    """
-
-    @functools.wraps(method)
-    def dispatch(generator: Any, /, *args: Any, **kwargs: Any) -> Drawn:
-        if generator._numpy is None:
-            return method(generator, *args, **kwargs)
-        arguments = inspect.signature(method).bind(generator, *args, **kwargs).arguments
-        del arguments["self"]
-        return _draw_on_host(generator, method.__name__, arguments)
-
-    return cast(_Method, rewinds_on_error(dispatch))
+def follow_numpy() -> None:
+    """From now on, seeds give NumPy's own numbers, and the module's functions share its stream."""
+    global follows_numpy
+    follows_numpy = True
+    module = vars(sys.modules["gpuarr.random"])
+    module["Philox"] = np.random.Philox
+    module["_shared"]._numpy = np.random.mtrand._rand
+    module["_shared"]._keeps_numpy = True
 
 
 def refuse_capture() -> None:
@@ -40,20 +33,34 @@ def refuse_capture() -> None:
     refuse_in_capture("draw with one of NumPy's bit generators; use gpuarr.random.default_rng")
 
 
-def _draw_on_host(generator: Any, name: str, arguments: dict[str, Any]) -> Drawn:
+def on_host(value: Any) -> Any:
+    """A device array as NumPy's; anything else as it is."""
+    return _core.asnumpy(value) if isinstance(value, ndarray) else value
+
+
+@functools.cache
+def _place_of_out(method: Callable[..., Any]) -> int:
+    names = list(inspect.signature(method).parameters)[1:]
+    return names.index("out") if "out" in names else sys.maxsize
+
+
+def draw_with_numpy(
+    generator: Any, method: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Drawn:
+    """Call NumPy's method of the same name."""
     refuse_capture()
-    device = choose_device(name, generator._device, *arguments.values())
-    out: ndarray | None = arguments.pop("out", None)
-    on_host = {
-        keyword: _core.asnumpy(value) if isinstance(value, ndarray) else value
-        for keyword, value in arguments.items()
-    }
-    draw = getattr(generator._numpy, name)
-    if out is not None:
-        check_out(name, out)
+    device = choose_device(method.__name__, generator._device, *args, *kwargs.values())
+    draw = getattr(generator._numpy, method.__name__)
+    if len(args) == _place_of_out(method) + 1:
+        args, kwargs = args[:-1], dict(out=args[-1], **kwargs)
+    out = kwargs.pop("out", None)
+    options = {keyword: on_host(value) for keyword, value in kwargs.items()}
+    if isinstance(out, ndarray):
         # NumPy fills it in the order of memory.
         mirror = np.empty(out.shape, out.dtype, order=kept_order(out))
-        out[...] = draw(**on_host, out=mirror)
+        out[...] = draw(*map(on_host, args), **options, out=mirror)
         return out
-    values = draw(**on_host)
+    if out is not None:
+        return draw(*map(on_host, args), **options, out=out)
+    values = draw(*map(on_host, args), **options)
     return _core.asarray(values, device=device) if isinstance(values, np.ndarray) else values

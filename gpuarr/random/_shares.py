@@ -13,7 +13,7 @@ from gpuarr._joining._concatenating import stack
 from gpuarr._ufuncs import exp, log, maximum
 from gpuarr.random._arguments import read_size
 from gpuarr.random._draw import Draw, choose_device, read_parameter
-from gpuarr.random._numpy_draws import or_with_numpy
+from gpuarr.random._methods import distribution
 from gpuarr.random._transforms import BasicDraws
 
 _LARGEST_SUM = 1 + 1e-12
@@ -37,7 +37,7 @@ def _halvings(chances: ndarray) -> list[ndarray]:
 class Shares(BasicDraws):
     """A part of `Generator`."""
 
-    @or_with_numpy
+    @distribution
     def dirichlet(self, alpha: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """Draw fractions that sum to 1, and whose means are in proportion to `alpha`."""
         shapes = read_parameter("dirichlet", alpha)
@@ -50,7 +50,7 @@ class Shares(BasicDraws):
         weights = exp(logs - logs.max(-1, keepdims=True, initial=-np.inf))
         return _core.where(shapes == 0, 0, weights / weights.sum(-1, keepdims=True))
 
-    @or_with_numpy
+    @distribution
     def multinomial(self, n: ArrayLike, pvals: ArrayLike, size: ShapeLike | None = None) -> ndarray:
         """Draw int64 counts of `n` trials by category. The last has whatever chance is left."""
         name = "multinomial"

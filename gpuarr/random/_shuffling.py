@@ -20,9 +20,9 @@ from gpuarr._runtime._recording import state as capturing
 from gpuarr.random._arguments import Drawn, read_size, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import choose_device
+from gpuarr.random._methods import draw_method
 from gpuarr.random._numpy_draws import refuse_capture
-from gpuarr.random._philox import Philox, small_on_host
-from gpuarr.random._rewinding import rewinds_on_error
+from gpuarr.random._philox import Philox
 from gpuarr.random._sampling import random_orders, sample_positions, weighted_position
 
 
@@ -48,11 +48,10 @@ class Shuffling:
     """A part of `Generator`. With one of NumPy's bit generators, NumPy draws the positions."""
 
     _source: BitGenerator
-    _numpy: np.random.Generator | None
+    _numpy: np.random.Generator | np.random.RandomState | None
     _device: Device | None
 
-    @small_on_host
-    @rewinds_on_error
+    @draw_method
     def choice(
         self,
         a: ArrayLike,
@@ -81,7 +80,8 @@ class Shuffling:
         else:
             refuse_capture()
             weights: Any = p.get() if isinstance(p, ndarray) else p
-            drawn = self._numpy.choice(population, shape, replace, weights, shuffle=shuffle)
+            options: dict[str, Any] = {} if shuffle else {"shuffle": False}
+            drawn = self._numpy.choice(population, shape, replace, weights, **options)
             positions = _core.asarray(drawn, device=device)
         picked = positions if array is None else _picked(array, positions, along)
         return (
@@ -90,7 +90,7 @@ class Shuffling:
             else picked
         )
 
-    @rewinds_on_error
+    @draw_method
     def permutation(self, x: ArrayLike, axis: SupportsIndex = 0) -> ndarray:
         """Return the slices of `x` along an axis, or the integers below it, in random order."""
         device = choose_device("permutation", self._device, x)
@@ -98,7 +98,7 @@ class Shuffling:
         order = self._orders((max(count, 0),), 0, device)
         return order if array is None else _picked(array, order, along)
 
-    @rewinds_on_error
+    @draw_method
     def shuffle(self, x: ndarray | MutableSequence[Any], axis: SupportsIndex = 0) -> None:
         """Put the slices along an axis in random order, in place. Host sequences serve too."""
         device = choose_device("shuffle", self._device, x)
@@ -116,7 +116,7 @@ class Shuffling:
             for position, item in enumerate(items):
                 x[position] = item
 
-    @rewinds_on_error
+    @draw_method
     def permuted(
         self, x: ArrayLike, *, axis: SupportsIndex | None = None, out: ndarray | None = None
     ) -> ndarray:
@@ -149,5 +149,7 @@ class Shuffling:
         if self._numpy is None:
             return random_orders(self._source, shape, axis, device)
         refuse_capture()
+        if isinstance(self._numpy, np.random.RandomState):
+            return _core.asarray(self._numpy.permutation(shape[axis]), device=device)
         ordered = np.broadcast_to(np.indices(shape, sparse=True)[axis], shape)
         return _core.asarray(self._numpy.permuted(ordered.copy(), axis=axis), device=device)

@@ -17,7 +17,7 @@ from gpuarr._ufuncs import exp, expm1, log, log1p, sqrt, tan
 from gpuarr.random._arguments import Drawn
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import Draw, read_parameter
-from gpuarr.random._numpy_draws import or_with_numpy
+from gpuarr.random._methods import distribution
 
 # Ten standard deviations below the largest int64, as in NumPy.
 LARGEST_POISSON_MEAN = 2.0**63 - 10 * 2.0**31.5
@@ -57,7 +57,7 @@ class BasicDraws:
 class Transforms(BasicDraws):
     """A part of `Generator`."""
 
-    @or_with_numpy
+    @distribution
     def laplace(
         self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: ShapeLike | None = None
     ) -> Drawn:
@@ -66,7 +66,7 @@ class Transforms(BasicDraws):
         draw.require_non_negative(scale=scale)
         return draw.finish((self._exponentials(draw) - self._exponentials(draw)) * scale + loc)
 
-    @or_with_numpy
+    @distribution
     def logistic(
         self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: ShapeLike | None = None
     ) -> Drawn:
@@ -75,7 +75,7 @@ class Transforms(BasicDraws):
         draw.require_non_negative(scale=scale)
         return draw.finish(log(self._exponentials(draw) / self._exponentials(draw)) * scale + loc)
 
-    @or_with_numpy
+    @distribution
     def gumbel(
         self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: ShapeLike | None = None
     ) -> Drawn:
@@ -84,41 +84,41 @@ class Transforms(BasicDraws):
         draw.require_non_negative(scale=scale)
         return draw.finish(-log(self._exponentials(draw)) * scale + loc)
 
-    @or_with_numpy
+    @distribution
     def rayleigh(self, scale: ArrayLike = 1.0, size: ShapeLike | None = None) -> Drawn:
         """Draw the length of a vector of two normals with standard deviation `scale`."""
         draw, [scale] = self._begin("rayleigh", size, scale)
         draw.require_non_negative(scale=scale)
         return draw.finish(sqrt(2 * self._exponentials(draw)) * scale)
 
-    @or_with_numpy
+    @distribution
     def weibull(self, a: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw from Weibull's distribution of shape `a` and scale 1."""
         draw, [shape] = self._begin("weibull", size, a)
         draw.require_non_negative(a=shape)
         return draw.finish(_core.where(shape == 0, 0, exp(log(self._exponentials(draw)) / shape)))
 
-    @or_with_numpy
+    @distribution
     def pareto(self, a: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw from Pareto's distribution of shape `a`, shifted to start at 0."""
         draw, [shape] = self._begin("pareto", size, a)
         draw.require_positive(a=shape)
         return draw.finish(expm1(self._exponentials(draw) / shape))
 
-    @or_with_numpy
+    @distribution
     def power(self, a: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw from the density ``a * x ** (a - 1)`` between 0 and 1."""
         draw, [shape] = self._begin("power", size, a)
         draw.require_positive(a=shape)
         return draw.finish(exp(-self._exponentials(draw) / shape))
 
-    @or_with_numpy
+    @distribution
     def standard_cauchy(self, size: ShapeLike | None = None) -> Drawn:
         """Draw from Cauchy's distribution, whose quartiles are -1 and 1."""
         draw = Draw("standard_cauchy", self._device, size)
         return draw.finish(tan((self._uniforms(draw) - 0.5) * math.pi))
 
-    @or_with_numpy
+    @distribution
     def triangular(
         self, left: ArrayLike, mode: ArrayLike, right: ArrayLike, size: ShapeLike | None = None
     ) -> Drawn:
@@ -131,7 +131,7 @@ class Transforms(BasicDraws):
         rising, falling = sqrt(below * (peak - low)) + low, sqrt((width - below) * (high - peak))
         return draw.finish(_core.where(below < peak - low, rising, high - falling))
 
-    @or_with_numpy
+    @distribution
     def wald(self, mean: ArrayLike, scale: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw from the inverse Gaussian distribution, whose variance is ``mean**3 / scale``."""
         draw, [centre, shape] = self._begin("wald", size, mean, scale)
@@ -142,14 +142,14 @@ class Transforms(BasicDraws):
         is_larger = self._uniforms(draw) * (1 + ratio) < 1
         return draw.finish(_core.where(is_larger, ratio, 1 / ratio) * centre)
 
-    @or_with_numpy
+    @distribution
     def f(self, dfnum: ArrayLike, dfden: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw from the F distribution, of the ratio of two sample variances."""
         draw, [above, below] = self._begin("f", size, dfnum, dfden)
         draw.require_positive(dfnum=above, dfden=below)
         return draw.finish(self._mean_squares(draw, above) / self._mean_squares(draw, below))
 
-    @or_with_numpy
+    @distribution
     def geometric(self, p: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw int64 counts of the trials up to a first success, each with probability `p`."""
         draw, [chance] = self._begin("geometric", size, p)
@@ -159,7 +159,7 @@ class Transforms(BasicDraws):
         counts = _core.where(failures < 2.0**63, failures.astype(INT64) + 1, 2**63 - 1)
         return draw.finish(counts)
 
-    @or_with_numpy
+    @distribution
     def negative_binomial(self, n: ArrayLike, p: ArrayLike, size: ShapeLike | None = None) -> Drawn:
         """Draw int64 counts of the failures before `n` successes, each with probability `p`."""
         draw, [successes, chance] = self._begin("negative_binomial", size, n, p)

@@ -116,6 +116,27 @@ ALSO_WIDE static void normal64_batch(const ga_cpu_batch *blocks, double *results
         }                                                                                          \
     }
 
+/* The same at neighbouring positions. A third of a batch takes as long by blocks as all of it. */
+#define DEFINE_RUN(name, type)                                                                     \
+    static void name##_run(uint64_t key, uint64_t start, int64_t count, type *results) {           \
+        const int lanes = GA_LANES_OF(type);                                                       \
+        const int batched = lanes * GA_CPU_BATCH;                                                  \
+        type rest[GA_LANES_OF(type) * GA_CPU_BATCH];                                               \
+        ga_cpu_batch blocks;                                                                       \
+        for (; count > batched / 3; count -= batched, start += batched, results += batched) {      \
+            ga_cpu_philox(key, start / lanes, &blocks);                                            \
+            name##_batch(&blocks, count < batched ? rest : results);                               \
+            if (count <= batched) {                                                                \
+                memcpy(results, rest, count % batched * sizeof(type));                             \
+                return;                                                                            \
+            }                                                                                      \
+        }                                                                                          \
+        for (int64_t i = 0; i < count; i += lanes) {                                               \
+            name##_lanes(ga_philox(key, (start + i) / lanes, 0), rest + i);                        \
+        }                                                                                          \
+        memcpy(results, rest, count * sizeof(type));                                               \
+    }
+
 #define DEFINE_SINGLY(name, type, operands, ...)                                                   \
     GA_CPU_LOOP(name##_loop) {                                                                     \
         type *results = (type *)arguments[operands];                                               \
@@ -140,6 +161,11 @@ DEFINE_GROUPED(uniform32, float)
 DEFINE_GROUPED(uniform64, double)
 DEFINE_GROUPED(normal32, float)
 DEFINE_GROUPED(normal64, double)
+DEFINE_RUN(bits, uint64_t)
+DEFINE_RUN(uniform32, float)
+DEFINE_RUN(uniform64, double)
+DEFINE_RUN(normal32, float)
+DEFINE_RUN(normal64, double)
 DEFINE_SINGLY(binomial, int64_t, 4, OPERAND(int64_t, 2), OPERAND(double, 3))
 DEFINE_SINGLY(gamma, double, 3, OPERAND(double, 2))
 DEFINE_SINGLY(beta, double, 4, OPERAND(double, 2), OPERAND(double, 3))
@@ -191,4 +217,23 @@ const ga_cpu_loop *ga_cpu_random_loop(ga_op op) {
         [GA_OP_RANDOM_BETA] = {beta_loop, NULL, GA_FLOAT64},
     };
     return &loops[op];
+}
+
+void ga_cpu_draw_run(ga_op op, uint64_t key, uint64_t start, int64_t count, void *results) {
+    switch (op) {
+    case GA_OP_RANDOM_UNIFORM32:
+        uniform32_run(key, start, count, results);
+        break;
+    case GA_OP_RANDOM_UNIFORM64:
+        uniform64_run(key, start, count, results);
+        break;
+    case GA_OP_RANDOM_NORMAL32:
+        normal32_run(key, start, count, results);
+        break;
+    case GA_OP_RANDOM_NORMAL64:
+        normal64_run(key, start, count, results);
+        break;
+    default:
+        bits_run(key, start, count, results);
+    }
 }

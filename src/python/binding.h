@@ -480,6 +480,9 @@ int ga_py_init_kernels(PyObject *module);
 
 /* ---- blocks.c, peek.c, profile.c ---- */
 
+/* The `with device:` blocks in force, in all threads. */
+extern int ga_py_open_device_blocks;
+
 int ga_py_init_blocks(PyObject *module);
 
 /* The second lists each launch's (name, device, seconds, bytes, reason, compiled). */

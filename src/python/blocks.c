@@ -25,6 +25,8 @@ static PyObject *exit_profile(PyObject *self, PyObject *exception) {
 
 /* ---- Selecting a device ---- */
 
+int ga_py_open_device_blocks;
+
 /* This thread's entered devices, innermost last. Borrowed. */
 static PyObject *entered_devices(void) {
     static PyObject *key;
@@ -38,12 +40,20 @@ static PyObject *entered_devices(void) {
 
 static PyObject *enter_device(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     PyObject *devices = entered_devices();
-    return devices == NULL || PyList_Append(devices, self) < 0 ? NULL : Py_NewRef(self);
+    if (devices == NULL || PyList_Append(devices, self) < 0) {
+        return NULL;
+    }
+    ga_py_open_device_blocks++;
+    return Py_NewRef(self);
 }
 
 static PyObject *exit_device(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(exception)) {
     PyObject *devices = entered_devices();
-    return devices == NULL || PySequence_DelItem(devices, -1) < 0 ? NULL : Py_NewRef(Py_None);
+    if (devices == NULL || PySequence_DelItem(devices, -1) < 0) {
+        return NULL;
+    }
+    ga_py_open_device_blocks--;
+    Py_RETURN_NONE;
 }
 
 static PyObject *entered_device(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {

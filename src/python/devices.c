@@ -15,7 +15,18 @@ static ga_device *device_with_id(PyObject *object) {
     return ga_devices[id];
 }
 
+/* The package's default, if it has told. Asking it would add a quarter to a small array's cost. */
+static ga_device *default_device;
+
+static PyObject *note_default_device(PyObject *Py_UNUSED(module), PyObject *id) {
+    default_device = id == Py_None ? NULL : device_with_id(id);
+    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+}
+
 ga_device *ga_py_parse_device(PyObject *object) {
+    if (!ga_py_given(object) && default_device != NULL && ga_py_open_device_blocks == 0) {
+        return default_device;
+    }
     PyObject *id = ga_py_call_hook("resolve_device", "(O)", object == NULL ? Py_None : object);
     if (id == NULL) {
         return NULL;
@@ -113,6 +124,8 @@ static PyObject *set_memory_limit(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 PyMethodDef ga_py_device_functions[] = {
+    {"note_default_device", note_default_device, METH_O,
+     "note_default_device($module, id, /)\n--\n\nThe device outside `with` blocks; None forgets."},
     {"open_cpu", open_cpu, METH_NOARGS, "Open the CPU device and return its id."},
     {"cuda_count", cuda_count, METH_NOARGS, "Start the driver and count the GPUs that it sees."},
     {"open_cuda", open_cuda, METH_VARARGS, "Open the GPU with this index and return its id."},

@@ -1,176 +1,156 @@
-/* The type of a Generator's methods that make small draws themselves, and pass on the others. */
+/* The type of a Generator's methods, which make small draws themselves and pass on the others. */
 #include "core/placement.h"
 #include "python/draws.h"
 #include "python/scalars.h"
 
 #include <structmember.h>
 
-/* More values take the host longer than recording and launching them would. */
-#define MOST_VALUES 4096
-
 /* As in gpuarr/random/_philox.py. */
-#define ALIGNMENT 16
 #define STREAM_WORDS (UINT64_C(1) << 63)
 
 typedef struct {
     PyObject_HEAD
     vectorcallfunc call;
     PyObject *function;
+    PyObject *name;
     PyObject *philox; /* the class */
     PyObject *attributes;
-    const ga_distribution *distribution;
+    const ga_distribution *distribution; /* NULL if it has no short way */
+    bool gives_numpy_scalar;
 } draw_method;
 
 typedef struct {
-    ga_draw draw;
-    ga_shape shape;
-    int64_t count;
-    ga_device *device; /* NULL for a draw without a size */
-    bool gives_numpy_scalar;
-} request;
+    const draw_method *method;
+    PyObject *const *args; /* without the generator */
+    Py_ssize_t count;
+    PyObject *keywords;
+    ga_draw_request request;
+    ga_device *device; /* may be NULL for a draw without a size */
+} draw_call;
+
+/* A way to draw from a source, under its lock. NULL with no exception set if it declines. */
+typedef PyObject *draw_way(PyObject *source, draw_call *call);
 
 enum {
     NUMPY,
+    NUMPY_LOCK,
     SOURCE,
     DEVICE,
     LOCK,
     ACQUIRE,
     RELEASE,
-    KEY,
-    POSITION,
+    STREAM,
+    KIND,
+    ROWS,
     NAME_COUNT
 };
 static PyObject *names[NAME_COUNT];
 
-static bool read_extents(PyObject *const *extents, Py_ssize_t ndim, request *wanted) {
-    int64_t limit = Py_MIN(ga_budgets.small_size, MOST_VALUES);
-    if (ndim > GA_MAX_DIMS) {
-        return false;
-    }
-    wanted->shape.ndim = (int)ndim;
-    wanted->count = 1;
-    for (Py_ssize_t axis = 0; axis < ndim; axis++) {
-        int64_t extent = PyLong_CheckExact(extents[axis]) ? PyLong_AsLongLong(extents[axis]) : 0;
-        if (extent < 1 || extent > limit || extent * wanted->count > limit) {
-            return false;
-        }
-        wanted->shape.extents[axis] = extent;
-        wanted->count *= extent;
-    }
-    return true;
-}
-
-static bool read_size(PyObject *size, request *wanted) {
-    if (size != NULL && PyTuple_CheckExact(size)) {
-        return PyTuple_GET_SIZE(size) > 0 &&
-               read_extents(&PyTuple_GET_ITEM(size, 0), PyTuple_GET_SIZE(size), wanted);
-    }
-    return read_extents(&size, ga_py_given(size), wanted);
-}
-
-/* It may leave an exception set when it declines. */
-static bool read_arguments(const ga_distribution *distribution, PyObject *const *args,
-                           Py_ssize_t count, PyObject *keywords, request *wanted) {
-    PyObject *values[Py_ARRAY_LENGTH(distribution->parameters)] = {0};
-    wanted->draw = (ga_draw){.dtype = GA_FLOAT64, .scale = 1};
-    wanted->gives_numpy_scalar = distribution->gives_numpy_scalar;
-    if (distribution->size_index < 0) {
-        return keywords == NULL && read_extents(args, count, wanted) &&
-               distribution->read(values, &wanted->draw);
-    }
-    ga_py_signature signature = {distribution->name, 0, 0, distribution->parameters};
-    while (signature.names[signature.positional] != NULL) {
-        signature.positional++;
-    }
-    return ga_py_parse(&signature, args, count, keywords, values) == 0 &&
-           read_size(values[distribution->size_index], wanted) &&
-           distribution->read(values, &wanted->draw);
-}
-
-/* NULL if it has another bit generator, and then perhaps with an exception set. */
-static PyObject *philox_of(const draw_method *self, PyObject *generator) {
-    PyObject *numpys = PyObject_GetAttr(generator, names[NUMPY]);
-    PyObject *source = numpys == Py_None ? PyObject_GetAttr(generator, names[SOURCE]) : NULL;
-    Py_XDECREF(numpys);
-    if (source != NULL && (PyObject *)Py_TYPE(source) != self->philox) {
-        Py_CLEAR(source);
-    }
-    return source;
-}
-
-static int find_device(PyObject *generator, request *wanted) {
-    wanted->device = NULL;
-    if (wanted->shape.ndim == 0) {
-        return ga_small_backend != NULL ? 0 : ga_py_prepare_loops();
-    }
-    PyObject *fixed = PyObject_GetAttr(generator, names[DEVICE]);
-    wanted->device = fixed == NULL ? NULL : ga_py_parse_device(fixed);
-    Py_XDECREF(fixed);
-    return wanted->device == NULL ? -1 : 0;
-}
-
-static PyObject *compute(const request *wanted, uint64_t key, uint64_t start) {
-    const ga_draw *draw = &wanted->draw;
+static PyObject *compute(draw_call *call) {
+    ga_draw *draw = &call->request.draw;
+    const ga_shape *shape = &call->request.shape;
     ga_stats.host_ops++;
-    if (wanted->device != NULL) {
-        ga_blueprint blueprint = {wanted->device, draw->dtype, wanted->shape.ndim,
-                                  wanted->shape.extents, NULL};
+    if (shape->ndim > 0) {
+        ga_blueprint blueprint = {call->device, draw->dtype, shape->ndim, shape->extents, NULL};
         ga_array *array = NULL;
         if (GA_CALL(ga_new_on_host(&blueprint, &array)) < 0) {
             return NULL;
         }
-        ga_py_fill_draw(draw, key, start, wanted->count, ga_host_address(array));
+        call->method->distribution->fill(draw, ga_host_address(array));
         return ga_py_wrap(array);
     }
     union {
         float narrow;
         ga_draw_value wide;
     } value;
-    ga_py_fill_draw(draw, key, start, 1, (char *)&value);
+    call->method->distribution->fill(draw, &value);
     if (draw->dtype != GA_INT64) {
         return PyFloat_FromDouble(draw->dtype == GA_FLOAT32 ? value.narrow : value.wide.real);
     }
-    return wanted->gives_numpy_scalar ? PyArray_Scalar(&value, ga_py_descriptors[GA_INT64], NULL)
-                                      : PyLong_FromLongLong(value.wide.integer);
+    return call->method->gives_numpy_scalar
+               ? PyArray_Scalar(&value, ga_py_descriptors[GA_INT64], NULL)
+               : PyLong_FromLongLong(value.wide.integer);
 }
 
-static int read_field(PyObject *source, int name, uint64_t *value) {
-    PyObject *field = PyObject_GetAttr(source, names[name]);
-    if (field == NULL) {
-        return -1;
+static PyObject *from_philox(PyObject *source, draw_call *call) {
+    PyObject *array = PyObject_GetAttr(source, names[STREAM]);
+    ga_philox_stream *stream = array == NULL ? NULL : ga_py_philox_stream(array);
+    ga_philox_stream *moved = &call->request.draw.stream;
+    PyObject *result = NULL;
+    if (stream != NULL) {
+        *moved = *stream;
+        result = compute(call);
     }
-    *value = PyArray_IsScalar(field, UInt64) ? PyArrayScalar_VAL(field, UInt64)
-                                             : PyLong_AsUnsignedLongLong(field);
-    Py_DECREF(field);
-    return PyErr_Occurred() ? -1 : 0;
-}
-
-/* NULL with no exception set if the stream is too near its end. */
-static PyObject *draw_and_advance(PyObject *source, const request *wanted) {
-    uint64_t key = 0;
-    uint64_t position = 0;
-    if (read_field(source, KEY, &key) < 0 || read_field(source, POSITION, &position) < 0) {
-        return NULL;
-    }
-    int word_shift = wanted->draw.dtype != GA_FLOAT32;
-    uint64_t step = ALIGNMENT << word_shift;
-    uint64_t first_word = (position + step - 1) & ~(step - 1);
-    uint64_t end = first_word + ((uint64_t)wanted->count << word_shift);
-    PyObject *result = end < STREAM_WORDS ? compute(wanted, key, first_word >> word_shift) : NULL;
-    PyObject *next = result == NULL ? NULL : PyLong_FromUnsignedLongLong(end);
-    if (next == NULL || PyObject_SetAttr(source, names[POSITION], next) < 0) {
+    if (result != NULL && moved->position < STREAM_WORDS) {
+        *stream = *moved;
+    } else {
         Py_CLEAR(result);
     }
-    Py_XDECREF(next);
+    Py_XDECREF(array);
     return result;
 }
 
-static PyObject *draw_under_lock(PyObject *source, const request *wanted) {
-    PyObject *lock = PyObject_GetAttr(source, names[LOCK]);
+/* Whether the call is what an engine has drawn ahead for; see gpuarr/random/_curand.py. */
+static bool is_of_kind(const draw_call *call, PyObject *kind) {
+    const ga_draw *draw = &call->request.draw;
+    if (!PyTuple_Check(kind) || PyTuple_GET_SIZE(kind) < 3) {
+        return false;
+    }
+    PyObject *const *fields = &PyTuple_GET_ITEM(kind, 0);
+    const char *routine = PyUnicode_AsUTF8(fields[0]);
+    bool is_same = routine != NULL && strcmp(routine, call->method->distribution->routine) == 0 &&
+                   PyLong_AsLong(fields[1]) == ga_itemsize(draw->dtype) &&
+                   PyLong_AsLong(fields[2]) == call->device->id;
+    for (int i = 0; i < Py_MIN(PyTuple_GET_SIZE(kind) - 3, GA_MAX_DRAW_PARAMETERS); i++) {
+        is_same = is_same && PyFloat_AsDouble(fields[3 + i]) == draw->parameters[i].real;
+    }
+    return is_same;
+}
+
+static PyObject *from_last_row(PyObject *rows, draw_call *call) {
+    ga_draw *draw = &call->request.draw;
+    Py_ssize_t count = PyList_Check(rows) ? PyList_GET_SIZE(rows) : 0;
+    PyObject *row = count > 0 ? PyList_GET_ITEM(rows, count - 1) : Py_None;
+    if (!PyBytes_Check(row) || PyBytes_GET_SIZE(row) < draw->count * ga_itemsize(draw->dtype)) {
+        return NULL;
+    }
+    Py_INCREF(row);
+    draw->ready = PyBytes_AS_STRING(row);
+    PyObject *result = compute(call);
+    if (result != NULL && PyList_SetSlice(rows, count - 1, count, NULL) < 0) {
+        Py_CLEAR(result);
+    }
+    Py_DECREF(row);
+    return result;
+}
+
+static PyObject *from_engine(PyObject *source, draw_call *call) {
+    PyObject *kind = PyObject_GetAttr(source, names[KIND]);
+    PyObject *rows = kind && is_of_kind(call, kind) ? PyObject_GetAttr(source, names[ROWS]) : NULL;
+    PyObject *result = rows == NULL ? NULL : from_last_row(rows, call);
+    Py_XDECREF(rows);
+    Py_XDECREF(kind);
+    return result;
+}
+
+static PyObject *from_numpy(PyObject *source, draw_call *call) {
+    PyObject *method = PyObject_GetAttr(source, call->method->name);
+    PyObject *result =
+        method ? PyObject_Vectorcall(method, call->args, call->count, call->keywords) : NULL;
+    Py_XDECREF(method);
+    if (result != NULL && call->request.shape.ndim > 0) {
+        Py_SETREF(result, ga_py_upload_quietly(result, call->device));
+    }
+    return result;
+}
+
+static PyObject *under_lock(PyObject *owner, int name, draw_way *way, PyObject *source,
+                            draw_call *call) {
+    PyObject *lock = PyObject_GetAttr(owner, names[name]);
     PyObject *held = lock == NULL ? NULL : PyObject_CallMethodNoArgs(lock, names[ACQUIRE]);
     PyObject *result = NULL;
     if (held != NULL) {
-        result = draw_and_advance(source, wanted);
+        result = way(source, call);
         ga_py_error error = ga_py_save_error();
         Py_SETREF(held, PyObject_CallMethodNoArgs(lock, names[RELEASE]));
         ga_py_restore_error(error);
@@ -180,29 +160,63 @@ static PyObject *draw_under_lock(PyObject *source, const request *wanted) {
     return result;
 }
 
-/* NULL with no exception set if the call is left to the function. */
-static PyObject *try_on_host(const draw_method *self, PyObject *const *args, Py_ssize_t count,
-                             PyObject *keywords) {
-    request wanted;
-    PyObject *source = philox_of(self, args[0]);
-    PyObject *result = NULL;
-    if (source == NULL ||
-        !read_arguments(self->distribution, args + 1, count - 1, keywords, &wanted)) {
-        if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) {
-            PyErr_Clear();
-        }
-    } else if (find_device(args[0], &wanted) == 0) {
-        result = draw_under_lock(source, &wanted);
+/* One number needs no device, unless an engine on it has drawn the number. */
+static int find_device(PyObject *generator, bool is_engine, draw_call *call) {
+    call->device = NULL;
+    if (call->request.shape.ndim == 0 && !is_engine) {
+        return ga_small_backend != NULL ? 0 : ga_py_prepare_loops();
     }
-    Py_XDECREF(source);
+    PyObject *fixed = PyObject_GetAttr(generator, names[DEVICE]);
+    call->device = fixed == NULL ? NULL : ga_py_parse_device(fixed);
+    Py_XDECREF(fixed);
+    return call->device == NULL ? -1 : 0;
+}
+
+static PyObject *from_own_source(PyObject *generator, draw_call *call) {
+    PyObject *source = PyObject_GetAttr(generator, names[SOURCE]);
+    if (source == NULL) {
+        return NULL;
+    }
+    bool is_engine = !PyObject_TypeCheck(source, (PyTypeObject *)call->method->philox);
+    PyObject *result = NULL;
+    if ((!is_engine || call->method->distribution->routine != NULL) &&
+        find_device(generator, is_engine, call) == 0) {
+        result = under_lock(source, LOCK, is_engine ? from_engine : from_philox, source, call);
+    }
+    Py_DECREF(source);
     return result;
 }
 
-static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
+/* NULL with no exception set if the call is left to the function. */
+static PyObject *try_on_host(PyObject *generator, draw_call *call) {
+    if (!ga_py_read_draw(call->method->distribution, call->args, call->count, call->keywords,
+                         &call->request)) {
+        if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) {
+            PyErr_Clear();
+        }
+        return NULL;
+    }
+    PyObject *numpys = PyObject_GetAttr(generator, names[NUMPY]);
+    PyObject *result = NULL;
+    if (numpys == Py_None) {
+        result = from_own_source(generator, call);
+    } else if (numpys != NULL && find_device(generator, false, call) == 0) {
+        result = under_lock(generator, NUMPY_LOCK, from_numpy, numpys, call);
+    }
+    Py_XDECREF(numpys);
+    return result;
+}
+
+static PyObject *draw(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
     const draw_method *self = (draw_method *)object;
     Py_ssize_t count = PyVectorcall_NARGS(flags);
-    if (count > 0 && ga_budgets.small_size > 0 && !ga_py_is_capturing()) {
-        PyObject *result = try_on_host(self, args, count, keywords);
+    if (self->distribution && count > 0 && ga_budgets.small_size > 0 && !ga_py_is_capturing()) {
+        draw_call call; /* its shape is too large to clear at each call */
+        call.method = self;
+        call.args = args + 1;
+        call.count = count - 1;
+        call.keywords = keywords;
+        PyObject *result = try_on_host(args[0], &call);
         if (result != NULL || PyErr_Occurred()) {
             return result;
         }
@@ -215,21 +229,21 @@ static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keyword
     PyObject *function = NULL;
     const char *name = NULL;
     PyObject *philox = NULL;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OsO", parameters, &function, &name,
-                                     &philox)) {
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OsO!", parameters, &function, &name,
+                                     &PyType_Type, &philox)) {
         return NULL;
     }
-    const ga_distribution *distribution = ga_py_find_distribution(name);
-    if (distribution == NULL) {
-        return PyErr_Format(PyExc_ValueError, "the extension has no draw named '%s'", name);
-    }
-    draw_method *self = (draw_method *)type->tp_alloc(type, 0);
+    PyObject *interned = PyUnicode_InternFromString(name);
+    draw_method *self = interned == NULL ? NULL : (draw_method *)type->tp_alloc(type, 0);
     if (self != NULL) {
-        self->call = call;
+        self->call = draw;
+        self->name = Py_NewRef(interned);
         self->function = Py_NewRef(function);
         self->philox = Py_NewRef(philox);
-        self->distribution = distribution;
+        self->distribution = ga_py_find_distribution(name);
+        self->gives_numpy_scalar = strcmp(name, "integers") == 0;
     }
+    Py_XDECREF(interned);
     return (PyObject *)self;
 }
 
@@ -238,6 +252,7 @@ static void deallocate(PyObject *object) {
     draw_method *self = (draw_method *)object;
     PyTypeObject *type = Py_TYPE(object);
     Py_XDECREF(self->function);
+    Py_XDECREF(self->name);
     Py_XDECREF(self->philox);
     Py_XDECREF(self->attributes);
     type->tp_free(object);
@@ -251,13 +266,17 @@ static PyMemberDef members[] = {
 };
 
 int ga_py_init_draws(PyObject *module) {
-    static const char *const spellings[NAME_COUNT] = {"_numpy",  "_source", "_device", "lock",
-                                                      "acquire", "release", "_key",    "_position"};
+    static const char *const spellings[NAME_COUNT] = {"_numpy", "_numpy_lock", "_source", "_device",
+                                                      "lock",   "acquire",     "release", "_stream",
+                                                      "_kind",  "_rows"};
     for (int i = 0; i < NAME_COUNT; i++) {
         names[i] = PyUnicode_InternFromString(spellings[i]);
         if (names[i] == NULL) {
             return -1;
         }
+    }
+    if (PyModule_AddFunctions(module, ga_py_bit_generator_functions) < 0) {
+        return -1;
     }
     return ga_py_add_function_type(module, &(ga_py_function_type){"gpuarr._core.DrawMethod",
                                                                   sizeof(draw_method), construct,

@@ -1,166 +1,352 @@
-/* The distributions that have a short way: their arguments, and their arithmetic. */
+/* The distributions that have a short way, and their arithmetic. */
 #include "python/draws.h"
 
+#include "core/random_counts.h"
+#include "core/random_gamma.h"
 #include "cpu/random.h"
 
-#include <math.h>
-
-#define CHUNK 256
+/* As in gpuarr/random/_philox.py. */
+#define ALIGNMENT 16
 #define LARGEST_POISSON_MEAN 9e18
 
-/* ---- Arguments. A reader may leave an exception set when it declines. ---- */
+#define KEY (draw->stream.key)
+#define REAL(index) (draw->parameters[index].real)
+#define INTEGER(index) (draw->parameters[index].integer)
 
-static bool read_integer(PyObject *object, int64_t *value) {
-    if (object == NULL || !(PyLong_CheckExact(object) || PyArray_IsScalar(object, Integer))) {
-        return false;
+/* Sets each element of an array to an expression of its index, `i`. */
+#define EACH(array, expression)                                                                    \
+    for (int64_t i = 0, count = draw->count; i < count; i++) {                                     \
+        (array)[i] = (expression);                                                                 \
     }
-    *value = PyLong_AsLongLong(object);
-    return *value != -1 || !PyErr_Occurred();
+
+/* ---- Steps ---- */
+
+/* The first of the next positions, which count values of the draw's dtype. */
+static uint64_t take_positions(ga_draw *draw) {
+    int word_shift = draw->dtype != GA_FLOAT32;
+    uint64_t step = ALIGNMENT << word_shift;
+    uint64_t first_word = (draw->stream.position + step - 1) & ~(step - 1);
+    draw->stream.position = first_word + ((uint64_t)draw->count << word_shift);
+    return first_word >> word_shift;
 }
 
-/* A finite number. `fallback` stands for one that is not given, and is NaN if it must be. */
-static bool read_real(PyObject *object, double fallback, double *value) {
-    int64_t integer = 0;
-    if (object == NULL || PyFloat_Check(object)) {
-        *value = object == NULL ? fallback : PyFloat_AS_DOUBLE(object);
-        return isfinite(*value);
+static void take(ga_draw *draw, ga_op op, void *results) {
+    if (draw->ready != NULL) {
+        memcpy(results, draw->ready, draw->count * ga_itemsize(draw->dtype));
+    } else {
+        ga_cpu_draw_run(op, KEY, take_positions(draw), draw->count, results);
     }
-    bool is_read = read_integer(object, &integer);
-    *value = (double)integer;
-    return is_read;
 }
 
-static bool read_precision(PyObject *dtype, ga_op narrow, ga_op wide, ga_draw *draw) {
-    if (dtype != NULL && ga_py_parse_dtype(dtype, &draw->dtype) < 0) {
-        return false;
+/* With NumPy's loop, which rounds as the CPU device does. */
+static void apply(const ga_draw *draw, ga_op op, double *values) {
+    const ga_cpu_loop *loop = ga_py_float64_loop(op);
+    loop->function((char *[]){(char *)values, (char *)values}, &(intptr_t){draw->count},
+                   (intptr_t[]){sizeof *values, sizeof *values}, loop->data);
+}
+
+static void stretch(const ga_draw *draw, double *values, double scale, double shift) {
+    EACH(values, values[i] * scale + shift)
+}
+
+static void take_gammas(ga_draw *draw, double shape, double *values) {
+    uint64_t start = take_positions(draw);
+    EACH(values, ga_random_gamma(KEY, start + i, shape))
+}
+
+/* Chi-square draws over their degrees of freedom. */
+static void take_mean_squares(ga_draw *draw, double degrees, double *values) {
+    take_gammas(draw, degrees * 0.5, values);
+    EACH(values, values[i] / (degrees * 0.5))
+}
+
+/* ---- Distributions of real numbers ---- */
+
+static void fill_random(ga_draw *draw, void *results) {
+    take(draw, draw->dtype == GA_FLOAT32 ? GA_OP_RANDOM_UNIFORM32 : GA_OP_RANDOM_UNIFORM64,
+         results);
+}
+
+static void fill_standard_normal(ga_draw *draw, void *results) {
+    take(draw, draw->dtype == GA_FLOAT32 ? GA_OP_RANDOM_NORMAL32 : GA_OP_RANDOM_NORMAL64, results);
+}
+
+static bool suits_uniform(const ga_draw_value *bounds) {
+    return bounds[1].real > bounds[0].real && isfinite(bounds[1].real - bounds[0].real);
+}
+
+static void fill_uniform(ga_draw *draw, void *results) {
+    fill_random(draw, results);
+    stretch(draw, results, REAL(1) - REAL(0), REAL(0));
+}
+
+static void fill_normal(ga_draw *draw, void *results) {
+    fill_standard_normal(draw, results);
+    stretch(draw, results, REAL(1), REAL(0));
+}
+
+static void fill_lognormal(ga_draw *draw, void *results) {
+    fill_standard_normal(draw, results);
+    if (draw->ready == NULL) {
+        stretch(draw, results, REAL(1), REAL(0));
+        apply(draw, GA_OP_EXP, results);
     }
-    draw->op = draw->dtype == GA_FLOAT32 ? narrow : wide;
-    return draw->dtype == GA_FLOAT32 || draw->dtype == GA_FLOAT64;
 }
 
-static bool read_random(PyObject *const *arguments, ga_draw *draw) {
-    return read_precision(arguments[1], GA_OP_RANDOM_UNIFORM32, GA_OP_RANDOM_UNIFORM64, draw);
+static void fill_standard_exponential(ga_draw *draw, void *results) {
+    double *values = results;
+    fill_random(draw, values);
+    EACH(values, -values[i])
+    apply(draw, GA_OP_LOG1P, values);
+    EACH(values, -values[i])
 }
 
-static bool read_standard_normal(PyObject *const *arguments, ga_draw *draw) {
-    return read_precision(arguments[1], GA_OP_RANDOM_NORMAL32, GA_OP_RANDOM_NORMAL64, draw);
+static void fill_exponential(ga_draw *draw, void *results) {
+    fill_standard_exponential(draw, results);
+    stretch(draw, results, REAL(0), 0);
 }
 
-static bool read_uniform(PyObject *const *arguments, ga_draw *draw) {
-    double high = 0;
-    bool is_read =
-        read_real(arguments[0], 0, &draw->shift.real) && read_real(arguments[1], 1, &high);
-    draw->op = GA_OP_RANDOM_UNIFORM64;
-    draw->scale = high - draw->shift.real;
-    return is_read && draw->scale > 0 && isfinite(draw->scale);
+static void fill_standard_gamma(ga_draw *draw, void *results) {
+    take_gammas(draw, REAL(0), results);
 }
 
-static bool read_normal(PyObject *const *arguments, ga_draw *draw) {
-    draw->op = GA_OP_RANDOM_NORMAL64;
-    return read_real(arguments[0], 0, &draw->shift.real) &&
-           read_real(arguments[1], 1, &draw->scale) && draw->scale > 0;
+static void fill_gamma(ga_draw *draw, void *results) {
+    take_gammas(draw, REAL(0), results);
+    stretch(draw, results, REAL(1), 0);
 }
 
-static bool read_lognormal(PyObject *const *arguments, ga_draw *draw) {
-    draw->exponentiates = true;
-    return read_normal(arguments, draw);
+static void fill_chisquare(ga_draw *draw, void *results) {
+    take_gammas(draw, REAL(0) * 0.5, results);
+    stretch(draw, results, 2, 0);
 }
 
-static bool read_standard_exponential(PyObject *const *Py_UNUSED(arguments), ga_draw *draw) {
-    draw->op = GA_OP_RANDOM_UNIFORM64;
-    draw->inverts = true;
-    return true;
+static void fill_beta(ga_draw *draw, void *results) {
+    uint64_t start = take_positions(draw);
+    EACH((double *)results, ga_random_beta(KEY, start + i, REAL(0), REAL(1)))
 }
 
-static bool read_exponential(PyObject *const *arguments, ga_draw *draw) {
-    return read_standard_exponential(arguments, draw) && read_real(arguments[0], 1, &draw->scale) &&
-           draw->scale > 0;
+static void fill_standard_t(ga_draw *draw, void *results) {
+    double *values = results;
+    double variances[draw->count];
+    take_mean_squares(draw, REAL(0), variances);
+    fill_standard_normal(draw, values);
+    EACH(values, values[i] / sqrt(variances[i]))
 }
 
-static bool read_positive(PyObject *object, ga_draw_value *operand) {
-    return read_real(object, NAN, &operand->real) && operand->real > 0;
+static void fill_f(ga_draw *draw, void *results) {
+    double *values = results;
+    double below[draw->count];
+    take_mean_squares(draw, REAL(0), values);
+    take_mean_squares(draw, REAL(1), below);
+    EACH(values, values[i] / below[i])
 }
 
-static bool read_standard_gamma(PyObject *const *arguments, ga_draw *draw) {
-    draw->op = GA_OP_RANDOM_GAMMA;
-    return read_positive(arguments[0], &draw->operands[0]);
+static void fill_laplace(ga_draw *draw, void *results) {
+    double *values = results;
+    double others[draw->count];
+    fill_standard_exponential(draw, values);
+    fill_standard_exponential(draw, others);
+    EACH(values, (values[i] - others[i]) * REAL(1) + REAL(0))
 }
 
-static bool read_chisquare(PyObject *const *arguments, ga_draw *draw) {
-    bool is_read = read_standard_gamma(arguments, draw);
-    draw->operands[0].real *= 0.5;
-    draw->scale = 2;
-    return is_read;
+static void fill_logistic(ga_draw *draw, void *results) {
+    double *values = results;
+    double others[draw->count];
+    fill_standard_exponential(draw, values);
+    fill_standard_exponential(draw, others);
+    EACH(values, values[i] / others[i])
+    apply(draw, GA_OP_LOG, values);
+    stretch(draw, values, REAL(1), REAL(0));
 }
 
-static bool read_gamma(PyObject *const *arguments, ga_draw *draw) {
-    return read_standard_gamma(arguments, draw) && read_real(arguments[1], 1, &draw->scale) &&
-           draw->scale > 0;
+static void fill_gumbel(ga_draw *draw, void *results) {
+    fill_standard_exponential(draw, results);
+    apply(draw, GA_OP_LOG, results);
+    stretch(draw, results, -REAL(1), REAL(0));
 }
 
-static bool read_beta(PyObject *const *arguments, ga_draw *draw) {
-    draw->op = GA_OP_RANDOM_BETA;
-    return read_positive(arguments[0], &draw->operands[0]) &&
-           read_positive(arguments[1], &draw->operands[1]);
+static void fill_rayleigh(ga_draw *draw, void *results) {
+    double *values = results;
+    fill_standard_exponential(draw, values);
+    EACH(values, sqrt(2 * values[i]) * REAL(0))
 }
 
-static bool read_poisson(PyObject *const *arguments, ga_draw *draw) {
-    double *mean = &draw->operands[0].real;
-    *draw = (ga_draw){.op = GA_OP_RANDOM_POISSON, .dtype = GA_INT64};
-    return read_real(arguments[0], 1, mean) && *mean >= 0 && *mean <= LARGEST_POISSON_MEAN;
+static void fill_weibull(ga_draw *draw, void *results) {
+    double *values = results;
+    fill_standard_exponential(draw, values);
+    apply(draw, GA_OP_LOG, values);
+    EACH(values, values[i] / REAL(0))
+    apply(draw, GA_OP_EXP, values);
 }
 
-static bool read_binomial(PyObject *const *arguments, ga_draw *draw) {
-    int64_t *trials = &draw->operands[0].integer;
-    double *chance = &draw->operands[1].real;
-    *draw = (ga_draw){.op = GA_OP_RANDOM_BINOMIAL, .dtype = GA_INT64};
-    return read_integer(arguments[0], trials) && *trials >= 0 &&
-           read_real(arguments[1], NAN, chance) && *chance >= 0 && *chance <= 1;
+static void fill_pareto(ga_draw *draw, void *results) {
+    double *values = results;
+    fill_standard_exponential(draw, values);
+    EACH(values, values[i] / REAL(0))
+    apply(draw, GA_OP_EXPM1, values);
 }
 
-static bool read_range(PyObject *first, PyObject *second, bool includes_top, ga_draw *draw) {
-    int64_t *low = &draw->shift.integer;
-    int64_t high = 0;
-    *draw = (ga_draw){.op = GA_OP_RANDOM_INTEGER, .dtype = GA_INT64};
-    bool is_read = ga_py_given(second) ? read_integer(first, low) && read_integer(second, &high)
-                                       : read_integer(first, &high);
-    draw->operands[0].bits = (uint64_t)high - draw->shift.bits - !includes_top;
-    return is_read && (includes_top ? *low <= high : *low < high);
+static void fill_power(ga_draw *draw, void *results) {
+    double *values = results;
+    fill_standard_exponential(draw, values);
+    EACH(values, -values[i] / REAL(0))
+    apply(draw, GA_OP_EXP, values);
 }
 
-static bool read_integers(PyObject *const *arguments, ga_draw *draw) {
-    PyObject *dtype = arguments[3];
-    PyObject *endpoint = arguments[4];
-    return (dtype == NULL || dtype == (PyObject *)&PyInt64ArrType_Type) &&
-           (endpoint == NULL || PyBool_Check(endpoint)) &&
-           read_range(arguments[0], arguments[1], endpoint == Py_True, draw);
+static void fill_standard_cauchy(ga_draw *draw, void *results) {
+    double *values = results;
+    fill_random(draw, values);
+    EACH(values, (values[i] - 0.5) * M_PI)
+    apply(draw, GA_OP_TAN, values);
 }
 
-static bool read_choice(PyObject *const *arguments, ga_draw *draw) {
-    return read_range(arguments[0], NULL, false, draw);
+static bool suits_triangular(const ga_draw_value *corners) {
+    return corners[0].real <= corners[1].real && corners[1].real <= corners[2].real &&
+           corners[0].real < corners[2].real;
 }
 
+static double triangular_quantile(double share, double low, double peak, double high) {
+    double below = share * (high - low);
+    return below < peak - low ? sqrt(below * (peak - low)) + low
+                              : high - sqrt((high - low - below) * (high - peak));
+}
+
+static void fill_triangular(ga_draw *draw, void *results) {
+    double *values = results;
+    fill_random(draw, values);
+    EACH(values, triangular_quantile(values[i], REAL(0), REAL(1), REAL(2)))
+}
+
+static void fill_wald(ga_draw *draw, void *results) {
+    double *values = results;
+    double uniforms[draw->count];
+    fill_standard_normal(draw, values);
+    fill_random(draw, uniforms);
+    EACH(values, values[i] * values[i] * (REAL(0) / (2 * REAL(1))))
+    EACH(values, 1 + values[i] + sqrt(values[i] * (values[i] + 2)))
+    EACH(values, (uniforms[i] * (1 + values[i]) < 1 ? values[i] : 1 / values[i]) * REAL(0))
+}
+
+/* ---- Distributions of integers ---- */
+
+/* Returns the first position. */
+static uint64_t take_bits(ga_draw *draw, uint64_t *bits) {
+    uint64_t start = take_positions(draw);
+    ga_cpu_draw_run(GA_OP_RANDOM_INTEGER, KEY, start, draw->count, bits);
+    return start;
+}
+
+static void fill_integers(ga_draw *draw, void *results) {
+    uint64_t *values = results;
+    uint64_t start = take_bits(draw, values);
+    uint64_t low = draw->parameters[0].bits;
+    uint64_t span = draw->parameters[1].bits;
+    EACH(values, low + ga_to_integer(KEY, start + i, span, values[i]))
+}
+
+static bool suits_poisson(const ga_draw_value *mean) {
+    return mean->real >= 0 && mean->real <= LARGEST_POISSON_MEAN;
+}
+
+static void fill_poisson(ga_draw *draw, void *results) {
+    uint64_t *values = results;
+    double mean = REAL(0);
+    if (mean >= GA_LEAST_REJECTION_MEAN) {
+        uint64_t start = take_positions(draw);
+        EACH(values, ga_large_poisson(KEY, start + i, mean))
+        return;
+    }
+    uint64_t start = take_bits(draw, values);
+    double mass = exp(-mean);
+    EACH(values, ga_invert_counts(KEY, start + i, values[i], mass, mean, 0, GA_LARGEST_INVERTED))
+}
+
+static void fill_binomial(ga_draw *draw, void *results) {
+    uint64_t start = take_positions(draw);
+    EACH((int64_t *)results, ga_random_binomial(KEY, start + i, INTEGER(0), REAL(1)))
+}
+
+static bool suits_geometric(const ga_draw_value *chance) {
+    return chance->real > 0 && chance->real < 1;
+}
+
+static void fill_geometric(ga_draw *draw, void *results) {
+    double waits[draw->count];
+    double rate = -REAL(0);
+    apply(&(ga_draw){.count = 1}, GA_OP_LOG1P, &rate);
+    fill_standard_exponential(draw, waits);
+    EACH(waits, waits[i] / -rate)
+    EACH((int64_t *)results, waits[i] < 0x1p63 ? (int64_t)waits[i] + 1 : GA_LARGEST_COUNT)
+}
+
+static bool suits_negative_binomial(const ga_draw_value *parameters) {
+    double successes = parameters[0].real;
+    double chance = parameters[1].real;
+    return chance > 0 &&
+           (1 - chance) / chance * (successes + 10 * sqrt(successes)) <= LARGEST_POISSON_MEAN;
+}
+
+static void fill_negative_binomial(ga_draw *draw, void *results) {
+    double gammas[draw->count];
+    double odds = (1 - REAL(1)) / REAL(1);
+    take_gammas(draw, REAL(0), gammas);
+    uint64_t start = take_positions(draw);
+    EACH((int64_t *)results, ga_random_poisson(KEY, start + i, gammas[i] * odds))
+}
+
+/* ---- The table ---- */
+
+#define UNIFORM .routine = "curand_uniform"
+#define NORMAL .routine = "curand_normal"
+#define LOGNORMAL .routine = "curand_lognormal"
+#define REALS(name) .dtype = GA_FLOAT64, .fill = fill_##name
+#define COUNTS(name) .dtype = GA_INT64, .fill = fill_##name
+#define CHECKED(name) .suits = suits_##name
+#define PLACED(centre, scale)                                                                      \
+    {centre, scale, "size"}, {                                                                     \
+        GA_REAL_OR_ZERO, GA_POSITIVE_OR_ONE                                                        \
+    }
+
+// clang-format off
 static const ga_distribution distributions[] = {
-    {"random", {"size", "dtype"}, 0, read_random, false},
-    {"random_sample", {"size"}, 0, read_random, false},
-    {"rand", {NULL}, -1, read_random, false},
-    {"standard_normal", {"size", "dtype"}, 0, read_standard_normal, false},
-    {"randn", {NULL}, -1, read_standard_normal, false},
-    {"uniform", {"low", "high", "size"}, 2, read_uniform, false},
-    {"normal", {"loc", "scale", "size"}, 2, read_normal, false},
-    {"lognormal", {"mean", "sigma", "size"}, 2, read_lognormal, false},
-    {"exponential", {"scale", "size"}, 1, read_exponential, false},
-    {"standard_exponential", {"size"}, 0, read_standard_exponential, false},
-    {"standard_gamma", {"shape", "size"}, 1, read_standard_gamma, false},
-    {"chisquare", {"df", "size"}, 1, read_chisquare, false},
-    {"gamma", {"shape", "scale", "size"}, 2, read_gamma, false},
-    {"beta", {"a", "b", "size"}, 2, read_beta, false},
-    {"poisson", {"lam", "size"}, 1, read_poisson, false},
-    {"binomial", {"n", "p", "size"}, 2, read_binomial, false},
-    {"integers", {"low", "high", "size", "dtype", "endpoint"}, 2, read_integers, true},
-    {"randint", {"low", "high", "size"}, 2, read_integers, false},
-    {"choice", {"a", "size"}, 1, read_choice, false},
+    {"random", {"size", "dtype"}, {GA_PRECISION}, REALS(random), UNIFORM},
+    {"random_sample", {"size"}, REALS(random), UNIFORM},
+    {"rand", REALS(random), UNIFORM},
+    {"standard_normal", {"size", "dtype"}, {GA_PRECISION}, REALS(standard_normal), NORMAL},
+    {"randn", REALS(standard_normal), NORMAL},
+    {"uniform", {"low", "high", "size"}, {GA_REAL_OR_ZERO, GA_REAL_OR_ONE},
+     REALS(uniform), CHECKED(uniform), UNIFORM},
+    {"normal", PLACED("loc", "scale"), REALS(normal), NORMAL},
+    {"lognormal", PLACED("mean", "sigma"), REALS(lognormal), LOGNORMAL},
+    {"standard_exponential", {"size"}, REALS(standard_exponential), UNIFORM},
+    {"exponential", {"scale", "size"}, {GA_POSITIVE_OR_ONE}, REALS(exponential), UNIFORM},
+    {"standard_gamma", {"shape", "size"}, {GA_POSITIVE}, REALS(standard_gamma)},
+    {"gamma", {"shape", "scale", "size"}, {GA_POSITIVE, GA_POSITIVE_OR_ONE}, REALS(gamma)},
+    {"chisquare", {"df", "size"}, {GA_POSITIVE}, REALS(chisquare)},
+    {"beta", {"a", "b", "size"}, {GA_POSITIVE, GA_POSITIVE}, REALS(beta)},
+    {"standard_t", {"df", "size"}, {GA_POSITIVE}, REALS(standard_t)},
+    {"f", {"dfnum", "dfden", "size"}, {GA_POSITIVE, GA_POSITIVE}, REALS(f)},
+    {"laplace", PLACED("loc", "scale"), REALS(laplace)},
+    {"logistic", PLACED("loc", "scale"), REALS(logistic)},
+    {"gumbel", PLACED("loc", "scale"), REALS(gumbel)},
+    {"rayleigh", {"scale", "size"}, {GA_POSITIVE_OR_ONE}, REALS(rayleigh)},
+    {"weibull", {"a", "size"}, {GA_POSITIVE}, REALS(weibull)},
+    {"pareto", {"a", "size"}, {GA_POSITIVE}, REALS(pareto)},
+    {"power", {"a", "size"}, {GA_POSITIVE}, REALS(power)},
+    {"standard_cauchy", {"size"}, REALS(standard_cauchy)},
+    {"triangular", {"left", "mode", "right", "size"}, {GA_REAL, GA_REAL, GA_REAL},
+     REALS(triangular), CHECKED(triangular)},
+    {"wald", {"mean", "scale", "size"}, {GA_POSITIVE, GA_POSITIVE}, REALS(wald)},
+    {"integers", {"low", "high", "size", "dtype", "endpoint"}, {GA_BOUNDS}, COUNTS(integers)},
+    {"randint", {"low", "high", "size"}, {GA_BOUNDS}, COUNTS(integers)},
+    {"choice", {"a", "size"}, {GA_BOUNDS}, COUNTS(integers)},
+    {"poisson", {"lam", "size"}, {GA_REAL_OR_ONE}, COUNTS(poisson), CHECKED(poisson)},
+    {"binomial", {"n", "p", "size"}, {GA_COUNT, GA_CHANCE}, COUNTS(binomial)},
+    {"geometric", {"p", "size"}, {GA_CHANCE}, COUNTS(geometric), CHECKED(geometric)},
+    {"negative_binomial", {"n", "p", "size"}, {GA_POSITIVE, GA_CHANCE},
+     COUNTS(negative_binomial), CHECKED(negative_binomial)},
 };
+// clang-format on
 
 const ga_distribution *ga_py_find_distribution(const char *name) {
     for (size_t i = 0; i < Py_ARRAY_LENGTH(distributions); i++) {
@@ -169,63 +355,4 @@ const ga_distribution *ga_py_find_distribution(const char *name) {
         }
     }
     return NULL;
-}
-
-/* ---- Arithmetic ---- */
-
-static void run_op(const ga_draw *draw, uint64_t key, uint64_t start, intptr_t count,
-                   void *results) {
-    uint64_t columns[2 + GA_MAX_DRAW_PARAMETERS][CHUNK];
-    char *arguments[3 + GA_MAX_DRAW_PARAMETERS] = {(char *)columns[0], (char *)columns[1]};
-    int operands = ga_ops[draw->op].operands;
-    for (intptr_t i = 0; i < count; i++) {
-        columns[0][i] = key;
-        columns[1][i] = start + (uint64_t)i;
-    }
-    for (int operand = 2; operand < operands; operand++) {
-        arguments[operand] = (char *)columns[operand];
-        for (intptr_t i = 0; i < count; i++) {
-            columns[operand][i] = draw->operands[operand - 2].bits;
-        }
-    }
-    arguments[operands] = results;
-    ga_cpu_random_loop(draw->op)->function(arguments, &count, NULL, NULL);
-}
-
-static void apply_in_place(ga_op op, double *values, intptr_t count) {
-    const ga_cpu_loop *loop = ga_py_float64_loop(op);
-    loop->function((char *[]){(char *)values, (char *)values}, &count,
-                   (intptr_t[]){sizeof *values, sizeof *values}, loop->data);
-}
-
-static void transform(const ga_draw *draw, double *values, intptr_t count) {
-    double scale = draw->inverts ? -draw->scale : draw->scale;
-    double shift = draw->shift.real;
-    if (draw->inverts) {
-        for (intptr_t i = 0; i < count; i++) {
-            values[i] = -values[i];
-        }
-        apply_in_place(GA_OP_LOG1P, values, count);
-    }
-    for (intptr_t i = 0; (scale != 1 || shift != 0) && i < count; i++) {
-        values[i] = values[i] * scale + shift;
-    }
-    if (draw->exponentiates) {
-        apply_in_place(GA_OP_EXP, values, count);
-    }
-}
-
-void ga_py_fill_draw(const ga_draw *draw, uint64_t key, uint64_t start, int64_t count,
-                     char *results) {
-    int itemsize = ga_itemsize(draw->dtype);
-    for (int64_t done = 0; done < count; done += CHUNK) {
-        run_op(draw, key, start + (uint64_t)done, Py_MIN(count - done, CHUNK),
-               results + done * itemsize);
-    }
-    if (draw->dtype == GA_FLOAT64) {
-        transform(draw, (double *)results, count);
-    }
-    for (int64_t i = 0; draw->op == GA_OP_RANDOM_INTEGER && i < count; i++) {
-        ((uint64_t *)results)[i] += draw->shift.bits;
-    }
 }

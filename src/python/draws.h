@@ -1,4 +1,4 @@
-/* Small draws from Philox with numbers for parameters, computed on the host in one step.
+/* Small draws with numbers for parameters, computed on the host in one step.
  *
  * Each takes the positions and runs the ops that its method in gpuarr/random would record. */
 #ifndef GA_PYTHON_DRAWS_H
@@ -8,7 +8,15 @@
 
 #include "cpu/cpu.h"
 
-#define GA_MAX_DRAW_PARAMETERS 2
+/* More values take the host longer than recording and launching them would. */
+#define GA_MOST_SMALL_DRAWS 4096
+#define GA_MAX_DRAW_PARAMETERS 3
+
+/* The array `Philox._stream`. */
+typedef struct {
+    uint64_t key;
+    uint64_t position; /* in words */
+} ga_philox_stream;
 
 typedef union {
     double real;
@@ -16,34 +24,62 @@ typedef union {
     uint64_t bits;
 } ga_draw_value;
 
-/* One call. Values are `op` of the operands, then times `scale` plus `shift` if they are floats. */
+/* One call. */
 typedef struct {
-    ga_op op;
     ga_dtype dtype;
-    ga_draw_value operands[GA_MAX_DRAW_PARAMETERS];
-    double scale;
-    ga_draw_value shift;
-    bool inverts;       /* turns uniform values into exponential ones first */
-    bool exponentiates; /* at the end */
+    int64_t count;
+    ga_draw_value parameters[GA_MAX_DRAW_PARAMETERS];
+    ga_philox_stream stream; /* which the draw moves on */
+    const void *ready;       /* or else the values that the distribution's cuRAND routine gave */
 } ga_draw;
+
+/* What a parameter must be. All are finite. */
+typedef enum {
+    GA_NO_PARAMETER,
+    GA_REAL,
+    GA_REAL_OR_ZERO, /* if it is not given */
+    GA_REAL_OR_ONE,
+    GA_POSITIVE,
+    GA_POSITIVE_OR_ONE,
+    GA_CHANCE,    /* from 0 to 1 */
+    GA_COUNT,     /* an integer from 0 on */
+    GA_PRECISION, /* the dtype, which follows the size */
+    GA_BOUNDS,    /* low and high, and after the size dtype and endpoint */
+} ga_draw_rule;
 
 typedef struct {
     const char *name;
-    const char *parameters[7]; /* the distribution's own, then size, then dtype and endpoint */
-    int size_index;            /* -1 if the arguments are the extents */
-    /* False for arguments that are unusual or bad, which are the method's to deal with. */
-    bool (*read)(PyObject *const *arguments, ga_draw *draw);
-    bool gives_numpy_scalar;
+    const char *parameters[7]; /* none if the arguments are the extents */
+    ga_draw_rule rules[GA_MAX_DRAW_PARAMETERS];
+    ga_dtype dtype;
+    void (*fill)(ga_draw *draw, void *results);     /* needs ga_py_prepare_loops */
+    bool (*suits)(const ga_draw_value *parameters); /* what the rules cannot say; or NULL */
+    const char *routine; /* cuRAND's, if one call of it serves; or NULL */
 } ga_distribution;
+
+typedef struct {
+    ga_draw draw;
+    ga_shape shape;
+} ga_draw_request;
 
 /* ---- draws.c ---- */
 
 /* NULL if there is none for the method of this name. */
 const ga_distribution *ga_py_find_distribution(const char *name);
 
-/* Needs ga_py_prepare_loops. */
-void ga_py_fill_draw(const ga_draw *draw, uint64_t key, uint64_t start, int64_t count,
-                     char *results);
+/* ---- draw_arguments.c ---- */
+
+/* False for arguments that are unusual or bad, which are the method's to deal with. It may then
+ * leave an exception set. */
+bool ga_py_read_draw(const ga_distribution *distribution, PyObject *const *args, Py_ssize_t count,
+                     PyObject *keywords, ga_draw_request *request);
+
+/* ---- bit_generator.c ---- */
+
+/* NULL, with an exception set, if the object is not such an array. */
+ga_philox_stream *ga_py_philox_stream(PyObject *array);
+
+extern PyMethodDef ga_py_bit_generator_functions[];
 
 /* ---- numpy_loops.c ---- */
 

@@ -8,7 +8,7 @@ import pickle
 import numpy as np
 import pytest
 from scipy import stats
-from support import FIXTURES, ON_STANDIN, assert_close, assert_same, run_python
+from support import FIXTURES, ON_STANDIN, assert_close, assert_same, budgets, counted, run_python
 
 import gpuarr as ga
 from gpuarr.random import XORWOW, CurandPhilox, Generator, MRG32k3a, Sobol
@@ -146,6 +146,47 @@ def test_assigning_a_state_rewinds(engine):
     source.state = state
     assert_same(source.random_raw((5, 3)), first)
     assert not np.array_equal(first.get(), second.get())
+
+
+RUNS = [
+    lambda rng: rng.random(),
+    lambda rng: rng.uniform(-1, 2, 40),
+    lambda rng: rng.standard_normal((3, 5), "f4"),
+    lambda rng: rng.lognormal(0.5, 0.25, 3),
+    lambda rng: rng.lognormal(0.5, 0.75, 3),
+    lambda rng: rng.standard_normal(1000),
+    lambda rng: rng.random(7, "f4"),
+    lambda rng: rng.bit_generator.random_raw(5),
+    lambda rng: rng.integers(100, size=5),
+]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("engine", [pytest.param(XORWOW, marks=pytest.mark.standin), *PSEUDO[1:]])
+def test_drawing_ahead_leaves_the_stream_as_it_is(engine, monkeypatch):
+    monkeypatch.setattr("gpuarr.random._curand._PATIENCE", 2)
+    monkeypatch.setattr("gpuarr.random._curand._MOST_ROWS", 4)
+    ahead, plain = Generator(engine(3)), Generator(engine(3))
+    for draw in RUNS:
+        for turn in range(8):
+            with budgets(small_size=2**14), counted() as used:
+                got = ga.asnumpy(draw(ahead))
+            assert turn not in (3, 4, 5, 7) or draw is RUNS[-1] or used["launches"] == 0
+            with budgets(small_size=0):
+                assert_same(ga.asarray(draw(plain)), got)
+            assert ahead.bit_generator.state == plain.bit_generator.state
+    restored = pickle.loads(pickle.dumps(ahead))
+    assert_same(ahead.random(9000), restored.random(9000))
+
+
+@pytest.mark.real_gpu
+@pytest.mark.parametrize("engine", PSEUDO)
+@pytest.mark.parametrize("method", ["random", "standard_normal"])
+def test_small_draws_are_the_starts_of_the_rounds_of_one_large_draw(engine, method):
+    want = getattr(Generator(engine(3)), method)((400, engine._ROUND))[:, :5].get()
+    draw = getattr(Generator(engine(3)), method)
+    with budgets(small_size=2**14):
+        assert_same(ga.asarray([draw(5).get() for _ in range(400)]), want)
 
 
 @pytest.fixture

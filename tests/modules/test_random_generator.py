@@ -239,14 +239,17 @@ def test_out_receives_the_draws(name, dtype):
     assert call(default_rng(8), name, dtype=dtype, out=out) is out
     assert_same(whole[:, ::2], want)
     assert not whole[:, 1::2].any()
+    on_host = np.zeros((2, 3), dtype)
+    assert call(default_rng(8), name, dtype=dtype, out=on_host) is on_host
+    assert_same(out, on_host)
 
 
 def test_a_bad_out_is_refused():
     rng = default_rng(9)
     with pytest.raises(TypeError, match="float64, not float32"):
         rng.random(out=ga.empty(3, np.float32))
-    with pytest.raises(TypeError, match="gpuarr array"):
-        rng.random(out=np.empty(3))
+    with pytest.raises(TypeError, match="must be an array"):
+        rng.random(out=[0.0])
     with pytest.raises(ValueError, match="must match"):
         rng.random(4, out=ga.empty(3))
     with pytest.raises(ValueError, match="read-only"):

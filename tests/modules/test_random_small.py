@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from oracle import on_standin
-from support import assert_close, assert_same, budgets, counted
+from support import assert_same, budgets, counted
 
 import gpuarr as ga
 from gpuarr.random import RandomState, default_rng
@@ -40,6 +40,12 @@ DIRECT = [
     "integers(-(2**63), 2**63 - 1, size, np.int64, endpoint=True)",
     "randint(-5, 2**62 + 1, size)",
     "choice(11, size)",
+    *(f"{name}(0.3, 1.7, size)" for name in ("laplace", "logistic", "gumbel", "wald", "f")),
+    *(f"{name}(0.7, size)" for name in ("rayleigh", "weibull", "pareto", "power", "standard_t")),
+    "standard_cauchy(size)",
+    "triangular(-1, 0.3, 4, size)",
+    "geometric(0.01, size)",
+    "negative_binomial(2.5, 0.1, size)",
 ]
 
 
@@ -71,15 +77,20 @@ def test_a_draw_without_a_size_has_numpys_type():
 def test_a_seed_gives_the_same_draws_on_either_side(call):
     host, device = RandomState(2**63 + 5), RandomState(2**63 + 5)
     is_exact = ga.default_device() == "cpu" or call.startswith(("random", "uniform"))
-    for size in (None, 1, (3, 5), 601):
+    for size in (None, 1, (3, 5), 128, 601):
         with budgets(small_size=SMALL_SIZE), counted() as used:
             got = draw(host, call, size)
         assert (used["host_ops"], used["launches"]) == (1, 0)
         with budgets(small_size=0):
             want = draw(device, call, size)
             assert type(got) is type(want)
-            (assert_same if is_exact else assert_close)(ga.asarray(got), np.asarray(want))
-        assert host.get_state() == device.get_state()
+            if is_exact:
+                assert_same(ga.asarray(got), np.asarray(want))
+            else:
+                np.testing.assert_allclose(
+                    ga.asnumpy(got), ga.asnumpy(want), 1e-5 if "32" in call else 1e-11, 1e-13
+                )
+        assert host.get_state(False) == device.get_state(False)
 
 
 @pytest.mark.parametrize("a", [4, [2.5, 1, 7, 3], np.int8([4, 3, 2, 1]), list("wxyz")], ids=str)

@@ -41,7 +41,9 @@ def machine(monkeypatch, tmp_path):
     monkeypatch.setattr(_hardware, "ROOT", tmp_path)
     monkeypatch.delenv("GPUARR_DEVICE", raising=False)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    return add
+    _core.note_default_device(None)
+    yield add
+    _core.note_default_device(None)
 
 
 def pci(vendor, kind):

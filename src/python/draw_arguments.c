@@ -1,0 +1,130 @@
+/* Reading the arguments of a small draw. A reader may leave an exception set when it declines. */
+#include "core/placement.h"
+#include "python/draws.h"
+
+#include <math.h>
+
+static bool read_integer(PyObject *object, int64_t *value) {
+    if (object == NULL || !(PyLong_CheckExact(object) || PyArray_IsScalar(object, Integer))) {
+        return false;
+    }
+    *value = PyLong_AsLongLong(object);
+    return *value != -1 || !PyErr_Occurred();
+}
+
+/* A finite number. `fallback` stands for one that is not given, and is NaN if it must be. */
+static bool read_real(PyObject *object, double fallback, double *value) {
+    int64_t integer = 0;
+    if (object == NULL || PyFloat_Check(object)) {
+        *value = object == NULL ? fallback : PyFloat_AS_DOUBLE(object);
+        return isfinite(*value);
+    }
+    bool is_read = read_integer(object, &integer);
+    *value = (double)integer;
+    return is_read;
+}
+
+static bool read_precision(PyObject *dtype, ga_draw *draw) {
+    return (dtype == NULL || ga_py_parse_dtype(dtype, &draw->dtype) == 0) &&
+           (draw->dtype == GA_FLOAT32 || draw->dtype == GA_FLOAT64);
+}
+
+/* The parameters are the lowest value, and the most that is added to it. */
+static bool read_bounds(PyObject *first, PyObject *second, bool includes_top, ga_draw *draw) {
+    int64_t low = 0;
+    int64_t high = 0;
+    bool is_read = ga_py_given(second) ? read_integer(first, &low) && read_integer(second, &high)
+                                       : read_integer(first, &high);
+    draw->parameters[0].integer = low;
+    draw->parameters[1].bits = (uint64_t)high - (uint64_t)low - !includes_top;
+    return is_read && (includes_top ? low <= high : low < high);
+}
+
+static bool read_range(PyObject *const *arguments, int size_index, ga_draw *draw) {
+    PyObject *dtype = arguments[3];
+    PyObject *endpoint = arguments[4];
+    return (dtype == NULL || dtype == (PyObject *)&PyInt64ArrType_Type) &&
+           (endpoint == NULL || PyBool_Check(endpoint)) &&
+           read_bounds(arguments[0], size_index > 1 ? arguments[1] : NULL, endpoint == Py_True,
+                       draw);
+}
+
+static bool read_parameter(ga_draw_rule rule, PyObject *object, ga_draw_value *value) {
+    switch (rule) {
+    case GA_REAL:
+        return read_real(object, NAN, &value->real);
+    case GA_REAL_OR_ZERO:
+    case GA_REAL_OR_ONE:
+        return read_real(object, rule == GA_REAL_OR_ONE, &value->real);
+    case GA_POSITIVE:
+    case GA_POSITIVE_OR_ONE:
+        return read_real(object, rule == GA_POSITIVE ? NAN : 1, &value->real) && value->real > 0;
+    case GA_CHANCE:
+        return read_real(object, NAN, &value->real) && value->real >= 0 && value->real <= 1;
+    case GA_COUNT:
+        return read_integer(object, &value->integer) && value->integer >= 0;
+    default:
+        return true;
+    }
+}
+
+static bool read_parameters(const ga_distribution *distribution, PyObject *const *arguments,
+                            int size_index, ga_draw *draw) {
+    const ga_draw_rule *rules = distribution->rules;
+    if (rules[0] == GA_PRECISION) {
+        return read_precision(arguments[1], draw);
+    }
+    if (rules[0] == GA_BOUNDS) {
+        return read_range(arguments, size_index, draw);
+    }
+    for (int i = 0; i < size_index; i++) {
+        if (!read_parameter(rules[i], arguments[i], &draw->parameters[i])) {
+            return false;
+        }
+    }
+    return distribution->suits == NULL || distribution->suits(draw->parameters);
+}
+
+static bool read_extents(PyObject *const *extents, Py_ssize_t ndim, ga_draw_request *request) {
+    int64_t limit = Py_MIN(ga_budgets.small_size, GA_MOST_SMALL_DRAWS);
+    if (ndim > GA_MAX_DIMS) {
+        return false;
+    }
+    request->shape.ndim = (int)ndim;
+    for (Py_ssize_t axis = 0; axis < ndim; axis++) {
+        int64_t extent = PyLong_CheckExact(extents[axis]) ? PyLong_AsLongLong(extents[axis]) : 0;
+        if (extent < 1 || extent > limit || extent * request->draw.count > limit) {
+            return false;
+        }
+        request->shape.extents[axis] = extent;
+        request->draw.count *= extent;
+    }
+    return true;
+}
+
+static bool read_size(PyObject *size, ga_draw_request *request) {
+    if (size != NULL && PyTuple_CheckExact(size)) {
+        return PyTuple_GET_SIZE(size) > 0 &&
+               read_extents(&PyTuple_GET_ITEM(size, 0), PyTuple_GET_SIZE(size), request);
+    }
+    return read_extents(&size, ga_py_given(size), request);
+}
+
+bool ga_py_read_draw(const ga_distribution *distribution, PyObject *const *args, Py_ssize_t count,
+                     PyObject *keywords, ga_draw_request *request) {
+    request->draw = (ga_draw){.dtype = distribution->dtype, .count = 1};
+    if (distribution->parameters[0] == NULL) {
+        return keywords == NULL && read_extents(args, count, request);
+    }
+    PyObject *values[Py_ARRAY_LENGTH(distribution->parameters)] = {0};
+    ga_py_signature signature = {distribution->name, 0, 0, distribution->parameters};
+    int size_index = 0;
+    for (; signature.names[signature.positional] != NULL; signature.positional++) {
+        if (strcmp(signature.names[signature.positional], "size") == 0) {
+            size_index = signature.positional;
+        }
+    }
+    return ga_py_parse(&signature, args, count, keywords, values) == 0 &&
+           read_size(values[size_index], request) &&
+           read_parameters(distribution, values, size_index, &request->draw);
+}
