@@ -5,6 +5,7 @@
 >>> total = float(ga.exp(-(a**2)).sum())  # fused: no temporary arrays
 """
 
+from collections.abc import Callable as _Callable
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
@@ -25,8 +26,8 @@ from gpuarr._runtime._names import missing_name as _missing_name
 
 __version__ = "0.1.0"
 
-# _namespace.py fills this with the full name of each public module.
-_loaded_on_use: dict[str, str] = {}
+# _namespace.py fills this with a maker of each public module, and of each name that is NumPy's.
+_loaded_on_use: dict[str, _Callable[[str], object]] = {}
 
 if TYPE_CHECKING:
     from gpuarr._namespace import *
@@ -41,7 +42,7 @@ else:
         if name in globals():
             return globals()[name]
         if name in _loaded_on_use:
-            return _import_module(_loaded_on_use[name])
+            return _loaded_on_use[name](name)
         raise _missing_name(__name__, name)
 
     def __dir__() -> list[str]:

@@ -49,6 +49,9 @@ class _Properties(TypedDict):
 
 _T = TypeVar("_T")
 
+class HostOnlyError(TypeError):
+    """No device can do this, and nothing has been changed."""
+
 class DeviceError(RuntimeError):
     """A GPU, its driver or one of its libraries is missing or has failed."""
 
@@ -422,6 +425,8 @@ class Function:
         multiplies: bool = ...,
         home: dict[str, Any] = ...,
         holders: int = ...,
+        numpys: Callable[..., Any] | None = ...,
+        parameters: tuple[str, ...] = ...,
     ) -> Self: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
     def __get__(self, instance: object, owner: type | None = None, /) -> Any: ...

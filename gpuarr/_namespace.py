@@ -10,6 +10,8 @@ _startup.py does the little that must come before.
 # mypy: implicit-reexport
 # ruff: noqa: F401, F403
 
+import functools as _functools
+import importlib as _importlib
 import sys as _sys
 import types as _types
 import typing as _typing
@@ -161,8 +163,10 @@ from gpuarr._exchange import (
     _dlpack,
     _files,
     _interface,
+    _mirrors,
     _objects,
     _pickling,
+    _routing,
     _snapshots,
     _transfers,
 )
@@ -183,6 +187,7 @@ from gpuarr._exchange._files import (
     savez,
     savez_compressed,
 )
+from gpuarr._exchange._iterators import broadcast, nditer
 from gpuarr._float_errors import _checks, _settings
 from gpuarr._float_errors._settings import errstate, geterr, seterr
 from gpuarr._indexing import _flat, _keys, _repeats, _taking, _ufunc_at, _ufunc_methods
@@ -308,7 +313,7 @@ from gpuarr._ufuncs import *
 from gpuarr._user_kernels._elementwise import ElementwiseKernel
 from gpuarr._user_kernels._raw import RawKernel
 from gpuarr._views import _memory
-from gpuarr._views._broadcasting import broadcast, broadcast_arrays, broadcast_to
+from gpuarr._views._broadcasting import broadcast_arrays, broadcast_to
 from gpuarr._views._diagonals import diagonal, trace
 from gpuarr._views._memory import isfortran, may_share_memory, shares_memory
 from gpuarr._views._reshaping import expand_dims, ndim, ravel, reshape, shape, size, squeeze
@@ -331,10 +336,7 @@ concat = concatenate
 permute_dims = transpose
 
 # These modules are imported at their first use.
-_MODULES = {
-    "gpuarr": "blas fft lib linalg pairwise random special testing".split(),
-    "numpy": "dtypes exceptions typing".split(),
-}
+_MODULES = "blas emath fft lib linalg pairwise random special testing".split()
 if _typing.TYPE_CHECKING:
     from numpy import dtypes, exceptions, typing
 
@@ -368,6 +370,10 @@ _REPORTING = """
 _FUNCTIONS_AS_METHODS = """
     argpartition argsort choose cumprod cumsum diagonal dot mean nonzero repeat round searchsorted
     squeeze std swapaxes take trace var
+""".split()
+# Calls of these may fall through to NumPy too. The extension has most of them.
+_METHODS_OF_NUMPYS = """
+    all any argmax argmin astype clip compress fill max min partition prod put sort sum view
 """.split()
 _ARRAY_MEMBERS = {
     "__array_function__": _dispatch.array_function,
@@ -425,12 +431,16 @@ _HOOKS: dict[str, _typing.Any] = {
     "check_later": _recording.check_later,
     "copy_view": _snapshots.copy_view,
     "download_later": _results.download_later,
+    "fall_through": _routing.fall_through,
     "find_last_by_sorting": _repeats.find_last_by_sorting,
     "get_advanced": _keys.get_advanced,
     "ignoring_state": _public.ignoring_state,
     "implicit_transfer": _transfers.on_transfer,
     "is_users_call": _checks.is_users_call,
+    "lacks_keyword": _routing.lacks_keyword,
+    "may_start_again": _routing.may_start_again,
     "memory_advice": _ipython.add_memory_advice,
+    "needs_numpy": _routing.needs_numpy,
     "nonzero": nonzero,
     "note_arithmetic": _recorded_floats.note_arithmetic,
     "note_compile": _compiles.note_compile,
@@ -454,28 +464,32 @@ def _complete_extension() -> None:
     for name, hook in _HOOKS.items():
         _core.set_hook(name, hook)
     members = {name: globals()[name] for name in _FUNCTIONS_AS_METHODS} | _ARRAY_MEMBERS
+    members |= {name: vars(ndarray)[name] for name in _METHODS_OF_NUMPYS if name not in members}
     for name, member in _with_reporting(members, _np.ndarray).items():
-        setattr(
-            ndarray,
-            name,
-            _public.public(member, _np.ndarray if name in _FUNCTIONS_AS_METHODS else None),
-        )
+        if name in _FUNCTIONS_AS_METHODS or name in _METHODS_OF_NUMPYS:
+            setattr(ndarray, name, _public.public(member, _np.ndarray, name=name))
+        else:
+            setattr(ndarray, name, _public.public(member))
     for name, method in _UFUNC_METHODS.items():
-        setattr(ufunc, name, _public.public(_checks.reporting(method, getattr(_np.ufunc, name))))
+        reporting = _checks.reporting(method, getattr(_np.ufunc, name))
+        setattr(ufunc, name, _public.public(reporting, _np.ufunc))
     for name, member in ("__doc__", _ufunc_help.doc), ("__signature__", _ufunc_help.signature):
         setattr(ufunc, name, member)
 
 
 def _complete_package() -> None:
     package = vars(_sys.modules["gpuarr"])
-    modules = {name: f"{home}.{name}" for home, names in _MODULES.items() for name in names}
-    package["_loaded_on_use"].update(modules)
     values = {name: value for name, value in globals().items() if not name.startswith("_")}
+    numpys = [name for name in _np.__all__ if name not in values and not name.startswith("_")]
+    on_use: dict[str, _typing.Any] = {}
+    on_use |= dict.fromkeys(numpys, _functools.partial(_mirrors.mirrored, package, _np))
+    on_use |= dict.fromkeys(_MODULES, lambda name: _importlib.import_module(f"gpuarr.{name}"))
+    package["_loaded_on_use"].update(on_use)
     values = _with_reporting(values, _np)
     values["around"] = values["round"]
     wrapped = {value: _public.public(value, _np) for value in values.values() if callable(value)}
     values |= {name: wrapped[value] for name, value in values.items() if callable(value)}
-    values["__all__"] = sorted({*values, *modules})
+    values["__all__"] = sorted({*values, *on_use})
     values["__array_api_version__"] = __array_api_version__
     values |= {value.__name__: value for value in (__array_namespace_info__, *_UNLISTED)}
     _names.publish("gpuarr", values.values())

@@ -1,19 +1,25 @@
 """What cannot wait for _namespace.py: the names and hooks that open a device, and old pickles."""
 
+import functools
 import os
 import sys
+from importlib import import_module
 from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 from gpuarr import _core
 from gpuarr._compose._asarray import asarray
 from gpuarr._runtime import _callers, _devices, _libraries
-from gpuarr._runtime._loading import load_namespace
+from gpuarr._runtime._loading import SubmoduleFinder, load_namespace
 from gpuarr._runtime._names import publish
 
 # A program that begins with one of these loads the rest while the driver starts.
 _FIRST_NAMES: tuple[Any, ...] = (
-    asarray,
+    functools.update_wrapper(
+        _core.Function(asarray, numpys=np.asarray, parameters=("x", "dtype", "order")), asarray
+    ),
     _devices.Device,
     _devices.NoGpuError,
     _devices.default_device,
@@ -41,11 +47,19 @@ def _is_off(variable: str) -> bool:
     return value == "0"
 
 
+def _once_loaded(module: str, function: str, *args: Any) -> Any:
+    load_namespace()
+    return getattr(import_module(f"gpuarr._exchange.{module}"), function)(*args)
+
+
 def connect(package: dict[str, Any]) -> None:
     package.update({value.__name__: value for value in _FIRST_NAMES})
     publish("gpuarr", _FIRST_NAMES)
     for name in _FORMER_MODULES:
         sys.modules[f"gpuarr.{name}"] = _FormerModule(f"gpuarr.{name}")
+    sys.meta_path.append(SubmoduleFinder(functools.partial(_once_loaded, "_mirrors", "mirror")))
+    for hook in "needs_numpy", "may_start_again", "lacks_keyword", "fall_through":
+        _core.set_hook(hook, functools.partial(_once_loaded, "_routing", hook))  # for asarray
     _core.set_hook("resolve_device", _devices.resolve)
     _core.set_hook("device_object", _devices.opened.__getitem__)
     _core.set_hook("find_path", _libraries.find_path)

@@ -31,6 +31,24 @@ def _owner(memory: Any) -> Any:
         memory = below
 
 
+def is_shared_by_view(host: object) -> bool:
+    """Whether it is a writable part of a file or of host-only data, such as a field of records.
+
+    Programs write to views of those, so NumPy's own view must stand where it would give one.
+    """
+    if not isinstance(host, np.ndarray) or host.base is None or not host.flags.writeable:
+        return False
+    owner = _owner(host)
+    return (
+        owner.dtype.names is not None if isinstance(owner, np.ndarray) else type(owner) is mmap.mmap
+    )
+
+
+def _leave_to_numpy(host: object) -> None:
+    if is_shared_by_view(host):
+        raise _core.HostOnlyError("a device cannot view a writable file, or a field of records")
+
+
 def _tie(copy: ndarray, host: np.ndarray[Any, Any]) -> None:
     """Make a copy read-only for as long as its original can be seen."""
     if not host.flags.writeable:  # NumPy's view would take no write either
@@ -47,6 +65,7 @@ def viewable(value: Any, device: DeviceLike | None = None) -> ndarray:
     """The operand of a function that returns views: a device array as it is, else an upload."""
     if isinstance(value, ndarray):
         return value
+    _leave_to_numpy(value)
     copy = _core.asarray(value, device=device)
     if isinstance(value, _HOST_MEMORY):
         _tie(copy, np.asarray(value))
@@ -76,6 +95,8 @@ def asarray(
     # As with the NumPy array that it stands for, writes to the result must not reach the caller's.
     if copy is None and state.recorder is not None and state.recorder.stands_for_host(x):
         copy = True
+    if not copy and device is None and isinstance(x, np.ndarray):
+        _leave_to_numpy(x if dtype is None or x.dtype == dtype else None)
     result = _core.asarray(x, dtype, order, device=device, copy=copy, like=like)
     if result is not x and copy is None and isinstance(x, _HOST_MEMORY):
         _tie_if_shared(result, x, dtype, order)

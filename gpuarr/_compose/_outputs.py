@@ -11,13 +11,14 @@ from gpuarr import _ufuncs
 from gpuarr._compose._dtypes import FLOAT64
 from gpuarr._compose._operands import as_result, cast
 from gpuarr._compose._typing import Casting, Shape
-from gpuarr._core import ndarray
+from gpuarr._core import HostOnlyError, ndarray
 
 
 def check_output(array: object, name: str = "out") -> None:
     """Refuse anything that cannot be written in place."""
     if not isinstance(array, ndarray):
-        raise TypeError(f"{name} must be a gpuarr array, not {type(array).__name__}")
+        error = HostOnlyError if isinstance(array, np.ndarray) else TypeError
+        raise error(f"{name} must be a gpuarr array, not {type(array).__name__}")
     if array._is_scalar:
         raise TypeError(f"{name} must be an array, not a scalar")
     array._check_writeable(name)

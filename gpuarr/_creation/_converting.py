@@ -31,6 +31,11 @@ def astype(
     return result if device is None else result.to_device(device)
 
 
+def _keep_subclass(value: object) -> None:
+    if isinstance(value, np.ndarray) and type(value) not in (np.ndarray, np.memmap):
+        raise _core.HostOnlyError(f"a device array cannot be a {type(value).__name__}")
+
+
 def array(
     object: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -43,6 +48,8 @@ def array(
     like: ArrayLike | None = None,
 ) -> ndarray:
     """Return a device array with these values and at least `ndmin` axes; by default a copy."""
+    if subok:
+        _keep_subclass(object)
     result = asarray(object, dtype, order, device=chosen_device(device, like), copy=copy)
     missing = operator.index(ndmin) - result.ndim
     return result.reshape((1,) * missing + result.shape) if missing > 0 else result
@@ -70,7 +77,8 @@ def asanyarray(
     copy: bool | None = None,
     like: ArrayLike | None = None,
 ) -> ndarray:
-    """Return `asarray` of the input: ndarray has no subclasses to let through."""
+    """Return `asarray` of the input, but let an instance of a subclass through."""
+    _keep_subclass(a)
     return asarray(a, dtype, order, device=chosen_device(device, like), copy=copy)
 
 
@@ -108,7 +116,8 @@ def require(
     if wanted >= {"C", "F"}:
         raise ValueError('cannot require both "C" and "F" order')
     order: Order = "F" if "F" in wanted else "C" if "C" in wanted else "A"
-    result = asanyarray(a, dtype, None if order == "A" else order, like=like)
+    convert = asarray if "E" in wanted else asanyarray
+    result = convert(a, dtype, None if order == "A" else order, like=like)
     if "O" in wanted and (result.base is not None or (result is not a and not result._writeable)):
         return result.copy(order)
     if "W" in wanted and not result._writeable:

@@ -19,7 +19,6 @@ from gpuarr._exchange._fallback import (
     change_on_host,
     fall_back,
     fits_device,
-    lost_write,
 )
 from gpuarr._exchange._transfers import report_download
 
@@ -79,7 +78,7 @@ def _needs_host(value: object) -> bool:
 def _suits_device(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     if name in _SAVING:
         return True
-    if name == "numpy.empty_like":  # Dask asks for records, and needs our TypeError to do without
+    if name == "numpy.empty_like":
         return True
     if name == "numpy.where" and any(isinstance(choice, str | bytes) for choice in args):
         return False
@@ -105,12 +104,12 @@ def _has_own(protocol: str, kind: type) -> bool:
     return kind is not ndarray and getattr(kind, protocol, plain) is not plain
 
 
-def _is_dask_asking() -> bool:
-    """It learns what type an argmin's chunks will have from a trial, and a scalar means NumPy's."""
+def _is_dask_asking(function: str) -> bool:
+    """It learns what type an argmin's chunks will have from trials, and a scalar means NumPy's."""
     frame = sys._getframe(1).f_back
     return (
         frame is not None
-        and frame.f_code.co_name == "arg_reduction"
+        and frame.f_code.co_name == function
         and frame.f_globals["__name__"].startswith("dask.")
     )
 
@@ -134,8 +133,11 @@ def array_function(
     ours = _counterpart(func.__module__, func.__name__) if suits else None
     if ours is None and name in _DESCRIBING:
         return call_on_host(func, args, kwargs)
-    if func is np.argmin and _is_dask_asking():
+    if func is np.argmin and _is_dask_asking("arg_reduction"):
         return self.argmin(keepdims=True)
+    if func is np.empty_like and _is_dask_asking("arg_chunk"):
+        # It asks for records, and needs our refusal to do without.
+        ours = _find("empty_like").__wrapped__
     if ours is not None and args and args[0] is self:
         return _call(ours, args, kwargs)
     with self.device:  # it may have been given as `like=`, and so be no argument
@@ -193,7 +195,7 @@ def array_ufunc(values: tuple[Any, ...], keywords: tuple[str, ...]) -> Any:
     home = _home(ufunc)
     name = f"{home}.{ufunc.__name__}" if home else ufunc.__name__
     if method == "at":  # NumPy's writes even to a read-only array
-        raise lost_write(f"{name}.at")
+        inputs[0]._check_writeable("the array")
     if method != "__call__":
         name = f"{name}.{method}"
     return fall_back(name, getattr(ufunc, method), inputs, kwargs)

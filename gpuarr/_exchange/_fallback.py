@@ -1,22 +1,29 @@
-"""Running on the host what NumPy has and gpuarr lacks, and users' vectorized functions."""
+"""Making a call on the host: device arrays go down, and writes and numeric results come back."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpuarr import _core
-from gpuarr._compose._nesting import leaves, map_leaves
+from gpuarr._compose._asarray import is_shared_by_view
 from gpuarr._compose._operands import device_of
-from gpuarr._compose._outputs import check_output
 from gpuarr._core import ndarray
 from gpuarr._exchange._transfers import report_download
+from gpuarr._runtime._devices import DeviceLike
+from gpuarr._runtime._memory import count_fallback
+from gpuarr._runtime._public import public
 from gpuarr._runtime._warnings import HostFallbackWarning, warn
 
 _LONG_DOUBLES = "gG"
+_DEEPEST = 65  # the arguments, and the axes of an array
+
+# A call that takes more elements than this from a device warns.
+LARGE = 2**16
 
 
 def fits_device(value: object) -> bool:
@@ -26,108 +33,136 @@ def fits_device(value: object) -> bool:
     return value.dtype.kind in "biufc" and value.dtype.char not in _LONG_DOUBLES
 
 
-def lost_write(name: str) -> TypeError:
-    return TypeError(
-        f"gpuarr lacks {name}, which changes its argument: on the host it would change only a"
-        " copy. Call it on gpuarr.asnumpy(x), and assign that to x[...]"
-    )
+def _has_any(items: Any, kinds: tuple[type, ...]) -> bool:
+    return any(issubclass(kind, kinds) for kind in set(map(type, items)))
+
+
+def arrays_among(values: Any) -> Iterator[Any]:
+    """The arrays, ours and NumPy's, in nested lists and tuples. Long lists are quickly passed."""
+    for _ in range(_DEEPEST):
+        if _has_any(values, (ndarray, np.ndarray)):
+            yield from (x for x in values if isinstance(x, ndarray | np.ndarray))
+        if not _has_any(values, (list, tuple)):
+            return
+        nested = {id(x): x for x in values if isinstance(x, list | tuple)}
+        values = list(itertools.chain.from_iterable(nested.values()))
+
+
+def _replaced(convert: Callable[[Any], object], value: Any) -> Any:
+    """With every leaf converted. A list in which nothing changes stays itself."""
+    if not isinstance(value, list | tuple):
+        return convert(value)
+    items = [_replaced(convert, item) for item in value]
+    if all(new is old for new, old in zip(items, value, strict=True)):
+        return value
+    return items if isinstance(value, list) else getattr(value, "_make", tuple)(items)
 
 
 class _HostCall:
-    """The host copies for one call. Only those given as `out=` can be written."""
+    """One call's device arrays, and what stands for them on the host."""
 
     def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        given = list(leaves((args, kwargs)))
-        self._device = device_of(*given)
-        self._arrays = {id(leaf): leaf for leaf in given if isinstance(leaf, ndarray)}
-        self._outputs = [leaf for leaf in leaves(kwargs.get("out")) if isinstance(leaf, ndarray)]
-        self._host_arrays = [leaf for leaf in given if isinstance(leaf, np.ndarray)]
-        self._host_outputs = list(leaves(kwargs.get("out")))
-        for output in self._outputs:
-            check_output(output)
-        self._copies: dict[int, NDArray[Any]] = {}
+        self._args, self._kwargs = args, kwargs
+        given = list(arrays_among((*args, *kwargs.values())))
+        self._arrays = {id(x): x for x in given if isinstance(x, ndarray)}
+        self._host_arrays = [x for x in given if isinstance(x, np.ndarray)]
+        self._stand_ins: dict[int, NDArray[Any]] = {}
+        # The first values of those that are mere copies, since another library shares the array.
+        self._originals: dict[int, NDArray[Any]] = {}
+        self.device: DeviceLike | None = device_of(*given)
 
     def report(self) -> None:
         for array in self._arrays.values():
             report_download(array)
 
-    def download(self, value: object) -> object:
+    def is_large(self) -> bool:
+        return sum(array.size for array in self._arrays.values()) > LARGE
+
+    def _stand_in(self, array: ndarray) -> NDArray[Any]:
+        host = array._alias()
+        if host.flags.writeable or not array._writeable:
+            return host
+        self._originals[id(array)] = host
+        return host.copy("K")
+
+    def _download(self, value: object) -> object:
         if not isinstance(value, ndarray):
             return value
-        if id(value) not in self._copies:
-            copy = self._copies[id(value)] = value.get()
-            copy.flags.writeable = any(value is output for output in self._outputs)
-        return self._copies[id(value)][()] if value._is_scalar else self._copies[id(value)]
+        if value._is_scalar:
+            return value.get()[()]
+        if id(value) not in self._stand_ins:
+            self._stand_ins[id(value)] = self._stand_in(value)
+        return self._stand_ins[id(value)]
 
-    def write_back(self) -> None:
-        for output in self._outputs:
-            output[...] = _core.asarray(self._copies[id(output)], device=output.device)
+    def _write_back(self) -> None:
+        for key, original in self._originals.items():
+            copy = self._stand_ins[key]
+            if copy.tobytes("A") != original.tobytes("A"):
+                self._arrays[key][...] = _core.asarray(copy, device=self.device)
 
-    def upload(self, value: Any) -> object:
-        for key, copy in self._copies.items():
-            if value is copy:
-                return self._arrays[key]
-        if not fits_device(value) or any(value is output for output in self._host_outputs):
+    def run(self, function: Callable[..., Any]) -> Any:
+        if not self._arrays:
+            return function(*self._args, **self._kwargs)
+        args = _replaced(self._download, self._args)
+        kwargs = {name: _replaced(self._download, x) for name, x in self._kwargs.items()}
+        try:
+            return function(*args, **kwargs)
+        finally:
+            self._write_back()
+
+    def _is_view(self, result: NDArray[Any]) -> bool:
+        """Whether a write to it must show in other memory."""
+        masks = [x.mask for x in self._host_arrays if hasattr(type(x), "mask")]  # type: ignore[attr-defined]
+        sources = [*self._stand_ins.values(), *self._host_arrays, *masks]
+        return is_shared_by_view(result) or any(
+            result is source or np.may_share_memory(result, source) for source in sources
+        )
+
+    def bring_back(self, value: Any) -> object:
+        if isinstance(value, np.ndarray):
+            for key, stand_in in self._stand_ins.items():
+                if value is stand_in:
+                    return self._arrays[key]
+                if key in self._originals and np.may_share_memory(value, stand_in):
+                    value.flags.writeable = False  # a later write would reach only the copy
+        if not fits_device(value) or not value.dtype.isnative:
             return value
-        array = _core.asarray(value, device=self._device)
         if isinstance(value, np.generic):
-            return _core.as_scalar(array)
-        # What NumPy gives as a view is a copy here, and a write to it would be lost.
-        sources = [*self._copies.values(), *self._host_arrays]
-        if any(np.may_share_memory(value, source) for source in sources):
-            array.setflags(write=False)
-        return array
+            return _core.as_scalar(_core.asarray(value, device=self.device))
+        return value if self._is_view(value) else _core.asarray(value, device=self.device)
 
 
 def call_on_host(
     function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
-    """Call a function on host copies, because what it makes or changes belongs on the host."""
-    call = _HostCall(args, kwargs)
-    return function(*map_leaves(call.download, args), **map_leaves(call.download, kwargs))
+    """Call a function on the host, because what it makes or changes belongs there."""
+    return _HostCall(args, kwargs).run(function)
 
 
 def change_on_host(
     function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
     """Call a function that writes device data into a NumPy array."""
-    _HostCall(args, kwargs).report()
-    return call_on_host(function, args, kwargs)
+    call = _HostCall(args, kwargs)
+    call.report()
+    return call.run(function)
 
 
 def fall_back(
     name: str, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
-    """Call a function on host copies, with a warning, and bring its results to the device."""
+    """Call a function on the host for want of a device version, and bring its results back."""
     call = _HostCall(args, kwargs)
     call.report()
-    warn(HostFallbackWarning(f"gpuarr cannot run {name} on the device, so it runs on the host"))
-    host_args, host_kwargs = map_leaves(call.download, (args, kwargs))
-    try:
-        result = function(*host_args, **host_kwargs)
-    except ValueError as error:
-        if "read-only" in str(error):
-            raise lost_write(name) from error
-        raise
-    call.write_back()
-    return map_leaves(call.upload, result)
+    if call.is_large():
+        warn(HostFallbackWarning(f"gpuarr cannot run {name} on the device, so it runs on the host"))
+    count_fallback()
+    return _replaced(call.bring_back, call.run(function))
 
 
-class vectorize:
-    """Wrap a Python function of numbers so that it takes arrays. The arguments are NumPy's.
+class vectorize(np.vectorize):
+    """NumPy's `vectorize`. A Python function runs on the host, so the arguments go there."""
 
-    A Python function can only run on the host, so each call gives a HostFallbackWarning, fetches
-    its arguments, and sends the result to the device. Without `pyfunc` this is a decorator.
-    """
-
-    def __init__(self, pyfunc: Callable[..., Any] | None = None, *args: Any, **kwargs: Any) -> None:
-        self.pyfunc = pyfunc
-        self._options = kwargs
-        if pyfunc is not None:
-            self._on_host = np.vectorize(pyfunc, *args, **kwargs)
-            self.__doc__ = self._on_host.__doc__
-
+    @public
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if self.pyfunc is None:
-            return vectorize(args[0], **self._options)
-        return fall_back("a vectorized Python function", self._on_host, args, kwargs)
+        return fall_back("a vectorized Python function", super().__call__, args, kwargs)

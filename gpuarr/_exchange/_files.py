@@ -79,20 +79,16 @@ def load(
     """Read a .npy file into a device array, or open a .npz file as a mapping of them.
 
     With ``mmap_mode="r"`` or ``"c"`` the file is uploaded without being read into host memory
-    first. The modes that write to the file raise ValueError.
+    first. The modes that write to the file give NumPy's `memmap`.
     """
-    if mmap_mode not in (None, "r", "readonly", "c", "copyonwrite"):
-        raise ValueError(
-            f"a device array cannot write to a file, so mmap_mode must be None, 'r' or 'c',"
-            f" not {mmap_mode!r}"
-        )
     target = default_device() if device is None else Device(device)
     loaded = np.load(
         file, mmap_mode, allow_pickle, fix_imports, encoding, max_header_size=max_header_size
     )
     if isinstance(loaded, np.lib.npyio.NpzFile):
         return Archive(loaded, target)
-    return _to_device(loaded, target)
+    writes = isinstance(loaded, np.memmap) and loaded.mode in ("r+", "w+")
+    return loaded if writes else _to_device(loaded, target)
 
 
 def loadtxt(fname: Any, *args: Any, device: DeviceLike | None = None, **kwargs: Any) -> Any:

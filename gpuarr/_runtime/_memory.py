@@ -20,20 +20,29 @@ _PUBLIC_COUNTERS = (
     "bytes_downloaded",
 )
 
+_fallbacks = 0
+
+
+def count_fallback() -> None:
+    global _fallbacks
+    _fallbacks += 1
+
 
 def stats() -> dict[str, int]:
     """Return counters, summed over all devices.
 
     The keys are ``launches`` (kernels and library calls run), ``host_ops`` (small ops run on the
-    host), ``compiles``, ``bytes_in_use``, ``peak_bytes``, ``bytes_uploaded`` and
-    ``bytes_downloaded``.
+    host), ``compiles``, ``bytes_in_use``, ``peak_bytes``, ``bytes_uploaded``,
+    ``bytes_downloaded`` and ``fallbacks`` (calls handed to NumPy or to an operand's library).
     """
     counters = _core.counters()
-    return {name: counters[name] for name in _PUBLIC_COUNTERS}
+    return {name: counters[name] for name in _PUBLIC_COUNTERS} | {"fallbacks": _fallbacks}
 
 
 def reset_stats() -> None:
     """Zero the counters of `stats`; ``peak_bytes`` starts again from ``bytes_in_use``."""
+    global _fallbacks
+    _fallbacks = 0
     _core.reset_counters()
 
 

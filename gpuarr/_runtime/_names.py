@@ -1,7 +1,6 @@
 """Public names: the module that each says it is from, and the error for one that is missing."""
 
 from collections.abc import Collection, Iterable
-from importlib import import_module
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
@@ -39,14 +38,8 @@ def publish_module(
 
 
 def missing_name(module: str, name: str) -> AttributeError:
-    """For a name of NumPy's, or a common one of CuPy's, the message says what to do instead."""
+    """For a common name of CuPy's, the message says what to do instead."""
     message = f"module {module!r} has no attribute {name!r}"
-    counterpart = module.replace("gpuarr", "numpy")
-    if name in import_module(counterpart).__all__:
-        message += (
-            f": gpuarr lacks {counterpart}.{name}. Use NumPy's on the host, with gpuarr.asnumpy(x)"
-            " to fetch an array and gpuarr.asarray(x) to send one back"
-        )
-    elif module == "gpuarr" and name in _INSTEAD_OF_CUPYS:
+    if module == "gpuarr" and name in _INSTEAD_OF_CUPYS:
         message += f": {_INSTEAD_OF_CUPYS[name]}"
     return AttributeError(message)

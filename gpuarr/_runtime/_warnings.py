@@ -22,4 +22,4 @@ def warn(message: str | Warning) -> None:
 
 
 class HostFallbackWarning(RuntimeWarning):
-    """A NumPy function that gpuarr lacks was given device arrays, and ran on host copies."""
+    """A large array has gone to the host, for a call that no device can make."""

@@ -24,7 +24,7 @@ def view(self: ndarray, dtype: Any = None, type: Any = None) -> ndarray:
         raise ValueError(f"the type of a view must be gpuarr.ndarray, not {type!r}")
     target = self.dtype if dtype is None else np.dtype(dtype)
     if target.kind not in "biufc" or not target.isnative:
-        raise TypeError(f"gpuarr cannot view an array as {target!r}")
+        raise _core.HostOnlyError(f"gpuarr cannot view an array as {target!r}")
     if target != self.dtype:
         self._check_byte_order()
     if target.itemsize == self.itemsize:

@@ -1,5 +1,8 @@
 """Discrete Fourier transforms, as in numpy.fft: by cuFFT on a GPU, and by NumPy on the CPU."""
 
+import numpy as _np
+
+from gpuarr._runtime._loading import load_namespace as _load_namespace
 from gpuarr._runtime._names import publish_module as _publish_module
 from gpuarr.fft._frequencies import fftfreq as fftfreq
 from gpuarr.fft._frequencies import fftshift as fftshift
@@ -20,4 +23,5 @@ from gpuarr.fft._transforms import rfft as rfft
 from gpuarr.fft._transforms import rfft2 as rfft2
 from gpuarr.fft._transforms import rfftn as rfftn
 
-_publish_module(globals())
+_load_namespace()  # these need its hooks even before an array exists
+_publish_module(globals(), numpys=_np.fft)

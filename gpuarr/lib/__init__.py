@@ -1,5 +1,10 @@
-"""The counterpart of numpy.lib."""
+"""The counterpart of numpy.lib. All but `stride_tricks` is NumPy's."""
 
-from gpuarr.lib import stride_tricks
+import numpy as _np
 
-__all__ = ["stride_tricks"]
+from gpuarr._exchange._mirrors import mirror as _mirror
+from gpuarr._runtime._loading import load_namespace as _load_namespace
+from gpuarr.lib import stride_tricks as stride_tricks
+
+_load_namespace()  # these need its hooks even before an array exists
+_mirror(globals(), _np.lib)

@@ -108,7 +108,7 @@ extern PyArray_Descr *ga_py_descriptors[GA_DTYPE_COUNT];
 
 void ga_py_init_dtypes(void);
 
-/* Both raise TypeError for a dtype that we lack. The first is for data, and ignores byte order. The
+/* Both raise HostOnlyError for a dtype we lack. The first is for data, and ignores byte order. The
  * second is for a request, in any form that numpy.dtype takes, and refuses the other byte order. */
 int ga_py_dtype_of(PyArray_Descr *descriptor, ga_dtype *dtype);
 int ga_py_parse_dtype(PyObject *object, ga_dtype *dtype);
@@ -204,6 +204,35 @@ int ga_py_check_cast_values(PyObject *self, ga_dtype dtype);
 int ga_py_watches_float_errors(void);
 
 extern PyMethodDef ga_py_float_error_functions[];
+
+/* ---- fall_through.c ---- */
+
+/* The TypeError for what no device can do. Raise it only before a call has written anything. */
+extern PyObject *ga_py_host_only_error;
+
+int ga_py_init_fall_through(PyObject *module);
+
+static inline bool ga_py_is_plain_operand(PyObject *object) {
+    return ga_py_is_array(object) || PyFloat_CheckExact(object) || PyLong_CheckExact(object);
+}
+
+/* A call of one of our functions that NumPy has too. All is borrowed. */
+typedef struct {
+    PyObject *ours;
+    PyObject *numpys;
+    PyObject *parameters; /* the positional ones' names, of which the last repeats; or NULL */
+    PyObject *const *args;
+    Py_ssize_t count;
+    PyObject *keywords;
+} ga_py_call;
+
+/* Whether an argument is for NumPy alone: 1, 0, or -1 on failure. */
+int ga_py_needs_numpy(const ga_py_call *call);
+
+PyObject *ga_py_fall_through(const ga_py_call *call);
+
+/* Falls through if our function has refused the call, and otherwise keeps its exception. */
+PyObject *ga_py_after_failure(const ga_py_call *call);
 
 /* ---- twins.c, shortcuts.c, functions.c ---- */
 
@@ -335,9 +364,6 @@ typedef enum {
 
 /* NumPy's `copy=` argument: None or NULL, true, or false. */
 int ga_py_parse_copy(PyObject *object, ga_py_copy_mode *mode);
-
-/* Raises TypeError for a NumPy masked array with masked elements. */
-int ga_py_refuse_mask(PyObject *object);
 
 /* A NumPy array's elements as a region that starts at its data pointer. */
 static inline ga_region ga_py_host_region(PyArrayObject *host) {

@@ -87,9 +87,6 @@ int ga_py_download_into(PyObject *self, PyObject *out, NPY_CASTING rule) {
 }
 
 static PyObject *copy_host_input(PyObject *object, PyObject *out) {
-    if (ga_py_refuse_mask(object) < 0) {
-        return NULL;
-    }
     if (!ga_py_given(out)) {
         return PyArray_FromAny(object, NULL, 0, 0, NPY_ARRAY_ENSURECOPY | NPY_ARRAY_ENSUREARRAY,
                                NULL);

@@ -18,7 +18,7 @@ int ga_py_dtype_of(PyArray_Descr *descriptor, ga_dtype *dtype) {
             return 0;
         }
     }
-    PyErr_Format(PyExc_TypeError,
+    PyErr_Format(ga_py_host_only_error,
                  "gpuarr does not support dtype %S: it has bool, (u)int8 to (u)int64, float16 to "
                  "float64, complex64 and complex128",
                  descriptor);
@@ -38,10 +38,9 @@ int ga_py_parse_dtype(PyObject *object, ga_dtype *dtype) {
         return -1;
     }
     if (PyDataType_ISNUMBER(descriptor) && !PyDataType_ISNOTSWAPPED(descriptor)) {
-        PyErr_Format(PyExc_TypeError,
-                     "gpuarr does not support dtype %R: devices hold the native byte order. "
-                     "Convert on the host, with gpuarr.asnumpy(x).astype(%R)",
-                     descriptor, descriptor);
+        PyErr_Format(ga_py_host_only_error,
+                     "gpuarr does not support dtype %R: devices hold the native byte order",
+                     descriptor);
         Py_CLEAR(descriptor);
     }
     return take_dtype(descriptor, dtype);

@@ -1,5 +1,6 @@
-/* The type that public composed functions have. It offers a call to the function's twin, and
- * publishes the result. It adds no frame, so the code that is running is the caller's. */
+/* The type that public composed functions have. It offers a call to the function's twin, or lets
+ * it fall through to NumPy, and publishes the result. It adds no frame, so the code that is running
+ * is the caller's. */
 #include "python/scalars.h"
 
 #include <structmember.h>
@@ -13,6 +14,8 @@ typedef struct {
     ga_py_twin twin;
     char name[32];
     ga_py_shortcut *shortcut; /* or NULL */
+    PyObject *numpys;         /* what calls fall through to, or NULL */
+    PyObject *parameters;     /* see ga_py_call */
     int holders;              /* see ga_py_publish_call */
 } public_function;
 
@@ -23,24 +26,36 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyO
         self->shortcut(args, PyVectorcall_NARGS(flags), &result) != 0) {
         return result;
     }
+    ga_py_call whole = {object,  self->numpys, self->parameters, args, PyVectorcall_NARGS(flags),
+                        keywords};
+    int needs_numpy = self->numpys == NULL ? 0 : ga_py_needs_numpy(&whole);
+    if (needs_numpy != 0) {
+        return needs_numpy < 0 ? NULL : ga_py_fall_through(&whole);
+    }
     if (self->twin.function != NULL &&
         ga_py_offer_to_twin(&self->twin, args, PyVectorcall_NARGS(flags), keywords, &result) != 0) {
         return result;
     }
     result = PyObject_Vectorcall(self->function, args, flags, keywords);
+    if (result == NULL && self->numpys != NULL) {
+        return ga_py_after_failure(&whole);
+    }
     return ga_py_publish_call(result, args, PyVectorcall_NARGS(flags), self->holders);
 }
 
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"function",   "twin", "name",    "element_time",
-                            "multiplies", "home", "holders", NULL};
+    static char *names[] = {"function", "twin",    "name",   "element_time", "multiplies",
+                            "home",     "holders", "numpys", "parameters",   NULL};
     PyObject *function = NULL;
+    PyObject *numpys = NULL;
+    PyObject *parameters = NULL;
     ga_py_twin twin = {.name = ""};
     int multiplies = 0;
     int holders = 1;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|OsdpO!i", names, &function, &twin.function,
-                                     &twin.name, &twin.element_time, &multiplies, &PyDict_Type,
-                                     &twin.home, &holders)) {
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|OsdpO!iOO!", names, &function,
+                                     &twin.function, &twin.name, &twin.element_time, &multiplies,
+                                     &PyDict_Type, &twin.home, &holders, &numpys, &PyTuple_Type,
+                                     &parameters)) {
         return NULL;
     }
     public_function *self = (public_function *)type->tp_alloc(type, 0);
@@ -50,6 +65,8 @@ static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keyword
         self->call = call;
         self->holders = holders;
         self->function = Py_NewRef(function);
+        self->numpys = ga_py_given(numpys) ? Py_NewRef(numpys) : NULL;
+        self->parameters = Py_XNewRef(parameters);
         self->twin =
             (ga_py_twin){Py_XNewRef(twin.function), self->name, twin.element_time, multiplies, true,
                          Py_XNewRef(twin.home)};
@@ -65,6 +82,8 @@ static void deallocate(PyObject *object) {
         PyObject_ClearWeakRefs(object);
     }
     Py_XDECREF(self->function);
+    Py_XDECREF(self->numpys);
+    Py_XDECREF(self->parameters);
     Py_XDECREF(self->attributes);
     Py_XDECREF(self->twin.function);
     Py_XDECREF(self->twin.home);

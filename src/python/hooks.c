@@ -21,10 +21,11 @@ static struct {
     {"install_advice", NULL},    {"find_last_by_sorting", NULL}, {"copy_view", NULL},
     {"operate_on_object", NULL}, {"watches_errors", NULL},       {"is_users_call", NULL},
     {"call_checked", NULL},      {"check_cast", NULL},           {"ignoring_state", NULL},
-    {"arrays_in", NULL},         {"kind_of_module", NULL},       {"convert_container", NULL},
-    {"count_holders", NULL},     {"restore_containers", NULL},   {"for_compiler", NULL},
-    {"reduce_gate", NULL},       {"shown_array_type", NULL},     {"shown_module", NULL},
-    {"side_of_class", NULL},     {"side_of_module", NULL},
+    {"arrays_in", NULL},         {"needs_numpy", NULL},          {"fall_through", NULL},
+    {"may_start_again", NULL},   {"lacks_keyword", NULL},        {"kind_of_module", NULL},
+    {"convert_container", NULL}, {"count_holders", NULL},        {"restore_containers", NULL},
+    {"for_compiler", NULL},      {"reduce_gate", NULL},          {"shown_array_type", NULL},
+    {"shown_module", NULL},      {"side_of_class", NULL},        {"side_of_module", NULL},
 };
 
 static PyObject **find_hook(const char *name) {

@@ -37,8 +37,9 @@ static int fill_module(PyObject *module) {
         "gpuarr.DeviceError", "A GPU, its driver or one of its libraries is missing or has failed.",
         PyExc_RuntimeError, NULL);
     if (PyModule_AddObjectRef(module, "DeviceError", ga_py_device_error) < 0 ||
-        ga_py_init_hooks() < 0 || ga_py_init_float_errors() < 0 || ga_py_init_loans() < 0 ||
-        ga_py_init_array() < 0 || ga_py_init_scalars() < 0 || ga_py_init_functions(module) < 0 ||
+        ga_py_init_hooks() < 0 || ga_py_init_fall_through(module) < 0 ||
+        ga_py_init_float_errors() < 0 || ga_py_init_loans() < 0 || ga_py_init_array() < 0 ||
+        ga_py_init_scalars() < 0 || ga_py_init_functions(module) < 0 ||
         PyModule_AddObjectRef(module, "ndarray", (PyObject *)ga_py_array_type) < 0 ||
         ga_py_init_ufuncs(module) < 0 || ga_py_init_recording(module) < 0 ||
         ga_py_init_kernels(module) < 0 || ga_py_init_blocks(module) < 0 ||

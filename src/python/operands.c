@@ -2,40 +2,6 @@
 #include "python/scalars.h"
 #include "python/ufunc.h"
 
-bool ga_py_is_operand(PyObject *object) {
-    if (ga_py_is_array(object) || ga_py_is_host_scalar(object) || PyArray_CheckExact(object)) {
-        return true;
-    }
-    if (PyObject_HasAttrString(object, "__cuda_array_interface__")) {
-        return true;
-    }
-    /* Other array libraries, such as Dask and pandas, wrap our arrays or decline them. */
-    PyObject *own = PyObject_GetAttrString((PyObject *)Py_TYPE(object), "__array_ufunc__");
-    if (own != NULL) {
-        PyObject *plain = PyObject_GetAttrString((PyObject *)&PyArray_Type, "__array_ufunc__");
-        bool is_plain = own == plain;
-        Py_DECREF(own);
-        Py_XDECREF(plain);
-        return is_plain;
-    }
-    PyErr_Clear();
-    if (PyUnicode_Check(object) || PyBytes_Check(object)) {
-        return false;
-    }
-    return PyLong_Check(object) || PyFloat_Check(object) || PyComplex_Check(object) ||
-           PySequence_Check(object) || PyObject_CheckBuffer(object) ||
-           PyObject_HasAttrString(object, "__array__");
-}
-
-bool ga_py_is_matrix(PyObject *object) {
-    if (ga_py_is_array(object) || PyFloat_CheckExact(object) || ga_py_is_real_scalar(object) ||
-        PyArray_CheckExact(object) || !PyArray_Check(object)) {
-        return false;
-    }
-    /* Of NumPy's subclasses, only numpy.matrix has this. */
-    return PyObject_HasAttrString((PyObject *)Py_TYPE(object), "getA1");
-}
-
 ga_device *ga_py_common_device(int count, PyObject *const *objects) {
     ga_device *device = NULL;
     for (int i = 0; i < count; i++) {

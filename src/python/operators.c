@@ -55,21 +55,36 @@ static int power_ufunc(PyObject *base, PyObject *exponent) {
     return inexact && value == -1 && overflow == 0 ? GA_OP_RECIPROCAL : GA_OP_POWER;
 }
 
-static PyObject *operate_on_object(int index, PyObject *left, PyObject *right) {
-    return ga_py_publish(
-        ga_py_call_hook("operate_on_object", "(sOO)", ga_py_ufuncs[index]->name, left, right));
+static PyObject *operate_on_object(int index, PyObject *left, PyObject *right, bool in_place) {
+    return ga_py_publish(ga_py_call_hook("operate_on_object", "(sOOO)", ga_py_ufuncs[index]->name,
+                                         left, right, in_place ? Py_True : Py_False));
+}
+
+static int needs_numpy(int index, PyObject *left, PyObject *right) {
+    if (ga_py_is_plain_operand(left) && ga_py_is_plain_operand(right)) {
+        return 0;
+    }
+    PyObject *operands[] = {left, right};
+    return left == Py_None || right == Py_None
+               ? 1
+               : ga_py_needs_numpy(&(ga_py_call){
+                     .numpys = ga_py_ufuncs[index]->numpy_ufunc, .args = operands, .count = 2});
 }
 
 static PyObject *binary(int index, PyObject *left, PyObject *right, bool in_place) {
-    if (!in_place && (ga_py_is_matrix(left) || ga_py_is_matrix(right))) {
-        return operate_on_object(index, left, right);
-    }
-    if (!ga_py_is_operand(left) || !ga_py_is_operand(right)) {
-        Py_RETURN_NOTIMPLEMENTED;
-    }
-    index = index == GA_OP_POWER ? power_ufunc(left, right) : index;
     /* A scalar is immutable, so `s += 1` binds a new one. */
-    return call(index, left, right, in_place && !ga_py_is_lazy_scalar(left) ? left : NULL);
+    in_place = in_place && !ga_py_is_lazy_scalar(left);
+    int is_odd = needs_numpy(index, left, right);
+    if (is_odd != 0) {
+        return is_odd < 0 ? NULL : operate_on_object(index, left, right, in_place);
+    }
+    PyObject *result = call(index == GA_OP_POWER ? power_ufunc(left, right) : index, left, right,
+                            in_place ? left : NULL);
+    if (result == NULL && PyErr_ExceptionMatches(ga_py_host_only_error)) {
+        PyErr_Clear();
+        return operate_on_object(index, left, right, in_place);
+    }
+    return result;
 }
 
 /* X(name of the slot, ufunc) */
@@ -132,10 +147,6 @@ static PyObject *compare(PyObject *self, PyObject *other, int comparison) {
         [Py_LT] = GA_OP_LESS,      [Py_LE] = GA_OP_LESS_EQUAL, [Py_EQ] = GA_OP_EQUAL,
         [Py_NE] = GA_OP_NOT_EQUAL, [Py_GT] = GA_OP_GREATER,    [Py_GE] = GA_OP_GREATER_EQUAL,
     };
-    if ((comparison == Py_EQ || comparison == Py_NE) &&
-        (PyUnicode_Check(other) || !ga_py_is_operand(other))) {
-        return operate_on_object((int)ops[comparison], self, other);
-    }
     return binary((int)ops[comparison], self, other, false);
 }
 

@@ -77,8 +77,14 @@ PyObject *ga_py_call_with_arguments(ga_py_ufunc *ufunc, PyObject *const *args, P
 }
 
 static PyObject *call(PyObject *self, PyObject *const *args, size_t flags, PyObject *keywords) {
-    return ga_py_call_with_arguments((ga_py_ufunc *)self, args, PyVectorcall_NARGS(flags),
-                                     keywords);
+    ga_py_ufunc *ufunc = (ga_py_ufunc *)self;
+    ga_py_call whole = {self, ufunc->numpy_ufunc, NULL, args, PyVectorcall_NARGS(flags), keywords};
+    int needs_numpy = ga_py_needs_numpy(&whole);
+    if (needs_numpy != 0) {
+        return needs_numpy < 0 ? NULL : ga_py_fall_through(&whole);
+    }
+    PyObject *result = ga_py_call_with_arguments(ufunc, args, whole.count, keywords);
+    return result != NULL ? result : ga_py_after_failure(&whole);
 }
 
 static PyObject *represent(PyObject *self) {
@@ -102,6 +108,11 @@ static PyGetSetDef properties[] = {
     {"identity", get_from_numpy, NULL, "The value that leaves others unchanged, or None.",
      "identity"},
     {"nargs", get_from_numpy, NULL, "The number of inputs and outputs.", "nargs"},
+    {"ntypes", get_from_numpy, NULL, "The number of NumPy's loops.", "ntypes"},
+    {"types", get_from_numpy, NULL, "The dtypes of each of NumPy's loops.", "types"},
+    {"signature", get_from_numpy, NULL, "None, since it works element by element.", "signature"},
+    {"resolve_dtypes", get_from_numpy, NULL, "Finds the dtypes that a call would use.",
+     "resolve_dtypes"},
     {"_scans", has_trait, NULL, NULL, (void *)GA_SCANS},
     {"_folds", has_trait, NULL, NULL, (void *)(GA_SCANS | GA_FOLDS)},
     {"_is_logical", has_trait, NULL, NULL, (void *)GA_LOGICAL},
@@ -215,17 +226,8 @@ static PyObject *array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, P
     }
     bool is_call = PyUnicode_CompareWithASCIIString(args[1], "__call__") == 0;
     ga_py_ufunc *ufunc = is_call ? counterpart_of(args[0]) : NULL;
-    bool has_matrix =
-        keywords == NULL && (ga_py_is_matrix(args[2]) || ga_py_is_matrix(args[count - 1]));
-    if (ufunc == NULL || has_matrix) {
-        return leave_to_package(args, count, keywords);
-    }
-    for (Py_ssize_t i = 2; i < count; i++) {
-        if (!ga_py_is_operand(args[i])) {
-            Py_RETURN_NOTIMPLEMENTED;
-        }
-    }
-    return ga_py_call_with_arguments(ufunc, args + 2, count - 2, keywords);
+    return ufunc == NULL ? leave_to_package(args, count, keywords)
+                         : call((PyObject *)ufunc, args + 2, (size_t)count - 2, keywords);
 }
 
 PyMethodDef ga_py_ufunc_methods[] = {

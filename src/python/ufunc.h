@@ -63,12 +63,6 @@ typedef struct {
     bool temporary;
 } ga_py_operand;
 
-/* False for an object that should get the chance to handle an operation itself. */
-bool ga_py_is_operand(PyObject *object);
-
-/* A numpy.matrix changes the meaning of operators, and passes that on to results. */
-bool ga_py_is_matrix(PyObject *object);
-
 /* The one device of the device arrays among some objects, of which any may be NULL; if there are
  * none, that of the first real scalar, or else the selected device. */
 ga_device *ga_py_common_device(int count, PyObject *const *objects);

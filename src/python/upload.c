@@ -15,25 +15,6 @@ static bool has_order(const ga_array *array, NPY_ORDER order) {
     return (order != NPY_CORDER && order != NPY_FORTRANORDER) || ga_py_is_in_order(array, order);
 }
 
-int ga_py_refuse_mask(PyObject *object) {
-    if (PyArray_CheckExact(object) || !PyArray_Check(object)) {
-        return 0;
-    }
-    /* If the module was never imported, there are no masked arrays. */
-    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
-    if (module == NULL) {
-        return 0;
-    }
-    PyObject *answer = PyObject_CallMethod(module, "is_masked", "(O)", object);
-    int masked = answer == NULL ? -1 : PyObject_IsTrue(answer);
-    Py_XDECREF(answer);
-    if (masked > 0) {
-        PyErr_SetString(PyExc_TypeError, "gpuarr has no masked arrays, and this one would lose its "
-                                         "mask: pass x.filled(value) or x.data");
-    }
-    return masked == 0 ? 0 : -1;
-}
-
 /* ---- NumPy arrays ---- */
 
 /* A dense array in a dtype, without the repeats that zero strides make. It may point into `host`,
@@ -185,7 +166,7 @@ static int survey_item(PyObject *object, devices_found *found) {
     ga_device *device = ga_py_is_array(array) ? ga_py_unwrap(array)->device : NULL;
     Py_DECREF(array);
     if (device == NULL) {
-        return ga_py_refuse_mask(object);
+        return 0;
     }
     if (found->first == NULL) {
         found->first = device;
@@ -195,7 +176,7 @@ static int survey_item(PyObject *object, devices_found *found) {
     return 0;
 }
 
-/* Looks through the input for device arrays, and for masks that would be lost. */
+/* Looks through the input for device arrays. */
 static int survey(PyObject *object, int depth, devices_found *found) {
     if (PyFloat_CheckExact(object) || PyLong_CheckExact(object)) {
         return 0;
@@ -264,8 +245,7 @@ static PyObject *convert_host_data(PyObject *object, const request *wanted) {
         Py_XINCREF(wanted->dtype);
         host = PyArray_FromAny(object, wanted->dtype, 0, 0, NPY_ARRAY_FORCECAST, NULL);
     }
-    if (host != NULL && (ga_py_refuse_mask(host) < 0 ||
-                         ga_py_report_upload(object, host, wanted->is_operand) < 0)) {
+    if (host != NULL && ga_py_report_upload(object, host, wanted->is_operand) < 0) {
         Py_CLEAR(host);
     }
     return upload_temporary(host, wanted);

@@ -89,33 +89,6 @@ def test_bad_types_and_arguments(code, values):
     assert_mentions(both_raise(code, a=A), values)
 
 
-@pytest.mark.parametrize("dtype", ["O", "U3", "S3", "M8[s]", "m8[s]", "g", "G", "i4,f4"])
-@pytest.mark.parametrize(
-    "code",
-    [
-        "ga.asarray(np.zeros(7, dtype))",
-        "ga.asarray([1], dtype=dtype)",
-        "ga.zeros(3, dtype)",
-        "ga.empty_like(a, dtype=dtype)",
-        "a.astype(dtype)",
-        "a.sum(dtype=dtype)",
-        "ga.add(a, a, dtype=dtype)",
-        "ga.add(a, np.zeros(7, dtype))",
-    ],
-)
-def test_unsupported_dtypes_are_named(code, dtype):
-    dtype = np.dtype(dtype)
-    with pytest.raises(TypeError) as caught:
-        eval(code, {"ga": ga, "np": np, "a": ga.asarray(A), "dtype": dtype})
-    assert any(name in str(caught.value) for name in (str(dtype), repr(dtype)))
-
-
-@pytest.mark.parametrize("value", ["text", ["a", "b"], None, [1, None], {}, object(), 10**30])
-def test_objects_and_strings_are_no_arrays(value):
-    with pytest.raises(TypeError, match="dtype"):
-        ga.asarray(value)
-
-
 @pytest.mark.parametrize("device", ["tpu", "cuda:x", "cuda:-1", "cpu:3", ""])
 def test_an_unknown_device_is_named(device):
     for call in (

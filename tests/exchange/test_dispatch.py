@@ -78,25 +78,24 @@ def test_scipy_ufuncs(x):
     assert counts["bytes_downloaded"] == 0
     assert_close(result, special.erf(HOST))
     for function, operand in [(special.j0, HOST), (special.erf, HOST * 1j)]:
-        with pytest.warns(ga.HostFallbackWarning, match=f"scipy.special.{function.__name__}"):
-            result = function(ga.asarray(operand))
+        result = function(ga.asarray(operand))
         assert result.device == x.device
         assert_same(result, function(operand))
-    with pytest.warns(ga.HostFallbackWarning):
-        assert special.j0(x, out=x) is x
+    assert special.j0(x, out=x) is x
     assert_same(x, special.j0(HOST))
-    with pytest.raises(TypeError, match="j0.at, which changes its argument"):
-        special.j0.at(x, [0])
+    special.j0.at(x, (0, 0))
+    assert x[0, 0] == special.j0(special.j0(HOST[0, 0]))
 
 
 @pytest.mark.usefixtures("nothing_implemented")
 class TestFallback:
-    def test_warns_once_from_the_callers_line(self, x):
+    def test_warns_once_from_the_callers_line(self):
+        host = sample((2, 40_000), "f8")
         with pytest.warns(ga.HostFallbackWarning, match="numpy.cov") as caught:
-            result = np.cov(x)
+            result = np.cov(ga.asarray(host))
         assert [warning.filename for warning in caught] == [__file__]
         assert isinstance(result, ga.ndarray)
-        assert_same(result, np.cov(HOST))
+        assert_same(result, np.cov(host))
 
     @pytest.mark.filterwarnings("ignore::gpuarr.HostFallbackWarning")
     def test_results_keep_their_structure(self, x):
@@ -109,16 +108,14 @@ class TestFallback:
     @pytest.mark.filterwarnings("ignore::gpuarr.HostFallbackWarning")
     def test_no_write_is_lost(self, x):
         for write in (
-            lambda: np.fill_diagonal(x, 0),
-            lambda: np.copyto(x, 0),
-            lambda: np.nan_to_num(x, copy=False),
-            lambda: np.cumsum(x, 0, None, x),
+            lambda a: np.fill_diagonal(a, np.nan),
+            lambda a: np.nan_to_num(a, copy=False),
+            lambda a: np.cumsum(a, 0, None, a),
+            lambda a: np.flip(a).fill(1),
         ):
-            with pytest.raises(TypeError, match="changes its argument"):
-                write()
-        with pytest.raises(ValueError, match="read-only"):
-            np.flip(x)[0] = 1
-        assert_same(x, HOST)
+            got, want = x.copy(), HOST.copy()
+            write(got), write(want)
+            assert_same(got, want)
         assert np.cumsum(x, axis=0, out=x) is x
         assert_same(x, HOST.cumsum(0))
 
@@ -129,11 +126,9 @@ class TestFallback:
 
 
 def test_data_that_no_device_holds_falls_back(x):
-    with pytest.warns(ga.HostFallbackWarning, match="numpy.where"):
-        labels = np.where(x[0] > 0, "yes", "no")
+    labels = np.where(x[0] > 0, "yes", "no")
     assert labels.tolist() == np.where(HOST[0] > 0, "yes", "no").tolist()
-    with pytest.warns(ga.HostFallbackWarning, match="numpy.zeros_like"):
-        assert np.zeros_like(x, dtype=object).dtype == object
+    assert np.zeros_like(x, dtype=object).dtype == object
 
 
 def test_inspecting_and_printing_are_quiet(x):
@@ -157,8 +152,3 @@ def test_another_library_gets_its_turn(x):
             return "other"
 
     assert np.concatenate([x, Other()]) == np.add.outer(x, Other()) == np.add(x, Other()) == "other"
-
-
-def test_empty_like_refuses_records(x):
-    with pytest.raises(TypeError, match="dtype"):
-        np.empty_like(x, dtype=[("value", "f8")])

@@ -96,17 +96,19 @@ def test_a_mapped_file_is_not_silently_left_unwritten(tmp_path):
     path = tmp_path / "x.npy"
     np.save(path, np.zeros(4))
     for convert in (ga.asarray, ga.asanyarray, ga.ascontiguousarray, ga.ravel):
-        x = convert(np.load(path, "r+")[1:])
-        with pytest.raises(ValueError, match="copy of host memory"):
-            x[0] = 1
+        convert(np.load(path, "r+")[1:])[0] += 1
+    assert np.load(path).tolist() == [0, 4, 0, 0]
+    with pytest.raises(ValueError, match="copy of host memory"):
+        ga.asarray(np.load(path, "r+"), device=ga.default_device())[0] = 1
     mapped = np.load(path, "r+")
     for x in (ga.array(mapped), ga.asarray(mapped, "f4"), ga.load(path, "c")):
         x[0] = 1
     for x in (ga.astype(mapped, float), ga.require(mapped, None, "OW")):
         x[0] = 1
-    for code in ("ga.astype(m, float, copy=False)[0] = 1", "ga.require(m, None, 'W')[0] = 1"):
-        with pytest.raises(ValueError, match="copy of host memory"):
-            exec(code, {"ga": ga, "m": mapped})
+    assert mapped[0] == 0
+    ga.astype(mapped, float, copy=False)[2] = 2
+    ga.require(mapped, None, "W")[3] = 3
+    assert np.load(path).tolist() == [0, 4, 2, 3]
 
 
 def test_exports_that_could_lose_writes_are_read_only():
@@ -121,12 +123,12 @@ def test_exports_that_could_lose_writes_are_read_only():
     "code",
     """x.astype(t); ga.asarray(x, t); ga.array([1], t); ga.zeros(2, t); ga.full(2, 1, t)
     ga.empty_like(x, t); ga.arange(3, dtype=t); ga.linspace(0, 1, dtype=t); ga.eye(2, dtype=t)
-    ga.fromiter([1], t); ga.ndarray(2, t); x.view(t); ga.concatenate([x], dtype=t)
+    ga.fromiter([1], t); x.view(t); ga.concatenate([x], dtype=t)
     ga.identity(2, t); ga.ones(2, t)""".replace("\n", ";").split(";"),
 )
-def test_a_request_for_the_other_byte_order_is_refused(code):
-    with pytest.raises(TypeError, match=">f4"):
-        eval(code, {"ga": ga, "x": ga.ones(2, "f4"), "t": ">f4"})
+def test_a_request_for_the_other_byte_order_gives_numpys_array(code):
+    result = eval(code, {"ga": ga, "x": ga.ones(2, "f4"), "t": ">f4"})
+    assert (type(result), result.dtype) == (np.ndarray, ">f4")
 
 
 def test_data_in_the_other_byte_order_keeps_its_values_but_not_its_bytes(tmp_path):
@@ -157,7 +159,7 @@ def test_data_in_the_other_byte_order_keeps_its_values_but_not_its_bytes(tmp_pat
 )
 def test_operands_in_the_other_byte_order(code):
     host = np.arange(1, 5, dtype=">i4")
-    assert_same(eval(code, {"xp": ga, "h": host}), eval(code, {"xp": np, "h": host.astype("i4")}))
+    assert_same(eval(code, {"xp": ga, "h": host}), eval(code, {"xp": np, "h": host}))
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "u8", "f2", "f8", "c8"])
@@ -176,16 +178,14 @@ def test_an_object_with_its_own_equality_is_asked_about_each_element():
         def __eq__(self, number):
             return number % 2 == 1
 
-    with pytest.warns(ga.HostFallbackWarning):
-        assert_same(ga.arange(3) == Odd(), np.arange(3) == Odd())
+    assert_same(ga.arange(3) == Odd(), np.arange(3) == Odd())
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 @pytest.mark.parametrize("code", ["a * m", "m * a", "(a + m) * a", "(m - a)[0]"])
 def test_a_matrix_keeps_its_meaning(code):
     a, m = sample((2, 2), int), np.matrix([[0, -1], [1, 0]])
-    with pytest.warns(ga.HostFallbackWarning):
-        got = eval(code, {"a": ga.asarray(a), "m": m})
+    got = eval(code, {"a": ga.asarray(a), "m": m})
     assert type(got) is np.matrix
     assert_same(got, eval(code, {"a": a, "m": m}))
 

@@ -135,8 +135,7 @@ def test_npy_files(tmp_path):
     assert_loaded(ga.load(path), HOST.T)
     assert_loaded(ga.load(path, mmap_mode="r"), HOST.T)
     assert ga.load(path, device="cpu").device == "cpu"
-    with pytest.raises(ValueError, match="cannot write to a file"):
-        ga.load(path, mmap_mode="r+")
+    assert type(ga.load(path, mmap_mode="r+")) is np.memmap
 
 
 @pytest.mark.parametrize("save", [ga.savez, ga.savez_compressed, np.savez])

@@ -155,10 +155,10 @@ def test_bad_sequences():
 
 
 @pytest.mark.parametrize("dtype", ["O", "U3", "S2", "M8[s]", "m8[s]", "i4,f4", "g", "G"])
-def test_unsupported_dtypes_are_named(dtype):
+def test_a_device_refuses_unsupported_dtypes_by_name(dtype):
     for arguments in [(np.zeros(2, dtype),), ([1], dtype)]:
         with pytest.raises(TypeError) as raised:
-            ga.asarray(*arguments)
+            ga.asarray(*arguments, device=ga.default_device())
         assert any(name(np.dtype(dtype)) in str(raised.value) for name in [str, repr])
 
 
@@ -166,12 +166,11 @@ def test_an_unsupported_dtype_can_be_cast_on_the_way():
     assert_same(ga.asarray(np.array([1, 2.5], "O"), "f4"), np.array([1, 2.5], "f4"))
 
 
-def test_a_mask_is_not_lost():
+def test_a_mask_is_kept_and_dropped_as_in_numpy():
     masked = np.ma.array([1.0, 2.0], mask=[False, True])
-    for convert in [ga.asarray, ga.asnumpy, lambda m: ga.asarray([m, m])]:
-        with pytest.raises(TypeError, match="mask"):
-            convert(masked)
-    assert ga.asarray(masked[:1]).tolist() == [1.0]
+    assert ga.asanyarray(masked) is masked
+    assert ga.array(masked, subok=True).tolist() == [1.0, None]
+    assert_same(ga.asarray(masked), np.asarray(masked))
 
 
 def test_copy():
@@ -183,7 +182,7 @@ def test_copy():
     for arguments in [(x, "f4"), (x, None, "F"), (x[0, 0],), (np.ones(2),), ([1],)]:
         with pytest.raises(ValueError, match="copy=False"):
             ga.asarray(*arguments, copy=False)
-    with pytest.raises(ValueError, match="never"):
+    with pytest.raises(ValueError, match="copy"):
         ga.asarray(x, copy="never")
     with pytest.raises(ValueError, match="order"):
         ga.asarray(x, order="X")

@@ -52,13 +52,12 @@ def test_bad_arguments_raise_numpys_exception(code):
     assert both_raise(code, **INPUTS)
 
 
-def test_vectorize_warns_that_it_runs_on_the_host():
+def test_vectorize_gives_a_device_array():
     @ga.vectorize(otypes=[float])
     def ramp(x, least):
         return x if x > least else least
 
-    with pytest.warns(ga.HostFallbackWarning, match="vectorized"):
-        result = ramp(ga.asarray(INPUTS["i"]), 1)
+    result = ramp(ga.asarray(INPUTS["i"]), 1)
     assert isinstance(result, ga.ndarray)
     assert_same(result, np.maximum(INPUTS["i"], 1.0))
 

@@ -297,10 +297,3 @@ def test_bad_input_gets_numpys_exception(error, call):
     for xp in (np, ga):
         with pytest.raises(error):
             call(xp)
-
-
-@pytest.mark.parametrize("dtype", [object, "U3", "M8[s]", np.longdouble])
-def test_unsupported_dtypes_are_refused(dtype):
-    for create in (ga.empty, ga.zeros, ga.arange, ga.eye):
-        with pytest.raises(TypeError):
-            create(2, dtype=dtype)

@@ -15,6 +15,11 @@ def is_ours(value):
     return (home or "").partition(".")[0] == "gpuarr"
 
 
+def is_numpys(function):
+    home = getattr(inspect.unwrap(function), "__module__", "")
+    return home is None or home.startswith("numpy")
+
+
 def members(cls):
     inherited = (base for base in cls.__mro__ if is_ours(base))
     names = {name for base in inherited for name in vars(base) if not name.startswith("_")}
@@ -33,7 +38,7 @@ def public_objects(module):
             if is_ours(value):
                 yield path, value
                 yield from ((f"{path}.{key}", each) for key, each in members(value).items())
-        elif callable(value) and not getattr(value, "__module__", "").startswith("numpy"):
+        elif callable(value) and not is_numpys(value):
             yield path, value
 
 

@@ -16,13 +16,9 @@ import gpuarr as ga
 from gpuarr import _namespace
 
 
-def test_a_name_that_we_lack_says_what_to_do():
-    with pytest.raises(AttributeError, match=r"lacks numpy\.datetime64.*asnumpy"):
-        _ = ga.datetime64
+def test_a_missing_name_says_what_to_do():
     with pytest.raises(AttributeError, match=r"has no attribute 'zeroes'$"):
         _ = ga.zeroes
-    with pytest.raises(AttributeError, match=r"lacks numpy\.random\.zipf.*asnumpy"):
-        _ = ga.random.zipf
     with pytest.raises(AttributeError, match=r"'cuda': use gpuarr\.Device"):
         _ = ga.cuda
 

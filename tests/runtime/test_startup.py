@@ -28,7 +28,7 @@ def test_the_import_loads_little_and_a_star_gives_every_name():
         print(*sorted(names.keys() - {"__builtins__"}))
     """
     modules, names = output_of(code).splitlines()
-    assert int(modules) <= 12
+    assert int(modules) <= 13
     assert names.split() == ga.__all__
     assert {"asarray", "Device", "cumsum", "exp", "float32", "linalg"} <= set(ga.__all__)
 

@@ -1,0 +1,47 @@
+"""NumPy's names and modules that gpuarr has no version of, made ready for device arrays."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import inspect
+from types import ModuleType
+from typing import Any
+
+from gpuarr._exchange._routing import fall_through
+from gpuarr._runtime._public import public
+
+
+def _on_host(numpys: Any, module: str, name: str) -> Any:
+    @functools.wraps(numpys, updated=())
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return fall_through(None, numpys, args, kwargs)
+
+    call.__module__, call.__qualname__ = module, name  # pickle finds it by these
+    return public(call)
+
+
+def mirrored(module: dict[str, Any], numpys: ModuleType, name: str) -> Any:
+    """What NumPy's module has under a name, as the module with these globals will have it.
+
+    Classes, ufuncs and constants are NumPy's own. A function takes and gives device arrays.
+    """
+    home, value = module["__name__"], getattr(numpys, name)
+    if isinstance(value, ModuleType) and value.__name__ == f"{numpys.__name__}.{name}":
+        value = importlib.import_module(f"{home}.{name}")
+    elif inspect.isroutine(value):
+        value = _on_host(value, home, name)
+    return module.setdefault(name, value)
+
+
+def mirror(module: dict[str, Any], numpys: ModuleType) -> None:
+    """Give the module with these globals each name of NumPy's counterpart that it lacks."""
+
+    def find(name: str) -> Any:
+        if name.startswith("_") or not hasattr(numpys, name):
+            raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
+        return mirrored(module, numpys, name)
+
+    names = getattr(numpys, "__all__", None) or [x for x in dir(numpys) if x[0] != "_"]
+    module.update(__getattr__=find, __all__=list(names), __dir__=lambda: module["__all__"])
+    module["__doc__"] = module.get("__doc__") or numpys.__doc__

@@ -1,0 +1,193 @@
+"""Which calls of our functions NumPy makes in their place, and handing those over.
+
+The extension asks, about the arguments that are no plain arrays or numbers (fall_through.c).
+"""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import numbers
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from gpuarr import _core
+from gpuarr._compose._nesting import leaves
+from gpuarr._core import ndarray
+from gpuarr._exchange._fallback import arrays_among, fall_back, fits_device
+from gpuarr._runtime._devices import Device
+from gpuarr._runtime._memory import count_fallback
+
+# To call one of these is to ask for an upload, whoever owns the data.
+_UPLOADING = frozenset(
+    """array asanyarray asarray asarray_chkfinite ascontiguousarray asfortranarray fromiter
+    require""".split()
+)
+
+# By these, and by a method of the function's name, an object changes what NumPy does with it.
+_HOOKS = ("__array_function__", "__array_ufunc__", "__array_wrap__", "__array_priority__")
+_METHOD_NAMES = {"amax": "max", "amin": "min", "around": "round"}
+
+_READABLE = ("__array__", "__array_interface__", "__array_struct__", "__index__", "__getitem__")
+_UFUNC_KEYWORDS = frozenset("casting dtype order out subok where".split())
+
+
+def has_hooks(value: object) -> bool:
+    return any(hasattr(type(value), name) for name in _HOOKS)
+
+
+def is_readable(value: object) -> bool:
+    """Whether NumPy would take it for an array or a number, and not for one Python object."""
+    return isinstance(value, float | complex) or any(hasattr(type(value), x) for x in _READABLE)
+
+
+def _suits_device(value: Any, function_name: str) -> bool:
+    if isinstance(value, str | bytes | np.dtype):
+        return False
+    if function_name in _UPLOADING:
+        return True
+    if isinstance(value, type):
+        return issubclass(value, ndarray | numbers.Number | np.bool)
+    if isinstance(value, np.ndarray | np.generic):
+        plain = np.asarray(value) if type(value) is np.memmap else value
+        return fits_device(plain) and plain.dtype.isnative
+    if isinstance(value, np.poly1d):
+        return function_name == "polyval"
+    if hasattr(value, "__cuda_array_interface__"):
+        return True
+    if has_hooks(value) or hasattr(type(value), _METHOD_NAMES.get(function_name, function_name)):
+        return False
+    return callable(value) or is_readable(value)
+
+
+def needs_numpy(numpys: Any, oddities: list[Any]) -> bool:
+    """Whether one of these arguments is host-only data, or has rules of its own for NumPy."""
+    return not all(_suits_device(value, numpys.__name__) for value in oddities)
+
+
+def may_start_again(ours: Any, numpys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    """After a refusal, which comes before any write: whether the call has used nothing else up."""
+    return not any(
+        isinstance(value, Iterator) or (callable(value) and not _is_constant(value))
+        for value in leaves([x for x in (*args, *kwargs.values()) if not _is_long(x)])
+    )
+
+
+def _is_constant(function: object) -> bool:
+    return isinstance(function, type | np.poly1d | np.ufunc | _core.ufunc)
+
+
+def _is_long(value: object) -> bool:
+    return isinstance(value, list | tuple) and len(value) > 100
+
+
+def _takes(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | None:
+    """Whether the arguments fit a function's signature, or None if it shows none."""
+    try:
+        signature = inspect.signature(function)
+    except ValueError:
+        return None
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return True
+
+
+def lacks_keyword(ours: Any, numpys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    """After a TypeError: whether the call never began, for a keyword that NumPy may know."""
+    if isinstance(numpys, np.ufunc):
+        return not kwargs.keys() <= _UFUNC_KEYWORDS
+    known = {name: value for name, value in kwargs.items() if name != "device"}
+    return _takes(ours, args, kwargs) is False and _takes(numpys, args, known) is not False
+
+
+def _has_own(protocol: str, value: object) -> bool:
+    """Whether it has its own answer to a protocol. NumPy's subclasses expect NumPy's arrays."""
+    is_array = isinstance(value, ndarray | np.ndarray | type)
+    return not is_array and getattr(type(value), protocol, None) is not None
+
+
+def _may_wrap_ours(value: object) -> bool:
+    """False for what is itself data on the host, as a Series is."""
+    return (
+        _has_own("__array_function__", value)
+        or not hasattr(value, "__array__")
+        or isinstance(getattr(value, "data", None), ndarray)
+    )
+
+
+def _takers(protocol: str, values: Any) -> list[Any]:
+    """One object of each type that may take device arrays as they are, subclasses first."""
+    found: dict[type, Any] = {}
+    for value in leaves([x for x in values if not _is_long(x) or _has_own(protocol, x[0])]):
+        if _has_own(protocol, value) and _may_wrap_ours(value):
+            found.setdefault(type(value), value)
+    return sorted(found.values(), key=lambda x: sum(issubclass(kind, type(x)) for kind in found))
+
+
+def _answers(numpys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Any]:
+    """What the operands that wrap arrays, such as Dask's, make of the call."""
+    ufunc = numpys if isinstance(numpys, np.ufunc) else getattr(numpys, "__self__", None)
+    if isinstance(ufunc, np.ufunc):
+        method = "__call__" if numpys is ufunc else numpys.__name__
+        count = {"__call__": ufunc.nin, "reduce": 1, "accumulate": 1, "reduceat": 2}.get(method)
+        extras = args[count:] if count else ()
+        if numpys is ufunc and extras:
+            kwargs = {"out": extras, **kwargs}
+        elif extras:
+            kwargs = dict(zip(("axis", "dtype", "out", "keepdims", "initial"), extras)) | kwargs
+        if not isinstance(kwargs.get("out", ()), tuple):
+            kwargs = kwargs | {"out": (kwargs["out"],)}
+        if all(x is None for x in kwargs.get("out", ())):
+            kwargs = {name: value for name, value in kwargs.items() if name != "out"}
+        for taker in _takers("__array_ufunc__", (*args, *kwargs.get("out", ()))):
+            yield taker.__array_ufunc__(ufunc, method, *args[:count], **kwargs)
+    elif hasattr(numpys, "_implementation"):
+        takers = _takers("__array_function__", (*args, *kwargs.values()))
+        for taker in takers:
+            yield taker.__array_function__(numpys, (*map(type, takers), ndarray), args, kwargs)
+
+
+def offer(numpys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The result from an operand that takes our arrays where they are, or NotImplemented."""
+    if any(isinstance(x, ndarray) for x in arrays_among((*args, *kwargs.values()))):
+        for answer in _answers(numpys, args, kwargs):
+            if answer is not NotImplemented:
+                count_fallback()
+                return answer
+    return NotImplemented
+
+
+def _full_name(numpys: Any) -> str:
+    owner = getattr(numpys, "__self__", None)
+    if isinstance(owner, np.ufunc):
+        return f"numpy.{owner.__name__}.{numpys.__name__}"
+    if hasattr(numpys, "__objclass__"):
+        return f"numpy.{numpys.__qualname__}"
+    return f"{getattr(numpys, '__module__', None) or 'numpy'}.{numpys.__name__}"
+
+
+def _method_of(name: str) -> Callable[..., Any]:
+    return lambda self, /, *args, **kwargs: getattr(self, name)(*args, **kwargs)
+
+
+def fall_through(ours: Any, numpys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Have NumPy's function make a call of ours. Numeric results go where ours would be."""
+    owner = getattr(numpys, "__objclass__", None)
+    if owner is np.ufunc:
+        numpys, args = getattr(getattr(np, args[0].__name__), numpys.__name__), args[1:]
+    if kwargs.get("device") is not None and numpys.__name__ in _UPLOADING:
+        return ours.__wrapped__(*args, **kwargs)  # that device is the point, so let it refuse
+    device = kwargs.pop("device", None)
+    if isinstance(kwargs.get("like"), ndarray):
+        device = device or kwargs["like"].device
+        del kwargs["like"]
+    answer = offer(numpys, args, kwargs)
+    if answer is not NotImplemented:
+        return answer
+    function = _method_of(numpys.__name__) if owner is np.ndarray else numpys
+    with contextlib.nullcontext() if device is None else Device(device):
+        return fall_back(_full_name(numpys), function, args, kwargs)
