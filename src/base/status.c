@@ -55,7 +55,7 @@ int ga_allocation_must_fail(void) {
     return 1;
 }
 
-static void *checked(void *memory, size_t bytes) {
+void *ga_check_allocation(void *memory, size_t bytes) {
     if (memory == NULL) {
         int64_t available = sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
         ga_set_error(GA_MEMORY_ERROR, "out of host memory: wanted %s, with %s free",
@@ -65,9 +65,9 @@ static void *checked(void *memory, size_t bytes) {
 }
 
 void *ga_allocate(size_t bytes) {
-    return checked(ga_allocation_must_fail() ? NULL : malloc(bytes), bytes);
+    return ga_check_allocation(ga_allocation_must_fail() ? NULL : malloc(bytes), bytes);
 }
 
 void *ga_reallocate(void *memory, size_t bytes) {
-    return checked(ga_allocation_must_fail() ? NULL : realloc(memory, bytes), bytes);
+    return ga_check_allocation(ga_allocation_must_fail() ? NULL : realloc(memory, bytes), bytes);
 }

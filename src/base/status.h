@@ -39,6 +39,9 @@ static inline ga_status ga_failure(void) {
 void *ga_allocate(size_t bytes);
 void *ga_reallocate(void *memory, size_t bytes);
 
+/* Records that error if `memory` is NULL, and returns it. */
+void *ga_check_allocation(void *memory, size_t bytes);
+
 /* For tests: of the host and device allocations to come, `skip` succeed and then `count` fail.
  * Returns the failures left over from the last such request. */
 long ga_fail_allocations(long skip, long count);

@@ -134,6 +134,9 @@ typedef struct {
      * back-end state may be touched. */
     void *(*unlock)(void);
     void (*lock)(void *token);
+    /* The host's own allocator, which is quicker than malloc for small blocks. Needs its lock. */
+    void *(*allocate)(size_t bytes);
+    void (*free)(void *memory);
     /* Runs signal handlers; GA_HOST_ERROR if one raised. */
     ga_status (*check_signals)(void);
     /* Whether Ctrl-C awaits its handler, which this does not run. Needs the host's lock. */
@@ -151,6 +154,11 @@ typedef struct {
 } ga_host_hooks;
 
 extern ga_host_hooks ga_host;
+
+/* ga_allocate for the objects that each op makes. Release with ga_host.free. */
+static inline void *ga_allocate_object(size_t bytes) {
+    return ga_check_allocation(ga_allocation_must_fail() ? NULL : ga_host.allocate(bytes), bytes);
+}
 
 /* Totals over all devices. Change them only under the host's lock. */
 typedef struct {

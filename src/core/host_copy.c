@@ -23,7 +23,7 @@ static ga_status add_copy(ga_storage *storage, ga_page_state state) {
     int64_t count = ga_divide_up(storage->bytes, INT64_C(1) << shift);
     size_t head = (size_t)ga_round_up((int64_t)sizeof(ga_host_copy) + count, sizeof(ga_scalar));
     bool is_mapped = count > LARGEST_ALLOCATED;
-    ga_host_copy *copy = ga_allocate(head + (is_mapped ? 0 : (size_t)storage->bytes));
+    ga_host_copy *copy = ga_allocate_object(head + (is_mapped ? 0 : (size_t)storage->bytes));
     if (copy == NULL) {
         return GA_MEMORY_ERROR;
     }
@@ -37,7 +37,7 @@ static ga_status add_copy(ga_storage *storage, ga_page_state state) {
         copy->bytes = mmap(NULL, (size_t)storage->bytes, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (copy->bytes == MAP_FAILED) {
-            free(copy);
+            ga_host.free(copy);
             return GA_FAIL(GA_MEMORY_ERROR, "out of host addresses for an array's elements");
         }
         (void)madvise(copy->bytes, (size_t)storage->bytes, MADV_NOHUGEPAGE);
@@ -58,10 +58,13 @@ ga_status ga_host_array(const ga_blueprint *blueprint, ga_page_state state, ga_a
 }
 
 void ga_free_host_copy(ga_storage *storage) {
-    if (storage->host != NULL && storage->host->is_mapped) {
+    if (storage->host == NULL) {
+        return;
+    }
+    if (storage->host->is_mapped) {
         (void)munmap(storage->host->bytes, (size_t)storage->bytes);
     }
-    free(storage->host);
+    ga_host.free(storage->host);
     storage->host = NULL;
 }
 
@@ -116,6 +119,9 @@ int64_t ga_missing_bytes(const ga_array *array) {
         return -1;
     }
     int shift = copy != NULL ? copy->page_shift : ga_budgets.page_shift;
+    if (storage->bytes <= INT64_C(1) << shift) {
+        return storage->bytes;
+    }
     ga_page_range range = ga_pages_of(array, shift);
     if (range.high - range.low > MOST_PRESENT / 2) {
         return -1;

@@ -1,14 +1,12 @@
 /* Making, freeing and walking nodes, all without recursion. */
 #include "core/graph.h"
 
-#include <stdlib.h>
-
 #define MAX_TREE_COST (1 << 24)
 
 static ga_node *allocate_node(ga_kind kind, ga_dtype dtype, const ga_region *region,
                               size_t extra_bytes) {
     int ndim = region->ndim;
-    ga_node *node = ga_allocate(sizeof *node + sizeof(int64_t) * 2 * ndim + extra_bytes);
+    ga_node *node = ga_allocate_object(sizeof *node + sizeof(int64_t) * 2 * ndim + extra_bytes);
     if (node == NULL) {
         return NULL;
     }
@@ -84,7 +82,7 @@ static void free_nodes(ga_node *dead) {
         ga_node *node = dead;
         dead = node->walk_next;
         detach(node, &dead);
-        free(node);
+        ga_host.free(node);
     }
 }
 

@@ -37,18 +37,21 @@ void ga_note_look(const ga_storage *storage) {
 }
 
 static double lean_of(const ga_storage *storage, int64_t now) {
+    if (storage->looks == now) {
+        return storage->lean;
+    }
     bool is_ours = storage->looks / LOOKS_OF_A_THREAD == now / LOOKS_OF_A_THREAD;
     return storage->lean - (is_ours ? (double)(now - storage->looks) * GA_WAIT_TIME : 0);
 }
 
-static void set_lean(ga_storage *storage, double lean) {
+static void set_lean(ga_storage *storage, double lean, int64_t now) {
     storage->lean = lean;
-    storage->looks = current_looks();
+    storage->looks = now;
 }
 
 void ga_note_result(const ga_placement *work, const ga_array *result) {
     if (work->is_small) {
-        set_lean(result->storage, work->lean);
+        set_lean(result->storage, work->lean, current_looks());
     }
 }
 
@@ -68,8 +71,7 @@ typedef struct {
     double lean;           /* the greatest of theirs, or if there are none, of all */
 } survey;
 
-static survey survey_arrays(const ga_placement *work, int64_t *missing) {
-    int64_t now = current_looks();
+static survey survey_arrays(const ga_placement *work, int64_t now, int64_t *missing) {
     survey found = {0};
     for (int i = 0; i < work->count; i++) {
         const ga_storage *storage = work->arrays[i]->storage;
@@ -117,7 +119,8 @@ static ga_status fetch_all(ga_placement *work, bool may_yield) {
 
 static ga_status place_small(ga_placement *work) {
     int64_t missing[GA_MAX_PLACED];
-    survey found = survey_arrays(work, missing);
+    int64_t now = current_looks();
+    survey found = survey_arrays(work, now, missing);
     if (found.missing_bytes < 0) {
         return GA_OK;
     }
@@ -137,10 +140,10 @@ static ga_status place_small(ga_placement *work) {
     for (int i = 0; i < work->count; i++) {
         ga_storage *storage = work->arrays[i]->storage;
         if (missing[i] > 0) {
-            set_lean(storage, least(least(lean_of(storage, current_looks()), 0) + gain, 0));
+            set_lean(storage, least(least(lean_of(storage, now), 0) + gain, 0), now);
         }
     }
-    return fetch_all(work, true);
+    return work->is_on_host ? fetch_all(work, true) : GA_OK;
 }
 
 ga_status ga_place(ga_placement *work) {

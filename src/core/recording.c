@@ -8,9 +8,10 @@
 #define BYTES_BEFORE_REUSE (64 << 20)
 
 static _Thread_local ga_recording *own;
+static int recording_threads; /* spares the others a look at that */
 
 ga_recording *ga_own_recording(void) {
-    return own;
+    return recording_threads > 0 ? own : NULL;
 }
 
 ga_device *ga_recording_device(const ga_recording *recording) {
@@ -45,6 +46,7 @@ static ga_status start(ga_device *device, ga_recording **result) {
     }
     device->recording = recording;
     own = recording;
+    recording_threads++;
     *result = recording;
     return GA_OK;
 }
@@ -163,6 +165,7 @@ static void stop(ga_recording *recording) {
     if (recording->device->recording == recording) {
         recording->device->recording = NULL;
         own = NULL;
+        recording_threads--;
     }
 }
 

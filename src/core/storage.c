@@ -2,14 +2,12 @@
 #include "core/recording.h"
 #include "core/small.h"
 
-#include <stdlib.h>
-
 /* Below this many elements, a result that dies unused would not distort a timing much. */
 #define LARGE_RESULT (1 << 17)
 
 static ga_array *new_view(ga_storage *storage, ga_device *device, ga_dtype dtype,
                           const ga_region *region) {
-    ga_array *array = ga_allocate(sizeof *array + sizeof(int64_t) * 2 * region->ndim);
+    ga_array *array = ga_allocate_object(sizeof *array + sizeof(int64_t) * 2 * region->ndim);
     if (array == NULL) {
         return NULL;
     }
@@ -42,11 +40,11 @@ ga_status ga_array_new(const ga_blueprint *blueprint, ga_buffer *buffer, ga_node
     int ndim = blueprint->ndim;
     ga_region region = {ndim, ga_itemsize(blueprint->dtype), 0, blueprint->shape,
                         blueprint->strides};
-    ga_storage *storage = ga_allocate(sizeof *storage + sizeof(int64_t) * ndim);
+    ga_storage *storage = ga_allocate_object(sizeof *storage + sizeof(int64_t) * ndim);
     ga_array *array = new_view(storage, blueprint->device, blueprint->dtype, &region);
     if (storage == NULL || array == NULL) {
-        free(storage);
-        free(array);
+        ga_host.free(storage);
+        ga_host.free(array);
         ga_node_release(node);
         if (buffer != NULL) {
             ga_buffer_release(buffer);
@@ -102,11 +100,11 @@ void ga_array_destroy(ga_array *array) {
     if (array->is_alias) {
         ga_end_alias(storage);
     }
-    free(array);
+    ga_host.free(array);
     if (--storage->handles == 0) {
         ga_storage_set_buffer(storage, NULL);
         ga_free_host_copy(storage);
-        free(storage);
+        ga_host.free(storage);
     } else if (storage->host != NULL && storage->handles == storage->host->aliases) {
         ga_storage_set_buffer(storage, NULL); /* nothing can reach the device's side again */
     }

@@ -168,6 +168,8 @@ int ga_py_init_hooks(void) {
     ga_host = (ga_host_hooks){
         .unlock = drop_gil,
         .lock = take_gil,
+        .allocate = PyObject_Malloc,
+        .free = PyObject_Free,
         .check_signals = check_signals,
         .is_interrupted = is_interrupted,
         .find_path = find_path,

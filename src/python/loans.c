@@ -87,6 +87,9 @@ static void settle_all(ga_py_loan *loan) {
 /* An owner may hold the next of a long chain of loans, which recursion could not follow. */
 void ga_py_settle_ended_loans(void) {
     static _Thread_local bool is_settling;
+    if (ended == NULL) {
+        return;
+    }
     while (ended != NULL && !is_settling) {
         is_settling = true;
         settle_all(take_all(&ended));

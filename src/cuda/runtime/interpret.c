@@ -5,7 +5,6 @@
  * an array it still finishes before the host has recorded the next expression. */
 #include "cuda/runtime/run.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define MAX_DIMS 2
@@ -16,15 +15,11 @@
 #define SIGHTING_BITS 10
 #define MAX_OPS 48
 
-/* An op, its result's dtype, and its operands' dtypes. Unused bytes are zero. */
-typedef struct {
-    uint8_t op;
-    uint8_t dtype;
-    uint8_t operands[MAX_OPERANDS];
-} typed_op;
+/* A byte each, from the lowest: an op, its result's dtype, and its operands' dtypes. */
+typedef uint64_t typed_op;
 
 typedef struct {
-    int op_count;
+    int64_t op_count;
     typed_op ops[MAX_OPS]; /* sorted */
 } interpreter;
 
@@ -67,44 +62,50 @@ static bool has_recurred_often(ga_kernel_key key) {
 /* ---- Finding an interpreter ---- */
 
 static typed_op typed_op_of(const ga_plan *plan, const ga_step *step) {
-    typed_op typed = {step->op, step->dtype, {0}};
+    typed_op typed = (typed_op)step->op | (typed_op)step->dtype << 8;
     for (int i = 0; i < step->operand_count; i++) {
-        typed.operands[i] = plan->steps[step->operands[i]].dtype;
+        typed |= (typed_op)plan->steps[step->operands[i]].dtype << (16 + 8 * i);
     }
     return typed;
 }
 
-static int compare_ops(const void *first, const void *second) {
-    return memcmp(first, second, sizeof(typed_op));
+/* -1 if it lacks the op. */
+static int place_of(const interpreter *machine, typed_op op) {
+    int place = (int)machine->op_count - 1;
+    while (place >= 0 && machine->ops[place] != op) {
+        place--;
+    }
+    return place;
 }
 
-/* -1 if it lacks the op. */
-static int place_of(const interpreter *machine, const typed_op *op) {
-    const typed_op *found =
-        bsearch(op, machine->ops, (size_t)machine->op_count, sizeof *op, compare_ops);
-    return found == NULL ? -1 : (int)(found - machine->ops);
+static bool add_op(interpreter *machine, typed_op op) {
+    if (machine->op_count == MAX_OPS) {
+        return false;
+    }
+    int64_t place = machine->op_count++;
+    for (; place > 0 && machine->ops[place - 1] > op; place--) {
+        machine->ops[place] = machine->ops[place - 1];
+    }
+    machine->ops[place] = op;
+    return true;
 }
 
 static bool collect_ops(const ga_plan *plan, interpreter *wanted) {
-    for (int index = 0; index < plan->step_count; index++) {
-        typed_op op = typed_op_of(plan, &plan->steps[index]);
-        if (plan->steps[index].kind != GA_APPLY || place_of(wanted, &op) >= 0) {
-            continue;
+    bool fits = true;
+    for (int index = 0; fits && index < plan->step_count; index++) {
+        if (plan->steps[index].kind == GA_APPLY) {
+            typed_op op = typed_op_of(plan, &plan->steps[index]);
+            fits = place_of(wanted, op) >= 0 || add_op(wanted, op);
         }
-        if (wanted->op_count == MAX_OPS) {
-            return false;
-        }
-        wanted->ops[wanted->op_count++] = op;
-        qsort(wanted->ops, (size_t)wanted->op_count, sizeof op, compare_ops);
     }
-    return true;
+    return fits;
 }
 
 /* Replaces the wanted interpreter with one that has its ops, and maybe more. */
 static bool adopt_if_it_covers(const void *other, void *context) {
     interpreter *wanted = context;
     for (int i = 0; i < wanted->op_count; i++) {
-        if (place_of(other, &wanted->ops[i]) < 0) {
+        if (place_of(other, wanted->ops[i]) < 0) {
             return false;
         }
     }
@@ -112,13 +113,15 @@ static bool adopt_if_it_covers(const void *other, void *context) {
     return true;
 }
 
-static void write_case(const typed_op *op, int code, ga_text *text) {
+static void write_case(typed_op typed, int code, ga_text *text) {
+    ga_op op = (uint8_t)typed;
+    ga_dtype result = (uint8_t)(typed >> 8);
     ga_append(text, "        case %d:\n            return to_slot<%s>(", code,
-              ga_dtypes[op->dtype].name);
-    ga_write_function(op->op, op->dtype, text);
-    for (int i = 0; i < ga_ops[op->op].operands; i++) {
-        ga_append(text, "%sfrom_slot<%s>(v%d)", i > 0 ? ", " : "(", ga_dtypes[op->operands[i]].name,
-                  i);
+              ga_dtypes[result].name);
+    ga_write_function(op, result, text);
+    for (int i = 0; i < ga_ops[op].operands; i++) {
+        ga_append(text, "%sfrom_slot<%s>(v%d)", i > 0 ? ", " : "(",
+                  ga_dtypes[(uint8_t)(typed >> (16 + 8 * i))].name, i);
     }
     ga_append(text, "));\n");
 }
@@ -135,7 +138,7 @@ static void write_source(const void *context, ga_text *text) {
               "namespace ga {\nstruct Ops {\n    static GA_INLINE uint64 apply(int code, "
               "const uint64 &v0, const uint64 &v1, const uint64 &v2) {\n        switch (code) {\n");
     for (int i = 0; i < wanted->machine->op_count; i++) {
-        write_case(&wanted->machine->ops[i], GA_FIRST_OP_CODE + i, text);
+        write_case(wanted->machine->ops[i], GA_FIRST_OP_CODE + i, text);
     }
     ga_append(text, "        }\n        return 0;\n    }\n};\n}\n\nextern \"C\" __global__ void "
                     "gpuarr_interpret(const ga_program program) {\n"
@@ -205,7 +208,7 @@ static void write_program(const ga_plan *plan, const interpreter *machine, const
             typed_op op = typed_op_of(plan, step);
             const uint16_t *operands = step->operands;
             emit(program,
-                 (ga_instruction){(uint8_t)(GA_FIRST_OP_CODE + place_of(machine, &op)),
+                 (ga_instruction){(uint8_t)(GA_FIRST_OP_CODE + place_of(machine, op)),
                                   slots[index],
                                   {slots[operands[0]], slots[operands[1]], slots[operands[2]]},
                                   {0}});
