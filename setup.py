@@ -1,6 +1,7 @@
 """Builds the C extension. The metadata is in pyproject.toml."""
 
 import os
+import platform
 from concurrent.futures import ThreadPoolExecutor
 from glob import glob
 
@@ -37,6 +38,8 @@ core = Extension(
         "-ffp-contract=off",  # each op rounds, as in NumPy
         "-fvisibility=hidden",
         "-pthread",
+        # The generic tuning clears small structs with `rep stos`, which is slow to start.
+        *(["-mtune=skylake"] if platform.machine() == "x86_64" else []),
     ],
     extra_link_args=["-pthread"],
     libraries=["dl", "m"],

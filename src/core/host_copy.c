@@ -119,7 +119,10 @@ int64_t ga_missing_bytes(const ga_array *array) {
         return -1;
     }
     int shift = copy != NULL ? copy->page_shift : ga_budgets.page_shift;
-    if (storage->bytes <= INT64_C(1) << shift) {
+    /* The commonest cases need no bounds. */
+    if (storage->bytes <= INT64_C(1) << shift ||
+        ((copy == NULL || copy->present == 0) && storage->bytes <= (int64_t)LARGEST_ALLOCATED << shift &&
+         ga_array_size(array) * ga_itemsize(array->dtype) >= storage->bytes / 2)) {
         return storage->bytes;
     }
     ga_page_range range = ga_pages_of(array, shift);

@@ -1,4 +1,4 @@
-/* The commonest calls of a few composed functions, which are one product. */
+/* The commonest calls of a few composed functions, which are one product or one reduction. */
 #include "python/scalars.h"
 #include "python/ufunc.h"
 
@@ -57,10 +57,49 @@ static int norm(PyObject *const *args, Py_ssize_t count, PyObject **result) {
     return *result == NULL ? -1 : 1;
 }
 
-ga_py_shortcut *ga_py_find_shortcut(const char *name, bool has_twin) {
-    if (strcmp(name, "dot") == 0) {
-        return has_twin ? dot : blas_dot;
+static int reduce_magnitudes(PyObject *const *args, Py_ssize_t count, ga_op op, PyObject **result) {
+    const ga_array *vector = count == 1 && has_axes(args[0], 1) ? ga_py_unwrap(args[0]) : NULL;
+    if (vector == NULL || vector->shape[0] == 0 ||
+        (vector->dtype != GA_FLOAT64 && vector->dtype != GA_FLOAT32)) {
+        return 0;
     }
-    bool is_norm = strcmp(name, "norm") == 0 || strcmp(name, "nrm2") == 0;
-    return is_norm ? norm : NULL;
+    int is_watched = ga_py_watches_float_errors();
+    if (is_watched != 0) {
+        return is_watched < 0 ? -1 : 0;
+    }
+    ga_dtype dtype = vector->dtype;
+    ga_call call = {vector->device, GA_OP_ABSOLUTE, dtype, {{.array = vector, .dtype = dtype}}};
+    ga_array *magnitudes = NULL;
+    ga_array *total = NULL;
+    bool failed = GA_CALL(ga_apply(&call, &magnitudes)) < 0 ||
+                  GA_CALL(ga_reduce(magnitudes, &(ga_reduction){op, dtype, 1, false}, &total)) < 0;
+    ga_array_release(magnitudes);
+    *result = failed ? NULL : ga_py_publish_call(ga_py_wrap_result(total), args, 1, 1);
+    return *result == NULL ? -1 : 1;
+}
+
+static int asum(PyObject *const *args, Py_ssize_t count, PyObject **result) {
+    return reduce_magnitudes(args, count, GA_OP_ADD, result);
+}
+
+static int iamax(PyObject *const *args, Py_ssize_t count, PyObject **result) {
+    return reduce_magnitudes(args, count, GA_OP_ARGMAX, result);
+}
+
+static int iamin(PyObject *const *args, Py_ssize_t count, PyObject **result) {
+    return reduce_magnitudes(args, count, GA_OP_ARGMIN, result);
+}
+
+ga_py_shortcut *ga_py_find_shortcut(const char *name, bool has_twin) {
+    static const struct {
+        const char *name;
+        ga_py_shortcut *function;
+    } shortcuts[] = {{"asum", asum},   {"dot", blas_dot}, {"iamax", iamax},
+                     {"iamin", iamin}, {"norm", norm},    {"nrm2", norm}};
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(shortcuts); i++) {
+        if (strcmp(name, shortcuts[i].name) == 0) {
+            return shortcuts[i].function == blas_dot && has_twin ? dot : shortcuts[i].function;
+        }
+    }
+    return NULL;
 }
