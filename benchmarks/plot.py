@@ -49,7 +49,7 @@ def draw(report):
         draw_ratios(panel, report, names)
         panel.set_xlabel(f"{title}'s time over gpuarr's")
     if peers:
-        targets = [TARGETS[row] for row in rows]
+        targets = [TARGETS.get(row, float("nan")) for row in rows]
         panels[0].plot(targets, range(len(rows)), "|", color="tab:purple", label="target")
     panels[0].set_yticks(range(len(rows)), map(report.label, rows), fontsize=8)
     panels[0].set_ylim(len(rows) - 0.5, -0.5)

@@ -114,7 +114,7 @@ class Report:
     def losses(self):
         """A line for each way in which some rows fall short."""
         lists = {
-            "Under the target": self.rows_under(TARGETS.get, PEERS),
+            "Under the target": self.rows_under(lambda row: TARGETS.get(row, 0), PEERS),
             "Slower than the fastest peer": self.rows_under(lambda row: 1, PEERS),
             "Slower than NumPy": self.rows_under(lambda row: 1, ["numpy"]),
             f"First call over {FIRST_CALL_MILLISECONDS} ms": {

@@ -121,7 +121,8 @@ int64_t ga_missing_bytes(const ga_array *array) {
     int shift = copy != NULL ? copy->page_shift : ga_budgets.page_shift;
     /* The commonest cases need no bounds. */
     if (storage->bytes <= INT64_C(1) << shift ||
-        ((copy == NULL || copy->present == 0) && storage->bytes <= (int64_t)LARGEST_ALLOCATED << shift &&
+        ((copy == NULL || copy->present == 0) &&
+         storage->bytes <= (int64_t)LARGEST_ALLOCATED << shift &&
          ga_array_size(array) * ga_itemsize(array->dtype) >= storage->bytes / 2)) {
         return storage->bytes;
     }
