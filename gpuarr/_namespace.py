@@ -262,6 +262,7 @@ from gpuarr._padding._pad import pad
 from gpuarr._products._contractions import dot, inner, kron, outer, tensordot, vdot
 from gpuarr._products._einsum import einsum
 from gpuarr._products._vectors import cross, matvec, vecdot, vecmat
+from gpuarr._run import _magics
 from gpuarr._runtime import _names, _public, _recorded_floats, _recording, _waiting
 from gpuarr._runtime._devices import Device, default_device, devices, set_default_device
 from gpuarr._runtime._memory import free_memory, reset_stats, set_memory_limit, stats
@@ -344,7 +345,7 @@ if _typing.TYPE_CHECKING:
 
 # The package has these too, unlisted: IPython asks for the first, and pickles name the others.
 _UNLISTED: tuple[_typing.Any, ...] = (
-    _ipython.load_ipython_extension,
+    _magics.load_ipython_extension,
     _flags.Flags,
     _grids.Grid,
     _grids.Joiner,

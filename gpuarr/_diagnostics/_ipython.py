@@ -21,8 +21,7 @@ def add_memory_advice(message: str) -> str:
     )
 
 
-def load_ipython_extension(shell: Any) -> None:
-    """Add the magic %ga_timeit; IPython calls this on ``%load_ext gpuarr``."""
+def add_timeit_magic(shell: Any) -> None:
     from IPython.core.error import UsageError
     from IPython.core.magic import needs_local_scope, no_var_expand
 
@@ -41,7 +40,7 @@ def load_ipython_extension(shell: Any) -> None:
         tree = ast.parse(shell.transform_cell(source), "<ga_timeit>")
         if not tree.body:
             raise UsageError("%ga_timeit needs a statement to time, as in: %ga_timeit a @ b")
-        code = compile(tree, "<ga_timeit>", "exec")
+        code = shell.compile(tree, "<ga_timeit>", "exec")
         scope = {**shell.user_ns, **local_ns}
         exec(shell.transform_cell(setup), scope)
         return timeit(lambda: exec(code, scope))

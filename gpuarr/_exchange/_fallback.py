@@ -157,7 +157,7 @@ def fall_back(
     if call.is_large():
         warn(HostFallbackWarning(f"gpuarr cannot run {name} on the device, so it runs on the host"))
     count_fallback()
-    return _replaced(call.bring_back, call.run(function))
+    return _replaced(call.bring_back, _core.call_as_fallback(call.run, function))
 
 
 class vectorize(np.vectorize):

@@ -21,7 +21,7 @@ class Program(NamedTuple):
     arguments: list[str]
 
     def words(self) -> list[str]:
-        return ["-m"] * self.is_module + [self.target, *self.arguments]
+        return ["-m" if self.is_module else "--", self.target, *self.arguments]
 
 
 def _new_main() -> dict[str, Any]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import warnings
+from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
@@ -18,6 +19,9 @@ from gpuarr._runtime._running import originals
 # The compiler takes only its own kinds of constants, so these are replaced afterwards.
 _PLACEHOLDERS = {name: f"\0gpuarr's gate: {name}" for name in _core.gates}
 _GATES = {_PLACEHOLDERS[name]: gate for name, gate in _core.gates.items()}
+
+# It changes a file's tree further, and returns the objects for its own placeholders.
+further_pass: Callable[[ast.Module, str], dict[str, Any]] | None = None
 
 # Annotations may be kept as text, and a pattern takes no operator.
 _UNTOUCHED_FIELDS = frozenset({"annotation", "returns", "type_params", "pattern", "ctx", "op"})
@@ -149,22 +153,18 @@ class _Rewriter:
         return "return", "body"
 
 
-def add_placeholders(tree: ast.AST, is_whole_module: bool = True) -> None:
-    _Rewriter(Scope(tree if is_whole_module else None)).visit(tree)
-
-
 def _nested(code: CodeType) -> list[CodeType]:
     return [each for each in code.co_consts if isinstance(each, CodeType)]
 
 
-def _with_gates(code: CodeType, original: CodeType) -> CodeType:
-    """Put the gates in place, and note what each function was made from."""
+def _finished(code: CodeType, original: CodeType, objects: dict[Any, object]) -> CodeType:
+    """Replace the placeholders, and note what each function was made from."""
     inner = iter(_nested(original))
 
     def finish(constant: object) -> object:
         if isinstance(constant, CodeType):
-            return _with_gates(constant, next(inner, constant))
-        return _GATES.get(constant, constant) if type(constant) is str else constant
+            return _finished(constant, next(inner, constant), objects)
+        return objects.get(constant, constant) if type(constant) is str else constant
 
     gated = code.replace(co_consts=tuple(map(finish, code.co_consts)))
     if gated != original:
@@ -172,28 +172,28 @@ def _with_gates(code: CodeType, original: CodeType) -> CodeType:
     return gated
 
 
-def rewrite_tree(tree: Any, original: CodeType, mode: str, is_whole_module: bool) -> CodeType:
-    """`original` is the tree's code, which has given its errors and warnings already."""
+def rewrite_tree(tree: Any, original: CodeType, mode: str, flags: int) -> CodeType:
+    """For a notebook's statement. `original`, its code, has given its errors and warnings."""
+    return _compile(tree, original, Scope(None), mode, flags)
+
+
+def _compile(tree: Any, original: CodeType, scope: Scope, mode: str, flags: int) -> CodeType:
     try:
-        add_placeholders(tree, is_whole_module)
+        _Rewriter(scope).visit(tree)
+        objects = _GATES | (further_pass(tree, original.co_filename) if further_pass else {})
         with warnings.catch_warnings(action="ignore"):
-            code = compile(tree, original.co_filename, mode, _flags_of(original), True)
-    except RecursionError:  # a generated formula, of hundreds of terms
+            code = compile(tree, original.co_filename, mode, flags, dont_inherit=True)
+    except (RecursionError, SyntaxError):  # at a limit of Python's, as a generated formula may be
         return original
-    return _with_gates(code, original)
-
-
-def _flags_of(code: CodeType) -> int:
-    """Those that a notebook's earlier cells may have set."""
-    import __future__
-
-    return code.co_flags & __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    return _finished(code, original, objects)
 
 
 def rewrite(source: bytes, original: CodeType) -> CodeType:
+    """For a file."""
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source, original.co_filename)
+        scope = Scope(tree)
     except (RecursionError, SyntaxError):  # the second, if the file has just been changed
         return original
-    return rewrite_tree(tree, original, "exec", is_whole_module=True)
+    return _compile(tree, original, scope, "exec", 0)

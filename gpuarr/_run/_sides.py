@@ -6,6 +6,7 @@ import enum
 import functools
 import os
 import sys
+from types import FrameType
 from typing import Any
 
 from gpuarr._runtime._callers import Kind, kind_of_module
@@ -23,6 +24,7 @@ class Side(enum.IntEnum):
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_FIRST_FOLDER = os.getcwd() + os.sep
 
 _TAKING_DEVICE_ARRAYS = {"gpuarr", "cupy", "cupyx", "dask", "distributed"}
 _COMPILERS = {"numba"}
@@ -45,6 +47,19 @@ def is_users(module: dict[str, Any]) -> bool:
         return package in own_packages
     is_builtin = "__file__" not in module and package in sys.stdlib_module_names
     return not (is_builtin or path.startswith((_STANDARD_LIBRARY, _OURS)))
+
+
+def users_frame() -> FrameType | None:
+    """The innermost frame of the user's code."""
+    frame = sys._getframe().f_back
+    while frame is not None and not is_users(frame.f_globals):
+        frame = frame.f_back
+    return frame
+
+
+def short_path(path: str) -> str:
+    """From the folder in which the program started, if it lies there."""
+    return path.removeprefix(_FIRST_FOLDER)
 
 
 def _nearest_with_file(name: str) -> dict[str, Any] | None:

@@ -7,20 +7,21 @@ import copyreg
 import functools
 import runpy
 import sys
+from collections.abc import Collection
 from importlib.machinery import SourceFileLoader
 from types import CodeType, ModuleType
 from typing import Any
 
 from gpuarr import _core
 from gpuarr._run import _gates as _gates
-from gpuarr._run import _numpy
+from gpuarr._run import _numpy, _sides, _workers
 from gpuarr._run._rewriting import rewrite
 from gpuarr._run._sides import is_users
 from gpuarr._runtime import _running
 
 
 def amend(owner: object, name: str, amendment: Any) -> None:
-    """Pass a function's results through `amendment(result, arguments)`, while `run` is on."""
+    """Pass a function's results through `amendment(result, arguments)`."""
     function = getattr(owner, name)
     if not isinstance(function, _core.Amended):
         setattr(owner, name, functools.update_wrapper(_core.Amended(function, amendment), function))
@@ -62,7 +63,11 @@ def _reduce_as_numpys(array: _core.ndarray) -> Any:
     return (host[()] if array._is_scalar else host).__reduce__()
 
 
-def turn_on() -> None:
+def turn_on(own_packages: Collection[str] = ()) -> None:
+    """`own_packages` are the user's although they are installed."""
+    if not isinstance(builtins.__import__, _core.Amended):
+        _workers.call_in_workers(turn_on, own_packages)
+    _sides.own_packages.update(own_packages)
     amend(builtins, "__import__", _for_importer)
     amend(SourceFileLoader, "get_code", _for_loader)
     amend(runpy, "_get_code_from_file", _for_run_path)

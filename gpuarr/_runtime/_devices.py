@@ -252,6 +252,13 @@ def _open(device: Device) -> int:
         return _core.open_cuda(device._index)
 
 
+def become_cpu(device: Device) -> None:
+    """In a forked child, once the extension has made a GPU a CPU device."""
+    del _by_label[str(device)]
+    device._index = None
+    _by_label.setdefault("cpu", device)
+
+
 def _publish(device: Device, number: int) -> int:
     opened[number] = device
     device._id = number

@@ -42,8 +42,15 @@ static ga_buffer *new_buffer(ga_device *device, int64_t address, int64_t bytes) 
         *buffer = (ga_buffer){device, address, bytes, .references = 1};
         ga_link_init(&buffer->readers);
         ga_link_init(&buffer->orphan);
+        ga_link_append(&device->graph->buffers, &buffer->listed);
     }
     return buffer;
+}
+
+static void free_buffer(ga_buffer *buffer) {
+    ga_link_remove(&buffer->listed);
+    free(buffer->for_child);
+    free(buffer);
 }
 
 static void keep_memory(ga_device *device, void *context) {
@@ -67,7 +74,7 @@ ga_status ga_buffer_allocate(ga_device *device, int64_t bytes, ga_buffer **resul
     }
     ga_status status = bytes > 0 ? allocate(device, bytes, &buffer->address) : GA_OK;
     if (status != GA_OK) {
-        free(buffer);
+        free_buffer(buffer);
         return status;
     }
     device->bytes_in_use += bytes;
@@ -105,7 +112,7 @@ void ga_buffer_release(ga_buffer *buffer) {
         device->bytes_in_use -= buffer->bytes;
         ga_stats.bytes_in_use -= buffer->bytes;
     }
-    free(buffer);
+    free_buffer(buffer);
 }
 
 void ga_buffer_disown(ga_buffer *buffer) {

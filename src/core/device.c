@@ -46,6 +46,7 @@ ga_status ga_device_register(ga_device *device) {
     *graph = (ga_graph){.planner = planner};
     ga_link_init(&graph->pending);
     ga_link_init(&graph->orphans);
+    ga_link_init(&graph->buffers);
     ga_reset_tally(graph);
     planner->graph = graph;
     planner->rehearsal_mark = ga_new_mark(graph);

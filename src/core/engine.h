@@ -189,6 +189,11 @@ ga_status ga_evaluate_held(ga_device *device);
 /* Blocks until the work launched so far is done. */
 ga_status ga_wait(ga_device *device);
 
+/* The first copies all of a GPU's buffers to the host, and unless it fails stays entered. A forked
+ * child then calls the second, and gives the device the CPU's back end. Both processes leave it. */
+ga_status ga_prepare_fork(ga_device *device);
+void ga_take_copies(ga_device *device);
+
 /* Passes each plan that computing an array would launch to `visit`, in order, and runs none. */
 typedef void (*ga_plan_visitor)(ga_device *device, const ga_plan *plan, void *context);
 ga_status ga_rehearse(const ga_array *array, ga_plan_visitor visit, void *context);

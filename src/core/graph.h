@@ -27,7 +27,9 @@ typedef struct ga_buffer {
     int references;  /* its storage, its readers, and copies in progress */
     ga_link readers; /* GA_LOAD nodes, oldest first */
     ga_link orphan;
-    ga_owner owner; /* of outside code's memory; zeros for our own */
+    ga_link listed;
+    ga_owner owner;  /* of outside code's memory; zeros for our own */
+    void *for_child; /* a host copy from the latest fork, or NULL */
 } ga_buffer;
 
 /* An edge from a node to one of its operands, listed in the operand's `users`. */
@@ -127,6 +129,8 @@ typedef struct {
 typedef struct ga_graph {
     ga_link pending; /* storages, oldest first */
     ga_link orphans; /* buffers, oldest first */
+    ga_link buffers; /* all */
+    int64_t tasks_at_fork;
     int64_t orphan_bytes;
     int64_t largest_orphan;
     bool has_launched;  /* since the orphans were last limited */

@@ -38,7 +38,7 @@ static ga_status start(ga_device *device, ga_recording **result) {
     if (recording == NULL) {
         return GA_MEMORY_ERROR;
     }
-    *recording = (ga_recording){.device = device, .number = ga_new_mark(device->graph)};
+    *recording = (ga_recording){device, device->backend, .number = ga_new_mark(device->graph)};
     ga_status status = device->backend->tasks->create(device, &recording->graph);
     if (status != GA_OK) {
         free(recording);
@@ -198,6 +198,10 @@ static ga_status replay(ga_recording *recording) {
     if (device->recording != NULL) {
         return ga_refuse_in_capture("replay a graph; call that graph's function instead");
     }
+    if (recording->backend != device->backend) {
+        return GA_FAIL(GA_DEVICE_ERROR, "a forked process cannot replay a graph of its parent's "
+                                        "GPU: capture the function in this process");
+    }
     for (int i = 0; i < recording->enrolled.count; i++) {
         const ga_array *array = recording->enrolled.items[i];
         GA_TRY(ga_check_use(array));
@@ -234,7 +238,9 @@ ga_status ga_make_way(const ga_array *array) {
 
 static void destroy(ga_recording *recording) {
     ga_device *device = recording->device;
-    device->backend->tasks->destroy(device, recording->graph);
+    if (recording->backend == device->backend) {
+        device->backend->tasks->destroy(device, recording->graph);
+    }
     for (int i = 0; i < recording->enrolled.count; i++) {
         recording->enrolled.items[i]->storage->pins--;
         ga_array_destroy(recording->enrolled.items[i]);

@@ -8,6 +8,7 @@
 
 struct ga_recording {
     ga_device *device;
+    const ga_backend *backend; /* a fork may give the device another */
     uint64_t number;
     bool is_suspended; /* for work that really runs */
     bool is_in_routine;

@@ -1,5 +1,9 @@
 /* The one way from the core to a back end, a recording and a profile. */
+#include "core/accounts.h"
 #include "core/recording.h"
+
+/* A longer upload would wait behind the work that is queued, as every download does. */
+#define QUEUED_UPLOAD_BYTES (1 << 20)
 
 ga_status ga_perform(ga_device *device, const ga_task *task) {
     const ga_backend *backend =
@@ -40,6 +44,23 @@ void ga_count_task(const ga_task *task, ga_counters *counters) {
     }
 }
 
+static ga_status perform_on_account(ga_device *device, const ga_task *task) {
+    if (!ga_keeps_accounts || task->reason == GA_FOR_SMALL_WORK) {
+        return ga_perform(device, task);
+    }
+    bool is_upload = task->kind == GA_UPLOAD_TASK && task->rows == NULL;
+    /* That wait is the device's time, not the copy's. */
+    if (task->kind == GA_DOWNLOAD_TASK || (is_upload && task->bytes > QUEUED_UPLOAD_BYTES)) {
+        GA_TRY(device->backend->wait(device));
+    }
+    ga_activity outer = task->kind == GA_UPLOAD_TASK || task->kind == GA_DOWNLOAD_TASK
+                            ? ga_begin_activity(GA_TRANSFERRING, task->bytes)
+                            : ga_begin_activity(GA_ON_DEVICE, 1);
+    ga_status status = ga_perform(device, task);
+    ga_end_activity(outer);
+    return status;
+}
+
 ga_status ga_submit(ga_device *device, const ga_task *task) {
     if (task->reason != GA_FOR_SMALL_WORK && ga_is_recording(device)) {
         return ga_record_task(device->recording, task);
@@ -50,7 +71,7 @@ ga_status ga_submit(ga_device *device, const ga_task *task) {
         return ga_perform(device, task);
     }
     if (ga_running_profile == 0) {
-        GA_TRY(ga_perform(device, task));
+        GA_TRY(perform_on_account(device, task));
     } else {
         GA_TRY(ga_begin_measurement(device, ga_task_work(task)));
         GA_TRY(ga_end_measurement(ga_perform(device, task)));

@@ -32,4 +32,7 @@ void ga_cpu_take_loops(const ga_cpu_loops *loops);
 /* Makes and registers the CPU device. */
 ga_status ga_cpu_open(ga_device **device);
 
+/* Makes a registered device a CPU device. Its buffers must be in memory from malloc. */
+void ga_cpu_take_over(ga_device *device);
+
 #endif

@@ -22,16 +22,14 @@
 
 #define REPORTED_FLAGS (FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW)
 
-typedef struct {
-    ga_device device;
-    ga_cpu_program program;
-} cpu_device;
+/* By the devices' ids. There are several only in a forked child. */
+static ga_cpu_program programs[GA_MAX_DEVICES];
 
 /* For small work, of any device. It keeps the host's lock, which guards this. */
 static ga_cpu_program small_program;
 
 static ga_cpu_program *program_of(ga_device *device) {
-    return &((cpu_device *)device)->program;
+    return &programs[device->id];
 }
 
 typedef struct {
@@ -235,23 +233,26 @@ void ga_cpu_take_loops(const ga_cpu_loops *loops) {
     ga_small_backend = &small_backend;
 }
 
+void ga_cpu_take_over(ga_device *device) {
+    device->backend = &backend;
+    device->total_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    device->multiplies_bytes = false;
+    snprintf(device->label, sizeof device->label, "cpu");
+    program_of(device)->loops = small_program.loops;
+}
+
 ga_status ga_cpu_open(ga_device **device) {
-    cpu_device *cpu = ga_allocate(sizeof *cpu);
+    ga_device *cpu = ga_allocate(sizeof *cpu);
     if (cpu == NULL) {
         return GA_MEMORY_ERROR;
     }
-    memset(cpu, 0, sizeof *cpu);
-    cpu->device = (ga_device){
-        .backend = &backend,
-        .label = "cpu",
-        .total_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
-    };
-    cpu->program.loops = small_program.loops;
-    ga_status status = ga_device_register(&cpu->device);
+    *cpu = (ga_device){0};
+    ga_status status = ga_device_register(cpu);
     if (status != GA_OK) {
         free(cpu);
         return status;
     }
-    *device = &cpu->device;
+    ga_cpu_take_over(cpu);
+    *device = cpu;
     return GA_OK;
 }

@@ -262,6 +262,6 @@ PyObject *ga_py_new_crossing(PyObject *target, ga_py_side side) {
 
 int ga_py_init_crossings(PyObject *module) {
     bool has_failed = PyType_Ready(&crossing_type) < 0 || ga_py_init_gates(module) < 0 ||
-                      ga_py_init_crossing_values(module) < 0 || ga_py_init_stand_ins(module) < 0;
+                      ga_py_init_crossing_values(module) < 0 || ga_py_init_stand_ins(module) < 0 || ga_py_init_accounts(module) < 0;
     return has_failed ? -1 : 0;
 }

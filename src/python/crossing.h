@@ -58,8 +58,9 @@ PyObject *ga_py_from_library(PyObject *result, PyObject *const *given, PyObject 
 
 int ga_py_init_crossing_values(PyObject *module);
 
-/* ---- stand_ins.c ---- */
+/* ---- stand_ins.c, accounts.c ---- */
 
 int ga_py_init_stand_ins(PyObject *module);
+int ga_py_init_accounts(PyObject *module);
 
 #endif

@@ -135,8 +135,8 @@ static PyObject *array_replacement(PyObject *host, const arguments *call) {
             return Py_NewRef(call->given[i]);
         }
     }
-    PyObject *array =
-        belongs_on_device((PyArrayObject *)host) ? ga_py_upload_quietly(host, NULL) : NULL;
+    ga_device *device = belongs_on_device((PyArrayObject *)host) ? ga_py_parse_device(NULL) : NULL;
+    PyObject *array = device == NULL ? NULL : ga_py_upload_quietly(host, device);
     if (array == NULL && PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_MemoryError)) {
         PyErr_Clear();
     }

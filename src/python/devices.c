@@ -1,6 +1,7 @@
 /* Devices as the package sees them, by their place in ga_devices. */
 #include "python/binding.h"
 
+#include "cpu/cpu.h"
 #include "cuda/cuda.h"
 
 static ga_device *device_with_id(PyObject *object) {
@@ -123,7 +124,30 @@ static PyObject *set_memory_limit(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
+static PyObject *prepare_fork(PyObject *Py_UNUSED(module), PyObject *id) {
+    ga_device *device = device_with_id(id);
+    return device == NULL || GA_CALL(ga_prepare_fork(device)) < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *finish_fork(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *id = NULL;
+    int is_child = 0;
+    ga_device *device =
+        PyArg_ParseTuple(args, "Op:finish_fork", &id, &is_child) ? device_with_id(id) : NULL;
+    if (device == NULL) {
+        return NULL;
+    }
+    if (is_child) {
+        ga_take_copies(device);
+        ga_cpu_take_over(device);
+    }
+    ga_device_leave(device);
+    Py_RETURN_NONE;
+}
+
 PyMethodDef ga_py_device_functions[] = {
+    {"prepare_fork", prepare_fork, METH_O, "Copy a GPU's arrays to the host, and hold the GPU."},
+    {"finish_fork", finish_fork, METH_VARARGS, "Let go of it. In the child it becomes a CPU."},
     {"note_default_device", note_default_device, METH_O,
      "note_default_device($module, id, /)\n--\n\nThe device outside `with` blocks; None forgets."},
     {"open_cpu", open_cpu, METH_NOARGS, "Open the CPU device and return its id."},

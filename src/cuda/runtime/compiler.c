@@ -1,4 +1,5 @@
 /* Drives NVRTC: the target, the options, and the log of a failed compile. */
+#include "core/accounts.h"
 #include "cuda/runtime/compiler.h"
 
 #include <stdio.h>
@@ -156,8 +157,10 @@ static ga_status compile_program(const ga_compile_job *job, ga_nvrtc_program pro
     for (int index = 0; index < job->expression_count; index++) {
         GA_TRY(NVRTC(nvrtcAddNameExpression, program, job->expressions[index]));
     }
+    ga_activity outer = ga_begin_activity(GA_COMPILING, 1);
     int result =
         GA_UNLOCKED(ga_nvrtc.nvrtcCompileProgram(program, job->option_count, job->options));
+    ga_end_activity(outer);
     ga_stats.compiles++;
     if (result != GA_NVRTC_SUCCESS) {
         return report_failure(job, program, result);

@@ -39,7 +39,7 @@ static bool forked;
 static void shut_off_child(void) {
     forked = true;
     for (int index = 0; index < MAX_GPUS; index++) {
-        if (gpus[index] != NULL) {
+        if (gpus[index] != NULL && ga_is_cuda(&gpus[index]->device)) {
             gpus[index]->device.failure = fork_message;
         }
     }

@@ -1,5 +1,6 @@
 /* Waits for the GPU by polling, since the driver's own waits cannot be interrupted. A wait spins at
  * first, for the lowest latency, and sleeps once a late wake-up no longer matters. */
+#include "core/accounts.h"
 #include "cuda/runtime/gpu.h"
 
 /* All in microseconds. Retaking the host's lock from a busy thread costs milliseconds, so the
@@ -67,5 +68,8 @@ ga_status ga_gpu_wait(ga_gpu *gpu) {
 
 ga_status ga_cuda_wait(ga_device *device) {
     ga_gpu *gpu = ga_gpu_of(device);
-    return GA_ON_GPU(gpu, ga_gpu_wait(gpu));
+    ga_activity outer = ga_begin_activity(GA_ON_DEVICE, 0);
+    ga_status status = GA_ON_GPU(gpu, ga_gpu_wait(gpu));
+    ga_end_activity(outer);
+    return status;
 }
