@@ -38,7 +38,7 @@ from gpuarr._capture import _places
 from gpuarr._capture._bytecode import MEASURED, UNREAD, Bounds, Mentions, Path, mentions_of
 from gpuarr._capture._libraries import CONSTRUCTORS, LargePackageError, Libraries, package_of
 from gpuarr._capture._places import ABSENT, Place
-from gpuarr._core import ndarray
+from gpuarr._core import counterparts, ndarray
 from gpuarr._runtime._running import originals
 
 _P = TypeVar("_P", bound=Place)
@@ -345,6 +345,9 @@ class Reach:
         names = vars(module)
         if module.__name__ == "gpuarr" and "random" in self._attributes:
             importlib.import_module("gpuarr.random")
+        elif numpys := counterparts.get(id(module)):  # under `run`, it gains names as they are used
+            for name in self._attributes.keys() & {*vars(numpys), "random"}:
+                getattr(module, name, None)
         is_own = not self.libraries.include(module.__name__)
         for name, paths in self._attributes.items():
             if (name in names or (is_own and name in self._stored)) and not _is_special(name):

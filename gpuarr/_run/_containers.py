@@ -36,8 +36,9 @@ class _Changed:
     def count_holders(self) -> None:
         self._holders = sys.getrefcount(self._container)
 
-    def restore(self) -> None:
-        if sys.getrefcount(self._container) <= self._holders:
+    def restore(self, result_id: int) -> None:
+        is_result = id(self._container) == result_id
+        if sys.getrefcount(self._container) <= self._holders + is_result:
             for key, item in _items(self._container):
                 if id(item) in self._originals:
                     _store(self._container, key, self._originals[id(item)][1])
@@ -86,6 +87,6 @@ def count_holders(changed: list[_Changed]) -> None:
         each.count_holders()
 
 
-def restore_containers(changed: list[_Changed]) -> None:
+def restore_containers(changed: list[_Changed], result_id: int) -> None:
     for each in changed:
-        each.restore()
+        each.restore(result_id)

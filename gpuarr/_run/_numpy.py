@@ -13,6 +13,11 @@ import numpy as np
 
 import gpuarr
 from gpuarr import _core
+from gpuarr._runtime import _running
+
+_PYLABS = ("pylab", "matplotlib.pylab")
+# The names of the modules that may be replaced start so.
+HOMES = ("numpy", *_PYLABS)
 
 # These may give a view, and so must leave an array on the host where it is.
 _VIEWING = frozenset(
@@ -44,7 +49,7 @@ class _BothArrayTypes(type):
         return issubclass(kind, _ARRAY_TYPES)
 
     def __eq__(cls, other: object) -> bool:
-        return other is cls or other is np.ndarray or other is _core.ndarray
+        return other is cls or other is np.ndarray
 
     def __hash__(cls) -> int:
         return hash(np.ndarray)
@@ -92,12 +97,13 @@ def _stand_in(name: str, numpys: Any, ours: Any) -> Any:
 
 
 def _reduce_to_numpys(stand_in: Any) -> Any:
-    """Its own name leads to NumPy's object, which pickle would refuse as another one."""
-    return copy.copy, (_core.counterparts[id(stand_in)],)
+    """A pickle names NumPy's object, and so opens without gpuarr."""
+    numpys = _core.counterparts.get(id(stand_in))
+    return stand_in.__reduce__() if numpys is None else (copy.copy, (numpys,))
 
 
-copyreg.pickle(_BothArrayTypes, _reduce_to_numpys)
-copyreg.pickle(_core.Viewing, _reduce_to_numpys)
+for _kind in _BothArrayTypes, _core.Function, _core.ufunc, _core.Viewing:
+    copyreg.pickle(_kind, _reduce_to_numpys)
 
 
 def _new_module(numpys: ModuleType, ours: ModuleType) -> ModuleType:
@@ -120,10 +126,32 @@ def _new_module(numpys: ModuleType, ours: ModuleType) -> ModuleType:
 _new_module(np, gpuarr)
 
 
+def _new_pylab(pylab: ModuleType) -> ModuleType:
+    """Matplotlib's module, which passes on NumPy's names among its own."""
+    module = ModuleType(pylab.__name__)
+    for name, value in vars(pylab).items():
+        homes = (x for x in (np, np.fft, np.linalg, np.random) if vars(x).get(name) is value)
+        if isinstance(value, ModuleType):
+            value = shown_module(value)
+        elif not name.startswith("_") and value is not None and (home := next(homes, None)):
+            value = getattr(shown_module(home), name)
+        setattr(module, name, value)
+    return module
+
+
 def shown_module(module: ModuleType) -> ModuleType:
     """What the user's code gets for a module. Only NumPy's are replaced."""
     name = getattr(module, "__name__", "")
-    if name not in _shown and name.startswith("numpy.") and sys.modules.get(name) is module:
+    if not _running.is_on or sys.modules.get(name) is not module:
+        return module
+    if name not in _shown and name.startswith("numpy."):
         parent, _, last = name.rpartition(".")
         getattr(shown_module(sys.modules[parent]), last, None)
+    elif name not in _shown and name in _PYLABS:
+        _shown[name] = _new_pylab(module)
     return _shown.get(name, module)
+
+
+def shown_array_type() -> type:
+    """A worker of joblib's runs the user's functions on NumPy itself."""
+    return ndarray if _running.is_on else np.ndarray

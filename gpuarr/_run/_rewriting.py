@@ -129,6 +129,8 @@ class _Rewriter:
         return isinstance(node.ctx, ast.Store) and node not in self._given_plain_values
 
     def _Attribute(self, node: ast.Attribute) -> tuple[str, str] | None:
+        if node.attr == "__class__" and isinstance(node.ctx, ast.Load):
+            return "type", ""
         return ("operation", "value") if self._is_given_arrays(node) else None
 
     def _Subscript(self, node: ast.Subscript) -> tuple[str, str] | None:

@@ -45,8 +45,14 @@ def is_users(module: dict[str, Any]) -> bool:
         return not path.startswith(_OURS)
     if kind_of_module(module) is not Kind.USERS_CODE:
         return package in own_packages
-    is_builtin = "__file__" not in module and package in sys.stdlib_module_names
-    return not (is_builtin or path.startswith((_STANDARD_LIBRARY, _OURS)))
+    return "__file__" in module and not path.startswith((_STANDARD_LIBRARY, _OURS))
+
+
+def is_users_call(frame: FrameType | None) -> bool:
+    """Text that runs in globals of its own belongs to whoever runs it."""
+    while frame is not None and "__file__" not in frame.f_globals and not is_users(frame.f_globals):
+        frame = frame.f_back
+    return frame is not None and is_users(frame.f_globals)
 
 
 def users_frame() -> FrameType | None:

@@ -16,7 +16,7 @@ from gpuarr import _core
 from gpuarr._run import _gates as _gates
 from gpuarr._run import _numpy, _sides, _workers
 from gpuarr._run._rewriting import rewrite
-from gpuarr._run._sides import is_users
+from gpuarr._run._sides import is_users, is_users_call
 from gpuarr._runtime import _running
 
 
@@ -28,11 +28,10 @@ def amend(owner: object, name: str, amendment: Any) -> None:
 
 
 def _for_importer(module: Any, _: object) -> Any:
-    if type(module) is not ModuleType or not vars(module).get("__name__", "").startswith("numpy"):
-        return module
-    importer = sys._getframe().f_back
-    is_replaced = _running.is_on and importer is not None and is_users(importer.f_globals)
-    return _numpy.shown_module(module) if is_replaced else module
+    if type(module) is ModuleType and vars(module).get("__name__", "").startswith(_numpy.HOMES):
+        is_users_import = is_users_call(sys._getframe().f_back)
+        return _numpy.shown_module(module) if is_users_import else module
+    return module
 
 
 def _rewritten(code: CodeType, name: str, path: str) -> CodeType:

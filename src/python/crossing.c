@@ -71,7 +71,8 @@ static bool open_passage(passage *self, PyObject *const *given, Py_ssize_t count
  * the call has no error of its own. */
 static PyObject *restore(PyObject *changed, PyObject *result) {
     ga_py_error error = ga_py_save_error();
-    PyObject *done = ga_py_call_hook("restore_containers", "(O)", changed);
+    PyObject *done =
+        ga_py_call_hook("restore_containers", "(ON)", changed, PyLong_FromVoidPtr(result));
     if (result == NULL) {
         ga_py_restore_error(error);
     } else if (done == NULL) {
@@ -262,6 +263,7 @@ PyObject *ga_py_new_crossing(PyObject *target, ga_py_side side) {
 
 int ga_py_init_crossings(PyObject *module) {
     bool has_failed = PyType_Ready(&crossing_type) < 0 || ga_py_init_gates(module) < 0 ||
-                      ga_py_init_crossing_values(module) < 0 || ga_py_init_stand_ins(module) < 0 || ga_py_init_accounts(module) < 0;
+                      ga_py_init_crossing_values(module) < 0 || ga_py_init_stand_ins(module) < 0 ||
+                      ga_py_init_accounts(module) < 0;
     return has_failed ? -1 : 0;
 }

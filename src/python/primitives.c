@@ -63,13 +63,24 @@ static PyObject *run_routine(PyObject *Py_UNUSED(module), PyObject *args) {
     return PyLong_FromLongLong(call.result);
 }
 
+/* In a forked child, what were GPUs are CPU devices too. */
+static ga_device *cpu_for(PyObject *outputs) {
+    PyObject *first = PyTuple_GET_SIZE(outputs) > 0 ? PyTuple_GET_ITEM(outputs, 0) : Py_None;
+    ga_device *device = ga_py_is_array(first) ? ga_py_unwrap(first)->device : NULL;
+    return device != NULL && device->backend->is_host ? device : ga_py_open_cpu();
+}
+
 static PyObject *run_on_host(PyObject *Py_UNUSED(module), PyObject *args) {
-    ga_routine_call call = {.device = ga_py_open_cpu()};
+    ga_routine_call call = {0};
     PyObject *function = NULL;
     PyObject *inputs = NULL;
     PyObject *outputs = NULL;
-    if (call.device == NULL || !PyArg_ParseTuple(args, "sOO!O!", &call.name, &function,
-                                                 &PyTuple_Type, &inputs, &PyTuple_Type, &outputs)) {
+    if (!PyArg_ParseTuple(args, "sOO!O!", &call.name, &function, &PyTuple_Type, &inputs,
+                          &PyTuple_Type, &outputs)) {
+        return NULL;
+    }
+    call.device = cpu_for(outputs);
+    if (call.device == NULL) {
         return NULL;
     }
     call.input_count = (int)PyTuple_GET_SIZE(inputs);

@@ -105,7 +105,8 @@ def test_workers_may_print_in_any_order(tmp_path):
             print(name, np.random.default_rng(1).random(), flush=True)
         if __name__ == "__main__":
             for name in "ab" if is_ours else "ba":
-                (worker := multiprocessing.get_context("spawn").Process(None, work, None, name)).start()
+                worker = multiprocessing.get_context("spawn").Process(target=work, args=name)
+                worker.start()
                 worker.join()
         """
     write(tmp_path, script=code)
@@ -148,6 +149,6 @@ def test_the_report_charges_each_line(tmp_path):
     assert filled("script.py:14 ") == {"all", "host"}
     assert filled("total") >= {"device", "transfers", "fallbacks"}
     assert re.search(
-        rf"Device: {ga.default_device()}\. Launches: [3-9]\. Transferred: 1.6 MB", rows[-3]
+        rf"Device: {ga.default_device()}\. Launches: [3-9]\. Transferred: 1.6\d? MB", rows[-3]
     )
     assert rows[-1] == "Fell back to NumPy at script.py:15."

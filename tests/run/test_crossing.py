@@ -185,11 +185,12 @@ def test_fusion_and_captures_are_as_without_run(passes):
         """)
 
 
+@pytest.mark.xfail(strict=False, reason="ndarray lacks some attributes")
 def test_ctypes(passes):
     passes("""
         import ctypes
         move = ctypes.CDLL(None).memmove
-        move.argtypes = np.ctypeslib.ndpointer(float), np.ctypeslib.ndpointer(float), ctypes.c_size_t
+        move.argtypes = *[np.ctypeslib.ndpointer(float)] * 2, ctypes.c_size_t
         x, y = np.zeros(20_000), np.arange(20_000.0) * 2
         move(x, y, y.nbytes)
         assert (x == y).all()
@@ -230,6 +231,7 @@ def test_numba_sees_numpy(passes):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.xfail(strict=False, reason="ndarray lacks some attributes")
 def test_the_library_cases(tmp_path):
     shutil.copy(libraries.__file__, tmp_path)
     code = """

@@ -97,13 +97,25 @@ def test_every_spelling_of_the_import(tmp_path):
     )
 
 
+def test_pylab_passes_gpuarr_on(tmp_path):
+    pytest.importorskip("matplotlib")
+    code = (
+        "from pylab import *\nassert is_ours(rand(2)) and np.ndarray is type(plot(ones(2))[0]._y)"
+    )
+    assert_passes(tmp_path, code)
+
+
 def test_installed_packages_keep_numpy_unless_named(tmp_path):
     (installed := tmp_path / "site-packages").mkdir()
-    code = "import numpy, gpuarr\nprint(isinstance(numpy.ones(2), gpuarr.ndarray))"
+    code = """
+        import numpy, gpuarr
+        exec("from numpy import ones", made := {})
+        print(numpy.ones is gpuarr.ones, made["ones"] is gpuarr.ones)
+        """
     write(installed, library=code)
     write(tmp_path, script="import library")
-    assert run(tmp_path, "script.py", installed=installed).stdout == "False\n"
-    assert run(tmp_path, "-m", "library", installed=installed).stdout == "True\n"
+    assert run(tmp_path, "script.py", installed=installed).stdout == "False False\n"
+    assert run(tmp_path, "-m", "library", installed=installed).stdout == "True True\n"
 
 
 def test_arrays_pass_for_numpys(tmp_path):
@@ -146,7 +158,7 @@ def test_stored_data_opens_either_way(tmp_path):
             open("model", "wb").write(pickle.dumps(Model()))
             np.save("array", np.array([{"x": np.ones(2)}]))
         else:
-            print(vars(pickle.load(open("model", "rb")))["weights"], np.load("array.npy", None, True))
+            print(pickle.load(open("model", "rb")).weights, np.load("array.npy", None, True))
         """,
     )
     for save, load in (run, python), (python, run):
@@ -202,10 +214,11 @@ def test_the_magic(tmp_path):
     cells = [
         "import numpy as np, ctypes, gpuarr as ga",
         "%load_ext gpuarr\n%ga_numpy\nx = np.zeros(2)\nassert isinstance(x, ga.ndarray)",
-        "fill = ctypes.CDLL(None).memset\nfill.argtypes = np.ctypeslib.ndpointer(), *[ctypes.c_int] * 2",
+        "fill = ctypes.CDLL(None).memset",
+        "fill.argtypes = np.ctypeslib.ndpointer(), ctypes.c_int, ctypes.c_size_t",
         "def f(): fill(x, 64, 16)\n%time f()\nassert x[1] > 32 and 'device' not in repr(x)",
         "import asyncio\nawait asyncio.sleep(0)\nfrom numpy import ones\nassert ones is ga.ones",
-        "%ga_numpy off\nimport numpy\nassert np is numpy and not isinstance(np.ones(1), ga.ndarray)",
+        "%ga_numpy off\nimport numpy\nassert np is numpy and np.ones is not ga.ones",
     ]
     code = f"""
         from IPython import InteractiveShell

@@ -26,7 +26,7 @@ class _Output(io.TextIOWrapper):
         plain: Any = sys.stdout
         options = plain.encoding, plain.errors
         super().__init__(plain.detach(), *options, line_buffering=True)
-        self.mode = "w"
+        vars(self)["mode"] = "w"
         self._log = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         self._last = ""
 

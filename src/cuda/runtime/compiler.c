@@ -1,6 +1,6 @@
 /* Drives NVRTC: the target, the options, and the log of a failed compile. */
-#include "core/accounts.h"
 #include "cuda/runtime/compiler.h"
+#include "core/accounts.h"
 
 #include <stdio.h>
 #include <stdlib.h>
