@@ -158,10 +158,12 @@ from gpuarr._diagnostics import _compiles, _ipython, _profile, _timing
 from gpuarr._diagnostics._profile import profile
 from gpuarr._diagnostics._timing import timeit
 from gpuarr._exchange import (
+    _addresses,
     _array_api,
     _dispatch,
     _dlpack,
     _files,
+    _guests,
     _interface,
     _mirrors,
     _objects,
@@ -389,6 +391,7 @@ _ARRAY_MEMBERS = {
     "__dlpack__": _dlpack.to_dlpack,
     "__dlpack_device__": _dlpack.dlpack_device,
     "__floor__": _scalars.floor,
+    "__numpy_dtype__": property(_guests.refuse_as_dtype),
     "__reduce__": _pickling.reduce,
     "__reduce_ex__": _pickling.reduce,
     "__repr__": _printing.repr_method,
@@ -402,6 +405,8 @@ _ARRAY_MEMBERS = {
     "compress": _taking.compress_method,
     "conj": _methods.conjugate,
     "conjugate": _methods.conjugate,
+    "ctypes": property(_addresses.ctypes),
+    "data": property(_addresses.data),
     "dump": _pickling.dump,
     "dumps": _pickling.dumps,
     "fill": _methods.fill,
@@ -425,16 +430,19 @@ _UFUNC_METHODS: dict[str, _typing.Any] = {
 
 # What the extension calls, by the names in src/python/hooks.c.
 _HOOKS: dict[str, _typing.Any] = {
+    "array_interface": _addresses.array_interface,
     "array_ufunc": _dispatch.array_ufunc,
     "arrays_in": _waiting.arrays_in,
     "call_checked": _checks.call_checked,
     "check_cast": _checks.check_cast,
     "check_later": _recording.check_later,
+    "class_for_library": _guests.class_for_library,
     "copy_view": _snapshots.copy_view,
     "download_later": _results.download_later,
     "fall_through": _routing.fall_through,
     "find_last_by_sorting": _repeats.find_last_by_sorting,
     "get_advanced": _keys.get_advanced,
+    "hand_over": _guests.hand_over,
     "ignoring_state": _public.ignoring_state,
     "implicit_transfer": _transfers.on_transfer,
     "is_users_call": _checks.is_users_call,

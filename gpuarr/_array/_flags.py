@@ -8,9 +8,13 @@ from gpuarr._compose._layout import may_overlap_itself
 from gpuarr._core import ndarray
 
 _SHOWN = ("C_CONTIGUOUS", "F_CONTIGUOUS", "OWNDATA", "WRITEABLE", "ALIGNED", "WRITEBACKIFCOPY")
+_COMBINED = ("FNC", "FORC", "BEHAVED", "CARRAY", "FARRAY")
 _KEYS = {
-    **{key: key.lower() for key in (*_SHOWN, "CONTIGUOUS", "FORTRAN", "FNC", "FORC")},
+    **{key: key.lower() for key in (*_SHOWN, "CONTIGUOUS", "FORTRAN", *_COMBINED)},
     **{letter: key.lower() for letter, key in zip("CFOWAX", _SHOWN, strict=True)},
+    "B": "behaved",
+    "CA": "carray",
+    "FA": "farray",
 }
 
 # The arrays that their user made read-only, by id. Any other that is no view was born so, like
@@ -61,6 +65,18 @@ class Flags:
     @property
     def forc(self) -> bool:
         return self.f_contiguous or self.c_contiguous
+
+    @property
+    def behaved(self) -> bool:
+        return self.writeable
+
+    @property
+    def carray(self) -> bool:
+        return self.behaved and self.c_contiguous
+
+    @property
+    def farray(self) -> bool:
+        return self.behaved and self.fnc
 
     @property
     def owndata(self) -> bool:

@@ -30,10 +30,14 @@ def array_namespace(self: ndarray, /, *, api_version: str | None = None) -> Modu
 def _note_asker() -> None:
     """An installed library that asks expects the standard's 0-d arrays, and fails on a scalar."""
     frame = sys._getframe(2)
+    askers = []
     while frame.f_back is not None and "array_api_" in frame.f_globals.get("__name__", ""):
-        note_device_library(frame.f_globals)  # array-api-compat and its like ask for their callers
+        if frame.f_code.co_name == "is_lazy_array":
+            return  # SciPy asks this with its dispatch off too, and never sees the namespace
+        askers.append(frame)  # array-api-compat and its like ask for their callers
         frame = frame.f_back
-    note_device_library(frame.f_globals)
+    for asker in (*askers, frame):
+        note_device_library(asker.f_globals)
 
 
 def get_array_module(*args: object) -> ModuleType:

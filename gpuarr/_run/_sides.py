@@ -9,7 +9,7 @@ import sys
 from types import FrameType
 from typing import Any
 
-from gpuarr._runtime._callers import Kind, kind_of_module
+from gpuarr._runtime._callers import is_users_code
 
 
 class Side(enum.IntEnum):
@@ -43,7 +43,7 @@ def is_users(module: dict[str, Any]) -> bool:
     path = str(module.get("__file__"))
     if package in ("__main__", "__mp_main__"):
         return not path.startswith(_OURS)
-    if kind_of_module(module) is not Kind.USERS_CODE:
+    if not is_users_code(module):
         return package in own_packages
     return "__file__" in module and not path.startswith((_STANDARD_LIBRARY, _OURS))
 

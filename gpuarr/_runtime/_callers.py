@@ -1,47 +1,70 @@
-"""The three kinds of code that handle our arrays, which expect different things of them."""
+"""The kinds of code that handle our arrays, which expect different things of them."""
 
 from __future__ import annotations
 
 import enum
+import functools
+import os
 import sys
+from types import ModuleType
 from typing import Any
 
 from gpuarr import _core
 
 
 class Kind(enum.IntEnum):
-    """The numbers are those of ga_py_caller_kind."""
+    """The numbers are those of ga_py_caller_kind. Every library's exports are aliases."""
 
     USERS_CODE = 0  # and Python's own library
-    HOST_LIBRARY = 1  # installed, and written for NumPy's arrays: its exports are aliases
-    DEVICE_LIBRARY = 2  # gpuarr, and what has asked for the array API: its scalars are lazy
+    HOST_LIBRARY = 1  # installed, and written for NumPy's arrays: ours pass for those
+    COMPILED_LIBRARY = 2  # the same with compiled parts: its new arrays are NumPy's, too
+    DEVICE_LIBRARY = 3  # it has asked for the array API: its scalars are lazy
+    OWN_CODE = 4  # so are gpuarr's
 
 
-_device_libraries = {"gpuarr"}
+_device_libraries: set[str] = set()
 
 
 def _package(module: dict[str, Any]) -> str:
     return str(module.get("__name__")).partition(".")[0]
 
 
+def _is_installed(module: dict[str, Any]) -> bool:
+    """A program is the user's, wherever it lies."""
+    return "-packages" in str(module.get("__file__")) and _package(module) != "__main__"
+
+
+def is_users_code(module: dict[str, Any]) -> bool:
+    return _package(module) != "gpuarr" and not _is_installed(module)
+
+
+@functools.cache
+def _has_compiled_parts(package: str) -> bool:
+    """NumPy does not count: its Python code hands our arrays back to us."""
+    folders = () if package == "numpy" else getattr(sys.modules.get(package), "__path__", ())
+    files = (name for top in folders for _, _, names in os.walk(top) for name in names)
+    return any(name.endswith(".so") for name in files)
+
+
+def _imports_gpuarr(module: dict[str, Any]) -> bool:
+    modules = (value for value in list(module.values()) if type(value) is ModuleType)
+    return any(_package(vars(imported)) == "gpuarr" for imported in modules)
+
+
 def kind_of_module(module: dict[str, Any]) -> Kind:
-    """The kind of the module with these globals. A program is the user's, wherever it lies."""
+    """The kind of the module with these globals."""
+    if is_users_code(module):
+        return Kind.USERS_CODE
+    if _package(module) == "gpuarr":
+        return Kind.OWN_CODE
     if _package(module) in _device_libraries:
         return Kind.DEVICE_LIBRARY
-    is_installed = "-packages" in str(module.get("__file__")) and _package(module) != "__main__"
-    return Kind.HOST_LIBRARY if is_installed else Kind.USERS_CODE
-
-
-def kind_of_caller() -> Kind:
-    """The kind of the nearest code outside gpuarr."""
-    frame = sys._getframe(1)
-    while frame.f_back is not None and _package(frame.f_globals) == "gpuarr":
-        frame = frame.f_back
-    return kind_of_module(frame.f_globals)
+    is_compiled = _has_compiled_parts(_package(module)) and not _imports_gpuarr(module)
+    return Kind.COMPILED_LIBRARY if is_compiled else Kind.HOST_LIBRARY
 
 
 def note_device_library(module: dict[str, Any]) -> None:
     """From now on this module's package counts as one, if it is installed."""
-    if kind_of_module(module) is Kind.HOST_LIBRARY:
+    if _package(module) not in _device_libraries and _is_installed(module):
         _device_libraries.add(_package(module))
         _core.forget_callers()

@@ -69,9 +69,22 @@ def _share(test: Any, a: ArrayLike, b: ArrayLike, max_work: int) -> bool:
         if a._is_scalar or b._is_scalar or a._locate()[0] != b._locate()[0]:
             return False
         return bool(test(_outline(a), _outline(b), max_work=max_work))
-    if isinstance(a, ndarray) or isinstance(b, ndarray):
-        return False
+    if isinstance(b, ndarray):
+        return _share(test, b, a, max_work)
+    if isinstance(a, ndarray):
+        # Libraries ask this of what numpy.asarray gave them, before they overwrite it.
+        return _core.is_alias(b) and bool(test(a._alias(), b, max_work=max_work))
     return bool(test(a, b, max_work=max_work))
+
+
+def _may_be_snapshot(host: object, array: object) -> bool:
+    return (
+        isinstance(host, np.ndarray)
+        and isinstance(array, ndarray)
+        and isinstance(host.base, memoryview)
+        and host.base.readonly
+        and (host.shape, host.dtype) == (array.shape, array.dtype)
+    )
 
 
 def shares_memory(a: ArrayLike, b: ArrayLike, /, max_work: int = -1) -> bool:
@@ -81,6 +94,8 @@ def shares_memory(a: ArrayLike, b: ArrayLike, /, max_work: int = -1) -> bool:
 
 def may_share_memory(a: ArrayLike, b: ArrayLike, /, max_work: int = 0) -> bool:
     """Return whether the stretches of memory that two arrays span overlap."""
+    if _may_be_snapshot(a, b) or _may_be_snapshot(b, a):
+        return True  # so that NumPy's `permutation` and its like copy it before they write
     return _share(np.may_share_memory, a, b, max_work)
 
 

@@ -91,6 +91,20 @@ static PyObject *alias_method(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return ga_py_alias(self);
 }
 
+static PyObject *is_alias(PyObject *Py_UNUSED(module), PyObject *owner) {
+    while (owner != NULL && (PyArray_Check(owner) || PyMemoryView_Check(owner))) {
+        owner = PyArray_Check(owner) ? PyArray_BASE((PyArrayObject *)owner)
+                                     : PyMemoryView_GET_BASE(owner);
+    }
+    return PyBool_FromLong(PyCapsule_IsValid(owner, ALIAS));
+}
+
+PyMethodDef ga_py_alias_functions[] = {
+    {"is_alias", is_alias, METH_O,
+     "is_alias($module, host, /)\n--\n\nWhether a NumPy array lies in the memory of one of ours."},
+    {0},
+};
+
 PyMethodDef ga_py_alias_methods[] = {
     {"_alias", alias_method, METH_NOARGS,
      "_alias($self, /)\n--\n\n"

@@ -433,8 +433,7 @@ PyObject *ga_py_download_in_order(PyObject *self, NPY_ORDER order);
 /* A read-only one with the array's own strides. */
 PyObject *ga_py_snapshot(PyObject *self);
 
-/* What the calling code gets for `numpy.asarray(self)`: a host library an alias, others a snapshot.
- */
+/* What the calling code gets for `numpy.asarray(self)`: a library an alias, others a snapshot. */
 PyObject *ga_py_export(PyObject *self);
 
 /* Copies a device array into a NumPy array of its shape, casting under this rule. */
@@ -453,13 +452,46 @@ extern PyType_Slot ga_py_number_slots[];
 typedef enum {
     GA_USERS_CODE,
     GA_HOST_LIBRARY,
+    GA_COMPILED_LIBRARY,
     GA_DEVICE_LIBRARY,
+    GA_OWN_CODE,
 } ga_py_caller_kind;
 
 /* The kind of the Python code that is running. It cannot fail. */
 ga_py_caller_kind ga_py_caller(void);
 
+static inline bool ga_py_is_library_calling(void) {
+    ga_py_caller_kind kind = ga_py_caller();
+    return kind != GA_USERS_CODE && kind != GA_OWN_CODE;
+}
+
+/* The instruction of Python code that is using an array. The pointers are only compared. */
+typedef struct {
+    const void *array;
+    const void *code;
+    int instruction;
+} ga_py_call_site;
+
+ga_py_call_site ga_py_current_site(PyObject *self);
+bool ga_py_is_current_site(ga_py_call_site site, PyObject *self);
+
 extern PyMethodDef ga_py_caller_functions[];
+
+/* ---- guests.c ---- */
+
+/* The getter of __class__. */
+PyObject *ga_py_get_class(PyObject *self, void *closure);
+
+/* What the calling code gets of an operator, a method or one of NumPy's functions: in a library
+ * with compiled parts, NumPy's arrays. The second is for the methods that prepare an array for such
+ * parts, and is silent at any size. Both take over `result`, and pass on NULL. */
+PyObject *ga_py_hand_over(PyObject *result);
+PyObject *ga_py_hand_over_converted(PyObject *result);
+
+/* These hear of each `self[i]` that is a view, and of each `self[i] = array`. The second may set
+ * `other` to a new reference, which is to be written instead. */
+void ga_py_note_row(PyObject *self, int64_t offset);
+int ga_py_watch_swap(PyObject *self, const ga_region *row, PyObject *value, PyObject **other);
 
 /* ---- aliases.c ---- */
 
@@ -471,6 +503,7 @@ PyObject *ga_py_alias(PyObject *self);
 /* A writable copy, which is written back when it dies. Until then the array is out of use. */
 PyObject *ga_py_stand_in(PyObject *self, NPY_ORDER order);
 
+extern PyMethodDef ga_py_alias_functions[];
 extern PyMethodDef ga_py_alias_methods[];
 
 /* ---- buffer_protocol.c ---- */
@@ -478,6 +511,9 @@ extern PyMethodDef ga_py_alias_methods[];
 /* NumPy swallows the errors of a buffer request and calls __array__. An interrupt would not happen
  * again there, so this raises it again. 0 if there was none. */
 int ga_py_raise_swallowed(PyObject *self);
+
+/* The getter of __array_interface__. */
+PyObject *ga_py_get_interface(PyObject *self, void *closure);
 
 extern PyType_Slot ga_py_buffer_slots[];
 

@@ -1,5 +1,5 @@
 /* The buffer protocol. Device memory has no host address, so each request is handed over to a NumPy
- * array: a snapshot, or for a writer or a host library an alias. */
+ * array: a snapshot, or for a writer or a library an alias. */
 #include "python/binding.h"
 
 /* numpy.ndarray(buffer=x) releases its buffer at once, yet keeps the pointer and x. Later writes
@@ -64,6 +64,10 @@ static PyObject *for_reader(PyObject *self, int flags) {
     if (order == NPY_KEEPORDER) {
         return ga_py_export(self);
     }
+    if (flags != NUMPY_FALLBACK_FLAGS && ga_py_is_in_order(ga_py_unwrap(self), order) &&
+        ga_py_is_library_calling()) {
+        return ga_py_alias(self);
+    }
     PyObject *snapshot = ga_py_download_in_order(self, order);
     if (snapshot != NULL && flags == NUMPY_FALLBACK_FLAGS) {
         Py_SETREF(snapshot, make_lasting((ga_py_array *)self, snapshot));
@@ -85,32 +89,19 @@ static int export(PyObject *self, Py_buffer *view, int flags) {
     return status;
 }
 
-/* ---- Interrupts that NumPy swallows ---- */
+/* ---- Errors that NumPy swallows ---- */
 
-/* The instruction of Python code that is using an array. The pointers are only compared. */
-typedef struct {
-    const void *array;
-    const void *frame;
-    int instruction;
-} call_site;
-
+static ga_py_call_site refused_at;
 static ga_py_error swallowed;
-static call_site swallowed_at;
-
-static call_site current_site(PyObject *self) {
-    PyFrameObject *frame = PyEval_GetFrame();
-    return (call_site){self, frame, frame == NULL ? 0 : PyFrame_GetLasti(frame)};
-}
 
 /* Our own errors recur by themselves, as long as their cause lasts. */
-static void remember_interrupt(PyObject *self) {
+static void remember_interrupt(void) {
     if (PyErr_ExceptionMatches(PyExc_MemoryError) || PyErr_ExceptionMatches(PyExc_BufferError) ||
         PyErr_ExceptionMatches(ga_py_device_error)) {
         return;
     }
     ga_py_error error = ga_py_save_error();
     drop_error(&swallowed);
-    swallowed_at = current_site(self);
     swallowed =
         (ga_py_error){Py_XNewRef(error.type), Py_XNewRef(error.value), Py_XNewRef(error.traceback)};
     ga_py_restore_error(error);
@@ -120,9 +111,7 @@ int ga_py_raise_swallowed(PyObject *self) {
     if (swallowed.type == NULL) {
         return 0;
     }
-    call_site site = current_site(self);
-    if (site.array != swallowed_at.array || site.frame != swallowed_at.frame ||
-        site.instruction != swallowed_at.instruction) {
+    if (!ga_py_is_current_site(refused_at, self)) {
         drop_error(&swallowed);
         return 0;
     }
@@ -131,8 +120,17 @@ int ga_py_raise_swallowed(PyObject *self) {
     return -1;
 }
 
+/* NumPy asks for this when its request for a buffer has failed. It must go on to __array__. */
+PyObject *ga_py_get_interface(PyObject *self, void *Py_UNUSED(closure)) {
+    if (ga_py_is_current_site(refused_at, self)) {
+        return PyErr_Format(PyExc_AttributeError, "the array cannot be copied to the host");
+    }
+    return ga_py_call_hook("array_interface", "(O)", self);
+}
+
 static int get_buffer(PyObject *object, Py_buffer *view, int flags) {
     view->obj = NULL;
+    refused_at.array = NULL;
     drop_error(&swallowed);
     int status = asks_for(flags, PyBUF_FORMAT) ? 0 : ga_py_check_byte_order(object);
     if (status == 0) {
@@ -142,7 +140,8 @@ static int get_buffer(PyObject *object, Py_buffer *view, int flags) {
         status = export(object, view, flags);
     }
     if (status < 0) {
-        remember_interrupt(object);
+        refused_at = ga_py_current_site(object);
+        remember_interrupt();
     }
     return status;
 }

@@ -1,22 +1,33 @@
 /* What kind of Python code is calling: see gpuarr/_runtime/_callers.py, which has the rule. */
 #include "python/binding.h"
 
-/* The answers for the modules that have called lately, by the objects that are their names. */
-#define KNOWN_CALLERS 32
-static struct {
-    PyObject *name;
-    ga_py_caller_kind kind;
-} known[KNOWN_CALLERS];
+/* The answers so far by the modules' names, and the latest of them. */
+static PyObject *known;
+static PyObject *latest_name;
+static ga_py_caller_kind latest_kind;
 
-static ga_py_caller_kind ask_package(PyObject *globals) {
-    ga_py_error outer = ga_py_save_error();
+static PyObject *ask_package(PyObject *globals) {
     PyObject *answer = ga_py_call_hook("kind_of_module", "(O)", globals);
     if (answer == NULL && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
         PyErr_Clear();
         answer = ga_py_call_hook("kind_of_module", "(O)", globals);
         PyErr_SetInterrupt();
     }
+    return answer;
+}
+
+static ga_py_caller_kind look_up(PyObject *name, PyObject *globals) {
+    PyObject *answer = known == NULL ? NULL : PyDict_GetItemWithError(known, name);
+    if (answer != NULL) {
+        return (ga_py_caller_kind)PyLong_AsLong(answer);
+    }
+    ga_py_error outer = ga_py_save_error();
+    answer = ask_package(globals);
     long kind = answer == NULL ? GA_USERS_CODE : PyLong_AsLong(answer);
+    known = known != NULL ? known : PyDict_New();
+    if (answer != NULL && known != NULL) {
+        (void)PyDict_SetItem(known, name, answer);
+    }
     Py_XDECREF(answer);
     ga_py_restore_error(outer);
     return (ga_py_caller_kind)kind;
@@ -30,19 +41,29 @@ ga_py_caller_kind ga_py_caller(void) {
     if (name == NULL || !PyUnicode_CheckExact(name)) {
         return GA_USERS_CODE;
     }
-    __auto_type entry = &known[((uintptr_t)name >> 4) % KNOWN_CALLERS];
-    if (entry->name != name) {
+    if (name != latest_name) {
         Py_INCREF(name);
-        entry->kind = ask_package(globals);
-        Py_XSETREF(entry->name, name);
+        latest_kind = look_up(name, globals);
+        Py_XSETREF(latest_name, name);
     }
-    return entry->kind;
+    return latest_kind;
+}
+
+ga_py_call_site ga_py_current_site(PyObject *self) {
+    PyFrameObject *frame = PyEval_GetFrame();
+    PyCodeObject *code = frame == NULL ? NULL : PyFrame_GetCode(frame);
+    Py_XDECREF(code); /* the frame holds it */
+    return (ga_py_call_site){self, code, frame == NULL ? 0 : PyFrame_GetLasti(frame)};
+}
+
+bool ga_py_is_current_site(ga_py_call_site site, PyObject *self) {
+    ga_py_call_site now = ga_py_current_site(self);
+    return site.array == now.array && site.code == now.code && site.instruction == now.instruction;
 }
 
 static PyObject *forget_callers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
-    for (int i = 0; i < KNOWN_CALLERS; i++) {
-        Py_CLEAR(known[i].name);
-    }
+    Py_CLEAR(known);
+    Py_CLEAR(latest_name);
     Py_RETURN_NONE;
 }
 

@@ -41,7 +41,7 @@ PyObject *ga_py_snapshot(PyObject *self) {
 }
 
 PyObject *ga_py_export(PyObject *self) {
-    return ga_py_caller() == GA_HOST_LIBRARY ? ga_py_alias(self) : ga_py_snapshot(self);
+    return ga_py_is_library_calling() ? ga_py_alias(self) : ga_py_snapshot(self);
 }
 
 static int check_out(PyObject *out, const ga_region *source, PyArray_Descr *dtype,

@@ -19,7 +19,8 @@ typedef struct {
     int holders;              /* see ga_py_publish_call */
 } public_function;
 
-static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
+static PyObject *compute(PyObject *object, PyObject *const *args, size_t flags,
+                         PyObject *keywords) {
     const public_function *self = (public_function *)object;
     PyObject *result = NULL;
     if (self->shortcut != NULL && keywords == NULL &&
@@ -41,6 +42,12 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyO
         return ga_py_after_failure(&whole);
     }
     return ga_py_publish_call(result, args, PyVectorcall_NARGS(flags), self->holders);
+}
+
+static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
+    PyObject *result = compute(object, args, flags, keywords);
+    bool may_be_method = PyVectorcall_NARGS(flags) > 0 && ga_py_is_array(args[0]);
+    return may_be_method ? ga_py_hand_over(result) : result;
 }
 
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keywords) {

@@ -229,13 +229,17 @@ static PyObject *get_item(PyObject *self, PyObject *key) {
     }
     if (!is_basic_key(self, key, false)) {
         PyObject *result = NULL;
-        return ga_py_offer_index_to_twin(self, key, NULL, &result) != 0
-                   ? result
-                   : ga_py_publish(ga_py_get_by_arrays(self, key));
+        if (ga_py_offer_index_to_twin(self, key, NULL, &result) == 0) {
+            result = ga_py_publish(ga_py_get_by_arrays(self, key));
+        }
+        return ga_py_hand_over(result);
     }
     selection selected;
     if (select_by_key(ga_py_unwrap(self), key, &selected) < 0) {
         return NULL;
+    }
+    if (PyLong_CheckExact(key) && selected.ndim > 0) {
+        ga_py_note_row(self, selected.offset);
     }
     return read_selection(self, &selected);
 }
@@ -287,6 +291,16 @@ static int set_by_arrays(PyObject *self, PyObject *key, PyObject *value) {
     return outcome == 0 ? ga_py_set_by_arrays(self, key, value) : Py_MIN(outcome, 0);
 }
 
+static int set_region(const ga_array *array, const ga_region *region, PyObject *value) {
+    ga_array *destination = NULL;
+    if (GA_CALL(ga_view(array, array->dtype, region, &destination)) < 0) {
+        return -1;
+    }
+    int status = ga_py_assign(destination, value);
+    ga_array_release(destination);
+    return status;
+}
+
 static int set_item(PyObject *self, PyObject *key, PyObject *value) {
     if (value == NULL) {
         PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
@@ -317,12 +331,13 @@ static int set_item(PyObject *self, PyObject *key, PyObject *value) {
         return -1;
     }
     ga_region region = region_of(&selected);
-    ga_array *destination = NULL;
-    if (GA_CALL(ga_view(array, array->dtype, &region, &destination)) < 0) {
-        return -1;
+    if (!PyLong_CheckExact(key) || !ga_py_is_array(value)) {
+        return set_region(array, &region, value);
     }
-    int status = ga_py_assign(destination, value);
-    ga_array_release(destination);
+    PyObject *other = NULL;
+    int status = ga_py_watch_swap(self, &region, value, &other);
+    status = status < 0 ? -1 : set_region(array, &region, other != NULL ? other : value);
+    Py_XDECREF(other);
     return status;
 }
 
@@ -342,6 +357,9 @@ static PyObject *get_row(PyObject *self, Py_ssize_t index) {
     if (get_length(self) < 0 || take_position(&selected, index) < 0 ||
         keep_axes(&selected, array->ndim - 1) < 0) {
         return NULL;
+    }
+    if (selected.ndim > 0) {
+        ga_py_note_row(self, selected.offset);
     }
     return read_selection(self, &selected);
 }

@@ -35,7 +35,7 @@ static PyObject *call(int index, PyObject *left, PyObject *right, PyObject *out)
     if (is_weak(left) && is_weak(right) && result != NULL && ga_py_is_array(result)) {
         return weaken(result, index, left, right);
     }
-    return ga_py_publish_call(result, inputs, 2, 1);
+    return ga_py_hand_over(ga_py_publish_call(result, inputs, 2, 1));
 }
 
 /* The ufunc that NumPy's `**` turns into for some Python numbers, dtype rules and all. */

@@ -3,7 +3,7 @@
 #include "python/scalars.h"
 
 bool ga_py_wants_real_scalars(void) {
-    return !ga_py_is_capturing() && ga_py_caller() != GA_DEVICE_LIBRARY;
+    return !ga_py_is_capturing() && ga_py_caller() < GA_DEVICE_LIBRARY;
 }
 
 PyObject *ga_py_read_element(const ga_array *array, int64_t offset) {

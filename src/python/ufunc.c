@@ -226,8 +226,9 @@ static PyObject *array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, P
     }
     bool is_call = PyUnicode_CompareWithASCIIString(args[1], "__call__") == 0;
     ga_py_ufunc *ufunc = is_call ? counterpart_of(args[0]) : NULL;
-    return ufunc == NULL ? leave_to_package(args, count, keywords)
-                         : call((PyObject *)ufunc, args + 2, (size_t)count - 2, keywords);
+    return ga_py_hand_over(ufunc == NULL
+                               ? leave_to_package(args, count, keywords)
+                               : call((PyObject *)ufunc, args + 2, (size_t)count - 2, keywords));
 }
 
 PyMethodDef ga_py_ufunc_methods[] = {
