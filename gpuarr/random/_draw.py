@@ -135,12 +135,17 @@ class Draw:
 
     def sample(self, source: BitGenerator, op: str, dtype: DTypeLike, *parameters: Any) -> ndarray:
         """Record a random op, at positions that are this draw's alone."""
+        return self.apply(
+            op, dtype, *source._reserve(self.name, self.shape, self.device), *parameters
+        )
+
+    def apply(self, op: str, dtype: DTypeLike, *values: Any) -> ndarray:
+        """Record an op on the draw's device."""
         operands = tuple(
             _core.asarray(value, device=self.device) if isinstance(value, np.ndarray) else value
-            for value in parameters
+            for value in values
         )
-        stream = source._reserve(self.name, self.shape, self.device)
-        return _core.apply(op, dtype, self.device, stream + operands)
+        return _core.apply(op, dtype, self.device, operands)
 
     def finish(self, values: ndarray, keeps_dtype: bool = False) -> Drawn:
         """The values as the method returns them."""

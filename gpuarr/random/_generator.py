@@ -12,7 +12,9 @@ from gpuarr._runtime._warnings import warn
 from gpuarr.random import _numpy_draws
 from gpuarr.random._bit_generator import BitGenerator, Seed
 from gpuarr.random._common import CommonDraws
+from gpuarr.random._libraries import note_maker
 from gpuarr.random._philox import Philox
+from gpuarr.random._rare import RareDraws
 from gpuarr.random._shares import Shares
 from gpuarr.random._shuffling import Shuffling
 from gpuarr.random._transforms import Transforms
@@ -20,19 +22,21 @@ from gpuarr.random._transforms import Transforms
 _PICKLE_VERSION = 1
 
 
-class Distributions(CommonDraws, Shuffling, Transforms, Shares):
+class Distributions(CommonDraws, Shuffling, Transforms, Shares, RareDraws):
     """Draws from one of our bit generators, `_source`, or else has `_numpy` do so from NumPy's.
 
     A public class also derives from its namesake in NumPy, since that is what libraries test for.
     """
 
     _NAMESAKE: ClassVar[type[np.random.Generator | np.random.RandomState]]
+    _is_shared = False  # by the module's functions
 
     def __init__(
         self,
         bit_generator: BitGenerator | np.random.BitGenerator,
         device: DeviceLike | None = None,
     ) -> None:
+        note_maker()
         self._numpy_lock = threading.RLock()
         self._use(bit_generator)
         self._device = None if device is None else Device(device)
@@ -104,6 +108,7 @@ def default_rng(
 
     Given a generator or bit generator, ours or NumPy's, the result continues that one's stream.
     """
+    note_maker()
     if isinstance(seed, Generator) and device is None:
         return seed
     if isinstance(seed, np.random.Generator):

@@ -16,7 +16,9 @@ from gpuarr._runtime._devices import DeviceLike
 from gpuarr.random import _numpy_draws
 from gpuarr.random._arguments import Drawn
 from gpuarr.random._bit_generator import BitGenerator, Seed
+from gpuarr.random._draw import Draw
 from gpuarr.random._generator import Distributions
+from gpuarr.random._libraries import note_maker
 from gpuarr.random._methods import distribution
 from gpuarr.random._numpy_draws import on_host
 from gpuarr.random._philox import Philox
@@ -36,6 +38,7 @@ class RandomState(Distributions, np.random.RandomState):  # type: ignore[misc]
         seed: Seed | BitGenerator | np.random.BitGenerator = None,
         device: DeviceLike | None = None,
     ) -> None:
+        note_maker()
         if isinstance(seed, BitGenerator | np.random.BitGenerator):
             super().__init__(seed, device)
         elif _numpy_draws.follows_numpy:
@@ -91,6 +94,9 @@ class RandomState(Distributions, np.random.RandomState):  # type: ignore[misc]
         _numpy_draws.refuse_capture()
         return self._numpy
 
+    def _check_urn(self, draw: Draw, good: Any, bad: Any, sample: Any) -> None:
+        draw.require_positive(nsample=sample)
+
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...], dict[str, Any]]:
         kind, arguments, stored = super().__reduce__()
         if self._numpy is not None:  # NumPy's keeps the second normal of a pair
@@ -137,7 +143,7 @@ class RandomState(Distributions, np.random.RandomState):  # type: ignore[misc]
         # Past this method, its dispatch and its rewinding.
         warnings.warn("random_integers is deprecated; call randint", DeprecationWarning, 4)
         least, most = (1, low) if high is None else (low, high)
-        return self.integers(least, most, size, endpoint=True)
+        return self.integers(least, most, size, int, endpoint=True)
 
     @distribution
     def tomaxint(self, size: ShapeLike | None = None) -> Drawn:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from gpuarr import _core
+from gpuarr.random._libraries import for_caller
 from gpuarr.random._numpy_draws import draw_with_numpy
 from gpuarr.random._philox import Philox
 from gpuarr.random._rewinding import rewinds_on_error
@@ -17,7 +18,7 @@ def draw_method(method: _Method) -> _Method:
 
     A call that fails takes nothing from the stream.
     """
-    wrapper = _core.DrawMethod(rewinds_on_error(method), method.__name__, Philox)
+    wrapper = _core.DrawMethod(rewinds_on_error(method), method.__name__, Philox, for_caller)
     return cast(_Method, functools.update_wrapper(wrapper, method))
 
 

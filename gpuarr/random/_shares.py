@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import operator
+from typing import Any, Literal, SupportsIndex
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -19,19 +22,34 @@ from gpuarr.random._transforms import BasicDraws
 _LARGEST_SUM = 1 + 1e-12
 
 
-def _halvings(chances: ndarray) -> list[ndarray]:
-    """The levels of a binary tree over the categories, from the top: each node's left share."""
-    count = chances.shape[-1]
-    leaves = 1 << (count - 1).bit_length()
-    masses = _core.full((*chances.shape[:-1], leaves), 0, FLOAT64, "C", chances.device)
-    masses[..., : count - 1] = chances[..., :-1]
-    masses[..., count - 1] = maximum(1 - chances[..., :-1].sum(-1), 0)
+def _padded(values: ndarray) -> ndarray:
+    """A copy with empty categories added, up to a power of two."""
+    count = values.shape[-1]
+    shape = (*values.shape[:-1], 1 << (count - 1).bit_length())
+    leaves = _core.full(shape, 0, values.dtype, "C", values.device)
+    leaves[..., :count] = values
+    return leaves
+
+
+def _halvings(masses: ndarray) -> list[tuple[ndarray, ndarray]]:
+    """The levels of a binary tree over such categories, from the top: each node's two parts."""
     levels = []
     while masses.shape[-1] > 1:
-        left = masses[..., ::2]
-        masses = left + masses[..., 1::2]
-        levels.append(_core.where(masses > 0, left / masses, 0))
+        left, right = masses[..., ::2], masses[..., 1::2]
+        levels.append((left, right))
+        masses = left + right
     return levels[::-1]
+
+
+def _halved(counts: ndarray, left: ndarray) -> ndarray:
+    return stack([left, counts - left], -1).reshape(*left.shape[:-1], 2 * left.shape[-1])
+
+
+def _read_colors(name: str, colors: Any) -> Any:
+    given = colors if isinstance(colors, ndarray) else np.asarray(colors)
+    if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
+        raise ValueError(f"{name}: colors must be a sequence of integers that fit int64")
+    return given.astype(INT64)
 
 
 class Shares(BasicDraws):
@@ -64,8 +82,46 @@ class Shares(BasicDraws):
         draw.refuse(~((chances >= 0) & (chances <= 1)), chances, "pvals must be from 0 to 1")
         draw.refuse(sums > _LARGEST_SUM, sums, "sum(pvals[:-1]) must be at most 1")
         counts = _core.broadcast_to(_core.asarray(trials, device=device), draw.shape)[..., None]
-        for share in _halvings(_core.asarray(chances, device=device)):
+        masses = _padded(_core.asarray(chances, device=device))
+        last = chances.shape[-1] - 1
+        masses[..., last] = maximum(1 - masses[..., :last].sum(-1), 0)
+        for left, right in _halvings(masses):
+            share = _core.where(left + right > 0, left / (left + right), 0)
             split = Draw(name, device, counts.shape)
-            left = split.sample(self._source, "random_binomial", INT64, counts, share)
-            counts = stack([left, counts - left], -1).reshape(*draw.shape, 2 * left.shape[-1])
-        return counts[..., : chances.shape[-1]].copy()
+            counts = _halved(
+                counts, split.sample(self._source, "random_binomial", INT64, counts, share)
+            )
+        return counts[..., : last + 1].copy()
+
+    @distribution
+    def multivariate_hypergeometric(
+        self,
+        colors: ArrayLike,
+        nsample: SupportsIndex,
+        size: ShapeLike | None = None,
+        method: Literal["marginals", "count"] = "marginals",
+    ) -> ndarray:
+        """Draw int64 counts by colour, of `nsample` items that are taken without replacement.
+
+        Both methods give the same draws.
+        """
+        name = "multivariate_hypergeometric"
+        if method not in ("marginals", "count"):
+            raise ValueError(f"{name}: method must be 'marginals' or 'count', not {method!r}")
+        try:
+            sample = operator.index(nsample)
+        except TypeError:
+            raise ValueError(f"{name}: nsample must be an integer, not {nsample!r}") from None
+        items = _read_colors(name, colors)
+        draw = Draw(name, choose_device(name, self._device, items), size)
+        draw.require_non_negative(colors=items, nsample=sample)
+        total, limit = items.sum(dtype=FLOAT64), 10**9 if method == "marginals" else 2**63
+        draw.refuse(
+            total >= float(limit), total, f"sum(colors) must be below {limit} for {method!r}"
+        )
+        draw.refuse(items.sum() < sample, sample, "nsample must be at most sum(colors)")
+        counts = _core.full((*draw.shape, 1), sample, INT64, "C", draw.device)
+        for left, right in _halvings(_padded(_core.asarray(items, device=draw.device))):
+            split = Draw(name, draw.device, counts.shape)
+            counts = _halved(counts, self._good_items(split, left, right, counts))
+        return counts[..., : items.size].copy()

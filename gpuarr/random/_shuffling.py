@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from gpuarr import _core
 from gpuarr._compose._axes import axis_index
 from gpuarr._compose._gathering import gather_along
-from gpuarr._compose._outputs import check_cast, check_fits, check_output, deliver
+from gpuarr._compose._outputs import check_cast, check_output
 from gpuarr._compose._typing import Shape, ShapeLike
 from gpuarr._core import ndarray
 from gpuarr._indexing._selection import along_axis
@@ -21,7 +21,7 @@ from gpuarr.random._arguments import Drawn, read_size, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
 from gpuarr.random._draw import choose_device
 from gpuarr.random._methods import draw_method
-from gpuarr.random._numpy_draws import refuse_capture
+from gpuarr.random._numpy_draws import on_host, refuse_capture
 from gpuarr.random._philox import Philox
 from gpuarr.random._sampling import random_orders, sample_positions, weighted_position
 
@@ -37,9 +37,19 @@ def _read_population(name: str, x: Any, axis: SupportsIndex) -> tuple[Any, int, 
     return None, 0, count
 
 
+def _is_host_only(array: Any) -> bool:
+    """Whether it holds what no device does, such as strings or objects."""
+    return array.dtype.kind not in "biufc" or array.dtype.char in "gG"
+
+
+def _gathered(array: Any, orders: ndarray, axis: int) -> Any:
+    if _is_host_only(array):
+        return np.take_along_axis(array, orders.get(), axis)
+    return gather_along(_core.asarray(array, device=orders.device), orders, axis)
+
+
 def _picked(array: Any, positions: ndarray, axis: int) -> Any:
-    """Slices of an array. Strings and objects, which no device holds, stay on the host."""
-    if array.dtype.kind not in "biufc":
+    if _is_host_only(array):
         return array.take(positions.get(), axis)
     return along_axis(_core.asarray(array, device=positions.device), positions, axis).read()
 
@@ -79,9 +89,8 @@ class Shuffling:
             positions = sample_positions(self._source, population, shape, replace, p, device)
         else:
             refuse_capture()
-            weights: Any = p.get() if isinstance(p, ndarray) else p
             options: dict[str, Any] = {} if shuffle else {"shuffle": False}
-            drawn = self._numpy.choice(population, shape, replace, weights, **options)
+            drawn = self._numpy.choice(population, shape, replace, on_host(p), **options)
             positions = _core.asarray(drawn, device=device)
         picked = positions if array is None else _picked(array, positions, along)
         return (
@@ -95,24 +104,26 @@ class Shuffling:
         """Return the slices of `x` along an axis, or the integers below it, in random order."""
         device = choose_device("permutation", self._device, x)
         array, along, count = _read_population("permutation", x, axis)
-        order = self._orders((max(count, 0),), 0, device)
-        return order if array is None else _picked(array, order, along)
+        if array is None:
+            return self._orders((max(count, 0),), 0, device)
+        with device:
+            picked: ndarray = _picked(array, self.permutation(count), along)
+        return picked
 
     @draw_method
     def shuffle(self, x: ndarray | MutableSequence[Any], axis: SupportsIndex = 0) -> None:
         """Put the slices along an axis in random order, in place. Host sequences serve too."""
-        device = choose_device("shuffle", self._device, x)
         count = len(x)
         if isinstance(x, ndarray):
             check_output(x, "the array")
             x[...] = self.permutation(x, axis)
         elif isinstance(x, np.ndarray):
             along = axis_index(axis, x.ndim)
-            x[...] = x.take(self._orders((x.shape[along],), 0, device).get(), along)
+            x[...] = x.take(self.permutation(x.shape[along]).get(), along)
         elif axis != 0:
             raise NotImplementedError(f"shuffle: a {type(x).__name__} has no axis {axis}")
         else:
-            items = [x[position] for position in self._orders((count,), 0, device).tolist()]
+            items = [x[position] for position in self.permutation(count).tolist()]
             for position, item in enumerate(items):
                 x[position] = item
 
@@ -122,16 +133,22 @@ class Shuffling:
     ) -> ndarray:
         """Return `x` with each line along an axis in its own random order, or all of it in one."""
         device = choose_device("permuted", self._device, x, out)
-        array = _core.asarray(x, device=device)
+        array = x if isinstance(x, ndarray) else np.asarray(x)
         if out is not None:
-            check_fits(out, array.shape)
+            if not isinstance(out, np.ndarray):
+                check_output(out)
+            if out.shape != array.shape:
+                raise ValueError(f"out has shape {out.shape}, but x has shape {array.shape}")
             check_cast(array.dtype, out.dtype, "safe")
         if axis is None:
             result = self.permutation(array.reshape(-1)).reshape(array.shape)
         else:
             along = axis_index(axis, array.ndim)
-            result = gather_along(array, self._orders(array.shape, along, device), along)
-        return result if out is None else deliver(result, out)
+            result = _gathered(array, self._orders(array.shape, along, device), along)
+        if out is None:
+            return result
+        out[...] = result if isinstance(out, ndarray) else on_host(result)
+        return out
 
     def _picks_on_host(self, array: Any, p: Any) -> bool:
         """Whether one element or weighted position follows from a plain integer, with no device."""

@@ -53,6 +53,11 @@ class BasicDraws:
         mean_squares: ndarray = self._gammas(draw, half) / half
         return mean_squares
 
+    def _good_items(self, draw: Draw, good: Any, bad: Any, sample: Any) -> ndarray:
+        """Hypergeometric draws, each of which takes a key of its own."""
+        keys = draw.sample(self._source, "random_integer", np.uint64, np.uint64(2**64 - 1))
+        return draw.apply("random_hypergeometric", INT64, keys, good, bad, sample)
+
 
 class Transforms(BasicDraws):
     """A part of `Generator`."""

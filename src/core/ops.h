@@ -17,12 +17,13 @@ typedef enum {
     GA_READS_TABLE = 1 << 9,
     GA_WRITES_TABLE = 1 << 10,
     GA_DRAWS = 1 << 11,
+    GA_DRAWS_RARELY = 1 << 12, /* a draw whose code only its own kernels include */
     /* What a reduction starts from, if not zero. */
-    GA_FROM_ONE = 1 << 12,
-    GA_FROM_ALL_BITS = 1 << 13,
-    GA_FROM_LOWEST = 1 << 14,
-    GA_FROM_HIGHEST = 1 << 15,
-    GA_FROM_NAN = 1 << 16, /* if the dtype has one */
+    GA_FROM_ONE = 1 << 13,
+    GA_FROM_ALL_BITS = 1 << 14,
+    GA_FROM_LOWEST = 1 << 15,
+    GA_FROM_HIGHEST = 1 << 16,
+    GA_FROM_NAN = 1 << 17, /* if the dtype has one */
 } ga_op_trait;
 
 /* X(identifier, name, operands, cost, traits)
@@ -160,7 +161,13 @@ typedef enum {
     X(RANDOM_POISSON, "random_poisson", 3, 100, GA_DRAWS)                                          \
     X(RANDOM_BINOMIAL, "random_binomial", 4, 150, GA_DRAWS)                                        \
     X(RANDOM_GAMMA, "random_gamma", 3, 130, GA_DRAWS)                                              \
-    X(RANDOM_BETA, "random_beta", 4, 200, GA_DRAWS)
+    X(RANDOM_BETA, "random_beta", 4, 200, GA_DRAWS)                                                \
+    X(RANDOM_VONMISES, "random_vonmises", 4, 200, GA_DRAWS | GA_DRAWS_RARELY)                      \
+    X(RANDOM_ZIPF, "random_zipf", 3, 200, GA_DRAWS | GA_DRAWS_RARELY)                              \
+    X(RANDOM_LOGSERIES, "random_logseries", 3, 150, GA_DRAWS | GA_DRAWS_RARELY)                    \
+    X(RANDOM_NONCENTRAL_CHISQUARE, "random_noncentral_chisquare", 4, 250,                          \
+      GA_DRAWS | GA_DRAWS_RARELY)                                                                  \
+    X(RANDOM_HYPERGEOMETRIC, "random_hypergeometric", 4, 200, GA_DRAWS | GA_DRAWS_RARELY)
 
 #define GA_MAX_OPERANDS 4
 

@@ -41,12 +41,17 @@ GA_DRAW_CALLED ga_gamma_parts ga_draw_gamma(uint64_t key, uint64_t position, int
     return parts;
 }
 
-GA_DRAW_CALLED double ga_random_gamma(uint64_t key, uint64_t position, double shape) {
+GA_DRAW_INLINE double ga_gamma_from(uint64_t key, uint64_t position, int first_block,
+                                    double shape) {
     if (shape == 0) {
         return 0;
     }
-    ga_gamma_parts parts = ga_draw_gamma(key, position, 0, shape);
+    ga_gamma_parts parts = ga_draw_gamma(key, position, first_block, shape);
     return shape < 1 ? parts.base * exp(parts.log_uniform / shape) : parts.base;
+}
+
+GA_DRAW_CALLED double ga_random_gamma(uint64_t key, uint64_t position, double shape) {
+    return ga_gamma_from(key, position, 0, shape);
 }
 
 /* x / (x + y) for two gamma draws. Only the ratio of their factors is formed, so tiny shapes give

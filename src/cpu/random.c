@@ -1,8 +1,8 @@
 /* The loops of the random ops, over the scalar code that kernels use too. */
 #include "cpu/random.h"
 
-#include "core/random_counts.h"
-#include "core/random_gamma.h"
+#include "core/random_rare.h"
+#include "core/random_urn.h"
 #include "cpu/elements.h"
 #include "cpu/philox.h"
 
@@ -169,6 +169,11 @@ DEFINE_RUN(normal64, double)
 DEFINE_SINGLY(binomial, int64_t, 4, OPERAND(int64_t, 2), OPERAND(double, 3))
 DEFINE_SINGLY(gamma, double, 3, OPERAND(double, 2))
 DEFINE_SINGLY(beta, double, 4, OPERAND(double, 2), OPERAND(double, 3))
+DEFINE_SINGLY(vonmises, double, 4, OPERAND(double, 2), OPERAND(double, 3))
+DEFINE_SINGLY(zipf, int64_t, 3, OPERAND(double, 2))
+DEFINE_SINGLY(logseries, int64_t, 3, OPERAND(double, 2))
+DEFINE_SINGLY(noncentral_chisquare, double, 4, OPERAND(double, 2), OPERAND(double, 3))
+DEFINE_SINGLY(hypergeometric, int64_t, 4, OPERAND(int64_t, 2), OPERAND(int64_t, 3))
 
 /* ga_random_integer, with the bits drawn first. */
 GA_CPU_LOOP(integer_loop) {
@@ -215,6 +220,11 @@ const ga_cpu_loop *ga_cpu_random_loop(ga_op op) {
         [GA_OP_RANDOM_BINOMIAL] = {binomial_loop, NULL, GA_INT64},
         [GA_OP_RANDOM_GAMMA] = {gamma_loop, NULL, GA_FLOAT64},
         [GA_OP_RANDOM_BETA] = {beta_loop, NULL, GA_FLOAT64},
+        [GA_OP_RANDOM_VONMISES] = {vonmises_loop, NULL, GA_FLOAT64},
+        [GA_OP_RANDOM_ZIPF] = {zipf_loop, NULL, GA_INT64},
+        [GA_OP_RANDOM_LOGSERIES] = {logseries_loop, NULL, GA_INT64},
+        [GA_OP_RANDOM_NONCENTRAL_CHISQUARE] = {noncentral_chisquare_loop, NULL, GA_FLOAT64},
+        [GA_OP_RANDOM_HYPERGEOMETRIC] = {hypergeometric_loop, NULL, GA_INT64},
     };
     return &loops[op];
 }

@@ -4,6 +4,10 @@
 
 #include <math.h>
 
+static int64_t most_values(void) {
+    return Py_MIN(ga_budgets.small_size, GA_MOST_SMALL_DRAWS);
+}
+
 static bool read_integer(PyObject *object, int64_t *value) {
     if (object == NULL || !(PyLong_CheckExact(object) || PyArray_IsScalar(object, Integer))) {
         return false;
@@ -49,6 +53,49 @@ static bool read_range(PyObject *const *arguments, int size_index, ga_draw *draw
                        draw);
 }
 
+/* A list, a tuple or an array, as NumPy's array. NULL for anything else, or a long one. */
+static PyObject *short_vector(PyObject *object, ga_draw_request *request) {
+    bool is_ours = object != NULL && ga_py_is_array(object);
+    if (object == NULL || !(is_ours || PyArray_CheckExact(object) || PyList_CheckExact(object) ||
+                            PyTuple_CheckExact(object))) {
+        return NULL;
+    }
+    if (is_ours) {
+        const ga_array *array = ga_py_unwrap(object);
+        request->weights_device = array->device;
+        return ga_array_size(array) <= GA_MOST_CATEGORIES ? ga_py_download(object) : NULL;
+    }
+    return PyObject_Length(object) <= GA_MOST_CATEGORIES && !PyErr_Occurred()
+               ? PyArray_FROM_O(object)
+               : NULL;
+}
+
+/* They give the result its last axis. */
+static bool read_weights(PyObject *object, ga_draw_request *request) {
+    PyObject *given = short_vector(object, request);
+    PyArrayObject *array =
+        given ? (PyArrayObject *)PyArray_FROMANY(given, NPY_DOUBLE, 1, 1, NPY_ARRAY_CARRAY_RO)
+              : NULL;
+    Py_XDECREF(given);
+    if (array == NULL) {
+        return false;
+    }
+    ga_draw *draw = &request->draw;
+    draw->categories = (int)PyArray_SIZE(array);
+    draw->weights = memcpy(request->weights, PyArray_DATA(array), PyArray_NBYTES(array));
+    Py_DECREF(array);
+    draw->count *= draw->categories;
+    bool is_read =
+        draw->count > 0 && draw->count <= most_values() && request->shape.ndim < GA_MAX_DIMS;
+    for (int i = 0; i < draw->categories; i++) {
+        is_read = is_read && isfinite(draw->weights[i]) && draw->weights[i] >= 0;
+    }
+    if (is_read) {
+        request->shape.extents[request->shape.ndim++] = draw->categories;
+    }
+    return is_read;
+}
+
 static bool read_parameter(ga_draw_rule rule, PyObject *object, ga_draw_value *value) {
     switch (rule) {
     case GA_REAL:
@@ -69,7 +116,8 @@ static bool read_parameter(ga_draw_rule rule, PyObject *object, ga_draw_value *v
 }
 
 static bool read_parameters(const ga_distribution *distribution, PyObject *const *arguments,
-                            int size_index, ga_draw *draw) {
+                            int size_index, ga_draw_request *request) {
+    ga_draw *draw = &request->draw;
     const ga_draw_rule *rules = distribution->rules;
     if (rules[0] == GA_PRECISION) {
         return read_precision(arguments[1], draw);
@@ -78,15 +126,18 @@ static bool read_parameters(const ga_distribution *distribution, PyObject *const
         return read_range(arguments, size_index, draw);
     }
     for (int i = 0; i < size_index; i++) {
-        if (!read_parameter(rules[i], arguments[i], &draw->parameters[i])) {
+        bool is_read = rules[i] == GA_WEIGHTS
+                           ? read_weights(arguments[i], request)
+                           : read_parameter(rules[i], arguments[i], &draw->parameters[i]);
+        if (!is_read) {
             return false;
         }
     }
-    return distribution->suits == NULL || distribution->suits(draw->parameters);
+    return distribution->suits == NULL || distribution->suits(draw);
 }
 
 static bool read_extents(PyObject *const *extents, Py_ssize_t ndim, ga_draw_request *request) {
-    int64_t limit = Py_MIN(ga_budgets.small_size, GA_MOST_SMALL_DRAWS);
+    int64_t limit = most_values();
     if (ndim > GA_MAX_DIMS) {
         return false;
     }
@@ -113,8 +164,10 @@ static bool read_size(PyObject *size, ga_draw_request *request) {
 bool ga_py_read_draw(const ga_distribution *distribution, PyObject *const *args, Py_ssize_t count,
                      PyObject *keywords, ga_draw_request *request) {
     request->draw = (ga_draw){.dtype = distribution->dtype, .count = 1};
+    request->weights_device = NULL;
     if (distribution->parameters[0] == NULL) {
-        return keywords == NULL && read_extents(args, count, request);
+        return keywords == NULL && (count == 1 || distribution->rules[0] != GA_LENGTH) &&
+               read_extents(args, count, request);
     }
     PyObject *values[Py_ARRAY_LENGTH(distribution->parameters)] = {0};
     ga_py_signature signature = {distribution->name, 0, 0, distribution->parameters};
@@ -126,5 +179,5 @@ bool ga_py_read_draw(const ga_distribution *distribution, PyObject *const *args,
     }
     return ga_py_parse(&signature, args, count, keywords, values) == 0 &&
            read_size(values[size_index], request) &&
-           read_parameters(distribution, values, size_index, &request->draw);
+           read_parameters(distribution, values, size_index, request);
 }

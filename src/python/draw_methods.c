@@ -13,7 +13,8 @@ typedef struct {
     vectorcallfunc call;
     PyObject *function;
     PyObject *name;
-    PyObject *philox; /* the class */
+    PyObject *philox;     /* the class */
+    PyObject *for_caller; /* see gpuarr/random/_libraries.py */
     PyObject *attributes;
     const ga_distribution *distribution; /* NULL if it has no short way */
     bool gives_numpy_scalar;
@@ -160,7 +161,8 @@ static PyObject *under_lock(PyObject *owner, int name, draw_way *way, PyObject *
     return result;
 }
 
-/* One number needs no device, unless an engine on it has drawn the number. */
+/* One number needs no device, unless an engine on it has drawn the number. -1 with no exception set
+ * if an argument is on another device. */
 static int find_device(PyObject *generator, bool is_engine, draw_call *call) {
     call->device = NULL;
     if (call->request.shape.ndim == 0 && !is_engine) {
@@ -169,7 +171,8 @@ static int find_device(PyObject *generator, bool is_engine, draw_call *call) {
     PyObject *fixed = PyObject_GetAttr(generator, names[DEVICE]);
     call->device = fixed == NULL ? NULL : ga_py_parse_device(fixed);
     Py_XDECREF(fixed);
-    return call->device == NULL ? -1 : 0;
+    const ga_device *other = call->request.weights_device;
+    return call->device == NULL || (other != NULL && other != call->device) ? -1 : 0;
 }
 
 static PyObject *from_own_source(PyObject *generator, draw_call *call) {
@@ -200,15 +203,16 @@ static PyObject *try_on_host(PyObject *generator, draw_call *call) {
     PyObject *result = NULL;
     if (numpys == Py_None) {
         result = from_own_source(generator, call);
-    } else if (numpys != NULL && find_device(generator, false, call) == 0) {
+    } else if (numpys != NULL && call->request.weights_device == NULL &&
+               find_device(generator, false, call) == 0) {
         result = under_lock(generator, NUMPY_LOCK, from_numpy, numpys, call);
     }
     Py_XDECREF(numpys);
     return result;
 }
 
-static PyObject *draw(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
-    const draw_method *self = (draw_method *)object;
+static PyObject *draw(const draw_method *self, PyObject *const *args, size_t flags,
+                      PyObject *keywords) {
     Py_ssize_t count = PyVectorcall_NARGS(flags);
     if (self->distribution && count > 0 && ga_budgets.small_size > 0 && !ga_py_is_capturing()) {
         draw_call call; /* its shape is too large to clear at each call */
@@ -224,22 +228,36 @@ static PyObject *draw(PyObject *object, PyObject *const *args, size_t flags, PyO
     return PyObject_Vectorcall(self->function, args, flags, keywords);
 }
 
+static PyObject *draw_for_caller(PyObject *object, PyObject *const *args, size_t flags,
+                                 PyObject *keywords) {
+    const draw_method *self = (draw_method *)object;
+    PyObject *result = draw(self, args, flags, keywords);
+    /* An array that anyone else holds is the caller's own `out`. */
+    if (result != NULL && ga_py_is_array(result) && Py_REFCNT(result) == 1 &&
+        ga_py_caller() != GA_USERS_CODE && !ga_py_is_capturing()) {
+        Py_SETREF(result, PyObject_CallFunctionObjArgs(self->for_caller, args[0], result, NULL));
+    }
+    return result;
+}
+
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    static char *parameters[] = {"function", "name", "philox", NULL};
+    static char *parameters[] = {"function", "name", "philox", "for_caller", NULL};
     PyObject *function = NULL;
     const char *name = NULL;
     PyObject *philox = NULL;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OsO!", parameters, &function, &name,
-                                     &PyType_Type, &philox)) {
+    PyObject *for_caller = NULL;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OsO!O", parameters, &function, &name,
+                                     &PyType_Type, &philox, &for_caller)) {
         return NULL;
     }
     PyObject *interned = PyUnicode_InternFromString(name);
     draw_method *self = interned == NULL ? NULL : (draw_method *)type->tp_alloc(type, 0);
     if (self != NULL) {
-        self->call = draw;
+        self->call = draw_for_caller;
         self->name = Py_NewRef(interned);
         self->function = Py_NewRef(function);
         self->philox = Py_NewRef(philox);
+        self->for_caller = Py_NewRef(for_caller);
         self->distribution = ga_py_find_distribution(name);
         self->gives_numpy_scalar = strcmp(name, "integers") == 0;
     }
@@ -254,6 +272,7 @@ static void deallocate(PyObject *object) {
     Py_XDECREF(self->function);
     Py_XDECREF(self->name);
     Py_XDECREF(self->philox);
+    Py_XDECREF(self->for_caller);
     Py_XDECREF(self->attributes);
     type->tp_free(object);
     Py_DECREF(type);

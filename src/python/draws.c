@@ -1,8 +1,8 @@
 /* The distributions that have a short way, and their arithmetic. */
 #include "python/draws.h"
 
-#include "core/random_counts.h"
-#include "core/random_gamma.h"
+#include "core/random_rare.h"
+#include "core/random_urn.h"
 #include "cpu/random.h"
 
 /* As in gpuarr/random/_philox.py. */
@@ -71,8 +71,8 @@ static void fill_standard_normal(ga_draw *draw, void *results) {
     take(draw, draw->dtype == GA_FLOAT32 ? GA_OP_RANDOM_NORMAL32 : GA_OP_RANDOM_NORMAL64, results);
 }
 
-static bool suits_uniform(const ga_draw_value *bounds) {
-    return bounds[1].real > bounds[0].real && isfinite(bounds[1].real - bounds[0].real);
+static bool suits_uniform(const ga_draw *draw) {
+    return REAL(1) > REAL(0) && isfinite(REAL(1) - REAL(0));
 }
 
 static void fill_uniform(ga_draw *draw, void *results) {
@@ -200,9 +200,8 @@ static void fill_standard_cauchy(ga_draw *draw, void *results) {
     apply(draw, GA_OP_TAN, values);
 }
 
-static bool suits_triangular(const ga_draw_value *corners) {
-    return corners[0].real <= corners[1].real && corners[1].real <= corners[2].real &&
-           corners[0].real < corners[2].real;
+static bool suits_triangular(const ga_draw *draw) {
+    return REAL(0) <= REAL(1) && REAL(1) <= REAL(2) && REAL(0) < REAL(2);
 }
 
 static double triangular_quantile(double share, double low, double peak, double high) {
@@ -227,6 +226,28 @@ static void fill_wald(ga_draw *draw, void *results) {
     EACH(values, (uniforms[i] * (1 + values[i]) < 1 ? values[i] : 1 / values[i]) * REAL(0))
 }
 
+static void fill_vonmises(ga_draw *draw, void *results) {
+    uint64_t start = take_positions(draw);
+    EACH((double *)results, ga_random_vonmises(KEY, start + i, REAL(0), REAL(1)))
+}
+
+static void take_noncentral(ga_draw *draw, double degrees, double shift, double *values) {
+    uint64_t start = take_positions(draw);
+    EACH(values, ga_random_noncentral_chisquare(KEY, start + i, degrees, shift))
+}
+
+static void fill_noncentral_chisquare(ga_draw *draw, void *results) {
+    take_noncentral(draw, REAL(0), REAL(1), results);
+}
+
+static void fill_noncentral_f(ga_draw *draw, void *results) {
+    double *values = results;
+    double below[draw->count];
+    take_noncentral(draw, REAL(0), REAL(2), values);
+    take_mean_squares(draw, REAL(1), below);
+    EACH(values, values[i] / REAL(0) / below[i])
+}
+
 /* ---- Distributions of integers ---- */
 
 /* Returns the first position. */
@@ -244,8 +265,8 @@ static void fill_integers(ga_draw *draw, void *results) {
     EACH(values, low + ga_to_integer(KEY, start + i, span, values[i]))
 }
 
-static bool suits_poisson(const ga_draw_value *mean) {
-    return mean->real >= 0 && mean->real <= LARGEST_POISSON_MEAN;
+static bool suits_poisson(const ga_draw *draw) {
+    return REAL(0) >= 0 && REAL(0) <= LARGEST_POISSON_MEAN;
 }
 
 static void fill_poisson(ga_draw *draw, void *results) {
@@ -266,8 +287,8 @@ static void fill_binomial(ga_draw *draw, void *results) {
     EACH((int64_t *)results, ga_random_binomial(KEY, start + i, INTEGER(0), REAL(1)))
 }
 
-static bool suits_geometric(const ga_draw_value *chance) {
-    return chance->real > 0 && chance->real < 1;
+static bool suits_geometric(const ga_draw *draw) {
+    return REAL(0) > 0 && REAL(0) < 1;
 }
 
 static void fill_geometric(ga_draw *draw, void *results) {
@@ -279,9 +300,9 @@ static void fill_geometric(ga_draw *draw, void *results) {
     EACH((int64_t *)results, waits[i] < 0x1p63 ? (int64_t)waits[i] + 1 : GA_LARGEST_COUNT)
 }
 
-static bool suits_negative_binomial(const ga_draw_value *parameters) {
-    double successes = parameters[0].real;
-    double chance = parameters[1].real;
+static bool suits_negative_binomial(const ga_draw *draw) {
+    double successes = REAL(0);
+    double chance = REAL(1);
     return chance > 0 &&
            (1 - chance) / chance * (successes + 10 * sqrt(successes)) <= LARGEST_POISSON_MEAN;
 }
@@ -292,6 +313,153 @@ static void fill_negative_binomial(ga_draw *draw, void *results) {
     take_gammas(draw, REAL(0), gammas);
     uint64_t start = take_positions(draw);
     EACH((int64_t *)results, ga_random_poisson(KEY, start + i, gammas[i] * odds))
+}
+
+static bool suits_zipf(const ga_draw *draw) {
+    return REAL(0) > 1;
+}
+
+static void fill_zipf(ga_draw *draw, void *results) {
+    uint64_t start = take_positions(draw);
+    EACH((int64_t *)results, ga_random_zipf(KEY, start + i, REAL(0)))
+}
+
+static bool suits_logseries(const ga_draw *draw) {
+    return REAL(0) < 1;
+}
+
+static void fill_logseries(ga_draw *draw, void *results) {
+    uint64_t start = take_positions(draw);
+    EACH((int64_t *)results, ga_random_logseries(KEY, start + i, REAL(0)))
+}
+
+/* What both Generator and RandomState take. */
+static bool suits_hypergeometric(const ga_draw *draw) {
+    return Py_MAX(INTEGER(0), INTEGER(1)) < 1000000000 && INTEGER(2) > 0 &&
+           INTEGER(2) <= INTEGER(0) + INTEGER(1);
+}
+
+static void fill_hypergeometric(ga_draw *draw, void *results) {
+    uint64_t *values = results;
+    take_bits(draw, values);
+    EACH(values, ga_random_hypergeometric(values[i], INTEGER(0), INTEGER(1), INTEGER(2)))
+}
+
+/* ---- Vectors ---- */
+
+/* The order of random bits. They are even, so sorting them into buckets leaves few out of place. */
+static void fill_permutation(ga_draw *draw, void *results) {
+    int64_t *order = results;
+    int64_t count = draw->count;
+    uint64_t bits[count];
+    int32_t starts[count + 1];
+    take_bits(draw, bits);
+    memset(starts, 0, sizeof starts);
+    for (int64_t i = 0; i < count; i++) {
+        starts[GA_HIGH_PRODUCT(bits[i], count) + 1]++;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        starts[i + 1] += starts[i];
+    }
+    for (int64_t i = 0; i < count; i++) {
+        order[starts[GA_HIGH_PRODUCT(bits[i], count)]++] = i;
+    }
+    for (int64_t i = 1; i < count; i++) {
+        int64_t item = order[i];
+        int64_t place = i;
+        for (; place > 0 && bits[order[place - 1]] > bits[item]; place--) {
+            order[place] = order[place - 1];
+        }
+        order[place] = item;
+    }
+}
+
+static double sum_of(const double *values, int count) {
+    double sum = 0;
+    for (int i = 0; i < count; i++) {
+        sum += values[i];
+    }
+    return sum;
+}
+
+static bool suits_dirichlet(const ga_draw *draw) {
+    bool is_usual = true;
+    for (int i = 0; i < draw->categories; i++) {
+        is_usual = is_usual && draw->weights[i] > 1e-300;
+    }
+    return is_usual;
+}
+
+static void subtract_largest(double *values, int count) {
+    double largest = -INFINITY;
+    for (int i = 0; i < count; i++) {
+        largest = values[i] > largest ? values[i] : largest;
+    }
+    for (int i = 0; i < count; i++) {
+        values[i] -= largest;
+    }
+}
+
+static void fill_dirichlet(ga_draw *draw, void *results) {
+    double *values = results;
+    double waits[draw->count];
+    int width = draw->categories;
+    uint64_t start = take_positions(draw);
+    EACH(values, ga_random_gamma(KEY, start + i, draw->weights[i % width] + 1))
+    apply(draw, GA_OP_LOG, values);
+    fill_standard_exponential(draw, waits);
+    EACH(values, values[i] - waits[i] / draw->weights[i % width])
+    for (double *row = values; row < values + draw->count; row += width) {
+        subtract_largest(row, width);
+    }
+    apply(draw, GA_OP_EXP, values);
+    for (double *row = values; row < values + draw->count; row += width) {
+        double sum = sum_of(row, width);
+        for (int i = 0; i < width; i++) {
+            row[i] /= sum;
+        }
+    }
+}
+
+static bool suits_multinomial(const ga_draw *draw) {
+    int last = draw->categories - 1;
+    return draw->weights[last] <= 1 && sum_of(draw->weights, last) <= 1;
+}
+
+/* Splits each count in two, in place. The parts of node i of the tree are 2i and 2i + 1. */
+static void halve_counts(ga_draw *draw, const double *masses, int nodes, int64_t *counts) {
+    uint64_t start = take_positions(draw);
+    for (int64_t i = draw->count - 1; i >= 0; i--) {
+        int64_t node = nodes + i % nodes;
+        double share = masses[node] > 0 ? masses[2 * node] / masses[node] : 0;
+        int64_t left = ga_random_binomial(KEY, start + i, counts[i], share);
+        counts[2 * i + 1] = counts[i] - left;
+        counts[2 * i] = left;
+    }
+}
+
+static void fill_multinomial(ga_draw *draw, void *results) {
+    int width = draw->categories;
+    int leaves = 1;
+    while (leaves < width) {
+        leaves *= 2;
+    }
+    double masses[2 * GA_MOST_CATEGORIES] = {0};
+    memcpy(masses + leaves, draw->weights, (width - 1) * sizeof *masses);
+    masses[leaves + width - 1] = 1 - sum_of(draw->weights, width - 1);
+    for (int64_t node = leaves - 1; node > 0; node--) {
+        masses[node] = masses[2 * node] + masses[2 * node + 1];
+    }
+    int64_t rows = draw->count / width;
+    int64_t counts[rows * leaves];
+    draw->count = rows;
+    EACH(counts, INTEGER(0))
+    for (int nodes = 1; nodes < leaves; nodes *= 2, draw->count *= 2) {
+        halve_counts(draw, masses, nodes, counts);
+    }
+    for (int64_t row = 0; row < rows; row++) {
+        memcpy((int64_t *)results + row * width, counts + row * leaves, width * sizeof *counts);
+    }
 }
 
 /* ---- The table ---- */
@@ -337,6 +505,11 @@ static const ga_distribution distributions[] = {
     {"triangular", {"left", "mode", "right", "size"}, {GA_REAL, GA_REAL, GA_REAL},
      REALS(triangular), CHECKED(triangular)},
     {"wald", {"mean", "scale", "size"}, {GA_POSITIVE, GA_POSITIVE}, REALS(wald)},
+    {"vonmises", {"mu", "kappa", "size"}, {GA_REAL, GA_POSITIVE}, REALS(vonmises)},
+    {"noncentral_chisquare", {"df", "nonc", "size"}, {GA_POSITIVE, GA_POSITIVE},
+     REALS(noncentral_chisquare)},
+    {"noncentral_f", {"dfnum", "dfden", "nonc", "size"}, {GA_POSITIVE, GA_POSITIVE, GA_POSITIVE},
+     REALS(noncentral_f)},
     {"integers", {"low", "high", "size", "dtype", "endpoint"}, {GA_BOUNDS}, COUNTS(integers)},
     {"randint", {"low", "high", "size"}, {GA_BOUNDS}, COUNTS(integers)},
     {"choice", {"a", "size"}, {GA_BOUNDS}, COUNTS(integers)},
@@ -345,6 +518,14 @@ static const ga_distribution distributions[] = {
     {"geometric", {"p", "size"}, {GA_CHANCE}, COUNTS(geometric), CHECKED(geometric)},
     {"negative_binomial", {"n", "p", "size"}, {GA_POSITIVE, GA_CHANCE},
      COUNTS(negative_binomial), CHECKED(negative_binomial)},
+    {"zipf", {"a", "size"}, {GA_REAL}, COUNTS(zipf), CHECKED(zipf)},
+    {"logseries", {"p", "size"}, {GA_CHANCE}, COUNTS(logseries), CHECKED(logseries)},
+    {"hypergeometric", {"ngood", "nbad", "nsample", "size"}, {GA_COUNT, GA_COUNT, GA_COUNT},
+     COUNTS(hypergeometric), CHECKED(hypergeometric)},
+    {"permutation", .rules = {GA_LENGTH}, COUNTS(permutation)},
+    {"dirichlet", {"alpha", "size"}, {GA_WEIGHTS}, REALS(dirichlet), CHECKED(dirichlet)},
+    {"multinomial", {"n", "pvals", "size"}, {GA_COUNT, GA_WEIGHTS},
+     COUNTS(multinomial), CHECKED(multinomial)},
 };
 // clang-format on
 

@@ -11,6 +11,7 @@
 /* More values take the host longer than recording and launching them would. */
 #define GA_MOST_SMALL_DRAWS 4096
 #define GA_MAX_DRAW_PARAMETERS 3
+#define GA_MOST_CATEGORIES 256
 
 /* The array `Philox._stream`. */
 typedef struct {
@@ -31,6 +32,8 @@ typedef struct {
     ga_draw_value parameters[GA_MAX_DRAW_PARAMETERS];
     ga_philox_stream stream; /* which the draw moves on */
     const void *ready;       /* or else the values that the distribution's cuRAND routine gave */
+    int categories;          /* the length of the last axis, if each has a weight */
+    const double *weights;
 } ga_draw;
 
 /* What a parameter must be. All are finite. */
@@ -45,6 +48,8 @@ typedef enum {
     GA_COUNT,     /* an integer from 0 on */
     GA_PRECISION, /* the dtype, which follows the size */
     GA_BOUNDS,    /* low and high, and after the size dtype and endpoint */
+    GA_LENGTH,    /* the only extent */
+    GA_WEIGHTS,   /* a short vector of numbers from 0 on */
 } ga_draw_rule;
 
 typedef struct {
@@ -52,14 +57,16 @@ typedef struct {
     const char *parameters[7]; /* none if the arguments are the extents */
     ga_draw_rule rules[GA_MAX_DRAW_PARAMETERS];
     ga_dtype dtype;
-    void (*fill)(ga_draw *draw, void *results);     /* needs ga_py_prepare_loops */
-    bool (*suits)(const ga_draw_value *parameters); /* what the rules cannot say; or NULL */
-    const char *routine; /* cuRAND's, if one call of it serves; or NULL */
+    void (*fill)(ga_draw *draw, void *results); /* needs ga_py_prepare_loops */
+    bool (*suits)(const ga_draw *draw);         /* what the rules cannot say; or NULL */
+    const char *routine;                        /* cuRAND's, if one call of it serves; or NULL */
 } ga_distribution;
 
 typedef struct {
     ga_draw draw;
     ga_shape shape;
+    const ga_device *weights_device; /* NULL unless they are a device array */
+    double weights[GA_MOST_CATEGORIES];
 } ga_draw_request;
 
 /* ---- draws.c ---- */

@@ -31,6 +31,11 @@ RANDOM_OPS = {
     "binomial": ["int64", "float64", "int64"],
     "gamma": ["float64", "float64"],
     "beta": ["float64", "float64", "float64"],
+    "vonmises": ["float64", "float64", "float64"],
+    "zipf": ["float64", "int64"],
+    "logseries": ["float64", "int64"],
+    "noncentral_chisquare": ["float64", "float64", "float64"],
+    "hypergeometric": ["int64", "int64", "int64"],
 }
 
 
@@ -80,7 +85,7 @@ def scalar_sources():
     return {
         "real ops": program("ops.cuh", real),
         "complex ops": program("ops_complex.cuh", [call for call in calls if call not in real]),
-        "random ops": program("ops_random.cuh", random_calls()),
+        "random ops": program("ops_random_rare.cuh", random_calls()),
     }
 
 
@@ -108,6 +113,7 @@ def schedule_sources():
         "complex sum with a side store": side_store.sum(keepdims=True),
         "complex argmin of rows": on_cpu((512, 512), np.complex128).argmin(axis=1),
         "map of complex draws": rng.standard_normal(2**17) * 1j,
+        "map of rare draws": rng.zipf(2, 2**17),
         "sum of draws": rng.random(2**17).sum(keepdims=True),
     }
     names = {}

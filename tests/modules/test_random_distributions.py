@@ -69,6 +69,32 @@ CASES = [
     ("f", (3, 11), stats.f(3, 11)),
     ("geometric", (0.15,), stats.geom(0.15)),
     ("negative_binomial", (2.5, 0.2), stats.nbinom(2.5, 0.2)),
+    *[("vonmises", (0, kappa), stats.vonmises(kappa)) for kappa in (1e-9, 0.3, 4, 45)],
+    ("vonmises", (2, 0), stats.uniform(-np.pi, 2 * np.pi)),
+    *[("vonmises", (0, kappa), stats.norm(0, kappa**-0.5)) for kappa in (1e7, 1e30, 1.7e308)],
+    *[("logseries", (p,), stats.logser(p)) for p in (0.01, 0.5, 0.99)],
+    *[
+        ("noncentral_chisquare", pair, stats.ncx2(*pair))
+        for pair in [(0.2, 0.5), (1, 3), (0.7, 500), (1.1, 2), (8, 1e4)]
+    ],
+    ("noncentral_chisquare", (0.5, 0), stats.chi2(0.5)),
+    *[("noncentral_chisquare", (0.5, x), stats.norm(x, 2 * x**0.5)) for x in (1e18, 1e20)],
+    ("noncentral_f", (3, 11, 2.5), stats.ncf(3, 11, 2.5)),
+    *[
+        ("hypergeometric", (good, bad, sample), stats.hypergeom(good + bad, good, sample))
+        for good, bad, sample in [
+            (1, 1, 1),
+            (12, 28, 10),
+            (28, 12, 33),
+            (19, 20, 19),
+            (20, 20, 20),
+            (300, 70, 90),
+            (10, 10**4, 10**4),
+            (100, 900, 100),
+            (700, 900, 1200),
+        ]
+    ],
+    ("hypergeometric", (3 * 10**8, 9 * 10**8, 50), stats.binom(50, 0.25)),
     ("integers", (-3, 14), stats.randint(-3, 14)),
 ]
 
@@ -136,6 +162,49 @@ def test_binomial_is_right_for_huge_counts(trials):
     assert_normal_with_random_low_bits(draws, trials * 3 // 4, trials * 3 / 16)
 
 
+@pytest.mark.parametrize("good", [10**10, 2**62, 2**63 - 1])
+def test_the_older_hypergeometric_is_right_for_huge_counts(good):
+    draws = ga.random.RandomState(6).hypergeometric(good, good, good // 2, COUNT)
+    assert_normal_with_random_low_bits(draws, good // 4, good * 3 / 32)
+
+
+def test_von_mises_angles_wrap_around():
+    draws = default_rng(6).vonmises(3 + 4 * np.pi, 2, COUNT).get()
+    assert abs(draws).max() <= np.pi
+    assert_follows((draws - 3 + np.pi) % (2 * np.pi) - np.pi, stats.vonmises(2))
+
+
+@pytest.mark.parametrize("a", [1 + 1e-6, 1.05, 1.5, 2, 6])
+def test_zipf_follows_its_law_up_to_the_end_of_int64(a):
+    edges = np.array([1, 2, 3, 5, 10, *(30**power for power in range(1, 13))])
+    edges = edges[edges ** (1.0 - a) > 1e-4]
+    mass = lambda last: special.zeta(a) - special.zeta(a, last + 1.0)  # noqa: E731
+    assert_fits(default_rng(6).zipf(a, COUNT), edges, lambda x: mass(x) / mass(2.0**63))
+
+
+def test_logseries_is_right_for_a_chance_next_to_one():
+    gap, edges = 2.0**-53, 10 ** np.arange(4, 17)
+    draws = default_rng(6).logseries(1 - gap, COUNT)
+    assert_fits(draws, edges, lambda x: 1 + special.exp1(x * gap) / np.log(gap))
+
+
+def test_huge_counts_of_long_tails_have_random_low_bits():
+    rng = default_rng(6)
+    for draws in rng.zipf(1.001, COUNT).get(), rng.logseries(1 - 2.0**-53, COUNT).get():
+        assert stats.chisquare(np.bincount(draws[draws > 2**50] % 8)).pvalue > LEAST_P_VALUE
+
+
+def test_multivariate_hypergeometric_has_hypergeometric_marginals():
+    colors = [10, 45, 0, 30, 15]
+    draws = default_rng(16).multivariate_hypergeometric(colors, 60, COUNT // 20).get()
+    assert set(draws.sum(1)) == {60}
+    assert not draws[:, 2].any()
+    for columns in ([0], [1], [3], [4], [0, 4]):
+        good = sum(colors[column] for column in columns)
+        assert_follows(draws[:, columns].sum(1), stats.hypergeom(100, good, 60))
+    assert default_rng(16).multivariate_hypergeometric(ga.asarray(colors), 100).tolist() == colors
+
+
 def test_gamma_is_right_for_a_huge_shape():
     draws = default_rng(7).standard_gamma(1e20, COUNT).get()
     assert_follows((draws - 1e20) / 1e10, stats.norm())
@@ -178,6 +247,14 @@ def test_degenerate_parameters_give_their_one_value():
         (rng.geometric(1, 99), 1),
         (rng.geometric(1e-300, 99), 2**63 - 1),
         (rng.negative_binomial(3, 1, 99), 0),
+        (rng.vonmises(1, np.inf, 99), 1),
+        (rng.zipf(2000, 99), 1),
+        (rng.zipf(np.inf, 99), 1),
+        (rng.logseries(0, 99), 1),
+        (rng.noncentral_chisquare(0.5, np.inf, 99), np.inf),
+        (rng.hypergeometric(0, 0, 0, 99), 0),
+        (rng.hypergeometric(7, 0, 3, 99), 3),
+        (rng.hypergeometric(70, 90, 160, 99), 70),
         (rng.dirichlet([0, 0]), 0),
         (rng.multinomial(5, [0.3]), 5),
     ]:

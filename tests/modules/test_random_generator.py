@@ -40,6 +40,12 @@ PARAMETERS = {
     "f": (3, 5),
     "geometric": (1,),
     "negative_binomial": (3, 0.5),
+    "vonmises": (1, 2.0),
+    "zipf": (2,),
+    "logseries": (0,),
+    "noncentral_chisquare": (3, 2.0),
+    "noncentral_f": (3, 5, 2.0),
+    "hypergeometric": (5, 7, 6),
 }
 WITH_PARAMETERS = [name for name, parameters in PARAMETERS.items() if parameters]
 WITH_OUT = ["random", "standard_normal", "standard_exponential", "standard_gamma"]
@@ -49,13 +55,23 @@ def call(rng, name, **options):
     return getattr(rng, name)(*PARAMETERS[name], **options)
 
 
-@pytest.mark.parametrize("name", [*PARAMETERS, "multivariate_normal", "dirichlet", "multinomial"])
-def test_signatures_are_numpys(name):
-    try:
-        wanted = inspect.signature(getattr(np.random.default_rng(), name))
-    except ValueError:
-        pytest.skip("this NumPy does not give its signatures")
-    assert list(inspect.signature(getattr(default_rng(), name)).parameters) == [*wanted.parameters]
+@pytest.mark.parametrize("kind", ["Generator", "RandomState"])
+def test_every_method_of_numpys_is_replaced_and_takes_its_parameters(kind):
+    ours, theirs = getattr(ga.random, kind), getattr(np.random, kind)
+    for name in (name for name in dir(theirs) if not name.startswith("_")):
+        assert getattr(ours, name) is not getattr(theirs, name), name
+        try:
+            wanted = [*inspect.signature(getattr(theirs, name)).parameters]
+        except (TypeError, ValueError):  # a property, or a NumPy that does not give signatures
+            continue
+        got = [*inspect.signature(getattr(ours, name)).parameters]
+        assert "args" in wanted or got[: len(wanted)] == wanted
+
+
+def test_the_module_has_every_name_of_numpys():
+    assert {*np.random.__all__, "get_bit_generator", "set_bit_generator"} <= {*ga.random.__all__}
+    assert ga.random.mtrand.RandomState is ga.random.RandomState
+    assert ga.random.mtrand._rand is ga.random.rand.__self__
 
 
 @pytest.mark.parametrize("name", PARAMETERS)
@@ -133,6 +149,11 @@ BAD_VALUES = [
     ("triangular", (1, 5, 4)),
     ("triangular", (1, 1, 1)),
     ("negative_binomial", (1, 1e-19)),
+    ("vonmises", (0, -1)),
+    *[(name, (value,)) for name in ("zipf", "logseries") for value in (-1, 1, np.nan)],
+    *[("noncentral_chisquare", values) for values in [(0, 1), (1, -1)]],
+    *[("noncentral_f", values) for values in [(0, 1, 1), (1, 0, 1), (1, 1, -1)]],
+    *[("hypergeometric", counts) for counts in [(-1, 5, 1), (5, 5, -1), (2, 3, 6), (1, 10**9, 1)]],
 ]
 
 
@@ -182,6 +203,23 @@ BAD_CALLS = [
     "integers(-(2**63) - 1, 0)",
     "integers(0, 3, dtype=bool)",
     "integers(4, 3, endpoint=True)",
+    "hypergeometric(np.array([1.5]), 2, 1)",
+    *(
+        f"multivariate_hypergeometric({text})"
+        for text in [
+            "[1, 2], 4",
+            "[1, 2], -1",
+            "[1, 2], 1.0",
+            "[1.0, 2], 1",
+            "[-1, 2], 1",
+            "[[1]], 1",
+            "3, 1",
+            "[10**9], 1",
+            "[2**63], 1",
+            "[1], 1, method='all'",
+            "[2**62] * 2, 1, method='count'",
+        ]
+    ),
     "dirichlet([1, -1])",
     "dirichlet([[1, 1]])",
     "multinomial(-1, [1])",
@@ -211,7 +249,15 @@ def test_bad_calls_raise_what_numpy_does(text):
 
 def test_a_nan_passes_where_it_does_in_numpy():
     rng = default_rng(6)
-    for draws in (rng.normal(0, np.nan), rng.gamma(np.nan), rng.beta(np.nan, 0.5)):
+    for draws in (
+        rng.normal(0, np.nan),
+        rng.gamma(np.nan),
+        rng.beta(np.nan, 0.5),
+        rng.vonmises(0, np.nan),
+        rng.vonmises(np.nan, 1),
+        rng.noncentral_chisquare(0.5, np.nan),
+        rng.noncentral_chisquare(np.nan, 1e30),
+    ):
         assert np.isnan(float(draws))
 
 
@@ -326,7 +372,12 @@ def test_default_rng_takes_numpys_generators():
 
 @pytest.mark.parametrize("size", [None, (), 0, (2, 3)], ids=str)
 def test_shares_have_numpys_shapes_and_dtypes(size):
-    for name, parameters in [("dirichlet", ([1, 2, 3],)), ("multinomial", (5, [0.2, 0.3, 0.5]))]:
+    for name, parameters in [
+        ("dirichlet", ([1, 2, 3],)),
+        ("multinomial", (5, [0.2, 0.3, 0.5])),
+        ("multivariate_hypergeometric", ([4, 0, 3], 5)),
+        ("multivariate_hypergeometric", ([], 0)),
+    ]:
         got = getattr(default_rng(1), name)(*parameters, size)
         want = getattr(np.random.default_rng(1), name)(*parameters, size)
         assert (got.shape, got.dtype) == (want.shape, want.dtype)
@@ -340,6 +391,47 @@ def test_a_random_state_draws_and_goes_back():
     state.set_state(saved)
     assert_same(state.rand(4), want)
     assert_same(twin.rand(4), want)
+
+
+def test_a_state_is_five_items_or_a_dict():
+    rng = ga.random.RandomState(2**40 + 17)
+    rng.rand(3)
+    name, key, *rest = rng.get_state()
+    assert (name, key.dtype, key.tolist(), rest) == ("Philox", np.uint32, [17, 256], [6, 0, 0])
+    as_released = {"bit_generator": "Philox", "state": {"key": 2**40 + 17, "position": 6}}
+    assert rng.get_state(legacy=False) == as_released
+    want = rng.rand()
+    for state in [as_released, [name, key.tolist(), *rest], (name, ga.asarray(key), rest[0])]:
+        rng.set_state(state)
+        assert rng.rand() == want
+    before = rng.get_state(legacy=False)
+    for bad in [("PCG64", key, *rest), (name, key[:1], *rest), (name, key, -1), (name, key)]:
+        with pytest.raises(ValueError, match="state"):
+            rng.set_state(bad)
+    assert rng.get_state(legacy=False) == before
+
+
+def test_the_older_integers_and_bytes():
+    rng = ga.random.RandomState(18)
+    with pytest.warns(DeprecationWarning, match="randint") as caught:
+        many, one = rng.random_integers(3, size=99), rng.random_integers(-1, 1)
+    assert (set(many.tolist()), type(one), type(rng.tomaxint())) == ({1, 2, 3}, int, int)
+    assert caught[0].filename == __file__
+    assert 0 <= rng.tomaxint(99).min() < 2**62 < rng.tomaxint(99).max()
+    assert default_rng(19).bytes(7) == ga.random.Philox(19).random_raw(2).get().tobytes()[:7]
+    assert rng.bytes(0) == b""
+    with pytest.raises(ValueError, match="nsample"):
+        rng.hypergeometric(1, 1, 0)
+
+
+def test_the_modules_bit_generator_can_be_replaced():
+    before = ga.random.get_bit_generator()
+    try:
+        ga.random.set_bit_generator(ga.random.PCG64(20))
+        assert_same(ga.random.randn(3), np.random.RandomState(np.random.PCG64(20)).randn(3))
+    finally:
+        ga.random.set_bit_generator(before)
+    assert ga.random.get_bit_generator() is before
 
 
 def test_every_bit_generator_is_found_where_its_pickle_looks():

@@ -14,7 +14,7 @@ SHARED_CALLS = [
     "choice(9)", "choice(9, 4)", "choice([1.5, 2, 4])", "choice(9, 4, replace=False)",
     "choice(3, p=[0.5, 0.2, 0.3])", "choice([4, 5, 6], 2, False, [0.5, 0.2, 0.3])",
     "choice(20_000, 3, False)", "permutation(9)", "permutation(np.eye(5))",
-    "multinomial(9, [0.5, 0.2, 0.3], 2)", "dirichlet([1, 2])", "laplace()",
+    "multinomial(9, [0.5, 0.2, 0.3], 2)", "dirichlet([1, 2])", "laplace()", "bytes(5)[-1]",
     "multivariate_normal([0, 1], [[2, 1], [1, 2]], 3)",
 ]  # fmt: skip
 CALLS = {

@@ -43,6 +43,16 @@ DIRECT = [
     *(f"{name}(0.3, 1.7, size)" for name in ("laplace", "logistic", "gumbel", "wald", "f")),
     *(f"{name}(0.7, size)" for name in ("rayleigh", "weibull", "pareto", "power", "standard_t")),
     "standard_cauchy(size)",
+    "vonmises(3, 0.5, size)",
+    "noncentral_chisquare(0.5, 3, size)",
+    "noncentral_f(3, 4, 2, size)",
+    "zipf(2, size)",
+    "permutation(int(np.prod(size or 2)))",
+    "dirichlet([0.01, 3, 1], size)",
+    "multinomial(40, np.array([0.1, 0, 0.3, 0.25, 0.1]), size)",
+    "multinomial(3, (1,), size)",
+    "logseries(0.9, size)",
+    "hypergeometric(70, 50, 60, size)",
     "triangular(-1, 0.3, 4, size)",
     "geometric(0.01, size)",
     "negative_binomial(2.5, 0.1, size)",
@@ -77,6 +87,7 @@ def test_a_draw_without_a_size_has_numpys_type():
 def test_a_seed_gives_the_same_draws_on_either_side(call):
     host, device = RandomState(2**63 + 5), RandomState(2**63 + 5)
     is_exact = ga.default_device() == "cpu" or call.startswith(("random", "uniform"))
+    is_exact = is_exact and "dirichlet" not in call  # whose sums may reorder
     for size in (None, 1, (3, 5), 128, 601):
         with budgets(small_size=SMALL_SIZE), counted() as used:
             got = draw(host, call, size)
@@ -118,6 +129,8 @@ def test_extents_as_arguments_give_what_a_size_does():
         *("normal(0, -1)", "uniform(1, 0)", "uniform(-1e308, 1e308)", "poisson(np.nan)"),
         *("integers(3, 3)", "integers(2**64)", "integers()", "choice(0)", "binomial(-1, 0.5)"),
         *("random(-1)", "random(2.0)", "random(1, int)", "random(sise=1)", "beta(1)"),
+        *("permutation()", "dirichlet([1, -1])", "dirichlet([[1]])", "dirichlet([1j])"),
+        *("multinomial(1, [])", "multinomial(1, [0.7, 0.7, 0])", "multinomial(1, [0, 2])"),
     ],
 )
 def test_a_bad_call_raises_as_numpy_does_and_takes_nothing(call):

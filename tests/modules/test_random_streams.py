@@ -33,6 +33,12 @@ DRAWS = {
     "large binomial": lambda rng, size: rng.binomial(10**6, 0.7, size),
     "gamma": lambda rng, size: rng.gamma(0.7, 1, size),
     "beta": lambda rng, size: rng.beta(0.5, 3, size),
+    "von mises": lambda rng, size: rng.vonmises(2, 40, size),
+    "zipf law": lambda rng, size: rng.zipf(1.8, size),
+    "log series": lambda rng, size: rng.logseries(0.99, size),
+    "noncentral chisquare": lambda rng, size: rng.noncentral_chisquare(0.8, 30, size),
+    "small urn": lambda rng, size: rng.hypergeometric(30, 12, 25, size),
+    "large urn": lambda rng, size: rng.hypergeometric(10**5, 10**6, 4000, size),
 }
 
 # A seed keeps its numbers from release to release. These are seed 2024's first.
@@ -50,6 +56,12 @@ PINNED = {
     "large binomial": [699750, 699566, 699864],
     "gamma": [1.3712224120543617, 0.21132711204053325, 0.30837522521278593],
     "beta": [0.38741748728499753, 0.07266502157746484, 0.06893781675430605],
+    "von mises": [2.104682054018571, 2.2164481438786243, 2.053772498821934],
+    "zipf law": [2, 1, 1],
+    "log series": [26, 5, 2],
+    "noncentral chisquare": [21.208817398473915, 28.355331998097128, 33.598966126679194],
+    "small urn": [20, 20, 17],
+    "large urn": [362, 356, 385],
 }
 
 
@@ -376,3 +388,35 @@ assert not ga._runtime._devices.opened
 """
     done = run_python(code)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_key_is_a_seed_and_a_counter_an_advance():
+    assert Philox(key=7).state == Philox(key=[7, 0]).state == Philox(7).state
+    assert Philox(key=[1, 2]).state == Philox(key=1 + (2 << 64)).state != Philox(key=1).state
+    assert Philox(7, [3, 0, 0, 1]).state == Philox(7).advance(3 + 2**192).state
+    for bad in [{"seed": 1, "key": 1}, {"key": 2**128}, {"counter": -1}, {"counter": [1, 2]}]:
+        with pytest.raises(ValueError, match=[*bad][-1]):
+            Philox(**bad)
+
+
+def test_a_step_skips_sixteen_draws_and_steps_add_up():
+    assert_same(default_rng(Philox(7).advance(2)).random(5), default_rng(7).random(37).get()[32:])
+    far = Philox(7).advance(2**64 - 1).advance(2**128).advance(1 - 2**64)
+    assert far.state == Philox(7).jumped().state
+    assert far.jumped(2).state == Philox(7).jumped(3).state
+
+
+def test_jumps_and_counters_give_streams_and_children_of_their_own():
+    source = Philox(7)
+    sources = [source, *(source.jumped(jumps) for jumps in (1, 2, 2**64))]
+    sources += [each.spawn(1)[0] for each in sources]
+    sources += [Philox(key=7, counter=counter) for counter in (1, 2, 2**64, 2**193, 2**256 - 1)]
+    assert source.state == Philox(7).state
+    assert len({default_rng(each).random() for each in sources}) == len(sources)
+
+
+def test_numpy_draws_the_same_stream_through_the_capsule():
+    source = Philox(8)
+    assert_same(default_rng(8).random(16), np.random.Generator(source).random(16))
+    words = np.random.Generator(source).integers(2**32, size=3, dtype=np.uint32)
+    assert [*words, source.random_raw()] == [*philox_words(8, 32, 4)]

@@ -20,11 +20,13 @@ static const char *schedule_name(const ga_variant *variant) {
 void ga_write_includes(const ga_plan *plan, const char *schedule, ga_text *text) {
     bool has_complex = false;
     bool has_random = false;
+    bool has_rare_draw = false;
     bool has_special = false;
     bool has_table = false;
     for (int step = 0; step < plan->step_count; step++) {
         has_complex = has_complex || ga_is_complex(plan->steps[step].dtype);
         has_random = has_random || ga_op_has(plan->steps[step].op, GA_DRAWS);
+        has_rare_draw = has_rare_draw || ga_op_has(plan->steps[step].op, GA_DRAWS_RARELY);
         has_special = has_special || ga_op_has(plan->steps[step].op, GA_SPECIAL);
         has_table = has_table || ga_op_uses_table(plan->steps[step].op);
     }
@@ -39,7 +41,7 @@ void ga_write_includes(const ga_plan *plan, const char *schedule, ga_text *text)
         ga_append(text, "#include \"ops_indexing.cuh\"\n");
     }
     if (has_random) {
-        ga_append(text, "#include \"ops_random.cuh\"\n");
+        ga_append(text, "#include \"ops_random%s.cuh\"\n", has_rare_draw ? "_rare" : "");
     }
     ga_append(text, "#include \"%s.cuh\"\n\n", schedule);
 }

@@ -27,7 +27,6 @@ GA_RANDOM_OP(random_poisson)
 GA_RANDOM_OP(random_binomial)
 GA_RANDOM_OP(random_gamma)
 GA_RANDOM_OP(random_beta)
-#undef GA_RANDOM_OP
 
 } // namespace ga::op
 

@@ -18,6 +18,7 @@
     X(ops_logic, cuh)                                                                              \
     X(ops_power, cuh)                                                                              \
     X(ops_random, cuh)                                                                             \
+    X(ops_random_rare, cuh)                                                                        \
     X(ops_support, cuh)                                                                            \
     X(ops_transcendental, cuh)                                                                     \
     X(groups, cuh)                                                                                 \
@@ -38,7 +39,8 @@
     X(sort_radix, cuh)
 
 /* The stems of the headers in src/core that kernels share with the CPU device. */
-#define CORE_HEADERS(X) X(random_math) X(random_stream) X(random_counts) X(random_gamma)
+#define CORE_HEADERS(X)                                                                            \
+    X(random_math) X(random_stream) X(random_counts) X(random_gamma) X(random_rare) X(random_urn)
 
 #define EMBED(stem, suffix) GA_EMBED(stem, "src/cuda/kernels/" #stem "." #suffix)
 #define NAME(stem, suffix) #stem "." #suffix,
