@@ -12,7 +12,7 @@ from gpuarr._runtime._running import originals
 
 
 def _on_host(value: Any) -> Any:
-    return _core.gates["converted"] @ value
+    return _core.gates["converted"][value]
 
 
 class _HostGlobals(dict[str, Any]):

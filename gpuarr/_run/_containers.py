@@ -52,7 +52,7 @@ class _Conversion:
     def of(self, value: Any, depth: int) -> Any:
         if not isinstance(value, list | tuple | dict):
             is_ours = isinstance(value, _core.ndarray) or id(value) in _core.counterparts
-            return _core.gates["converted"] @ value if is_ours else value
+            return _core.gates["converted"][value] if is_ours else value
         if depth > 0 and id(value) not in self._done:
             self._done[id(value)] = value
             convert = self._of_tuple if isinstance(value, tuple) else self._of_mutable

@@ -1,6 +1,6 @@
 """Putting gates in the user's code, wherever an array could pass to a library.
 
-`f(x)` becomes `(gate @ f)(x)`, at the same place in the source. src/python/crossing.h says what the
+`f(x)` becomes `gate[f](x)`, at the same place in the source. src/python/crossing.h says what the
 gates do. They are constants of the code, so no namespace shows them.
 """
 
@@ -16,8 +16,11 @@ from gpuarr import _core
 from gpuarr._run._scopes import SCOPES, Scope
 from gpuarr._runtime._running import originals
 
-# The compiler takes only its own kinds of constants, so these are replaced afterwards.
-_PLACEHOLDERS = {name: f"\0gpuarr's gate: {name}" for name in _core.gates}
+# The compiler takes only its own kinds of constants, so these are replaced afterwards. It would
+# fold the subscript of a string.
+_PLACEHOLDERS: dict[str, Any] = {
+    name: frozenset({f"\0gpuarr's gate: {name}"}) for name in _core.gates
+}
 _GATES = {_PLACEHOLDERS[name]: gate for name, gate in _core.gates.items()}
 
 # It changes a file's tree further, and returns the objects for its own placeholders.
@@ -31,7 +34,7 @@ _ORDERINGS = (ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 def _through(gate: str | ast.expr, node: ast.expr) -> ast.expr:
     if isinstance(gate, str):
         gate = ast.copy_location(ast.Constant(_PLACEHOLDERS[gate]), node)
-    return ast.copy_location(ast.BinOp(gate, ast.MatMult(), node), node)
+    return ast.copy_location(ast.Subscript(gate, node, ast.Load()), node)
 
 
 def _start_at_method_name(call: ast.Call, scope: Scope) -> None:
@@ -131,7 +134,8 @@ class _Rewriter:
     def _Attribute(self, node: ast.Attribute) -> tuple[str, str] | None:
         if node.attr == "__class__" and isinstance(node.ctx, ast.Load):
             return "type", ""
-        return ("operation", "value") if self._is_given_arrays(node) else None
+        may_cross = self._is_given_arrays(node) and not self._scope.is_own_object(node.value)
+        return ("operation", "value") if may_cross else None
 
     def _Subscript(self, node: ast.Subscript) -> tuple[str, str] | None:
         """Slices count too, since `dataset[:]` may give a large array."""
@@ -142,7 +146,7 @@ class _Rewriter:
                 pass
             case key if self._scope.is_plain(key) and not self._is_given_arrays(node):
                 return None
-        return "operation", "value"
+        return None if self._scope.is_own_object(node.value) else ("operation", "value")
 
     def _Return(self, node: ast.Return | ast.Yield) -> tuple[str, str] | None:
         return (
@@ -166,7 +170,7 @@ def _finished(code: CodeType, original: CodeType, objects: dict[Any, object]) ->
     def finish(constant: object) -> object:
         if isinstance(constant, CodeType):
             return _finished(constant, next(inner, constant), objects)
-        return objects.get(constant, constant) if type(constant) is str else constant
+        return objects.get(constant, constant) if type(constant) in (str, frozenset) else constant
 
     gated = code.replace(co_consts=tuple(map(finish, code.co_consts)))
     if gated != original:

@@ -19,7 +19,10 @@ _GIVING_PLAIN = frozenset("len int float complex bool str ord chr range isinstan
 _KEEPING_PLAIN = frozenset("abs min max round".split())
 _NUMBER = ast.Constant(0)
 
-# What a name is bound to: an expression, the statement that defines it, or None if unknown.
+_DISPLAYS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)
+
+# What a name is bound to: an expression, the statement that defines it, or None if unknown. For
+# `self` it is the class.
 _Binding = ast.AST | None
 
 
@@ -50,12 +53,14 @@ class Scope:
     """A module, function, class or comprehension. With no node, a notebook's unknown globals."""
 
     def __init__(self, node: ast.AST | None, outer: Scope | None = None) -> None:
-        self._is_class = isinstance(node, ast.ClassDef)
-        self._outer: Scope | None = outer._outer if outer and outer._is_class else outer
+        self._class = node if isinstance(node, ast.ClassDef) else None
+        self._outer: Scope | None = outer._outer if outer and outer._class else outer
         self._bindings: dict[str, list[_Binding]] = defaultdict(list)
         self._plain: set[str] = set()
         if node is not None:
             self._collect(node)
+            if outer and outer._class and self._bindings.get("self") == [None]:
+                self._bindings["self"] = [outer._class]
             self._find_plain_names()
 
     def _collect(self, root: ast.AST) -> None:
@@ -126,11 +131,25 @@ class Scope:
     def is_imported(self, node: ast.AST) -> bool:
         return any(isinstance(each, ast.alias) for each in self._bindings_of(node))
 
+    def is_own_object(self, node: ast.AST) -> bool:
+        """Whether it is a list, dict or set, or `self` in a class without bases."""
+        return all(
+            isinstance(each, _DISPLAYS) or (isinstance(each, ast.ClassDef) and not each.bases)
+            for each in self._bindings_of(node)
+        )
+
+    def _is_own_method(self, node: ast.AST) -> bool:
+        return isinstance(node, ast.Attribute) and all(
+            isinstance(each, _DISPLAYS) or _defines(each, node.attr)
+            for each in self._bindings_of(node.value)
+        )
+
     def is_own_function(self, node: ast.AST) -> bool:
         """Whether it is one of Python's functions, or one that this file defines."""
         return (
             self.builtin_name(node) is not None
             or self._is_of_math(node)
+            or self._is_own_method(node)
             or all(isinstance(each, FUNCTIONS) for each in self._bindings_of(node))
         )
 
@@ -158,6 +177,13 @@ class Scope:
                     return all(map(self.is_plain, parts))
                 return builtin in _GIVING_PLAIN or self._is_of_math(function)
         return False
+
+
+def _defines(kind: _Binding, method: str) -> bool:
+    return isinstance(kind, ast.ClassDef) and any(
+        isinstance(each, FUNCTIONS) and each.name == method and not each.decorator_list
+        for each in kind.body
+    )
 
 
 def _rebound_within(definition: ast.AST) -> Iterator[str]:

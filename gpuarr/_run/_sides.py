@@ -93,10 +93,14 @@ def side_of_module(name: str) -> Side:
     return Side.NO_CROSSING if package in sys.stdlib_module_names else Side.LIBRARY
 
 
+def _module_of(kind: type) -> str:
+    return str(getattr(kind, "__module__", ""))
+
+
 def _side_of_own_class(kind: type) -> Side:
     if kind.__name__ in _COMPILED_FUNCTIONS:
         return Side.LIBRARY
-    return side_of_module(str(getattr(kind, "__module__", "")))
+    return side_of_module(_module_of(kind))
 
 
 def side_of_class(kind: type) -> Side:
@@ -104,6 +108,7 @@ def side_of_class(kind: type) -> Side:
         return Side.PARTIAL
     if side := _side_of_own_class(kind):
         return side
-    is_ours = any(str(base.__module__).partition(".")[0] == "gpuarr" for base in kind.__mro__)
-    is_heir = not is_ours and any(map(_side_of_own_class, kind.__mro__))
+    bases = kind.__mro__ or ()  # None while the class is being made
+    is_ours = any(_module_of(base).partition(".")[0] == "gpuarr" for base in bases)
+    is_heir = not is_ours and any(map(_side_of_own_class, bases))
     return Side.HEIR if is_heir else Side.NO_CROSSING

@@ -1,5 +1,5 @@
 /* The gates: quick answers to whether an object is a library's. Rewritten code uses one as
- * `gate @ object`. */
+ * `gate[object]`. */
 #include "python/crossing.h"
 #include "python/scalars.h"
 
@@ -191,9 +191,9 @@ static PyObject *for_update(PyObject *target) {
     return crosses < 0 ? NULL : Py_NewRef(&gates[crosses]);
 }
 
-static PyObject *pass(PyObject *self, PyObject *object);
-
-static PyNumberMethods gate_operators = {.nb_matrix_multiply = pass};
+static PyObject *pass(PyObject *self, PyObject *object) {
+    return ((gate *)self)->pass(object);
+}
 
 /* Code that is pickled by value, as joblib's workers get it, takes its gates along. */
 static PyObject *reduce(PyObject *self, PyObject *Py_UNUSED(nothing)) {
@@ -203,14 +203,9 @@ static PyObject *reduce(PyObject *self, PyObject *Py_UNUSED(nothing)) {
 static PyTypeObject gate_type = {
     PyVarObject_HEAD_INIT(NULL, 0).tp_name = "gpuarr._core.Gate",
     .tp_basicsize = sizeof(gate),
-    .tp_as_number = &gate_operators,
+    .tp_as_mapping = &(PyMappingMethods){.mp_subscript = pass},
     .tp_methods = (PyMethodDef[]){{"__reduce__", reduce, METH_NOARGS, NULL}, {0}},
 };
-
-static PyObject *pass(PyObject *self, PyObject *object) {
-    return Py_IS_TYPE(self, &gate_type) ? ((gate *)self)->pass(object)
-                                        : Py_NewRef(Py_NotImplemented);
-}
 
 int ga_py_init_gates(PyObject *module) {
     names.name = PyUnicode_InternFromString("__name__");

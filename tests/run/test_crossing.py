@@ -150,6 +150,11 @@ def test_the_programs_own_code_is_untouched(passes):
                 return super().name(), self.__hidden, sorted(locals())
         assert Child().name() == ("name", 4, ["__class__", "self"])
 
+        class Unequal:
+            def __eq__(self, other):
+                return NotImplemented
+        assert Unequal() != Unequal() and (lambda: (1, 2)[0])() == 1
+
         order = []
         def noted(value):
             order.append(value)
