@@ -420,3 +420,11 @@ def test_numpy_draws_the_same_stream_through_the_capsule():
     assert_same(default_rng(8).random(16), np.random.Generator(source).random(16))
     words = np.random.Generator(source).integers(2**32, size=3, dtype=np.uint32)
     assert [*words, source.random_raw()] == [*philox_words(8, 32, 4)]
+
+
+@budgets(small_size=0)
+def test_only_kernels_with_a_rare_draw_include_its_code():
+    rng = default_rng(9)
+    for draws, is_rare in [(rng.gamma(2, 1, 99), False), (rng.zipf(2, 99), True)]:
+        [source] = ga._core.kernel_sources(draws)
+        assert ("ops_random_rare.cuh" in source) == is_rare
