@@ -46,7 +46,8 @@ else:
         raise _missing_name(__name__, name)
 
     def __dir__() -> list[str]:
-        return [*__getattr__("__all__"), *(name for name in globals() if name.startswith("_"))]
+        _load_namespace()
+        return [*globals()["_listed"], *(name for name in globals() if name.startswith("_"))]
 
     del TYPE_CHECKING
 

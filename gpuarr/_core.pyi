@@ -369,6 +369,18 @@ class ufunc:
     @property
     def identity(self) -> Any:
         """The value that leaves others unchanged, or None."""
+    @property
+    def ntypes(self) -> int:
+        """The number of NumPy's loops."""
+    @property
+    def types(self) -> list[str]:
+        """The dtypes of each of NumPy's loops."""
+    @property
+    def signature(self) -> None:
+        """None, since it works element by element."""
+    @property
+    def resolve_dtypes(self) -> Callable[..., tuple[np.dtype[Any], ...]]:
+        """Finds the dtypes that a call would use."""
     def __call__(
         self,
         *operands: ArrayLike,
@@ -377,6 +389,8 @@ class ufunc:
         casting: Casting = "same_kind",
         order: Order = "K",
         dtype: DTypeLike | None = None,
+        subok: bool = True,
+        signature: str | tuple[DTypeLike | None, ...] | None = None,
     ) -> ndarray: ...
 
     # Added by gpuarr._namespace

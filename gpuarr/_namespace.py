@@ -190,6 +190,7 @@ from gpuarr._exchange._files import (
     savez_compressed,
 )
 from gpuarr._exchange._iterators import broadcast, nditer
+from gpuarr._exchange._mirrors import bmat
 from gpuarr._float_errors import _checks, _settings
 from gpuarr._float_errors._settings import errstate, geterr, seterr
 from gpuarr._indexing import _flat, _keys, _repeats, _taking, _ufunc_at, _ufunc_methods
@@ -263,6 +264,7 @@ from gpuarr._math._windows import bartlett, blackman, hamming, hanning, i0, kais
 from gpuarr._padding._pad import pad
 from gpuarr._products._contractions import dot, inner, kron, outer, tensordot, vdot
 from gpuarr._products._einsum import einsum
+from gpuarr._products._paths import einsum_path
 from gpuarr._products._vectors import cross, matvec, vecdot, vecmat
 from gpuarr._run import _magics
 from gpuarr._runtime import _names, _public, _recorded_floats, _recording, _waiting
@@ -341,9 +343,65 @@ permute_dims = transpose
 # These modules are imported at their first use.
 _MODULES = "blas emath fft lib linalg pairwise random special testing".split()
 if _typing.TYPE_CHECKING:
-    from numpy import dtypes, exceptions, typing
+    # All of NumPy's other names, which _mirrors.py supplies.
+    from numpy import (
+        asmatrix,
+        busday_count,
+        busday_offset,
+        busdaycalendar,
+        bytes_,
+        char,
+        character,
+        clongdouble,
+        complex256,
+        core,
+        ctypeslib,
+        datetime64,
+        datetime_as_string,
+        datetime_data,
+        dtypes,
+        emath,
+        exceptions,
+        f2py,
+        flexible,
+        float128,
+        frompyfunc,
+        fromregex,
+        fromstring,
+        get_include,
+        getbufsize,
+        info,
+        is_busday,
+        isnat,
+        longdouble,
+        ma,
+        matrix,
+        memmap,
+        mintypecode,
+        nested_iters,
+        object_,
+        poly1d,
+        polynomial,
+        rec,
+        recarray,
+        record,
+        sctypeDict,
+        setbufsize,
+        show_config,
+        show_runtime,
+        str_,
+        strings,
+        test,
+        timedelta64,
+        typename,
+        typing,
+        void,
+    )
 
     from gpuarr import blas, fft, lib, linalg, pairwise, random, special, testing
+
+# A program that has `from scipy import stats` before `from gpuarr import *` must keep its own.
+_NOT_BY_STAR = frozenset("blas pairwise profile special stats timeit".split())
 
 # The package has these too, unlisted: IPython asks for the first, and pickles name the others.
 _UNLISTED: tuple[_typing.Any, ...] = (
@@ -498,7 +556,8 @@ def _complete_package() -> None:
     values["around"] = values["round"]
     wrapped = {value: _public.public(value, _np) for value in values.values() if callable(value)}
     values |= {name: wrapped[value] for name, value in values.items() if callable(value)}
-    values["__all__"] = sorted({*values, *on_use})
+    values["_listed"] = sorted({*values, *on_use})
+    values["__all__"] = [name for name in values["_listed"] if name not in _NOT_BY_STAR]
     values["__array_api_version__"] = __array_api_version__
     values |= {value.__name__: value for value in (__array_namespace_info__, *_UNLISTED)}
     _names.publish("gpuarr", values.values())

@@ -111,6 +111,8 @@ def array_repr(
     suppress_small: bool | None = None,
 ) -> str:
     """Return the `repr` of an array under these print options."""
+    if isinstance(arr, np.ndarray):
+        return np.array_repr(arr, max_line_width, precision, suppress_small)
     return _styled(repr, arr, max_line_width, precision, suppress_small)
 
 
@@ -121,4 +123,6 @@ def array_str(
     suppress_small: bool | None = None,
 ) -> str:
     """Return the `str` of an array under these print options."""
+    if isinstance(a, np.ndarray):
+        return np.array_str(a, max_line_width, precision, suppress_small)
     return _styled(str, a, max_line_width, precision, suppress_small)

@@ -7,7 +7,7 @@ from inspect import Parameter, Signature
 
 from gpuarr._core import ufunc
 
-_OPTIONS = {"where": True, "casting": "same_kind", "order": "K", "dtype": None}
+_OPTIONS = {"where": True, "casting": "same_kind", "order": "K", "dtype": None, "subok": True}
 _TYPE_DOC = "The type of the elementwise functions, such as gpuarr.add and gpuarr.exp."
 
 

@@ -32,21 +32,21 @@ def _owner(memory: Any) -> Any:
 
 
 def is_shared_by_view(host: object) -> bool:
-    """Whether it is a writable part of a file or of host-only data, such as a field of records.
+    """Whether it is writable, and part of a file, of shared or C memory, or of records.
 
     Programs write to views of those, so NumPy's own view must stand where it would give one.
     """
     if not isinstance(host, np.ndarray) or host.base is None or not host.flags.writeable:
         return False
     owner = _owner(host)
-    return (
-        owner.dtype.names is not None if isinstance(owner, np.ndarray) else type(owner) is mmap.mmap
-    )
+    if isinstance(owner, np.ndarray):
+        return owner.dtype.names is not None
+    return isinstance(owner, mmap.mmap | ctypes.Array)
 
 
 def _leave_to_numpy(host: object) -> None:
     if is_shared_by_view(host):
-        raise _core.HostOnlyError("a device cannot view a writable file, or a field of records")
+        raise _core.HostOnlyError("a device cannot view a writable file, C memory or records")
 
 
 def _tie(copy: ndarray, host: np.ndarray[Any, Any]) -> None:
@@ -70,6 +70,14 @@ def viewable(value: Any, device: DeviceLike | None = None) -> ndarray:
     if isinstance(value, _HOST_MEMORY):
         _tie(copy, np.asarray(value))
     return copy
+
+
+def viewable_or_host(host: np.ndarray[Any, Any], device: DeviceLike | None) -> Any:
+    """The same, but NumPy's array itself where no upload can stand for it."""
+    try:
+        return viewable(host, device)
+    except _core.HostOnlyError:
+        return host
 
 
 def _tie_if_shared(copy: ndarray, source: Any, dtype: Any, order: Any) -> None:

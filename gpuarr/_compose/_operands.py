@@ -52,7 +52,8 @@ def chosen_device(device: DeviceLike | None, like: object) -> DeviceLike | None:
     if like is None:
         return device
     if not isinstance(like, ndarray | np.ndarray):
-        raise TypeError(f"like must be an array, not {type(like).__name__}")
+        error = _core.HostOnlyError if hasattr(like, "__array_function__") else TypeError
+        raise error(f"like must be an array, not {type(like).__name__}")
     return device_of(like) if device is None else device
 
 

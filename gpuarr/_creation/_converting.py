@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._compose._asarray import asarray, viewable
+from gpuarr._compose._asarray import asarray, viewable_or_host
 from gpuarr._compose._layout import as_shape, dense_strides, restrided
 from gpuarr._compose._operands import chosen_device, is_python_number, on_device
 from gpuarr._compose._outputs import check_cast, check_output, fit_values
@@ -151,7 +151,7 @@ def frombuffer(
     """Return the bytes of a buffer as a vector: a copy of host memory, a view of a device array."""
     device = chosen_device(device, like)
     if not isinstance(buffer, ndarray):
-        return viewable(np.frombuffer(buffer, dtype, count, offset), device)
+        return viewable_or_host(np.frombuffer(buffer, dtype, count, offset), device)  # type: ignore[no-any-return]
     remaining = buffer.nbytes - operator.index(offset)
     whole, spare = divmod(remaining, np.dtype(dtype).itemsize)
     wanted = operator.index(count)
@@ -198,6 +198,9 @@ def construct(
 ) -> ndarray:
     """`ndarray(...)`: an unfilled array, a view of a device array, or a copy of host memory."""
     extents, item = as_shape(shape), np.dtype(dtype)
+    if item.char not in "?bhilqBHILQefdFD" or not item.isnative:
+        memory = buffer._alias() if isinstance(buffer, ndarray) else buffer
+        return np.ndarray(extents, item, memory, offset, strides, order)  # type: ignore[return-value]
     if buffer is None:
         buffer = empty(extents, item, order, device=device)
         if strides is None:
@@ -205,7 +208,7 @@ def construct(
         offset = 0
     elif not isinstance(buffer, ndarray):
         host = np.ndarray(extents, item, buffer, offset, strides, order)
-        return viewable(host, device)
+        return viewable_or_host(host, device)  # type: ignore[no-any-return]
     elif not (buffer._c_contiguous or buffer._f_contiguous):
         raise ValueError(f"the buffer must be contiguous, but has strides {buffer.strides}")
     elif device is not None and Device(device) is not buffer.device:

@@ -69,6 +69,7 @@ class _HostCall:
         self._stand_ins: dict[int, NDArray[Any]] = {}
         # The first values of those that are mere copies, since another library shares the array.
         self._originals: dict[int, NDArray[Any]] = {}
+        self._writes_later = False  # than its return, and so must not be given a mere copy
         self.device: DeviceLike | None = device_of(*given)
 
     def report(self) -> None:
@@ -80,7 +81,7 @@ class _HostCall:
 
     def _stand_in(self, array: ndarray) -> NDArray[Any]:
         host = array._alias()
-        if host.flags.writeable or not array._writeable:
+        if host.flags.writeable or not array._writeable or self._writes_later:
             return host
         self._originals[id(array)] = host
         return host.copy("K")
@@ -103,6 +104,7 @@ class _HostCall:
     def run(self, function: Callable[..., Any]) -> Any:
         if not self._arrays:
             return function(*self._args, **self._kwargs)
+        self._writes_later = function is np.nditer or function is np.nested_iters
         args = _replaced(self._download, self._args)
         kwargs = {name: _replaced(self._download, x) for name, x in self._kwargs.items()}
         try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
 from gpuarr._compose._nesting import map_leaves
+from gpuarr._compose._operands import chosen_device
 from gpuarr._core import ndarray
 from gpuarr._exchange._fallback import fits_device
 from gpuarr._runtime._devices import Device, DeviceLike, default_device
@@ -32,38 +32,13 @@ def _columns_to_device(value: Any, device: DeviceLike | None) -> Any:
     return map_leaves(lambda column: _to_device(column, device), value)
 
 
-class Archive(Mapping[str, Any]):
+class Archive(np.lib.npyio.NpzFile):  # type: ignore[type-arg]
     """An open .npz file, whose arrays are read and uploaded when they are asked for."""
 
-    def __init__(self, archive: np.lib.npyio.NpzFile, device: Device) -> None:
-        self._archive = archive
-        self._device = device
-        self.files = archive.files
+    _device: Device
 
     def __getitem__(self, name: str) -> Any:
-        return _to_device(self._archive[name], self._device)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._archive
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._archive)
-
-    def __len__(self) -> int:
-        return len(self._archive)
-
-    def __repr__(self) -> str:
-        return f"<{self._archive!r}, for {self._device}>"
-
-    def __enter__(self) -> Archive:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        """Close the file."""
-        self._archive.close()
+        return _to_device(super().__getitem__(name), self._device)
 
 
 def load(
@@ -86,7 +61,8 @@ def load(
         file, mmap_mode, allow_pickle, fix_imports, encoding, max_header_size=max_header_size
     )
     if isinstance(loaded, np.lib.npyio.NpzFile):
-        return Archive(loaded, target)
+        loaded.__class__, loaded._device = Archive, target  # type: ignore[attr-defined]
+        return loaded
     writes = isinstance(loaded, np.memmap) and loaded.mode in ("r+", "w+")
     return loaded if writes else _to_device(loaded, target)
 
@@ -109,9 +85,10 @@ def fromfile(
     offset: int = 0,
     *,
     device: DeviceLike | None = None,
+    like: ArrayLike | None = None,
 ) -> Any:
     """Read raw elements, or text with this separator, into a device array of one axis."""
-    return _to_device(np.fromfile(file, dtype, count, sep, offset), device)
+    return _to_device(np.fromfile(file, dtype, count, sep, offset), chosen_device(device, like))
 
 
 def save(file: Any, arr: ArrayLike, allow_pickle: bool = True) -> None:

@@ -5,8 +5,11 @@ from __future__ import annotations
 import functools
 import importlib
 import inspect
+import sys
 from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 from gpuarr._exchange._routing import fall_through
 from gpuarr._runtime._public import public
@@ -21,6 +24,20 @@ def _on_host(numpys: Any, module: str, name: str) -> Any:
     return public(call)
 
 
+def _for_series(value: Any, numpys: ModuleType, home: str) -> Any:
+    from gpuarr._exchange import _polynomial  # few programs need it
+
+    return _polynomial.on_device(value, numpys, home)
+
+
+def bmat(obj: Any, ldict: Any = None, gdict: Any = None) -> Any:
+    """Return NumPy's `matrix` of these blocks. Text names them by the caller's variables."""
+    if isinstance(obj, str) and gdict is None:
+        frame = sys._getframe(1)
+        ldict, gdict = frame.f_locals, frame.f_globals
+    return fall_through(None, np.bmat, (obj, ldict, gdict), {})
+
+
 def mirrored(module: dict[str, Any], numpys: ModuleType, name: str) -> Any:
     """What NumPy's module has under a name, as the module with these globals will have it.
 
@@ -29,6 +46,8 @@ def mirrored(module: dict[str, Any], numpys: ModuleType, name: str) -> Any:
     home, value = module["__name__"], getattr(numpys, name)
     if isinstance(value, ModuleType) and value.__name__ == f"{numpys.__name__}.{name}":
         value = importlib.import_module(f"{home}.{name}")
+    elif home.startswith("gpuarr.polynomial") and (ours := _for_series(value, numpys, home)):
+        value = ours
     elif inspect.isroutine(value):
         value = _on_host(value, home, name)
     return module.setdefault(name, value)

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuarr import _core
+from gpuarr._compose._asarray import is_shared_by_view
 from gpuarr._compose._nesting import leaves
 from gpuarr._core import ndarray
 from gpuarr._exchange._fallback import arrays_among, fall_back, fits_device
@@ -24,6 +24,18 @@ from gpuarr._runtime._memory import count_fallback
 _UPLOADING = frozenset(
     """array asanyarray asarray asarray_chkfinite ascontiguousarray asfortranarray fromiter
     require""".split()
+)
+
+# NumPy merely converts the operands of these, so a table of numbers may as well be uploaded.
+_CONVERTING = frozenset(
+    """bincount cholesky concatenate convolve corrcoef correlate cov det digitize dot eigh
+    eigvalsh einsum fft fft2 fftn histogram histogram2d ifft ifft2 ifftn inner interp inv
+    irfft irfft2 irfftn isin lstsq median norm percentile pinv polyfit qr quantile rfft rfft2 rfftn
+    slogdet solve sort svd svdvals unique""".split()
+)
+
+_CALLING_BACK = frozenset(
+    "apply_along_axis apply_over_axes fromfunction mask_indices pad piecewise".split()
 )
 
 # By these, and by a method of the function's name, an object changes what NumPy does with it.
@@ -43,6 +55,13 @@ def is_readable(value: object) -> bool:
     return isinstance(value, float | complex) or any(hasattr(type(value), x) for x in _READABLE)
 
 
+def _is_table(value: object) -> bool:
+    """Whether it converts to an array, and NumPy's other functions cannot tell it from one."""
+    kind = type(value)
+    is_told = hasattr(kind, "__array_function__") or hasattr(kind, "__array_wrap__")
+    return hasattr(kind, "__array__") and not is_told
+
+
 def _suits_device(value: Any, function_name: str) -> bool:
     if isinstance(value, str | bytes | np.dtype):
         return False
@@ -57,6 +76,8 @@ def _suits_device(value: Any, function_name: str) -> bool:
         return function_name == "polyval"
     if hasattr(value, "__cuda_array_interface__"):
         return True
+    if function_name in _CONVERTING and _is_table(value):
+        return True
     if has_hooks(value) or hasattr(type(value), _METHOD_NAMES.get(function_name, function_name)):
         return False
     return callable(value) or is_readable(value)
@@ -68,15 +89,11 @@ def needs_numpy(numpys: Any, oddities: list[Any]) -> bool:
 
 
 def may_start_again(ours: Any, numpys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    """After a refusal, which comes before any write: whether the call has used nothing else up."""
-    return not any(
-        isinstance(value, Iterator) or (callable(value) and not _is_constant(value))
-        for value in leaves([x for x in (*args, *kwargs.values()) if not _is_long(x)])
-    )
-
-
-def _is_constant(function: object) -> bool:
-    return isinstance(function, type | np.poly1d | np.ufunc | _core.ufunc)
+    """After a refusal, which comes before any write: whether no callback can have run either."""
+    given = (*args, *kwargs.values())
+    if numpys.__name__ not in _CALLING_BACK or any(map(is_shared_by_view, given)):
+        return True
+    return not any(map(callable, leaves(given)))
 
 
 def _is_long(value: object) -> bool:
@@ -98,8 +115,8 @@ def _takes(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool
 
 def lacks_keyword(ours: Any, numpys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     """After a TypeError: whether the call never began, for a keyword that NumPy may know."""
-    if isinstance(numpys, np.ufunc):
-        return not kwargs.keys() <= _UFUNC_KEYWORDS
+    if isinstance(numpys, np.ufunc) and not kwargs.keys() <= _UFUNC_KEYWORDS:
+        return True
     known = {name: value for name, value in kwargs.items() if name != "device"}
     return _takes(ours, args, kwargs) is False and _takes(numpys, args, known) is not False
 

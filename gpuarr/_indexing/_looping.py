@@ -40,12 +40,19 @@ def apply_along_axis(
         raise ValueError(f"cannot apply a function along axis {along} of shape {array.shape}")
     places = np.ndindex(outer)
     start = next(places)
-    first = on_device(func1d(lanes[start], *args, **kwargs), array)
-    results = _core.empty(outer + first.shape, first.dtype, "C", array.device)
+    first = func1d(lanes[start], *args, **kwargs)
+    results: Any
+    try:
+        first = on_device(first, array)
+        results = _core.empty(outer + first.shape, first.dtype, "C", array.device)
+    except _core.HostOnlyError:
+        first = np.asarray(first)
+        results = np.empty(outer + first.shape, first.dtype)
     results[start] = first
     for place in places:
         results[place] = func1d(lanes[place], *args, **kwargs)
-    return moveaxis(results, range(len(outer), results.ndim), range(along, along + first.ndim))
+    move: Any = moveaxis if isinstance(results, ndarray) else np.moveaxis
+    return move(results, range(len(outer), results.ndim), range(along, along + first.ndim))  # type: ignore[no-any-return]
 
 
 def apply_over_axes(func: Callable[[ndarray, int], Any], a: ArrayLike, axes: ShapeLike) -> ndarray:

@@ -59,6 +59,8 @@ def trim_zeros(
     filt: ArrayLike, trim: Literal["f", "b", "fb", "bf"] = "fb", axis: Axes = None
 ) -> ndarray:
     """Return a view without the slices of zeros at the front ("f") and back ("b") of some axes."""
+    if isinstance(filt, list | tuple) and not any(isinstance(x, ndarray) for x in filt):
+        raise _core.HostOnlyError("NumPy trims a list to a list")
     array = viewable(filt)
     ends = trim.lower()
     if ends not in ("f", "b", "fb", "bf"):

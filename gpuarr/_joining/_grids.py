@@ -137,24 +137,39 @@ class Joiner:
     def __init__(self, axis: int, ndim: int, place: int) -> None:
         self._defaults = (axis, ndim, place)
 
-    def _settings(self, text: str) -> tuple[int, ...]:
-        try:
-            given = [int(number) for number in text.split(",")][:3]
-        except ValueError:
-            raise ValueError(f"unknown special directive {text!r}") from None
-        return (*given, *self._defaults[len(given) :])
-
     def __getitem__(self, key: Any) -> ndarray:
-        items = list(key) if isinstance(key, tuple) else [key]
-        has_text = bool(items) and isinstance(items[0], str)
-        axis, ndim, place = self._settings(items.pop(0)) if has_text else self._defaults
-        if any(isinstance(item, str) for item in items):
-            raise ValueError("special directives must be the first entry")
-        device = device_of(*items)
-        pieces = [x if is_python_number(x) else _piece(x, device) for x in items]
-        dtype = result_type(*pieces)
-        arrays = [_core.asarray(piece, dtype, device=device) for piece in pieces]
-        return concatenate([_placed(array, ndim, place) for array in arrays], axis)
+        return _join(self._defaults, key)  # type: ignore[no-any-return]
+
+
+def _settings(text: str, defaults: tuple[int, ...]) -> tuple[int, ...]:
+    if text in ("r", "c"):
+        raise _core.HostOnlyError("the result is to be a matrix")
+    try:
+        given = [int(number) for number in text.split(",")][:3]
+    except ValueError:
+        raise ValueError(f"unknown special directive {text!r}") from None
+    return (*given, *defaults[len(given) :])
+
+
+def _join_on_device(defaults: tuple[int, ...], key: Any) -> ndarray:
+    items = list(key) if isinstance(key, tuple) else [key]
+    has_text = bool(items) and isinstance(items[0], str)
+    axis, ndim, place = _settings(items.pop(0), defaults) if has_text else defaults
+    if any(isinstance(item, str) for item in items):
+        raise ValueError("special directives must be the first entry")
+    device = device_of(*items)
+    pieces = [x if is_python_number(x) else _piece(x, device) for x in items]
+    dtype = result_type(*pieces)
+    arrays = [_core.asarray(piece, dtype, device=device) for piece in pieces]
+    return concatenate([_placed(array, ndim, place) for array in arrays], axis)
+
+
+def _join_on_host(defaults: tuple[int, ...], key: Any) -> Any:
+    return (np.c_ if defaults[0] else np.r_)[key]
+
+
+_join_on_host.__module__, _join_on_host.__name__ = "numpy", "r_ or c_"  # for the warning
+_join = _core.Function(_join_on_device, numpys=_join_on_host, parameters=("args",))
 
 
 def _piece(item: Any, device: DeviceLike | None) -> ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,14 +14,19 @@ from gpuarr._compose._operands import on_device
 from gpuarr._core import ndarray
 
 
+def _with_parts(value: Any) -> ndarray:
+    """A number's parts are numbers of its own kind."""
+    return value if isinstance(value, int | float | complex | np.generic) else viewable(value)  # type: ignore[return-value]
+
+
 def real(val: ArrayLike) -> ndarray:
     """Return the real part of an array, as a view."""
-    return viewable(val).real
+    return _with_parts(val).real
 
 
 def imag(val: ArrayLike) -> ndarray:
     """Return the imaginary part of an array: a view if it is complex, else zeros."""
-    return viewable(val).imag
+    return _with_parts(val).imag
 
 
 def angle(z: ArrayLike, deg: bool = False) -> ndarray:

@@ -28,6 +28,8 @@ from gpuarr._sorting._functions import sort
 
 def polyval(p: ArrayLike, x: ArrayLike) -> ndarray:
     """Return a polynomial's values at `x`, by Horner's rule, which fuses."""
+    if isinstance(x, np.poly1d):
+        raise _core.HostOnlyError("a polynomial of a poly1d is a poly1d")
     points = on_device(x, p)
     if isinstance(p, list | tuple) and any(isinstance(term, ndarray) for term in p):
         p = on_device(p, points)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from gpuarr._core import ndarray
 from gpuarr._products._subscripts import Labels
 
 Path: TypeAlias = list[tuple[int, ...]]
@@ -90,3 +91,11 @@ def find_path(operands: Sequence[_Operand], output: Labels, optimize: Any) -> Pa
                 return _cheapest_path(operands, output)
             optimize = ("greedy", limit)
     return _numpy_path(operands, output, optimize)
+
+
+def einsum_path(
+    *operands: Any, optimize: Any = "greedy", einsum_call: bool = False
+) -> tuple[list[Any], str]:
+    """Return NumPy's order of contractions for `einsum`, and its report. Only shapes are read."""
+    outlines = [np.broadcast_to(0.0, x.shape) if isinstance(x, ndarray) else x for x in operands]
+    return np.einsum_path(*outlines, optimize=optimize, einsum_call=einsum_call)  # type: ignore[call-arg]

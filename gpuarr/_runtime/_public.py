@@ -18,17 +18,20 @@ _T = TypeVar("_T")
 _DISPATCH_HOLDERS = 5
 
 
+_UFUNC_ATTRIBUTES = "identity nargs nin nout ntypes resolve_dtypes signature types".split()
+
 # Calls of these never fall through. They ask only about types and memory, or go to NumPy anyway.
 _SELF_SUFFICIENT = frozenset(
-    """array2string array_repr array_str can_cast common_type finfo from_dlpack frombuffer fromfile
-    genfromtxt geterr iinfo iscomplexobj isfortran isrealobj isscalar load loadtxt may_share_memory
-    min_scalar_type result_type save savetxt savez savez_compressed seterr shares_memory""".split()
+    """array2string array_repr array_str bmat can_cast common_type einsum_path finfo from_dlpack
+    frombuffer fromfile genfromtxt geterr iinfo iscomplexobj isfortran isrealobj isscalar load
+    loadtxt may_share_memory min_scalar_type result_type save savetxt savez savez_compressed seterr
+    shares_memory""".split()
 )
 
 
 def _parameters(function: Any) -> tuple[str, ...]:
     """The names of the positional parameters. inspect.signature would slow the import."""
-    function = getattr(function, "__wrapped__", function)
+    function = inspect.unwrap(function)
     if not isinstance(function, FunctionType):
         parts = function.__text_signature__.strip("()").partition(", *")[0].split(", ")
         return tuple(part.partition("=")[0] for part in parts if part not in ("$module", "/"))
@@ -64,7 +67,10 @@ def public(
     if (twin := _twins.find(original.__name__, numpys)) is not None:
         time, multiplies = _twins.ELEMENT_TIMES[name], name in _twins.MULTIPLYING
         options.update(twin=twin, element_time=time, multiplies=multiplies, home=home or {})
-    return cast(_T, functools.update_wrapper(_core.Function(original, **options), original))
+    wrapper = functools.update_wrapper(_core.Function(original, **options), original)
+    if isinstance(counterpart, np.ufunc):  # as matmul is
+        vars(wrapper).update({name: getattr(counterpart, name) for name in _UFUNC_ATTRIBUTES})
+    return cast(_T, wrapper)
 
 
 def ignoring_state() -> object:

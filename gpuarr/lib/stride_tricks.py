@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,19 @@ from numpy.typing import ArrayLike
 from gpuarr._compose._asarray import viewable
 from gpuarr._compose._layout import as_shape, dense_strides, restrided
 from gpuarr._compose._typing import ShapeLike
-from gpuarr._core import asarray, ndarray
+from gpuarr._core import HostOnlyError, asarray, ndarray
+from gpuarr._runtime._public import public
 
 __all__ = ["as_strided", "sliding_window_view"]
+
+_public = functools.partial(public, numpys=np.lib.stride_tricks)
 
 
 def __dir__() -> list[str]:
     return __all__
 
 
+@_public
 def as_strided(
     x: ArrayLike,
     shape: ShapeLike | None = None,
@@ -33,9 +38,7 @@ def as_strided(
     """
     array = asarray(viewable(x))
     if isinstance(x, np.ndarray) and strides is not None and not x.flags.forc:
-        raise ValueError(
-            "an upload of this NumPy array has other strides: upload its base, and slice that"
-        )
+        raise HostOnlyError("an upload of this NumPy array would have other strides")
     extents = array.shape if shape is None else as_shape(shape)
     if strides is None:
         dense = array._c_contiguous
@@ -46,6 +49,7 @@ def as_strided(
     return view
 
 
+@_public
 def sliding_window_view(
     x: ArrayLike,
     window_shape: ShapeLike,

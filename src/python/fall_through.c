@@ -77,9 +77,12 @@ static void look_through(search *found, PyObject *value, bool is_setting, int de
     }
 }
 
-/* What is no dtype at all is left for the function to refuse. */
+/* What is no dtype at all is left to the function: `view` takes our own types there. */
 static void look_at_dtype(search *found, PyObject *value) {
     PyArray_Descr *dtype = NULL;
+    if (PyType_Check(value) && PyType_IsSubtype((PyTypeObject *)value, ga_py_array_type)) {
+        return;
+    }
     if (!PyArray_DescrConverter(value, &dtype)) {
         PyErr_Clear();
     } else if (!fits_device(dtype)) {
@@ -99,6 +102,8 @@ static void look_at_argument(search *found, PyObject *value, PyObject *name) {
     }
     if (is_named(name, "dtype")) {
         look_at_dtype(found, value);
+    } else if (is_named(name, "casting") && PyUnicode_Check(value) && is_named(value, "same_value")) {
+        note(found, value);
     } else if (!is_named(name, "device")) {
         look_through(found, value, name != NULL && PySet_Contains(settings, name) > 0, 0);
     }

@@ -20,7 +20,7 @@ def assert_alike(got, want):
 
 def test_the_namespace_is_complete_and_its_aliases_are_numpys():
     public = {name for name in dir(ga) if not name.startswith("_")} - {"load_ipython_extension"}
-    assert public == set(ga.__all__) >= set(_core.ufuncs)
+    assert public >= set(ga.__all__) >= set(_core.ufuncs)
     for name in dir(np):
         theirs = getattr(np, name)
         if isinstance(theirs, np.ufunc) and theirs.__name__ in _core.ufuncs:

@@ -181,7 +181,7 @@ def test_every_public_member_is_listed(owner):
 
 def test_every_public_name_is_listed():
     listed = {name.partition(".")[0] for name in (*referenced(), *covered())}
-    assert set(ga.__all__) - listed == set()
+    assert {name for name in dir(ga) if not name.startswith("_")} - listed == set()
 
 
 @functools.cache

@@ -29,7 +29,7 @@ def members(cls):
 def public_objects(module):
     """Yields the dotted name and the value of all that a module offers, at any depth."""
     yield module.__name__, module
-    for name in module.__all__:
+    for name in (name for name in dir(module) if not name.startswith("_")):
         value, path = getattr(module, name), f"{module.__name__}.{name}"
         if isinstance(value, ModuleType):
             if is_ours(value):

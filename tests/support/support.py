@@ -104,11 +104,11 @@ def counted():
     # Collecting the arrays of earlier tests in mid-count would take their bytes off this one's.
     gc.disable()
     _core.reset_counters()
-    before = _core.counters()
+    before = _core.counters() | ga.stats()
     try:
         yield growth
     finally:
-        after = _core.counters()
+        after = _core.counters() | ga.stats()
         gc.enable()
         growth.update({name: after[name] - before[name] for name in after})
         growth["peak_bytes"] = after["peak_bytes"] - before["bytes_in_use"]
