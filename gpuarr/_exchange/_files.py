@@ -32,7 +32,7 @@ def _columns_to_device(value: Any, device: DeviceLike | None) -> Any:
     return map_leaves(lambda column: _to_device(column, device), value)
 
 
-class Archive(np.lib.npyio.NpzFile):  # type: ignore[type-arg]
+class Archive(np.lib.npyio.NpzFile):
     """An open .npz file, whose arrays are read and uploaded when they are asked for."""
 
     _device: Device

@@ -11,17 +11,18 @@ from typing import Any
 
 import numpy as np
 
+from gpuarr import _core
 from gpuarr._exchange._routing import fall_through
-from gpuarr._runtime._public import public
 
 
 def _on_host(numpys: Any, module: str, name: str) -> Any:
-    @functools.wraps(numpys, updated=())
     def call(*args: Any, **kwargs: Any) -> Any:
         return fall_through(None, numpys, args, kwargs)
 
-    call.__module__, call.__qualname__ = module, name  # pickle finds it by these
-    return public(call)
+    function = functools.update_wrapper(_core.Function(call), numpys, updated=())
+    # Pickle finds it by the first two.
+    vars(function).update(__module__=module, __qualname__=name, _is_mirror=True)
+    return function
 
 
 def _for_series(value: Any, numpys: ModuleType, home: str) -> Any:

@@ -94,8 +94,8 @@ def find_path(operands: Sequence[_Operand], output: Labels, optimize: Any) -> Pa
 
 
 def einsum_path(
-    *operands: Any, optimize: Any = "greedy", einsum_call: bool = False
+    *operands: Any, optimize: Any = "greedy", einsum_call: Any = False
 ) -> tuple[list[Any], str]:
     """Return NumPy's order of contractions for `einsum`, and its report. Only shapes are read."""
     outlines = [np.broadcast_to(0.0, x.shape) if isinstance(x, ndarray) else x for x in operands]
-    return np.einsum_path(*outlines, optimize=optimize, einsum_call=einsum_call)  # type: ignore[call-arg]
+    return np.einsum_path(*outlines, optimize=optimize, einsum_call=einsum_call)

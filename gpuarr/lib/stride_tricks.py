@@ -31,10 +31,13 @@ def as_strided(
     strides: ShapeLike | None = None,
     subok: bool = False,
     writeable: bool = True,
+    *,
+    check_bounds: bool | None = None,
 ) -> ndarray:
     """Return a view from an array's first element, with this shape and these strides in bytes.
 
-    It raises ValueError if it would reach outside the memory that the array lies in.
+    It raises ValueError if it would reach outside the memory that the array lies in, whatever
+    `check_bounds` says.
     """
     array = asarray(viewable(x))
     if isinstance(x, np.ndarray) and strides is not None and not x.flags.forc:

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, overload
 
 from numpy.typing import ArrayLike
 
-from gpuarr._core import ndarray
+from gpuarr._core import HostOnlyError, ndarray
 from gpuarr._creation._matrices import triu
 from gpuarr.linalg._backends import backend
 from gpuarr.linalg._matrices import (
@@ -67,6 +67,8 @@ def qr(a: ArrayLike, mode: str = "reduced") -> ndarray | tuple[ndarray, ndarray]
     Of an m by n matrix, Q has min(m, n) columns, or m in mode "complete". Mode "r" gives R alone,
     and "raw" the transposed Householder reflectors and their factors, as LAPACK packs them.
     """
+    if mode in ("economic", "e", "full", "f"):
+        raise HostOnlyError(f"only NumPy has the deprecated mode {mode!r}")
     if mode not in ("reduced", "complete", "r", "raw"):
         raise ValueError(f"Unrecognized mode {mode!r}: use 'reduced', 'complete', 'r' or 'raw'")
     matrices = inexact(as_matrices(a))

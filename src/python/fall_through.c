@@ -102,7 +102,8 @@ static void look_at_argument(search *found, PyObject *value, PyObject *name) {
     }
     if (is_named(name, "dtype")) {
         look_at_dtype(found, value);
-    } else if (is_named(name, "casting") && PyUnicode_Check(value) && is_named(value, "same_value")) {
+    } else if (is_named(name, "casting") && PyUnicode_Check(value) &&
+               is_named(value, "same_value")) {
         note(found, value);
     } else if (!is_named(name, "device")) {
         look_through(found, value, name != NULL && PySet_Contains(settings, name) > 0, 0);

@@ -129,12 +129,14 @@ def test_every_signature_takes_numpys_arguments():
         "result = xp.matmul(x, x.T, subok=True), xp.vecdot(x, x, subok=True)",
         "result = xp.vecdot(x, x, signature='dd->d')",
         "result = xp.clip(x, 1, 2, subok=True)",
+        "result = xp.linalg.qr(x, 'economic')",
         "result = xp.zeros(2, 'U1', like=x), xp.sum(x, keepdims=np._NoValue)",
         "result = [(f.types, f.ntypes, f.signature) for f in (xp.add, xp.matmul)]",
         "result = xp.add.resolve_dtypes((x.dtype, int, None))",
         "result = xp.einsum_path('ij,kj,kl', x, x, x)",
     ],
 )
+@pytest.mark.filterwarnings("ignore:The 'economic' option")
 def test_keywords_and_attributes(code):
     agree(code)
 

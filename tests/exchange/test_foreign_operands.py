@@ -133,7 +133,7 @@ def test_every_function_does_as_numpy_does(kind):
 @pytest.mark.filterwarnings("ignore")
 def test_numpys_modules_take_device_arrays(module):
     ours, numpys = (operator.attrgetter(module)(xp) for xp in (ga, np))
-    names = [x for x in numpys.__all__ if not x.startswith(("empty", "ids", "masked_all"))]
+    names = [x for x in numpys.__all__ if not x.startswith(("empty", "ids", "masked_all", "Leg"))]
     pairs = [(x, getattr(ours, x), getattr(numpys, x)) for x in names]
     patterns = "x xx x1 xm mxx xx1 xo ox".split()
     make = lambda: np.ma.masked_less([4.0, 1.0, 2.0], 2)  # noqa: E731

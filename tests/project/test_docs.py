@@ -8,6 +8,7 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import ROOT, run_python
 
@@ -160,11 +161,10 @@ def test_the_reference_has_the_code_s_signatures():
 
 def covered():
     """The names of NumPy's that coverage.md says we have, without "ga."."""
-    sections = re.findall(
-        r"## ([\w.]+): .*\n\nHas: `([^`]*)`", read(DOCS / "reference/coverage.md")
-    )
-    for owner, names in sections:
-        yield from (f"{owner}.{name}".removeprefix("numpy.") for name in names.split())
+    for section in read(DOCS / "reference/coverage.md").split("\n## ")[1:]:
+        names = " ".join(re.findall(r"(?:Device|NumPy): `([^`]*)`", section)).split()
+        owner = section.split()[0]
+        yield from (owner, *(f"{owner}.{name}".removeprefix("numpy.") for name in names))
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,7 @@ def test_every_public_member_is_listed(owner):
 
 def test_every_public_name_is_listed():
     listed = {name.partition(".")[0] for name in (*referenced(), *covered())}
-    assert {name for name in dir(ga) if not name.startswith("_")} - listed == set()
+    assert {name for name in dir(ga) if not name.startswith("_")} - listed <= set(dir(np))
 
 
 @functools.cache

@@ -101,8 +101,8 @@ def test_the_coverage_page_is_current():
     text, cure = tool.PAGE.read_text(), "run tools/coverage_table.py"
     if f"NumPy {tool.NUMPY} " in text:
         assert text == tool.page(), cure
-    # Another NumPy has other names, but what the page says of gpuarr must still hold.
-    for section, (_, ours) in zip(text.split("\n## ")[1:], tool.PARTS.values(), strict=True):
-        for label, names in re.findall(r"(Has|Lacks): `([^`]*)`", section):
-            for name in names.split():
-                assert hasattr(ours, name) == (label == "Has"), f"{name}: {cure}"
+    # Another NumPy has other names, but what the page says of those that it shares must hold.
+    for section, title in zip(text.split("\n## ")[1:], tool.TITLES, strict=True):
+        for label, names in re.findall(r"(\w+): `([^`]*)`", section):
+            for name in set(names.split()) & set(tool.public_names(title)):
+                assert tool.label(title, name) == label, f"{title}.{name}: {cure}"
