@@ -1,6 +1,6 @@
 """Which of NumPy's functions serve small calls, mended where ours promise more than they do.
 
-A twin gets read-only NumPy arrays, and declines a call by raising.
+A twin gets read-only NumPy arrays or lists, and declines a call by raising.
 """
 
 from __future__ import annotations
@@ -36,11 +36,12 @@ def _require(condition: object) -> None:
 
 def _argsort(x: Any, axis: Any = -1, kind: Any = None) -> Any:
     _require(kind is None or kind == "stable")
-    return x.argsort(axis, "stable")
+    return np.asarray(x).argsort(axis, "stable")
 
 
 def _sort(x: Any, axis: Any = -1, kind: Any = None) -> Any:
     """A stable sort is many times slower, and shows only in the order of 0.0 and -0.0."""
+    x = np.asarray(x)
     if kind is None and x.dtype.kind in "fc":
         kind = "stable" if x.dtype.kind == "c" or np.count_nonzero(x) < x.size - 1 else None
     else:
@@ -61,7 +62,7 @@ def _is_finite(x: Any) -> bool:
 
 
 def _norm(x: Any, *args: Any, **options: Any) -> Any:
-    may_factor = x.ndim > 1 and (args or "ord" in options)
+    may_factor = (args or "ord" in options) and np.ndim(x) > 1
     _require(not may_factor or _is_finite(x))
     return np.linalg.norm(x, *args, **options)
 
@@ -74,6 +75,7 @@ def _of_finite_values(twin: Callable[..., Any], x: Any, *args: Any, **options: A
 
 def _without_overflow(twin: Callable[..., Any], x: Any, *args: Any, **options: Any) -> Any:
     """NumPy subtracts neighbours in their own type."""
+    x = np.asarray(x)
     _require(x.dtype.kind != "i" or int(x.max()) - int(x.min()) <= np.iinfo(x.dtype).max)
     return twin(x, *args, **options)
 
@@ -82,6 +84,7 @@ def _without_warning(
     twin: Callable[..., Any], x: Any, axis: Any = None, *, keepdims: Any = False
 ) -> Any:
     """NumPy warns of a slice that is all NaN. It also sums float16 in float16."""
+    x = np.asarray(x)
     starts_with_a_number = axis is None and not cmath.isnan(x.item(0))
     _require(x.dtype.char != "e" and (starts_with_a_number or not np.isnan(x).all(axis).any()))
     return twin(x, axis, keepdims=keepdims)

@@ -391,6 +391,8 @@ PyObject *ga_py_stack(PyObject *parts, NPY_ORDER order);
 
 /* ---- transfer_reports.c ---- */
 
+bool ga_py_watches_transfers(void);
+
 /* Both tell the package of a copy that may be implicit, if it has asked, and fail if it objects.
  * `source` is the user's object, which NumPy read as `host`. */
 int ga_py_report_upload(PyObject *source, PyObject *host, bool is_operand);

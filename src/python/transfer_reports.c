@@ -3,6 +3,10 @@
 
 static bool is_watching;
 
+bool ga_py_watches_transfers(void) {
+    return is_watching;
+}
+
 static int report(PyObject *source, PyObject *array, bool is_operand) {
     PyObject *outcome = ga_py_call_hook("implicit_transfer", "(OOO)", source, array,
                                         is_operand ? Py_True : Py_False);

@@ -17,6 +17,8 @@ typedef struct {
     ga_placement work;
     double total; /* of the sizes of the arrays and lists met */
     double product;
+    int host_arrays;
+    ga_device *scalars_device; /* of the first of our scalars met, or NULL */
     PyObject *result;
 } twin_call;
 
@@ -35,6 +37,17 @@ static void note_size(twin_call *call, int64_t size) {
     call->product *= (double)size;
 }
 
+/* Such as a library has returned. GPUARR_TRANSFERS must hear of it, which takes the usual way. */
+static bool is_host_operand(PyObject *value) {
+    if (!PyArray_CheckExact(value) || ga_py_watches_transfers()) {
+        return false;
+    }
+    PyArrayObject *host = (PyArrayObject *)value;
+    int type = PyArray_TYPE(host);
+    return PyTypeNum_ISNUMBER(type) && type != NPY_LONGDOUBLE && type != NPY_CLONGDOUBLE &&
+           PyArray_ISNOTSWAPPED(host) && PyArray_NDIM(host) > 0 && PyArray_SIZE(host) > 0;
+}
+
 /* False for what the twin must not be given. */
 static bool gather(twin_call *call, PyObject *value, int depth) {
     ga_placement *work = &call->work;
@@ -49,16 +62,25 @@ static bool gather(twin_call *call, PyObject *value, int depth) {
         note_size(call, ga_array_size(array));
         return true;
     }
+    if (is_host_operand(value)) {
+        call->host_arrays++;
+        note_size(call, PyArray_SIZE((PyArrayObject *)value));
+        return true;
+    }
     if (!is_sequence(value)) {
+        if (call->scalars_device == NULL && ga_py_is_real_scalar(value)) {
+            call->scalars_device = ((ga_py_scalar *)value)->device;
+        }
         return is_parameter(value);
     }
     Py_ssize_t length = PySequence_Fast_GET_SIZE(value);
     bool suits = depth < 2 && length <= ga_budgets.small_size;
-    int arrays_before = work->count;
+    int arrays_before = work->count + call->host_arrays;
     for (Py_ssize_t i = 0; suits && i < length; i++) {
         suits = gather(call, PySequence_Fast_GET_ITEM(value, i), depth + 1);
     }
-    if (work->count == arrays_before && (depth > 0 || PyList_CheckExact(value))) {
+    bool has_arrays = work->count + call->host_arrays > arrays_before;
+    if (!has_arrays && (depth > 0 || PyList_CheckExact(value))) {
         note_size(call, length);
     }
     return suits;
@@ -80,6 +102,13 @@ static PyObject *map_items(PyObject *sequence, PyTypeObject *type, const twin_ca
 
 /* Views are read-only, which is what turns `out=` and its like away. */
 static PyObject *for_numpy(PyObject *value, const twin_call *call) {
+    if (PyArray_CheckExact(value)) {
+        PyObject *view = PyArray_View((PyArrayObject *)value, NULL, NULL);
+        if (view != NULL) {
+            PyArray_CLEARFLAGS((PyArrayObject *)view, NPY_ARRAY_WRITEABLE);
+        }
+        return view;
+    }
     if (!ga_py_is_array(value)) {
         return is_sequence(value) ? map_items(value, Py_TYPE(value), call, for_numpy)
                                   : ga_py_plain(value);
@@ -177,6 +206,8 @@ static void start(twin_call *call, const ga_py_twin *twin, PyObject *const *args
     call->work.written = NULL;
     call->total = 0;
     call->product = 1;
+    call->host_arrays = 0;
+    call->scalars_device = NULL;
     call->result = NULL;
 }
 
@@ -211,6 +242,16 @@ static double broadcast_size(const ga_placement *work) {
     return size;
 }
 
+/* A call that has only lists or NumPy's arrays. Scalars alone are as quick the usual way. */
+static int offer_host_data(twin_call *call, double elements, PyObject **result) {
+    if (call->total == 0 || call->product == 0 || ga_py_watches_transfers()) {
+        return 0;
+    }
+    ga_device *device = call->scalars_device;
+    call->work.device = device != NULL ? device : ga_py_parse_device(NULL);
+    return call->work.device == NULL ? -1 : offer(call, elements, result);
+}
+
 int ga_py_offer_to_twin(const ga_py_twin *twin, PyObject *const *args, Py_ssize_t count,
                         PyObject *keywords, PyObject **result) {
     Py_ssize_t total = count + (keywords == NULL ? 0 : PyTuple_GET_SIZE(keywords));
@@ -223,8 +264,13 @@ int ga_py_offer_to_twin(const ga_py_twin *twin, PyObject *const *args, Py_ssize_
     double elements = twin->multiplies ? call.product : call.total;
     double stretched = broadcast_size(&call.work);
     elements = stretched > elements ? stretched : elements;
-    double limit = (double)ga_budgets.small_size * (twin->multiplies ? 1 : call.work.count);
-    return suits && call.work.count > 0 && elements <= limit ? offer(&call, elements, result) : 0;
+    int arrays = call.work.count + call.host_arrays;
+    double limit = (double)ga_budgets.small_size * (twin->multiplies || arrays == 0 ? 1 : arrays);
+    if (!suits || elements > limit) {
+        return 0;
+    }
+    return call.work.count > 0 ? offer(&call, elements, result)
+                               : offer_host_data(&call, elements, result);
 }
 
 /* At most how many elements one position of an index array selects. */

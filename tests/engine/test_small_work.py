@@ -55,6 +55,33 @@ def test_small_work_never_touches_the_device():
     assert moved(counts) == (0, 0, 0) and counts["host_ops"] >= 250
 
 
+@pytest.mark.parametrize("kind", [list, np.array])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda xp, x: xp.median(x),
+        lambda xp, x: xp.percentile(x, 30),
+        lambda xp, x: xp.unique(x),
+        lambda xp, x: xp.cross(x, x[::-1]),
+        lambda xp, x: xp.interp(x, [0, 9], x[:2]),
+    ],
+)
+def test_a_small_call_on_host_data_is_one_call_of_numpys(call, kind):
+    x = kind([4.0, 1.0, 2.5])
+    with counted() as counts:
+        got = call(ga, x)
+    assert counts["host_ops"] == 1 and got.device == ga.zeros(1).device
+    assert_same(got, call(np, x))
+
+
+def test_a_small_call_neither_keeps_nor_changes_its_host_operand():
+    host = np.array([3.0, 1.0, 2.0])
+    same = ga.diff(host, 0)
+    assert ga.median(host, overwrite_input=True) == 2
+    same[0] = 9
+    assert host.tolist() == [3, 1, 2] and host.flags.writeable
+
+
 def test_a_small_loop_leaves_the_device_once():
     x = stored(np.arange(8))
     with counted() as counts:
