@@ -31,28 +31,31 @@ def i0(x: ArrayLike) -> ndarray:
     return cast(_core.where(size <= _SERIES_MEET, near, far), inexact_dtype(array.dtype))
 
 
-def _across(length: float) -> ndarray:
-    """A window's points, from -1 to 1. A single point lies in the middle."""
+def _across(length: float, end: float = 1.0) -> ndarray:
+    """A window's points, from -end to end. A single point lies in the middle.
+
+    Scaling before dividing, as NumPy does, gives its bits. A spectrum's phases depend on those.
+    """
     if length <= 1:
         return zeros(int(length == 1))
     last = float(length) - 1
-    return arange(-last, last + 1, 2) / last
+    return end * arange(-last, last + 1, 2) / last
 
 
 def hanning(M: float) -> ndarray:
     """Return the Hann window of M points: a raised cosine that ends at zero."""
-    return 0.5 + 0.5 * _ufuncs.cos(math.pi * _across(M))
+    return 0.5 + 0.5 * _ufuncs.cos(_across(M, math.pi))
 
 
 def hamming(M: float) -> ndarray:
     """Return the Hamming window of M points: a raised cosine that ends at 0.08."""
-    return 0.54 + 0.46 * _ufuncs.cos(math.pi * _across(M))
+    return 0.54 + 0.46 * _ufuncs.cos(_across(M, math.pi))
 
 
 def blackman(M: float) -> ndarray:
     """Return the Blackman window of M points, which has a second cosine."""
-    angles = math.pi * _across(M)
-    return 0.42 + 0.08 * _ufuncs.cos(2 * angles) + 0.5 * _ufuncs.cos(angles)
+    angles = _across(M, math.pi)
+    return 0.42 + 0.5 * _ufuncs.cos(angles) + 0.08 * _ufuncs.cos(2 * angles)
 
 
 def bartlett(M: float) -> ndarray:

@@ -40,6 +40,12 @@ def test_windows(name):
         assert_close(getattr(ga, name)(length) + 1, getattr(np, name)(length) + 1)
 
 
+@pytest.mark.parametrize("name", ["bartlett", "blackman", "hamming", "hanning"])
+def test_windows_have_numpys_bits_where_the_cosine_is_numpys(name):
+    with ga.Device("cpu"):
+        assert_same(getattr(ga, name)(63), getattr(np, name)(63))
+
+
 @pytest.mark.parametrize("mode", ["valid", on_standin("same"), "full"])
 def test_convolution_modes(mode):
     for lengths in [(9, 4), (9, 3), (4, 9), (3, 8), (4, 4), (5, 1)]:
