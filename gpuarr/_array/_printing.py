@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr._runtime import _running
 
 _PREFIX = "array("
 _IMPLIED_DTYPES = ("bool", "int64", "float64", "complex128")
@@ -76,8 +75,6 @@ def repr_method(array: ndarray) -> str:
         details.append(f"shape={array.shape}")
     if array.size == 0 or array.dtype.name not in _IMPLIED_DTYPES:
         details.append(f"dtype={array.dtype}")
-    if not _running.is_on:
-        details.append(f"device='{array.device}'")
     head = _PREFIX + elements_text(array, separator=", ", prefix=_PREFIX, suffix=")")
     if not details:
         return head + ")"

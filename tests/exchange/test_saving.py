@@ -109,10 +109,10 @@ def test_a_gpus_pickle_opens_without_one(tmp_path):
     path = tmp_path / "x.pickle"
     ga.asarray([1, 2]).dump(path)
     process = run_python(
-        f"import pickle; print(repr(pickle.load(open({str(path)!r}, 'rb'))))",
+        f"import pickle; x = pickle.load(open({str(path)!r}, 'rb')); print(x, x.device)",
         {"GPUARR_DEVICE": "cpu", "CUDA_VISIBLE_DEVICES": "", "GPUARR_TEST_STANDIN": None},
     )
-    assert process.stdout == "array([1, 2], device='cpu')\n", process.stderr
+    assert process.stdout == "[1 2] cpu\n", process.stderr
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])

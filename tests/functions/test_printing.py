@@ -11,7 +11,7 @@ import gpuarr as ga
 
 def details_and_elements(text):
     """Splits a repr, whose details may or may not have a line of their own."""
-    elements, *details = re.split(r",\s+(?=(?:shape|dtype|device)=)", text.removesuffix(")"))
+    elements, *details = re.split(r",\s+(?=(?:shape|dtype)=)", text.removesuffix(")"))
     if np.lib.NumpyVersion(np.__version__) < "2.2.0":  # it never shows a summarised shape
         details = [each for each in details if not each.startswith("shape")]
     return details, elements
@@ -19,18 +19,14 @@ def details_and_elements(text):
 
 def check(host):
     x = ga.asarray(host)
-    details, elements = details_and_elements(repr(host))
-    assert details_and_elements(repr(x)) == ([*details, f"device='{x.device}'"], elements)
+    assert details_and_elements(repr(x)) == details_and_elements(repr(host))
     assert str(x) == str(host)
 
 
-def test_the_device_comes_last_and_moves_down_if_the_line_is_full():
-    device = ga.default_device()
-    assert repr(ga.asarray([1.0, 2.0])) == f"array([1., 2.], device='{device}')"
-    assert repr(ga.asarray(np.ones(14, "f4"))).splitlines() == [
-        f"array([{', '.join(['1.'] * 14)}],",
-        f"      dtype=float32, device='{device}')",
-    ]
+def test_arrays_in_containers_print_as_numpys_do():
+    """The longer one's dtype moves down, since its line is full."""
+    hosts = [np.array([1.0, 2.0]), np.ones(15, "f4")]
+    assert str([ga.asarray(host) for host in hosts]) == str(hosts)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
@@ -72,7 +68,7 @@ def test_scalars_print_like_numbers():
     x = ga.asarray(np.array([0.1, 1 / 3], "f4"))
     assert (str(x[0]), f"{x[1]:.3f}", str(x[0] < x[1])) == ("0.1", "0.333", "True")
     assert repr(x[0]) == repr(np.float32(0.1))
-    assert repr(x[0, ...]) == f"array(0.1, dtype=float32, device='{x.device}')"
+    assert repr(x[0, ...]) == "array(0.1, dtype=float32)"
 
 
 @pytest.mark.standin

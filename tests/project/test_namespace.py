@@ -90,7 +90,7 @@ def test_scalars_have_the_methods_of_numbers():
 
 
 def test_repr_takes_print_options():
-    assert ga.array_repr(ga.asarray([1 / 3]), precision=2).startswith("array([0.33], device=")
+    assert ga.array_repr(ga.asarray([1 / 3]), precision=2) == "array([0.33])"
     with ga.printoptions(precision=1):
         assert str(ga.asarray([1 / 3])) == "[0.3]"
 
