@@ -19,6 +19,7 @@ def _on_host(numpys: Any, module: str, name: str) -> Any:
     def call(*args: Any, **kwargs: Any) -> Any:
         return fall_through(None, numpys, args, kwargs)
 
+    call.__qualname__ = name  # for its repr
     function = functools.update_wrapper(_core.Function(call), numpys, updated=())
     # Pickle finds it by the first two.
     vars(function).update(__module__=module, __qualname__=name, _is_mirror=True)
@@ -58,9 +59,9 @@ def mirror(module: dict[str, Any], numpys: ModuleType) -> None:
     """Give the module with these globals each name of NumPy's counterpart that it lacks."""
 
     def find(name: str) -> Any:
-        if name.startswith("_") or not hasattr(numpys, name):
+        if name.startswith("__") or not hasattr(numpys, name):
             raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
-        return mirrored(module, numpys, name)
+        return getattr(numpys, name) if name[0] == "_" else mirrored(module, numpys, name)
 
     names = getattr(numpys, "__all__", None) or [x for x in dir(numpys) if x[0] != "_"]
     module.update(__getattr__=find, __all__=list(names), __dir__=lambda: module["__all__"])

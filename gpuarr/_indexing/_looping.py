@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any, SupportsIndex
 
@@ -25,6 +26,17 @@ def ndenumerate(arr: ArrayLike) -> Iterator[tuple[tuple[int, ...], ndarray]]:
     return ((index, _core.real_scalar(array[index])) for index in np.ndindex(array.shape))
 
 
+def _room_for(first: Any, outer: tuple[int, ...], beside: ndarray) -> Any:
+    """An array for results like the first. NumPy's holds masks, text and objects."""
+    if not isinstance(first, np.ndarray) or not hasattr(first, "mask"):
+        with contextlib.suppress(_core.HostOnlyError):
+            model = on_device(first, beside)
+            return _core.empty(outer + model.shape, model.dtype, "C", beside.device)
+    host = np.asanyarray(first)
+    make = np.ma.zeros if isinstance(host, np.ma.MaskedArray) else np.zeros
+    return make(outer + host.shape, host.dtype)
+
+
 def apply_along_axis(
     func1d: Callable[..., Any], axis: SupportsIndex, arr: ArrayLike, *args: Any, **kwargs: Any
 ) -> ndarray:
@@ -41,18 +53,14 @@ def apply_along_axis(
     places = np.ndindex(outer)
     start = next(places)
     first = func1d(lanes[start], *args, **kwargs)
-    results: Any
-    try:
-        first = on_device(first, array)
-        results = _core.empty(outer + first.shape, first.dtype, "C", array.device)
-    except _core.HostOnlyError:
-        first = np.asarray(first)
-        results = np.empty(outer + first.shape, first.dtype)
+    results = _room_for(first, outer, array)
     results[start] = first
     for place in places:
         results[place] = func1d(lanes[place], *args, **kwargs)
     move: Any = moveaxis if isinstance(results, ndarray) else np.moveaxis
-    return move(results, range(len(outer), results.ndim), range(along, along + first.ndim))  # type: ignore[no-any-return]
+    return move(
+        results, range(len(outer), results.ndim), range(along, along + results.ndim - len(outer))
+    )  # type: ignore[no-any-return]
 
 
 def apply_over_axes(func: Callable[[ndarray, int], Any], a: ArrayLike, axes: ShapeLike) -> ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
@@ -138,6 +139,9 @@ class Joiner:
         self._defaults = (axis, ndim, place)
 
     def __getitem__(self, key: Any) -> ndarray:
+        if isinstance(key, str):  # a matrix of the caller's variables
+            frame = sys._getframe(1)
+            return np.bmat(key, frame.f_locals, frame.f_globals)  # type: ignore[return-value]
         return _join(self._defaults, key)  # type: ignore[no-any-return]
 
 

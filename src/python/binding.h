@@ -51,6 +51,12 @@ static inline void ga_py_restore_error(ga_py_error error) {
     PyErr_Restore(error.type, error.value, error.traceback);
 }
 
+static inline void ga_py_drop_error(ga_py_error error) {
+    Py_XDECREF(error.type);
+    Py_XDECREF(error.value);
+    Py_XDECREF(error.traceback);
+}
+
 /* Whether a call that has just failed is worth repeating: once after collecting garbage, if it ran
  * out of memory, and whenever a handler of Ctrl-C returns. `has_collected` starts as false. */
 bool ga_py_recover(bool *has_collected);

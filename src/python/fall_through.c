@@ -49,13 +49,17 @@ typedef struct {
     bool has_ended;     /* by a failure, or by nesting that the function itself will refuse */
 } search;
 
-/* Of a run of like items, such as strings, the first speaks for all. */
+/* Whether one of its type is much like another, so that the first of a run speaks for all. */
+static bool is_told_by_type(PyObject *value) {
+    return !PyArray_Check(value) && !PyArray_DescrCheck(value) && !PyType_Check(value);
+}
+
 static void note(search *found, PyObject *value) {
     if (found->oddities == NULL) {
         found->oddities = PyList_New(0);
-    } else if (PyUnicode_CheckExact(value) &&
-               PyUnicode_CheckExact(
-                   PyList_GET_ITEM(found->oddities, PyList_GET_SIZE(found->oddities) - 1))) {
+    } else if (is_told_by_type(value) &&
+               Py_IS_TYPE(PyList_GET_ITEM(found->oddities, PyList_GET_SIZE(found->oddities) - 1),
+                          Py_TYPE(value))) {
         return;
     }
     found->has_ended = found->oddities == NULL || PyList_Append(found->oddities, value) < 0;
@@ -173,8 +177,6 @@ PyObject *ga_py_after_failure(const ga_py_call *call) {
         ga_py_restore_error(error);
         return NULL;
     }
-    Py_XDECREF(error.type);
-    Py_XDECREF(error.value);
-    Py_XDECREF(error.traceback);
+    ga_py_drop_error(error);
     return goes_on < 0 ? NULL : ga_py_fall_through(call);
 }

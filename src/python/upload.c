@@ -237,6 +237,20 @@ static ga_device *choose_device(const devices_found *found) {
     return device != NULL ? device : ga_py_parse_device(NULL);
 }
 
+/* With its import changed, a class's `__array__` gives one of our arrays, which NumPy refuses. */
+static PyObject *convert_own_result(PyObject *object, const request *wanted) {
+    ga_py_error error = ga_py_save_error();
+    PyObject *array = PyObject_CallMethod(object, "__array__", NULL);
+    if (array == NULL || !ga_py_is_array(array)) {
+        Py_XDECREF(array);
+        ga_py_restore_error(error);
+        return NULL;
+    }
+    ga_py_drop_error(error);
+    Py_SETREF(array, copy_array(array, wanted));
+    return array;
+}
+
 static PyObject *convert_host_data(PyObject *object, const request *wanted) {
     PyObject *host = NULL;
     if (PyArray_Check(object)) {
@@ -244,6 +258,9 @@ static PyObject *convert_host_data(PyObject *object, const request *wanted) {
     } else {
         Py_XINCREF(wanted->dtype);
         host = PyArray_FromAny(object, wanted->dtype, 0, 0, NPY_ARRAY_FORCECAST, NULL);
+    }
+    if (host == NULL && PyErr_ExceptionMatches(PyExc_ValueError)) {
+        return convert_own_result(object, wanted);
     }
     if (host != NULL && ga_py_report_upload(object, host, wanted->is_operand) < 0) {
         Py_CLEAR(host);

@@ -169,6 +169,8 @@ def test_newer_keywords():
         "b = xp.broadcast(x, x[0], None); result = b.shape, next(b), b.index, list(b), b.numiter",
         "result = isinstance(xp.nditer(x), xp.nditer), list(xp.ndenumerate(names))",
         "f = xp.vectorize(round, otypes='l', excluded={1}); result = f(x, 1), f.otypes, f.__name__",
+        "result = xp.r_['x; x'], xp.apply_along_axis(lambda r: np.ma.masked_less(r, 2), 0, x)",
+        "class A:\n def __array__(self, *a, **k): return x\nresult = xp.asarray(A()), xp.sort(A())",
         "result = xp.array_repr(np.ma.array([0.0])), xp.array_str(names)",
     ],
 )
