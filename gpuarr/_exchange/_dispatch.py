@@ -14,12 +14,8 @@ from gpuarr import _core
 from gpuarr._compose._nesting import leaves
 from gpuarr._compose._operands import device_of
 from gpuarr._core import ndarray
-from gpuarr._exchange._fallback import (
-    call_on_host,
-    change_on_host,
-    fall_back,
-    fits_device,
-)
+from gpuarr._exchange._fallback import call_on_host, change_on_host, fall_back
+from gpuarr._exchange._guests import hand_over_output
 from gpuarr._exchange._transfers import report_download
 
 # Where each of NumPy's modules has its counterpart, below gpuarr.
@@ -46,8 +42,7 @@ _WRITING = {
     "numpy.putmask": "a",
 }
 
-# These take host data of any kind.
-_SAVING = frozenset(f"numpy.{name}" for name in "save savetxt savez savez_compressed".split())
+_ALLOCATING = frozenset(f"numpy.{name}_like" for name in "empty full ones zeros".split())
 
 
 @functools.cache
@@ -64,27 +59,6 @@ def _counterpart(module: str, name: str) -> Any:
     found = _find(*_MODULES[module], name) if module in _MODULES else None
     # A function that gpuarr takes from NumPy would only lead back here.
     return None if found is getattr(sys.modules.get(module), name, None) else found
-
-
-def _needs_host(value: object) -> bool:
-    """Whether this is host data that no device can hold: text, objects, dates or a mask."""
-    if isinstance(value, list | tuple):
-        return any(isinstance(item, np.ndarray) and _needs_host(item) for item in value)
-    if not isinstance(value, np.ndarray):
-        return False
-    return hasattr(value, "mask") or not fits_device(np.asarray(value))
-
-
-def _suits_device(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    if name in _SAVING:
-        return True
-    if name == "numpy.empty_like":
-        return True
-    if name == "numpy.where" and any(isinstance(choice, str | bytes) for choice in args):
-        return False
-    if kwargs.get("dtype") is not None and not fits_device(np.empty(0, kwargs["dtype"])):
-        return False
-    return not any(map(_needs_host, (*args, *kwargs.values())))
 
 
 def _call(ours: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -129,8 +103,7 @@ def array_function(
         target = args[0] if args else kwargs.get(_WRITING[name])
         if isinstance(target, np.ndarray):
             return change_on_host(func, args, kwargs)
-    suits = _suits_device(name, args, kwargs)
-    ours = _counterpart(func.__module__, func.__name__) if suits else None
+    ours = _counterpart(func.__module__, func.__name__)
     if ours is None and name in _DESCRIBING:
         return call_on_host(func, args, kwargs)
     if func is np.argmin and _is_dask_asking("arg_reduction"):
@@ -139,7 +112,10 @@ def array_function(
         # It asks for records, and needs our refusal to do without.
         ours = _find("empty_like").__wrapped__
     if ours is not None and args and args[0] is self:
-        return _call(ours, args, kwargs)
+        result = _call(ours, args, kwargs)
+        if name in _ALLOCATING and isinstance(result, ndarray):
+            return hand_over_output(result, sys._getframe(1).f_globals)
+        return result
     with self.device:  # it may have been given as `like=`, and so be no argument
         return fall_back(name, func, args, kwargs) if ours is None else _call(ours, args, kwargs)
 

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from gpuarr._core import ndarray
 from gpuarr._exchange._fallback import LARGE
 from gpuarr._exchange._transfers import report_download
+from gpuarr._runtime._callers import Kind, kind_of_module
+from gpuarr._runtime._recording import state
 from gpuarr._runtime._warnings import HostFallbackWarning, warn
 
 # A function that looks for one of these has a way of its own with other libraries' arrays.
@@ -45,23 +47,34 @@ def _class_tests(code: CodeType) -> frozenset[int]:
     )
 
 
-def class_for_library(array: ndarray) -> type:
-    """`array.__class__` in a host library."""
+def _knows_other_arrays(module: dict[str, Any], kind: int) -> bool:
+    if module["__name__"].partition(".")[0] in _KNOWING:
+        return not module["__name__"].startswith("numpy.testing")
+    # Much of such a library is still written for NumPy alone. The rest imports `array_namespace`.
+    return kind == Kind.DEVICE_LIBRARY and "namespace" in " ".join(module)
+
+
+def class_for_library(array: ndarray, kind: int) -> type:
+    """`array.__class__` in a library of this kind."""
     frame = sys._getframe(1)
-    module = frame.f_globals["__name__"]
-    knows = module.partition(".")[0] in _KNOWING and not module.startswith("numpy.testing")
-    return np.ndarray if not knows and frame.f_lasti in _class_tests(frame.f_code) else type(array)
+    is_test = frame.f_lasti in _class_tests(frame.f_code)
+    return np.ndarray if is_test and not _knows_other_arrays(frame.f_globals, kind) else type(array)
 
 
-def hand_over(result: ndarray, is_new: bool) -> ndarray | NDArray[Any]:
-    """What a library with compiled parts gets for an array that it has computed, or a view."""
-    if result.size > LARGE and not is_new:
+def hand_over(result: ndarray, is_new: bool, is_needed: bool) -> ndarray | NDArray[Any]:
+    """What a library with compiled parts gets for a result. Large work stays on the device."""
+    if result.size > LARGE and not is_needed:
         return result
     report_download(result)
     if result.size > LARGE:
-        package = sys._getframe(1).f_globals["__name__"].partition(".")[0]
-        warn(HostFallbackWarning(f"{package} gets NumPy's arrays, so its work moves to the host"))
+        warn(HostFallbackWarning("this library needs NumPy's array, so its work moves to the host"))
     return result.get() if is_new else result._alias()
+
+
+def hand_over_output(output: ndarray, module: dict[str, Any]) -> ndarray | NDArray[Any]:
+    """What a module gets of `zeros_like` and its kin, which make what compiled parts fill."""
+    is_needed = output.size > LARGE and kind_of_module(module) is Kind.COMPILED_LIBRARY
+    return hand_over(output, True, True) if is_needed and state.recorder is None else output
 
 
 def refuse_as_dtype(self: ndarray) -> np.dtype[Any]:

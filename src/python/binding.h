@@ -490,11 +490,11 @@ extern PyMethodDef ga_py_caller_functions[];
 /* The getter of __class__. */
 PyObject *ga_py_get_class(PyObject *self, void *closure);
 
-/* What the calling code gets of an operator, a method or one of NumPy's functions: in a library
- * with compiled parts, NumPy's arrays. The second is for the methods that prepare an array for such
- * parts, and is silent at any size. Both take over `result`, and pass on NULL. */
+/* What the calling code gets of an operator, a method or one of NumPy's functions: in a library with
+ * compiled parts, NumPy's arrays. The first leaves large ones as they are. Both take over `result`,
+ * and pass on NULL. */
 PyObject *ga_py_hand_over(PyObject *result);
-PyObject *ga_py_hand_over_converted(PyObject *result);
+PyObject *ga_py_hand_over_at_any_size(PyObject *result);
 
 /* These hear of each `self[i]` that is a view, and of each `self[i] = array`. The second may set
  * `other` to a new reference, which is to be written instead. */

@@ -43,7 +43,7 @@ static PyObject *copy(PyObject *self, PyObject *const *args, Py_ssize_t count, P
         ga_py_parse_order(values[0], &order) < 0) {
         return NULL;
     }
-    return ga_py_hand_over_converted(ga_py_copy(self, ga_py_unwrap(self)->dtype, order));
+    return ga_py_hand_over(ga_py_copy(self, ga_py_unwrap(self)->dtype, order));
 }
 
 bool ga_py_is_in_order(const ga_array *array, NPY_ORDER order) {
@@ -75,9 +75,9 @@ static PyObject *astype(PyObject *self, PyObject *const *args, Py_ssize_t count,
     }
     if (!must_copy && dtype == array->dtype &&
         (order == NPY_KEEPORDER || ga_py_is_in_order(array, order))) {
-        return ga_py_hand_over_converted(Py_NewRef(self));
+        return ga_py_hand_over_at_any_size(Py_NewRef(self));
     }
-    return ga_py_hand_over_converted(ga_py_copy(self, dtype, order));
+    return ga_py_hand_over_at_any_size(ga_py_copy(self, dtype, order));
 }
 
 static PyObject *cast_quietly(PyObject *self, PyObject *argument) {

@@ -3,11 +3,10 @@
 
 /* isinstance asks for this when the type itself is no match. */
 PyObject *ga_py_get_class(PyObject *self, void *Py_UNUSED(closure)) {
-    ga_py_caller_kind kind = ga_py_caller();
-    if (kind != GA_HOST_LIBRARY && kind != GA_COMPILED_LIBRARY) {
+    if (!ga_py_is_library_calling()) {
         return Py_NewRef(Py_TYPE(self));
     }
-    return ga_py_call_hook("class_for_library", "(O)", self);
+    return ga_py_call_hook("class_for_library", "(Oi)", self, (int)ga_py_caller());
 }
 
 /* ---- Results in a library with compiled parts ---- */
@@ -22,12 +21,8 @@ static bool is_new(PyObject *array) {
 }
 
 /* On failure the object stays as it was. */
-static int replace_if_array(PyObject **place) {
-    if (!ga_py_is_array(*place)) {
-        return 0;
-    }
-    PyObject *given =
-        ga_py_call_hook("hand_over", "(OO)", *place, is_new(*place) ? Py_True : Py_False);
+static int replace_array(PyObject **place, bool is_needed) {
+    PyObject *given = ga_py_call_hook("hand_over", "(Oii)", *place, is_new(*place), is_needed);
     if (given == NULL) {
         return -1;
     }
@@ -47,7 +42,7 @@ PyObject *ga_py_hand_over(PyObject *result) {
     Py_ssize_t count = ga_py_is_array(result) ? 1 : PySequence_Fast_GET_SIZE(result);
     PyObject **items = ga_py_is_array(result) ? &result : PySequence_Fast_ITEMS(result);
     for (Py_ssize_t i = 0; i < count; i++) {
-        if (replace_if_array(&items[i]) < 0) {
+        if (ga_py_is_array(items[i]) && replace_array(&items[i], false) < 0) {
             Py_DECREF(result);
             return NULL;
         }
@@ -55,12 +50,10 @@ PyObject *ga_py_hand_over(PyObject *result) {
     return result;
 }
 
-PyObject *ga_py_hand_over_converted(PyObject *result) {
-    if (result == NULL || !wants_numpys_arrays()) {
-        return result;
+PyObject *ga_py_hand_over_at_any_size(PyObject *result) {
+    if (result != NULL && wants_numpys_arrays() && replace_array(&result, true) < 0) {
+        Py_CLEAR(result);
     }
-    PyObject *(*convert)(PyObject *) = is_new(result) ? ga_py_download : ga_py_alias;
-    Py_SETREF(result, ga_py_report_download(result) < 0 ? NULL : convert(result));
     return result;
 }
 

@@ -278,7 +278,7 @@ static PyObject *reduce_by_ufunc(PyObject *Py_UNUSED(module), PyObject *args) {
     static PyObject *reduce_##name(PyObject *self, PyObject *const *args, Py_ssize_t count,        \
                                    PyObject *keywords) {                                           \
         ga_py_signature signature = {#name, 1, positional, names};                                 \
-        return ga_py_hand_over(parse_and_reduce(signature, op, self, args, count, keywords));      \
+        return parse_and_reduce(signature, op, self, args, count, keywords);                       \
     }
 
 #define ENTRY(name, first, text, summary)                                                          \

@@ -145,7 +145,7 @@ static PyObject *ravel(PyObject *self, PyObject *const *args, Py_ssize_t count,
     if (dense != NULL) {
         Py_SETREF(dense, view_as(dense, 1, &size, &stride));
     }
-    return ga_py_hand_over_converted(dense);
+    return ga_py_hand_over(dense);
 }
 
 static PyObject *permute(PyObject *self, const int64_t *axes) {

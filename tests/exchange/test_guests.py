@@ -61,14 +61,19 @@ def test_an_array_passes_for_numpys_only_in_a_library(installed, compiled):
     "body",
     [
         "return isinstance(x, np.ndarray) or not hasattr(x, '__array__')",
-        "x.__array_namespace__(); return (lambda: isinstance(x, np.ndarray))()",
         "return x.__class__ is np.ndarray",
         "return isinstance(x, str) or any(map(isinstance, [x], [np.ndarray]))",
     ],
-    ids=["knows other arrays", "knows the array API", "no class test", "compiled code asks"],
+    ids=["knows other arrays", "no class test", "compiled code asks"],
 )
 def test_who_hears_the_truth(installed, body):
     assert not installed(body)(ga.asarray(HOST))
+
+
+@pytest.mark.parametrize(("imports", "passes"), [("", True), ("array_namespace = None", False)])
+def test_only_part_of_a_library_knows_the_array_api(installed, imports, passes):
+    body = "x.__array_namespace__(); return (lambda: isinstance(x, np.ndarray))()"
+    assert installed(body, imports=imports)(ga.asarray(HOST)) is passes
 
 
 def test_copies_and_dispatch_by_type_see_ours(installed):
@@ -134,25 +139,31 @@ def test_views_in_a_compiled_library_write_through(installed):
     assert_same(x, want)
 
 
-SOFTMAX = "e = np.exp(x[1:] - x.max()); return e / e.sum()"
-
-
-@pytest.mark.parametrize(
-    ("compiled", "imports", "first"),
-    [(False, "", ""), (True, "import gpuarr", ""), (True, "", "x.__array_namespace__(); ")],
-)
-def test_large_work_stays_on_the_device(installed, compiled, imports, first):
-    softmax = installed(first + SOFTMAX, compiled, imports)
+@pytest.mark.parametrize("compiled", [False, True])
+def test_large_work_stays_on_the_device(installed, compiled):
+    softmax = installed("e = np.exp(x.copy().ravel()[1:] - x.max()); return e / e.sum()", compiled)
     x = ga.zeros(LARGE + 2)
     with counted() as counts:
         assert type(softmax(x)) is ga.ndarray
     assert counts["bytes_downloaded"] < 100
 
 
-def test_large_work_that_moves_to_the_host_warns_once(installed):
-    softmax = installed(SOFTMAX, compiled=True)
-    with pytest.warns(ga.HostFallbackWarning, match="library_.* moves to the host") as caught:
-        assert_same(softmax(ga.zeros(LARGE + 2)), np.full(LARGE + 1, 1 / (LARGE + 1)))
+@pytest.mark.parametrize(
+    ("imports", "first"), [("import gpuarr", ""), ("", "x.__array_namespace__();")]
+)
+def test_a_library_that_knows_device_arrays_keeps_them(installed, imports, first):
+    convert = installed(first + "return x.astype('f4') * 2", True, imports)
+    assert type(convert(ga.zeros(3))) is ga.ndarray
+
+
+@pytest.mark.parametrize(
+    "source", ["x.astype('f4')", "x.astype(x.dtype, copy=False)", "np.zeros_like(x)"]
+)
+def test_a_large_array_that_is_made_for_compiled_code_moves_with_a_warning(installed, source):
+    x = ga.zeros(LARGE + 1)
+    assert type(installed(f"return {source} + 1")(x)) is ga.ndarray
+    with pytest.warns(ga.HostFallbackWarning, match="moves to the host") as caught:
+        assert type(installed(f"return {source} + 1", compiled=True)(x)) is np.ndarray
     assert len(caught) == 1
 
 
