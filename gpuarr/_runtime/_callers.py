@@ -13,11 +13,12 @@ from gpuarr import _core
 
 
 class Kind(enum.IntEnum):
-    """The numbers are those of ga_py_caller_kind. Every library's exports are aliases."""
+    """The numbers are those of ga_py_caller_kind. A library's exports are aliases, and ours pass
+    for NumPy's arrays where it knows no others."""
 
     USERS_CODE = 0  # and Python's own library
-    HOST_LIBRARY = 1  # installed, and written for NumPy's arrays: ours pass for those
-    COMPILED_LIBRARY = 2  # the same with compiled parts: its new arrays are NumPy's, too
+    HOST_LIBRARY = 1  # installed, and written for NumPy's arrays
+    COMPILED_LIBRARY = 2  # the same with compiled parts: its small results are NumPy's
     DEVICE_LIBRARY = 3  # it has asked for the array API: its scalars are lazy
     OWN_CODE = 4  # so are gpuarr's
 

@@ -490,9 +490,9 @@ extern PyMethodDef ga_py_caller_functions[];
 /* The getter of __class__. */
 PyObject *ga_py_get_class(PyObject *self, void *closure);
 
-/* What the calling code gets of an operator, a method or one of NumPy's functions: in a library with
- * compiled parts, NumPy's arrays. The first leaves large ones as they are. Both take over `result`,
- * and pass on NULL. */
+/* What the calling code gets of an operator, a method or one of NumPy's functions: in a library
+ * with compiled parts, NumPy's arrays. The first leaves large ones as they are. Both take over
+ * `result`, and pass on NULL. */
 PyObject *ga_py_hand_over(PyObject *result);
 PyObject *ga_py_hand_over_at_any_size(PyObject *result);
 

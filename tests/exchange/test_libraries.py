@@ -10,13 +10,14 @@ CASES = {name[5:]: case for name, case in vars(libraries).items() if name.starts
 
 # One a line, so that each can be taken out by itself.
 KNOWN_TO_FAIL = """
-ndimage_label_into_output
-h5py_read_direct
 assign_shape
 subclass_by_view
 assign_shape_of_a_view
 resize_in_place
 """.split()
+
+# Their compiled code gets the array as it was given, and takes only NumPy's own type.
+REFUSED = ("ndimage_label_into_output", "h5py_read_direct")
 
 
 def results(case, xp):
@@ -33,6 +34,10 @@ def test_case(name):
         wanted = results(CASES[name], np)
     except ModuleNotFoundError as error:
         pytest.skip(f"needs {error.name}")
+    if name in REFUSED:
+        with pytest.raises(TypeError, match=r"expected numpy\.ndarray"):
+            CASES[name](ga)
+        return
     for got, want in zip(results(CASES[name], ga), wanted, strict=True):
         if want.dtype.kind in "fc":
             np.testing.assert_allclose(got, want, rtol=8 * np.finfo(want.dtype).eps, strict=True)

@@ -55,10 +55,8 @@ np.ma.log(x - 0.5).filled(0)
 
 # The library's compiled code insists on NumPy's own type, and gets the array as it was given.
 REFUSED = """
-scipy.ndimage.label(mask, output=labels)
 scipy.spatial.distance.cdist(points, points, out=square)
 scipy.sparse.linalg.splu(scipy.sparse.csc_array(square)).solve(x)
-file = h5py.File(io.BytesIO(), "w"); file["x"] = x; file["x"].read_direct(x)
 np.random.default_rng(0).shuffle(points, axis=1)
 np.random.default_rng(0).permuted(points, out=points)
 """.strip().splitlines()
