@@ -12,6 +12,8 @@ from typing import Any
 
 from gpuarr import _core
 
+_CONTAINERS = (list, tuple, dict)
+
 
 def _items(container: Any) -> Iterable[tuple[Any, Any]]:
     """Past a subclass's methods, like all that is done here."""
@@ -47,17 +49,21 @@ class _Changed:
 class _Conversion:
     def __init__(self, changed: list[_Changed] | None) -> None:
         self._changed = changed
-        self._done: dict[int, Any] = {}
+        # By id: each value, and what it has become.
+        self._done: dict[int, tuple[Any, Any]] = {}
 
     def of(self, value: Any, depth: int) -> Any:
-        if not isinstance(value, list | tuple | dict):
-            is_ours = isinstance(value, _core.ndarray) or id(value) in _core.counterparts
-            return _core.gates["converted"][value] if is_ours else value
-        if depth > 0 and id(value) not in self._done:
-            self._done[id(value)] = value
+        if id(value) in self._done:
+            return self._done[id(value)][1]
+        if not _core.must_cross(value):
+            return value
+        self._done[id(value)] = value, value
+        if not issubclass(type(value), _CONTAINERS):
+            self._done[id(value)] = value, _core.gates["converted"][value]
+        elif depth > 0:
             convert = self._of_tuple if isinstance(value, tuple) else self._of_mutable
-            self._done[id(value)] = convert(value, depth - 1)
-        return self._done.get(id(value), value)
+            self._done[id(value)] = value, convert(value, depth - 1)
+        return self._done[id(value)][1]
 
     def _of_tuple(self, value: Any, depth: int) -> Any:
         items = [self.of(item, depth) for item in tuple.__iter__(value)]

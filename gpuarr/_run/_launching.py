@@ -13,6 +13,7 @@ from types import CodeType, ModuleType, TracebackType
 from typing import Any, NamedTuple
 
 from gpuarr import _core
+from gpuarr._runtime._warnings import is_ours
 
 
 class Program(NamedTuple):
@@ -83,10 +84,22 @@ def _start(program: Program, finish: Callable[[bytes, CodeType], CodeType]) -> N
         _run_script(path, finish)
 
 
+def _without_our_frames(trace: TracebackType | None) -> TracebackType | None:
+    kept = []
+    while trace is not None:
+        kept += [] if is_ours(trace.tb_frame) else [trace]
+        trace = trace.tb_next
+    for each in reversed(kept):
+        trace = TracebackType(trace, each.tb_frame, each.tb_lasti, each.tb_lineno)
+    return trace
+
+
 def _show_only_programs_frames(trace: TracebackType | None) -> None:
-    """Python reports the error and picks the exit status, but without the frames up to here."""
+    """Python reports the error and picks the exit status. Only `-X dev` shows gpuarr's insides."""
     while trace is not None and trace.tb_frame.f_globals is globals():
         trace = trace.tb_next
+    if not sys.flags.dev_mode:
+        trace = _without_our_frames(trace)
     programs_hook = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, _: object) -> None:

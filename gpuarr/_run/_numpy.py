@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import copy
 import copyreg
 import functools
+import operator
 import sys
 from types import ModuleType
 from typing import Any
@@ -32,6 +32,13 @@ _ARRAY_TYPES = (_core.ndarray, np.ndarray)
 
 # By the name of each of NumPy's modules: what stands for it, which may be itself.
 _shown: dict[str, ModuleType] = {}
+# The extension knows them by their addresses, so none may die.
+_stand_ins: list[object] = []
+
+
+def _note_counterpart(stand_in: object, numpys: object) -> None:
+    _stand_ins.append(stand_in)
+    _core.counterparts.setdefault(id(stand_in), numpys)
 
 
 class _BothArrayTypes(type):
@@ -79,7 +86,7 @@ def _method_of_both(name: str) -> Any:
 ndarray = _BothArrayTypes(
     "ndarray", (np.ndarray,), {"__module__": "numpy", "__doc__": np.ndarray.__doc__}
 )
-_core.counterparts[id(ndarray)] = np.ndarray
+_note_counterpart(ndarray, np.ndarray)
 
 
 def _stand_in(name: str, numpys: Any, ours: Any) -> Any:
@@ -92,14 +99,14 @@ def _stand_in(name: str, numpys: Any, ours: Any) -> Any:
     if name in _VIEWING:
         ours = functools.update_wrapper(_core.Viewing(numpys, ours), numpys)
     if callable(ours):
-        _core.counterparts.setdefault(id(ours), numpys)
+        _note_counterpart(ours, numpys)
     return ours
 
 
 def _reduce_to_numpys(stand_in: Any) -> Any:
     """A pickle names NumPy's object, and so opens without gpuarr."""
     numpys = _core.counterparts.get(id(stand_in))
-    return stand_in.__reduce__() if numpys is None else (copy.copy, (numpys,))
+    return stand_in.__reduce__() if numpys is None else (operator.getitem, ((numpys,), 0))
 
 
 for _kind in _BothArrayTypes, _core.Function, _core.ufunc, _core.Viewing:
@@ -112,14 +119,15 @@ def _new_module(numpys: ModuleType, ours: ModuleType) -> ModuleType:
     names = vars(module)
     names.update({name: getattr(numpys, name) for name in names})
 
-    def look_up(name: str) -> Any:
-        value = getattr(numpys, name)
+    def replace(value: Any, arguments: tuple[Any, ...]) -> Any:
+        (name,) = arguments
         if not name.startswith("_"):
             value = _stand_in(name, value, getattr(ours, name, value))
         return names.setdefault(name, value)
 
+    look_up = _core.Amended(functools.partial(getattr, numpys), replace)
     names.update(__getattr__=look_up, __dir__=lambda: dir(numpys), __file__=numpys.__file__)
-    _core.counterparts[id(module)] = numpys
+    _note_counterpart(module, numpys)
     return _shown.setdefault(numpys.__name__, module)
 
 

@@ -77,6 +77,7 @@ def _nearest_with_file(name: str) -> dict[str, Any] | None:
     return None
 
 
+@functools.cache
 def side_of_module(name: str) -> Side:
     package = name.partition(".")[0]
     if package in _TAKING_DEVICE_ARRAYS or name.endswith("dlpack"):

@@ -211,8 +211,18 @@ static int store_item(PyObject *self, PyObject *key, PyObject *value) {
     return store(self, key, value, set_or_delete_item);
 }
 
+/* A name that NumPy lacks, as in `np.float = float`, may be meant for an old library. */
+static int store_in_numpy(PyObject *shown, PyObject *name, PyObject *value) {
+    PyObject *names = PyModule_GetDict(ga_py_counterpart_of(shown));
+    bool is_added = names != NULL && PyDict_SetDefault(names, name, value) != NULL;
+    return is_added ? PyObject_SetAttr(shown, name, value) : -1;
+}
+
 /* The attributes that an heir adds to a library's class are the program's own. */
 static int store_attribute(PyObject *self, PyObject *name, PyObject *value) {
+    if (PyModule_CheckExact(target_of(self))) {
+        return store_in_numpy(target_of(self), name, value);
+    }
     PyTypeObject *type = Py_TYPE(target_of(self));
     int side = ga_py_side_of_type(type);
     if (side == GA_OF_HEIR && _PyType_Lookup(type, name) == NULL) {

@@ -47,6 +47,9 @@ static inline bool ga_py_is_container(PyObject *object) {
     return PyType_HasFeature(Py_TYPE(object), kinds);
 }
 
+/* What a function, class or module of ours stands for in NumPy, borrowed; or NULL. */
+PyObject *ga_py_counterpart_of(PyObject *value);
+
 /* A value as a library is to see it. Lists and dicts are changed in place and noted in `*changed`,
  * a list that this makes when first needed; or copied, if `changed` is NULL. */
 PyObject *ga_py_to_library(PyObject *value, PyObject **changed);

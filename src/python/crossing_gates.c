@@ -7,13 +7,13 @@
 
 /* The package's latest answers. They hold no class and no globals, which would outlive their
  * module, and with them the files that a program leaves to be closed at its exit. */
-#define KNOWN 256
+#define KNOWN 2048
 static struct {
     PyObject *name;
     ga_py_side side;
 } known_modules[KNOWN];
 static struct {
-    unsigned version;
+    PyObject *reference; /* a weak one */
     ga_py_side side;
 } known_types[KNOWN];
 
@@ -22,6 +22,10 @@ static struct {
     PyObject *init;
     PyObject *call;
 } names;
+
+static inline size_t place_of(const void *object) {
+    return ((uintptr_t)object >> 4) % KNOWN;
+}
 
 static int ask_for_side(const char *hook, PyObject *subject) {
     PyObject *answer = ga_py_call_hook(hook, "(O)", subject);
@@ -34,7 +38,7 @@ static int side_of_module(PyObject *name) {
     if (name == NULL || !PyUnicode_CheckExact(name)) {
         return GA_NO_CROSSING;
     }
-    __auto_type known = &known_modules[((uintptr_t)name >> 4) % KNOWN];
+    __auto_type known = &known_modules[place_of(name)];
     if (known->name == name) {
         return (int)known->side;
     }
@@ -54,19 +58,21 @@ int ga_py_side_of_globals(PyObject *globals) {
 
 static int learn_side_of_type(PyTypeObject *type) {
     int side = ask_for_side("side_of_class", (PyObject *)type);
-    (void)_PyType_Lookup(type, names.call); /* gives the type a version */
-    if (side >= 0) {
-        __auto_type known = &known_types[type->tp_version_tag % KNOWN];
-        known->version = type->tp_version_tag;
-        known->side = (ga_py_side)side;
+    PyObject *reference = side < 0 ? NULL : PyWeakref_NewRef((PyObject *)type, NULL);
+    if (reference == NULL) {
+        return -1;
     }
+    __auto_type known = &known_types[place_of(type)];
+    known->side = (ga_py_side)side;
+    Py_XSETREF(known->reference, reference);
     return side;
 }
 
 static inline int side_of_type(PyTypeObject *type) {
-    unsigned version = type->tp_version_tag;
-    __auto_type known = &known_types[version % KNOWN];
-    return version != 0 && known->version == version ? (int)known->side : learn_side_of_type(type);
+    __auto_type known = &known_types[place_of(type)];
+    const PyWeakReference *reference = (PyWeakReference *)known->reference;
+    return reference != NULL && reference->wr_object == (PyObject *)type ? (int)known->side
+                                                                         : learn_side_of_type(type);
 }
 
 int ga_py_side_of_type(PyTypeObject *type) {
@@ -134,7 +140,8 @@ static inline int takes_host_arrays(PyObject *object) {
 }
 
 static PyObject *for_operation(PyObject *object) {
-    int crosses = takes_host_arrays(object);
+    int crosses = PyModule_CheckExact(object) ? ga_py_counterpart_of(object) != NULL
+                                              : takes_host_arrays(object);
     if (crosses == 0) {
         return Py_NewRef(object);
     }

@@ -2,8 +2,10 @@
 #include "python/crossing.h"
 #include "python/scalars.h"
 
-/* Containers are searched to this depth. */
+/* Containers are searched to this depth, and each this far for a first array. Otherwise a loop that
+ * gives a library a long table, to look up one item, would take as many steps as it has. */
 #define DEEPEST 4
+#define SEARCHED_ITEMS 256
 
 /* A library's result with more elements than this is large work. */
 #define SMALL_SIZE 16384
@@ -13,13 +15,15 @@ static PyObject *counterparts;
 
 /* ---- To a library ---- */
 
-/* Borrowed. NULL if there is none, or with an exception set. */
-static PyObject *counterpart_of(PyObject *value) {
+PyObject *ga_py_counterpart_of(PyObject *value) {
     if (Py_TYPE(value)->tp_call == NULL && !PyModule_CheckExact(value)) {
         return NULL;
     }
     PyObject *address = PyLong_FromVoidPtr(value);
     PyObject *found = address == NULL ? NULL : PyDict_GetItemWithError(counterparts, address);
+    if (address == NULL) {
+        PyErr_Clear();
+    }
     Py_XDECREF(address);
     return found;
 }
@@ -54,10 +58,7 @@ static int is_new(PyObject *container, int depth, PyObject **seen) {
 /* NOLINTNEXTLINE(misc-no-recursion): to DEEPEST at most. */
 static int holds_ours(PyObject *value, int depth, PyObject **seen) {
     if (!ga_py_is_container(value)) {
-        if (ga_py_is_array(value) || counterpart_of(value) != NULL) {
-            return 1;
-        }
-        return Py_TYPE(value)->tp_call != NULL && PyErr_Occurred() ? -1 : 0;
+        return ga_py_is_array(value) || ga_py_counterpart_of(value) != NULL;
     }
     int status = depth == DEEPEST ? 0 : is_new(value, depth, seen);
     if (status <= 0) {
@@ -65,7 +66,8 @@ static int holds_ours(PyObject *value, int depth, PyObject **seen) {
     }
     int found = 0;
     PyObject *item = NULL;
-    for (Py_ssize_t position = 0; found == 0 && next_item(value, &position, NULL, &item);) {
+    Py_ssize_t position = 0;
+    for (int i = 0; i < SEARCHED_ITEMS && found == 0 && next_item(value, &position, NULL, &item); i++) {
         Py_INCREF(item);
         found = holds_ours(item, depth + 1, seen);
         Py_DECREF(item);
@@ -73,10 +75,20 @@ static int holds_ours(PyObject *value, int depth, PyObject **seen) {
     return found;
 }
 
-static PyObject *container_to_library(PyObject *container, PyObject **changed) {
+static int search(PyObject *value) {
     PyObject *seen = NULL;
-    int found = holds_ours(container, 0, &seen);
+    int found = holds_ours(value, 0, &seen);
     Py_XDECREF(seen);
+    return found;
+}
+
+static PyObject *must_cross(PyObject *Py_UNUSED(module), PyObject *value) {
+    int found = search(value);
+    return found < 0 ? NULL : PyBool_FromLong(found);
+}
+
+static PyObject *container_to_library(PyObject *container, PyObject **changed) {
+    int found = search(container);
     if (found <= 0) {
         return found < 0 ? NULL : Py_NewRef(container);
     }
@@ -94,10 +106,8 @@ PyObject *ga_py_to_library(PyObject *value, PyObject **changed) {
     if (ga_py_is_container(value)) {
         return container_to_library(value, changed);
     }
-    PyObject *counterpart = counterpart_of(value);
-    return counterpart != NULL ? Py_NewRef(counterpart)
-           : PyErr_Occurred()  ? NULL
-                               : ga_py_plain(value);
+    PyObject *counterpart = ga_py_counterpart_of(value);
+    return counterpart != NULL ? Py_NewRef(counterpart) : ga_py_plain(value);
 }
 
 /* ---- From a library ---- */
@@ -187,6 +197,13 @@ PyObject *ga_py_from_library(PyObject *result, PyObject *const *given, PyObject 
 }
 
 int ga_py_init_crossing_values(PyObject *module) {
+    static PyMethodDef functions[] = {
+        {"must_cross", must_cross, METH_O,
+         "must_cross($module, value, /)\n--\n\nWhether it is or holds what a library cannot take."},
+        {0},
+    };
     counterparts = PyDict_New();
-    return PyModule_AddObjectRef(module, "counterparts", counterparts);
+    return PyModule_AddObjectRef(module, "counterparts", counterparts) < 0
+               ? -1
+               : PyModule_AddFunctions(module, functions);
 }

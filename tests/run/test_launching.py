@@ -53,6 +53,7 @@ FAILURES = {
     "in_an_import": "import broken",
     "in_its_syntax": "x = (1 +\n",
     "in_a_library": "import numpy as np, scipy.linalg as la\nla.inv(np.zeros((2, 3)))",
+    "in_our_function": "import numpy as np\nnp.concatenate([])",
     "by_ctrl_c": "import os, signal, time\nos.kill(os.getpid(), signal.SIGINT); time.sleep(9)",
     "with_a_hook": "import sys, traceback\nsys.excepthook = traceback.print_exception\n1 / 0",
 }
@@ -92,6 +93,8 @@ def test_every_spelling_of_the_import(tmp_path):
             assert is_ours(made)
         real = sys.modules["numpy"]
         assert not is_ours(real.zeros(3)) and not hasattr(numpy, "asnumpy")
+        numpy.float = float
+        assert real.float is numpy.float is float
         assert (numpy.__name__, numpy.__version__) == ("numpy", real.__version__)
         """,
     )
@@ -137,7 +140,7 @@ def test_arrays_pass_for_numpys(tmp_path):
             print(issubclass(type(x), np.ndarray), isinstance(x, Signal), x.__class__ == np.ndarray)
         x = np.arange(2000.0)
         print([x], type(x[0]), type(x.sum()) is np.float64, np.ndarray.max(x), np.ndarray[int])
-        print(np.ndarray((2, 3), int).shape, np.ndarray(2, "u1", b"ab"), x[:2].view(np.ndarray))
+        print(np.ndarray((2, 3), int).shape, np.ndarray(2, "u1", b"ab"), [x[:2].view(np.ndarray)])
         """,
     )
     assert assert_as_under_python(tmp_path, "script.py").returncode == 0
