@@ -1,14 +1,18 @@
-"""The user's functions as a compiler such as Numba must see them: without gates, and with NumPy."""
+"""The user's functions as compilers must see them: without gates, and for Numba with NumPy."""
 
 from __future__ import annotations
 
 import functools
-from types import CellType, FunctionType
+import gc
+import sys
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from gpuarr import _core
 from gpuarr._run._sides import is_users
 from gpuarr._runtime._running import originals
+
+_HOLDERS = (list, tuple, dict, CellType, MethodType, property, staticmethod, functools.partial)
 
 
 def _on_host(value: Any) -> Any:
@@ -78,3 +82,43 @@ def _plain_member(member: Any) -> Any:
         get, put, delete = map(_plain_member, (member.fget, member.fset, member.fdel))
         return property(get, put, delete, member.__doc__)
     return member
+
+
+def _is_users_class(kind: type) -> bool:
+    return is_users(getattr(sys.modules.get(kind.__module__), "__dict__", {}))
+
+
+def _names_in(code: CodeType) -> set[str]:
+    inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def _leads_to(value: Any) -> list[Any]:
+    """What a trace that meets this value could go on to."""
+    if isinstance(value, FunctionType):
+        if not is_users(value.__globals__):
+            return []
+        names = _names_in(value.__code__)
+        found = [value.__globals__.get(name) for name in names]
+        modules = [vars(x) for x in found if isinstance(x, ModuleType) and is_users(vars(x))]
+        return [*found, *(x.get(name) for x in modules for name in names), value.__closure__]
+    if isinstance(value, type):
+        classes = filter(_is_users_class, value.__mro__)
+        return [x for kind in classes for name, x in vars(kind).items() if name != "__init__"]
+    if isinstance(value, _HOLDERS):
+        return gc.get_referents(value)
+    is_model = isinstance(value, sys.modules["torch"].nn.Module) or _is_users_class(type(value))
+    return [type(value), getattr(value, "__dict__", None)] if is_model else []
+
+
+def remove_gates(result: Any, roots: tuple[Any, ...]) -> Any:
+    """After `torch.compile`, which will read the bytecode of all that its argument calls."""
+    waiting = list(roots)
+    seen: dict[int, object] = {}
+    while waiting:
+        if id(value := waiting.pop()) not in seen:
+            seen[id(value)] = value
+            waiting += _leads_to(value)
+            if isinstance(value, FunctionType) and value.__code__ in originals:
+                value.__code__ = originals[value.__code__]
+    return result

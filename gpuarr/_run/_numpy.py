@@ -22,12 +22,14 @@ HOMES = ("numpy", *_PYLABS)
 # These may give a view, and so must leave an array on the host where it is.
 _VIEWING = frozenset(
     """
-    array_split as_strided asanyarray asarray ascontiguousarray asfortranarray atleast_1d atleast_2d
-    atleast_3d broadcast_to diagonal dsplit expand_dims flip fliplr flipud frombuffer hsplit imag
-    matrix_transpose moveaxis permute_dims ravel real require reshape rollaxis rot90
-    sliding_window_view split squeeze swapaxes transpose unstack vsplit
+    array_split as_strided asanyarray asarray asarray_chkfinite ascontiguousarray asfortranarray
+    atleast_1d atleast_2d atleast_3d broadcast_arrays broadcast_to diagonal dsplit expand_dims flip
+    fliplr flipud frombuffer hsplit imag matrix_transpose moveaxis permute_dims ravel real
+    real_if_close require reshape rollaxis rot90 sliding_window_view split squeeze swapaxes
+    transpose trim_zeros unstack vsplit
     """.split()
 )
+_VIEWING_IF_ASKED = ("array", "astype", "meshgrid")  # by `copy=`
 _ARRAY_TYPES = (_core.ndarray, np.ndarray)
 
 # By the name of each of NumPy's modules: what stands for it, which may be itself.
@@ -98,6 +100,8 @@ def _stand_in(name: str, numpys: Any, ours: Any) -> Any:
         return ndarray
     if name in _VIEWING:
         ours = functools.update_wrapper(_core.Viewing(numpys, ours), numpys)
+    elif name in _VIEWING_IF_ASKED:
+        ours = functools.update_wrapper(_core.Viewing(numpys, ours, "copy"), numpys)
     if callable(ours):
         _note_counterpart(ours, numpys)
     return ours

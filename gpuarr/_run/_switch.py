@@ -13,8 +13,9 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from gpuarr import _core
+from gpuarr._dask._imports import when_imported
+from gpuarr._run import _compilers, _numpy, _sides, _workers
 from gpuarr._run import _gates as _gates
-from gpuarr._run import _numpy, _sides, _workers
 from gpuarr._run._rewriting import rewrite
 from gpuarr._run._sides import is_users, is_users_call
 from gpuarr._runtime import _running
@@ -62,10 +63,16 @@ def _reduce_as_numpys(array: _core.ndarray) -> Any:
     return (host[()] if array._is_scalar else host).__reduce__()
 
 
+def _serve_torch_compile() -> None:
+    if hasattr(sys.modules["torch"], "compile"):
+        amend(sys.modules["torch"], "compile", _compilers.remove_gates)
+
+
 def turn_on(own_packages: Collection[str] = ()) -> None:
     """`own_packages` are the user's although they are installed."""
     if not isinstance(builtins.__import__, _core.Amended):
         _workers.call_in_workers(turn_on, own_packages)
+        when_imported("torch", _serve_torch_compile)
     _sides.own_packages.update(own_packages)
     amend(builtins, "__import__", _for_importer)
     amend(SourceFileLoader, "get_code", _for_loader)

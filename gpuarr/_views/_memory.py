@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from gpuarr import _core
 from gpuarr._compose._operands import is_fortran
 from gpuarr._core import ndarray
+from gpuarr._runtime._running import is_array_type
 
 
 def view(self: ndarray, dtype: Any = None, type: Any = None) -> ndarray:
@@ -18,9 +19,9 @@ def view(self: ndarray, dtype: Any = None, type: Any = None) -> ndarray:
 
     With another item size the last axis, which must be contiguous, changes its length.
     """
-    if dtype is ndarray:
+    if is_array_type(dtype):
         dtype = None
-    if type not in (None, ndarray):
+    if type is not None and not is_array_type(type):
         raise ValueError(f"the type of a view must be gpuarr.ndarray, not {type!r}")
     target = self.dtype if dtype is None else np.dtype(dtype)
     if target.kind not in "biufc" or not target.isnative:

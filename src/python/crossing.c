@@ -15,8 +15,6 @@ typedef struct {
     const PyFrameObject *outer_caller;
 } passage;
 
-/* On all threads, since a library may call back on its own. */
-static int open_passages;
 /* The frame that this thread's innermost passage starts from. It is only compared. */
 static _Thread_local const PyFrameObject *caller;
 
@@ -46,7 +44,6 @@ static bool open_passage(passage *self, PyObject *const *given, Py_ssize_t count
                          PyObject *keywords) {
     *self = (passage){given, count, self->few, .outer_caller = caller};
     caller = PyEval_GetFrame();
-    open_passages++;
     if (count > FEW_VALUES) {
         self->sent = (PyObject **)PyMem_Calloc((size_t)count, sizeof(PyObject *));
     }
@@ -84,7 +81,6 @@ static PyObject *restore(PyObject *changed, PyObject *result) {
 
 static PyObject *close_passage(passage *self, PyObject *result) {
     caller = self->outer_caller;
-    open_passages--;
     if (result != NULL) {
         result = ga_py_from_library(result, self->given, self->sent, self->count);
     }
@@ -102,7 +98,7 @@ static PyObject *close_passage(passage *self, PyObject *result) {
 }
 
 int ga_py_is_called_back(void) {
-    PyFrameObject *running = open_passages == 0 || ga_py_is_capturing() ? NULL : PyEval_GetFrame();
+    PyFrameObject *running = ga_py_is_capturing() ? NULL : PyEval_GetFrame();
     PyFrameObject *frame = running == NULL ? NULL : PyFrame_GetBack(running);
     if (frame == NULL) {
         return 0;

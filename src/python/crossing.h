@@ -50,6 +50,9 @@ static inline bool ga_py_is_container(PyObject *object) {
 /* What a function, class or module of ours stands for in NumPy, borrowed; or NULL. */
 PyObject *ga_py_counterpart_of(PyObject *value);
 
+/* Whether a value is or holds what a library cannot take: 1, 0, or -1 on failure. */
+int ga_py_must_cross(PyObject *value);
+
 /* A value as a library is to see it. Lists and dicts are changed in place and noted in `*changed`,
  * a list that this makes when first needed; or copied, if `changed` is NULL. */
 PyObject *ga_py_to_library(PyObject *value, PyObject **changed);

@@ -3,6 +3,8 @@
 #include "python/crossing.h"
 #include "python/scalars.h"
 
+#define SHORT_CONTAINER 8
+
 /* ---- Whose an object is ---- */
 
 /* The package's latest answers. They hold no class and no globals, which would outlive their
@@ -149,10 +151,13 @@ static PyObject *for_operation(PyObject *object) {
 }
 
 static PyObject *for_return(PyObject *value) {
-    if (!ga_py_is_array(value) && !ga_py_is_container(value)) {
-        return Py_NewRef(value);
+    int crosses = ga_py_is_array(value);
+    /* Looking at the caller costs about as much as searching a short container. */
+    if (ga_py_is_container(value)) {
+        Py_ssize_t length = PyDict_Check(value) ? PyDict_GET_SIZE(value) : Py_SIZE(value);
+        crosses = length > SHORT_CONTAINER ? 1 : ga_py_must_cross(value);
     }
-    int crosses = ga_py_is_called_back();
+    crosses = crosses > 0 ? ga_py_is_called_back() : crosses;
     if (crosses == 0) {
         return Py_NewRef(value);
     }

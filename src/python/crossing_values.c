@@ -75,7 +75,7 @@ static int holds_ours(PyObject *value, int depth, PyObject **seen) {
     return found;
 }
 
-static int search(PyObject *value) {
+int ga_py_must_cross(PyObject *value) {
     PyObject *seen = NULL;
     int found = holds_ours(value, 0, &seen);
     Py_XDECREF(seen);
@@ -83,12 +83,12 @@ static int search(PyObject *value) {
 }
 
 static PyObject *must_cross(PyObject *Py_UNUSED(module), PyObject *value) {
-    int found = search(value);
+    int found = ga_py_must_cross(value);
     return found < 0 ? NULL : PyBool_FromLong(found);
 }
 
 static PyObject *container_to_library(PyObject *container, PyObject **changed) {
-    int found = search(container);
+    int found = ga_py_must_cross(container);
     if (found <= 0) {
         return found < 0 ? NULL : Py_NewRef(container);
     }

@@ -9,6 +9,7 @@ typedef struct {
     vectorcallfunc call;
     PyObject *first;
     PyObject *second;
+    PyObject *keyword; /* or NULL */
     PyObject *attributes;
     PyObject *weak_references;
 } pair;
@@ -16,12 +17,14 @@ typedef struct {
 static PyObject *construct(PyTypeObject *type, PyObject *args, vectorcallfunc call) {
     PyObject *first = NULL;
     PyObject *second = NULL;
+    PyObject *keyword = NULL;
     pair *self =
-        PyArg_ParseTuple(args, "OO", &first, &second) ? (pair *)type->tp_alloc(type, 0) : NULL;
+        PyArg_ParseTuple(args, "OO|U", &first, &second, &keyword) ? (pair *)type->tp_alloc(type, 0) : NULL;
     if (self != NULL) {
         self->call = call;
         self->first = Py_NewRef(first);
         self->second = Py_NewRef(second);
+        self->keyword = Py_XNewRef(keyword);
     }
     return (PyObject *)self;
 }
@@ -34,6 +37,7 @@ static void deallocate(PyObject *object) {
     }
     Py_XDECREF(self->first);
     Py_XDECREF(self->second);
+    Py_XDECREF(self->keyword);
     Py_XDECREF(self->attributes);
     type->tp_free(object);
     Py_DECREF(type);
@@ -70,14 +74,15 @@ static PyObject *construct_amended(PyTypeObject *type, PyObject *args,
     return construct(type, args, call_and_amend);
 }
 
-/* ---- Viewing(numpys, ours): only NumPy's function can give a view of host memory ---- */
+/* ---- Viewing(numpys, ours[, keyword]): only NumPy's can give a view of host memory ---- */
 
 static PyObject *call_by_memory(PyObject *object, PyObject *const *args, size_t flags,
                                 PyObject *keywords) {
     const pair *self = (pair *)object;
     bool is_host = PyVectorcall_NARGS(flags) > 0 && !ga_py_is_array(args[0]) &&
                    PyObject_CheckBuffer(args[0]) && !PyArray_IsScalar(args[0], Generic);
-    return is_host && !ga_py_is_capturing()
+    bool may_view = self->keyword == NULL || (keywords != NULL && PySequence_Contains(keywords, self->keyword) > 0);
+    return is_host && may_view && !ga_py_is_capturing()
                ? ga_py_call_across(self->first, GA_OF_LIBRARY, args, flags, keywords)
                : PyObject_Vectorcall(self->second, args, flags, keywords);
 }

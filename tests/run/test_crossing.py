@@ -29,6 +29,9 @@ LIBRARY = """
     def call(function, args=()):
         return check(function(*args))
 
+    def each(function):
+        yield function()
+
     def make(size, dtype=float):
         return np.ones(size, dtype)
 
@@ -100,6 +103,7 @@ def test_a_callback_gives_numpys_arrays_to_libraries_alone(passes):
             return inner(), state
         library.call(outer, args=(np.ones(3),))
         library.call(lambda: inner())
+        assert not any(map(is_ours, library.each(inner)))
         assert is_ours(state[0]) and is_ours(outer()[0])
         """)
 
@@ -114,6 +118,7 @@ def test_only_a_large_result_that_is_the_programs_alone_moves_to_the_device(pass
         held = library.check(box.own)[0]
         assert held is box.own and not is_ours(held.reshape(2, -1)) and is_ours(held.copy())
         assert np.asarray(held) is held and is_ours(np.asarray(held, "f4"))
+        assert np.array(held, copy=None) is held and is_ours(np.array(library.make(2)))
         np.reshape(held, (2, -1))[1] = 5
         assert box.own[-1] == 5 and is_ours(np.exp(held))
         """)
@@ -204,12 +209,44 @@ def test_ctypes(passes):
         """)
 
 
+def test_pandas_subscripts_and_operators(passes):
+    pytest.importorskip("pandas")
+    passes("""
+        import pandas as pd
+        x = np.arange(6.0).reshape(3, 2)
+        frame = pd.DataFrame(x, columns=["a", "b"])
+        frame += frame * x + x * frame
+        frame.index = np.array([5, 6, 7])
+        frame.loc[np.array([5, 7]), "a"] = np.array([9.0, 8.0])
+        assert frame.iloc[x[:, 0] > 0].agg([np.sum]).to_numpy().tolist() == [[18, 76]]
+        """)
+
+
 def test_dask_keeps_device_arrays(passes):
     pytest.importorskip("dask.array")
     passes("""
         import dask.array as da
         doubled = (da.from_array(np.arange(8.0), chunks=4) * np.ones(8) * 2).compute()
         assert is_ours(doubled) and doubled.sum() == 56
+        """)
+
+
+def test_pytorch(passes):
+    pytest.importorskip("torch")
+    passes("""
+        import torch
+        x = np.zeros(3)
+        shared = torch.from_numpy(x)
+        shared += 1
+        assert x.sum() == 3 and torch.from_dlpack(x + 1).device.type == x.device.kind
+
+        def scaled(t):
+            return torch.relu(t) * np.pi
+        class Model(torch.nn.Module):
+            def forward(self, t):
+                return scaled(t) + t
+        model = torch.compile(torch.nn.Sequential(Model()), backend="eager", fullgraph=True)
+        assert model(shared)[0] == np.pi + 1
         """)
 
 
