@@ -19,7 +19,6 @@ from gpuarr._core import ndarray
 from gpuarr._exchange._fallback import arrays_among, fall_back, fits_device
 from gpuarr._runtime._devices import Device
 from gpuarr._runtime._memory import count_fallback
-from gpuarr._runtime._running import is_array_type
 
 # To call one of these is to ask for an upload, whoever owns the data.
 _UPLOADING = frozenset(
@@ -69,7 +68,7 @@ def _suits_device(value: Any, function_name: str) -> bool:
     if function_name in _UPLOADING:
         return True
     if isinstance(value, type):
-        return is_array_type(value) or issubclass(value, ndarray | numbers.Number | np.bool)
+        return issubclass(value, ndarray | numbers.Number | np.bool)
     if isinstance(value, np.ndarray | np.generic):
         plain = np.asarray(value) if type(value) is np.memmap else value
         return fits_device(plain) and plain.dtype.isnative

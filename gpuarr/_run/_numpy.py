@@ -72,7 +72,7 @@ class _BothArrayTypes(type):
     def __getattribute__(cls, name: str) -> Any:
         """A method that is taken from the class, as in ``np.ndarray.sum(x)``, serves both."""
         found = super().__getattribute__(name)
-        is_method = name in vars(np.ndarray) and hasattr(found, "__objclass__") and callable(found)
+        is_method = callable(found) and hasattr(vars(np.ndarray).get(name), "__objclass__")
         return _method_of_both(name) if is_method else found
 
 
@@ -85,9 +85,13 @@ def _method_of_both(name: str) -> Any:
     return functools.update_wrapper(_core.Function(method), getattr(np.ndarray, name))
 
 
-ndarray = _BothArrayTypes(
-    "ndarray", (np.ndarray,), {"__module__": "numpy", "__doc__": np.ndarray.__doc__}
-)
+def _plain_repr(self: Any) -> str:
+    """Its only instances come from ``x.view(np.ndarray)``, and alias `x` on the host."""
+    return repr(np.asarray(self))
+
+
+_MEMBERS = {"__module__": "numpy", "__doc__": np.ndarray.__doc__, "__repr__": _plain_repr}
+ndarray = _BothArrayTypes("ndarray", (np.ndarray,), _MEMBERS)
 _note_counterpart(ndarray, np.ndarray)
 
 

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 from gpuarr import _core
 from gpuarr._compose._operands import is_fortran
 from gpuarr._core import ndarray
-from gpuarr._runtime._running import is_array_type
 
 
 def view(self: ndarray, dtype: Any = None, type: Any = None) -> ndarray:
@@ -19,9 +18,9 @@ def view(self: ndarray, dtype: Any = None, type: Any = None) -> ndarray:
 
     With another item size the last axis, which must be contiguous, changes its length.
     """
-    if is_array_type(dtype):
+    if dtype is ndarray:
         dtype = None
-    if type is not None and not is_array_type(type):
+    if type not in (None, ndarray):
         raise ValueError(f"the type of a view must be gpuarr.ndarray, not {type!r}")
     target = self.dtype if dtype is None else np.dtype(dtype)
     if target.kind not in "biufc" or not target.isnative:

@@ -67,7 +67,8 @@ static int holds_ours(PyObject *value, int depth, PyObject **seen) {
     int found = 0;
     PyObject *item = NULL;
     Py_ssize_t position = 0;
-    for (int i = 0; i < SEARCHED_ITEMS && found == 0 && next_item(value, &position, NULL, &item); i++) {
+    for (int i = 0; i < SEARCHED_ITEMS && found == 0 && next_item(value, &position, NULL, &item);
+         i++) {
         Py_INCREF(item);
         found = holds_ours(item, depth + 1, seen);
         Py_DECREF(item);

@@ -18,8 +18,9 @@ static PyObject *construct(PyTypeObject *type, PyObject *args, vectorcallfunc ca
     PyObject *first = NULL;
     PyObject *second = NULL;
     PyObject *keyword = NULL;
-    pair *self =
-        PyArg_ParseTuple(args, "OO|U", &first, &second, &keyword) ? (pair *)type->tp_alloc(type, 0) : NULL;
+    pair *self = PyArg_ParseTuple(args, "OO|U", &first, &second, &keyword)
+                     ? (pair *)type->tp_alloc(type, 0)
+                     : NULL;
     if (self != NULL) {
         self->call = call;
         self->first = Py_NewRef(first);
@@ -81,7 +82,8 @@ static PyObject *call_by_memory(PyObject *object, PyObject *const *args, size_t 
     const pair *self = (pair *)object;
     bool is_host = PyVectorcall_NARGS(flags) > 0 && !ga_py_is_array(args[0]) &&
                    PyObject_CheckBuffer(args[0]) && !PyArray_IsScalar(args[0], Generic);
-    bool may_view = self->keyword == NULL || (keywords != NULL && PySequence_Contains(keywords, self->keyword) > 0);
+    bool may_view = self->keyword == NULL ||
+                    (keywords != NULL && PySequence_Contains(keywords, self->keyword) > 0);
     return is_host && may_view && !ga_py_is_capturing()
                ? ga_py_call_across(self->first, GA_OF_LIBRARY, args, flags, keywords)
                : PyObject_Vectorcall(self->second, args, flags, keywords);
