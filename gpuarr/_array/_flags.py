@@ -79,6 +79,12 @@ class Flags:
         return self.behaved and self.fnc
 
     @property
+    def num(self) -> int:
+        """The flags as the bits of NumPy's C interface."""
+        bits = (0x1, 0x2, 0x4, 0x400, 0x100, 0x2000)
+        return sum(bit for key, bit in zip(_SHOWN, bits, strict=True) if self[key])
+
+    @property
     def owndata(self) -> bool:
         return self._array.base is None
 

@@ -21,7 +21,7 @@ from gpuarr._runtime._warnings import HostFallbackWarning, warn
 # A function that looks for one of these has a way of its own with other libraries' arrays.
 _PROTOCOLS = frozenset(
     """__array__ __array_function__ __array_interface__ __array_namespace__
-    __cuda_array_interface__ __dlpack__""".split()
+    __cuda_array_interface__ __dlpack__ gpuarr""".split()
 )
 
 # These have such ways throughout. NumPy's masked arrays would take our type for a subclass.
@@ -49,7 +49,7 @@ def _class_tests(code: CodeType) -> frozenset[int]:
 
 def _knows_other_arrays(module: dict[str, Any], kind: int) -> bool:
     if module["__name__"].partition(".")[0] in _KNOWING:
-        return not module["__name__"].startswith("numpy.testing")
+        return not module["__name__"].startswith(("numpy.ctypeslib", "numpy.testing"))
     # Much of such a library is still written for NumPy alone. The rest imports `array_namespace`.
     return kind == Kind.DEVICE_LIBRARY and "namespace" in " ".join(module)
 

@@ -16,7 +16,7 @@ class Kind(enum.IntEnum):
     """The numbers are those of ga_py_caller_kind. A library's exports are aliases, and ours pass
     for NumPy's arrays where it knows no others."""
 
-    USERS_CODE = 0  # and Python's own library
+    USERS_CODE = 0  # and Python's own library, and installed modules that import from gpuarr
     HOST_LIBRARY = 1  # installed, and written for NumPy's arrays
     COMPILED_LIBRARY = 2  # the same with compiled parts: its small results are NumPy's
     DEVICE_LIBRARY = 3  # it has asked for the array API: its scalars are lazy
@@ -47,9 +47,11 @@ def _has_compiled_parts(package: str) -> bool:
     return any(name.endswith(".so") for name in files)
 
 
-def _imports_gpuarr(module: dict[str, Any]) -> bool:
-    modules = (value for value in list(module.values()) if type(value) is ModuleType)
-    return any(_package(vars(imported)) == "gpuarr" for imported in modules)
+def _is_gpuarrs(value: object) -> bool:
+    """Whether this is one of our modules, functions or types. No code of the value's may run."""
+    if type(value) is ModuleType:
+        return _package(vars(value)) == "gpuarr"
+    return value is _core.ndarray or type(value) in (_core.Function, _core.ufunc)
 
 
 def kind_of_module(module: dict[str, Any]) -> Kind:
@@ -60,8 +62,9 @@ def kind_of_module(module: dict[str, Any]) -> Kind:
         return Kind.OWN_CODE
     if _package(module) in _device_libraries:
         return Kind.DEVICE_LIBRARY
-    is_compiled = _has_compiled_parts(_package(module)) and not _imports_gpuarr(module)
-    return Kind.COMPILED_LIBRARY if is_compiled else Kind.HOST_LIBRARY
+    if any(map(_is_gpuarrs, list(module.values()))):
+        return Kind.USERS_CODE
+    return Kind.COMPILED_LIBRARY if _has_compiled_parts(_package(module)) else Kind.HOST_LIBRARY
 
 
 def note_device_library(module: dict[str, Any]) -> None:

@@ -52,7 +52,8 @@ def test_an_array_passes_for_numpys_only_in_a_library(installed, compiled):
     x = ga.asarray(HOST)
     assert installed("return isinstance(x, (list, np.ndarray))", compiled)(x)
     assert installed("match x:\n        case np.ndarray(): return True", compiled)(x)
-    assert installed("return isinstance(x, ga.ndarray)", compiled, "import gpuarr as ga")(x)
+    for imports in "import gpuarr as ga", "from gpuarr import zeros":
+        assert not installed("return isinstance(x, np.ndarray)", compiled, imports)(x)
     assert not installed("return isinstance(x, np.ma.MaskedArray)", compiled)(x)
     assert not isinstance(x, np.ndarray)
 
@@ -61,10 +62,11 @@ def test_an_array_passes_for_numpys_only_in_a_library(installed, compiled):
     "body",
     [
         "return isinstance(x, np.ndarray) or not hasattr(x, '__array__')",
+        "import gpuarr; return isinstance(x, np.ndarray)",
         "return x.__class__ is np.ndarray",
         "return isinstance(x, str) or any(map(isinstance, [x], [np.ndarray]))",
     ],
-    ids=["knows other arrays", "no class test", "compiled code asks"],
+    ids=["knows other arrays", "knows ours", "no class test", "compiled code asks"],
 )
 def test_who_hears_the_truth(installed, body):
     assert not installed(body)(ga.asarray(HOST))
@@ -200,6 +202,7 @@ def test_a_library_can_tell_its_alias_from_a_copy(installed, first):
 # ---- Shuffles ----
 
 
+@pytest.mark.standin
 @pytest.mark.filterwarnings("ignore:you are shuffling")
 @pytest.mark.parametrize("make", [np.random.RandomState, np.random.default_rng])
 @pytest.mark.parametrize("shape", [(9,), (9, 2), (5, 2, 3)])
@@ -250,6 +253,23 @@ def test_an_address_lasts_as_long_as_the_array(address):
     array = weakref.ref(x)
     del x
     assert array() is None
+
+
+def test_a_c_function_takes_the_array_as_an_ndpointer():
+    memset = ctypes.CDLL(None).memset
+    memset.argtypes = [np.ctypeslib.ndpointer("f8", flags="C,W"), ctypes.c_int, ctypes.c_size_t]
+    x = ga.ones(4)
+    memset(x, 0, 16)
+    assert x.tolist() == [0, 0, 1, 1]
+    with pytest.raises(ctypes.ArgumentError, match="flags"):
+        memset(x[::2], 0, 16)
+
+
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: x.T, lambda x: x[:, ::2], lambda x: x[0]])
+def test_the_combined_flags(view):
+    got, want = view(ga.asarray(HOST)).flags, view(HOST.copy()).flags
+    assert (got.num, got["B"], got["CARRAY"]) == (want.num, want["B"], want["CARRAY"])
+    assert got["FARRAY"] == (want.f_contiguous and not want.c_contiguous)
 
 
 def test_shared_memory_has_no_address():
