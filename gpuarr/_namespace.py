@@ -166,6 +166,7 @@ from gpuarr._exchange import (
     _guests,
     _interface,
     _mirrors,
+    _numba,
     _objects,
     _pickling,
     _routing,
@@ -490,6 +491,7 @@ _UFUNC_METHODS: dict[str, _typing.Any] = {
 _HOOKS: dict[str, _typing.Any] = {
     "array_interface": _addresses.array_interface,
     "array_ufunc": _dispatch.array_ufunc,
+    "numba_type": _numba.numba_type,
     "arrays_in": _waiting.arrays_in,
     "call_checked": _checks.call_checked,
     "check_cast": _checks.check_cast,
@@ -542,6 +544,7 @@ def _complete_extension() -> None:
         setattr(ufunc, name, _public.public(reporting, _np.ufunc))
     for name, member in ("__doc__", _ufunc_help.doc), ("__signature__", _ufunc_help.signature):
         setattr(ufunc, name, member)
+    ufunc._numba_type_ = property(_numba.numba_type)  # type: ignore[attr-defined]
 
 
 def _complete_package() -> None:

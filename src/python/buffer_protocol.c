@@ -59,10 +59,13 @@ static PyObject *make_lasting(ga_py_array *self, PyObject *snapshot) {
     return PyList_Append(self->snapshots, snapshot) < 0 ? NULL : Py_NewRef(snapshot);
 }
 
+/* NumPy, memoryview and bytes ask for all that a buffer can be. One who asks for strides and no
+ * more is a compiled library, though it has no frame to show that. Numba even writes to what it
+ * gets. */
 static PyObject *for_reader(PyObject *self, int flags) {
     NPY_ORDER order = order_for(flags);
     if (order == NPY_KEEPORDER) {
-        return ga_py_export(self);
+        return asks_for(flags, PyBUF_INDIRECT) ? ga_py_export(self) : ga_py_alias(self);
     }
     if (flags != NUMPY_FALLBACK_FLAGS && ga_py_is_in_order(ga_py_unwrap(self), order) &&
         ga_py_is_library_calling()) {

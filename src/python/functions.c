@@ -114,10 +114,16 @@ static PyMemberDef members[] = {
     {"__vectorcalloffset__", T_PYSSIZET, offsetof(public_function, call), READONLY, NULL},
     {"__dictoffset__", T_PYSSIZET, offsetof(public_function, attributes), READONLY, NULL},
     {"__weaklistoffset__", T_PYSSIZET, offsetof(public_function, weak_references), READONLY, NULL},
+    {"_numpys", T_OBJECT, offsetof(public_function, numpys), READONLY, NULL},
     {0},
 };
 
+static PyObject *get_numba_type(PyObject *self, void *Py_UNUSED(closure)) {
+    return ga_py_call_hook("numba_type", "(O)", self);
+}
+
 static PyGetSetDef properties[] = {
+    {"_numba_type_", get_numba_type, NULL, NULL, NULL},
     {"__dict__", PyObject_GenericGetDict, NULL, NULL, NULL},
     {0},
 };

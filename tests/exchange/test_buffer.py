@@ -73,6 +73,14 @@ def test_a_memoryview_describes_the_array(dtype, shape):
     assert got.tobytes() == want.tobytes()
 
 
+def test_compiled_code_that_writes_without_asking_loses_nothing():
+    """This is Numba's request, which comes from the user's frame."""
+    x = ga.zeros(3)
+    with request(x, STRIDES | FORMAT) as view:
+        view.memory("f8")[1] = 7
+    assert x.tolist() == [0, 7, 0]
+
+
 @pytest.mark.parametrize("writable", [0, WRITABLE])
 @pytest.mark.parametrize(
     ("flags", "axes"),
@@ -89,7 +97,8 @@ def test_request_flags(flags, axes, writable):
     host = sample((2, 3, 4), "i4").transpose(1, 2, 0)
     x = ga.asarray(host)
     with request(x, flags | writable) as view:
-        assert (view.readonly, view.len, view.itemsize) == (not writable, 96, 4)
+        is_alias = writable or flags == STRIDES
+        assert (view.readonly, view.len, view.itemsize) == (not is_alias, 96, 4)
         assert view.format == (b"i" if flags & FORMAT else None)
         assert bool(view.shape) == bool(flags & ND)
         assert bool(view.strides) == (flags & STRIDES == STRIDES)

@@ -97,3 +97,17 @@ def test_nested_lists_of_pending_scalars_and_numbers():
         return [[a[i % 4].max() * i for i in range(20)], [a[0, 0], 1] * 10]
 
     assert_same(ga.asarray(nested(ga.asarray(HOST))), np.asarray(nested(HOST)))
+
+
+def test_numba_compiles_our_functions_and_its_writes_come_back():
+    numba = pytest.importorskip("numba")
+
+    @numba.njit
+    def fill(source, target):
+        offsets = ga.arange(len(source))
+        for i in range(len(source)):
+            target[i] = ga.sqrt(source[i]) + offsets[i]
+
+    x, out = ga.asarray([1.0, 4.0, 9.0]), ga.zeros(6)
+    fill(x, out[::2])
+    assert out.tolist() == [1, 0, 3, 0, 5, 0]
