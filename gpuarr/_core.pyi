@@ -22,7 +22,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from typing_extensions import disjoint_base
 
 from gpuarr import _core
-from gpuarr._array import _flags, _methods, _scalars
+from gpuarr._array import _flags, _in_place, _methods, _scalars
 from gpuarr._array._flags import Flags
 from gpuarr._compose._typing import Axes, Casting, Order, ShapeLike
 from gpuarr._dask import _tokens
@@ -55,7 +55,7 @@ class HostOnlyError(TypeError):
 class DeviceError(RuntimeError):
     """A GPU, its driver or one of its libraries is missing or has failed."""
 
-@final
+@disjoint_base
 class ndarray:
     """An array on a device, which behaves like numpy.ndarray."""
     def __new__(
@@ -68,15 +68,24 @@ class ndarray:
         order: Order = None,
         *,
         device: DeviceLike | None = None,
-    ) -> ndarray: ...
+    ) -> Self: ...
     @property
     def shape(self) -> tuple[int, ...]:
+        """The extent of each axis."""
+    @shape.setter
+    def shape(self, value: ShapeLike) -> None:
         """The extent of each axis."""
     @property
     def strides(self) -> tuple[int, ...]:
         """The bytes between neighbours along each axis."""
+    @strides.setter
+    def strides(self, value: ShapeLike) -> None:
+        """The bytes between neighbours along each axis."""
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The type of the elements, a numpy.dtype."""
+    @dtype.setter
+    def dtype(self, value: DTypeLike) -> None:
         """The type of the elements, a numpy.dtype."""
     @property
     def ndim(self) -> int:
@@ -149,6 +158,11 @@ class ndarray:
     def _reinterpret(
         self, dtype: DTypeLike, shape: ShapeLike, strides: ShapeLike, shift: int, /
     ) -> ndarray: ...
+    def resize(self, *new_shape: ShapeLike, refcheck: bool = True) -> None:
+        """Change the shape and size in place. New elements are zero."""
+    def __setstate__(self, state: tuple[Any, ...], /) -> None: ...
+    @property
+    def _changes(self) -> int: ...
     def _locate(self) -> tuple[int, int]: ...
     def _cast(self, dtype: DTypeLike, /) -> ndarray: ...
     def copy(self, order: Order = "C") -> ndarray:
@@ -294,8 +308,12 @@ class ndarray:
     trace = _diagonals.trace
     var = _moments.var
     __array_priority__: ClassVar[float]
-    @staticmethod
-    def __class_getitem__(item: Any) -> GenericAlias: ...
+    @classmethod
+    def __class_getitem__(cls, item: Any, /) -> GenericAlias: ...
+    def __array_finalize__(self, parent: Any, /) -> None: ...
+    def __array_wrap__(
+        self, array: Any, context: Any = None, return_scalar: bool = False, /
+    ) -> Any: ...
     __dask_tokenize__ = _tokens.token
     @property
     def flags(self) -> Flags:
@@ -335,11 +353,13 @@ class ndarray:
     cumsum = _cumulative.cumsum
     dump = _pickling.dump
     dumps = _pickling.dumps
+    getfield = _in_place.getfield
     nonzero = _nonzero.nonzero
     partition = _functions.partition_in_place
     put = _taking.put_method
     repeat = _taking.repeat
     searchsorted = _sorted.searchsorted
+    setfield = _in_place.setfield
     setflags = _flags.setflags
     sort = _functions.sort_in_place
     take = _taking.take
@@ -457,6 +477,9 @@ class Function:
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
     def __get__(self, instance: object, owner: type | None = None, /) -> Any: ...
 
+def retyped(x: ndarray, kind: type, parent: object, is_new: bool = False, /) -> ndarray: ...
+def strip(x: _T, /) -> _T: ...
+def last_change() -> object: ...
 def bind_philox(capsule: object, stream: np.ndarray[Any, Any], /) -> None: ...
 
 @final

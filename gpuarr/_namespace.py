@@ -92,7 +92,7 @@ from numpy import (
 )
 
 from gpuarr import _core
-from gpuarr._array import _flags, _methods, _printing, _scalars, _ufunc_help
+from gpuarr._array import _flags, _in_place, _methods, _printing, _scalars, _ufunc_help
 from gpuarr._array._printing import array2string, array_repr, array_str
 from gpuarr._capture import _results
 from gpuarr._capture._graph import Graph, capture
@@ -315,6 +315,7 @@ from gpuarr._statistics._quantiles import (
     percentile,
     quantile,
 )
+from gpuarr._subclassing import _instances, _ufunc_calls
 from gpuarr._ufuncs import *
 from gpuarr._user_kernels._elementwise import ElementwiseKernel
 from gpuarr._user_kernels._raw import RawKernel
@@ -411,6 +412,7 @@ _UNLISTED: tuple[_typing.Any, ...] = (
     _grids.Grid,
     _grids.Joiner,
     _pickling.rebuild,
+    _pickling.rebuild_subclass,
     _profile.Launch,
     _sets.UniqueAllResult,
     _sets.UniqueCountsResult,
@@ -435,14 +437,17 @@ _FUNCTIONS_AS_METHODS = """
 """.split()
 # Calls of these may fall through to NumPy too. The extension has most of them.
 _METHODS_OF_NUMPYS = """
-    all any argmax argmin astype clip compress fill max min partition prod put sort sum view
+    all any argmax argmin astype byteswap clip compress conj conjugate fill flatten getfield max min
+    partition prod put setfield sort sum view
 """.split()
 _ARRAY_MEMBERS = {
+    "__array_finalize__": _instances.array_finalize,
     "__array_function__": _dispatch.array_function,
     "__array_namespace__": _array_api.array_namespace,
     "__array_priority__": _chunks.PRIORITY,
+    "__array_wrap__": _instances.array_wrap,
     "__ceil__": _scalars.ceil,
-    "__class_getitem__": staticmethod(lambda item: _types.GenericAlias(ndarray, item)),
+    "__class_getitem__": classmethod(_types.GenericAlias),
     "__copy__": _methods.copy,
     "__cuda_array_interface__": property(_interface.interface),
     "__dask_tokenize__": _tokens.token,
@@ -452,7 +457,7 @@ _ARRAY_MEMBERS = {
     "__floor__": _scalars.floor,
     "__numpy_dtype__": property(_guests.refuse_as_dtype),
     "__reduce__": _pickling.reduce,
-    "__reduce_ex__": _pickling.reduce,
+    "__reduce_ex__": _pickling.reduce_ex,
     "__repr__": _printing.repr_method,
     "__round__": _scalars.round_method,
     "__str__": _printing.str_method,
@@ -472,8 +477,10 @@ _ARRAY_MEMBERS = {
     "flags": property(_flags.Flags, doc=_flags.Flags.__doc__),
     "flat": _flat.FLAT,
     "flatten": _methods.flatten,
+    "getfield": _in_place.getfield,
     "partition": _sorts.partition_in_place,
     "put": _taking.put_method,
+    "setfield": _in_place.setfield,
     "setflags": _flags.setflags,
     "sort": _sorts.sort_in_place,
     "tofile": _files.tofile,
@@ -515,9 +522,14 @@ _HOOKS: dict[str, _typing.Any] = {
     "note_compile": _compiles.note_compile,
     "note_launch": _recorded_floats.note_launch,
     "operate_on_object": _objects.operate,
+    "operate_on_subclass": _ufunc_calls.operate,
+    "resized": _in_place.resized,
     "set_advanced": _keys.set_advanced,
+    "subclass_ufunc": _ufunc_calls.array_ufunc,
     "warn_dropped": _timing.warn_of_dropped_results,
     "watches_errors": _settings.watched,
+    "with_attribute": _in_place.with_attribute,
+    "with_state": _in_place.with_state,
 }
 
 

@@ -26,4 +26,4 @@ def fill(self: ndarray, value: ArrayLike) -> None:
 
 
 def copy(self: ndarray, memo: object = None) -> ndarray:
-    return self if self._is_scalar else self.copy("K")
+    return self if self._is_scalar else ndarray.copy(self, "K")

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from gpuarr import _core
 from gpuarr._core import ndarray
 
-_PREFIX = "array("
 _IMPLIED_DTYPES = ("bool", "int64", "float64", "complex128")
 
 # A smaller pending array is computed whole, which serves its later uses too.
@@ -61,6 +60,7 @@ def _is_summarised(array: ndarray, **style: Any) -> bool:
 
 def elements_text(array: ndarray, *arguments: Any, **style: Any) -> str:
     """numpy.array2string."""
+    array = _core.strip(array)
     if array.ndim == 0 or not _is_summarised(array, **style):
         return np.array2string(array.get(), *arguments, **style)
     edge = max(_option("edgeitems", style), 1)  # at 0, NumPy still shows the last item
@@ -68,6 +68,7 @@ def elements_text(array: ndarray, *arguments: Any, **style: Any) -> str:
 
 
 def repr_method(array: ndarray) -> str:
+    prefix = "array(" if type(array) is ndarray else f"{type(array).__name__}("
     options = np.get_printoptions()
     details = []
     hides_shape = _is_summarised(array) and options["legacy"] in (False, "2.2")
@@ -75,13 +76,13 @@ def repr_method(array: ndarray) -> str:
         details.append(f"shape={array.shape}")
     if array.size == 0 or array.dtype.name not in _IMPLIED_DTYPES:
         details.append(f"dtype={array.dtype}")
-    head = _PREFIX + elements_text(array, separator=", ", prefix=_PREFIX, suffix=")")
+    head = prefix + elements_text(array, separator=", ", prefix=prefix, suffix=")")
     if not details:
         return head + ")"
     head += ","
     tail = ", ".join(details) + ")"
     fits = len(head.rpartition("\n")[2]) + 1 + len(tail) <= options["linewidth"]
-    return head + (" " if fits else "\n" + " " * len(_PREFIX)) + tail
+    return head + (" " if fits else "\n" + " " * len(prefix)) + tail
 
 
 def str_method(array: ndarray) -> str:
@@ -110,7 +111,8 @@ def array_repr(
     """Return the `repr` of an array under these print options."""
     if isinstance(arr, np.ndarray):
         return np.array_repr(arr, max_line_width, precision, suppress_small)
-    return _styled(repr, arr, max_line_width, precision, suppress_small)
+    show = repr_method if isinstance(arr, ndarray) else repr
+    return _styled(show, arr, max_line_width, precision, suppress_small)
 
 
 def array_str(
@@ -122,4 +124,5 @@ def array_str(
     """Return the `str` of an array under these print options."""
     if isinstance(a, np.ndarray):
         return np.array_str(a, max_line_width, precision, suppress_small)
-    return _styled(str, a, max_line_width, precision, suppress_small)
+    show = str_method if isinstance(a, ndarray) else str
+    return _styled(show, a, max_line_width, precision, suppress_small)

@@ -12,11 +12,14 @@ from gpuarr import _core
 from gpuarr._capture._copies import copy_into
 from gpuarr._core import ndarray
 from gpuarr._runtime._recording import Recorder
+from gpuarr._subclassing._instances import is_instance
 
 _FROZEN = (int, str, bytes, complex, type(None), type, np.dtype, slice, range, type(...))
 
 
 def _describe(value: object) -> str:
+    if is_instance(value):
+        return f"a {type(value).__name__}"
     if isinstance(value, ndarray):
         return f"a {value.dtype} array of shape {value.shape} on {value.device}"
     if isinstance(value, np.ndarray | np.generic):
@@ -191,6 +194,11 @@ def _is_frozen(value: object) -> bool:
 
 
 def argument_for(number: int, example: Any, recorder: Recorder) -> Argument:
+    if is_instance(example):
+        raise TypeError(
+            f"argument {number} is a {type(example).__name__}, whose attributes a graph would not"
+            " follow; pass x.view(gpuarr.ndarray), or close over it"
+        )
     if isinstance(example, ndarray):
         return DeviceArray(number, example, recorder)
     if isinstance(example, np.ndarray | np.generic):

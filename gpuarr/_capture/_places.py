@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import random
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -69,6 +70,20 @@ class Place:
 
     def is_unchanged(self) -> bool:
         return is_equivalent(self.read(), self.before)
+
+
+class Layouts(Place):
+    """The shapes, dtypes and memory of all device arrays, which seldom change in place."""
+
+    def __init__(self) -> None:
+        super().__init__("the shape, dtype or strides of an array", _core.last_change)
+        self._arrays: list[tuple[weakref.ref[ndarray], int]] = []
+
+    def add(self, array: ndarray) -> None:
+        self._arrays.append((weakref.ref(array), array._changes))
+
+    def is_unchanged(self) -> bool:
+        return all(getattr(held(), "_changes", count) == count for held, count in self._arrays)
 
 
 class Cell(Place):

@@ -105,6 +105,7 @@ class Reach:
         self._reflects = False
         self._codes: set[Mentions] = set()
         self._visited: set[tuple[int, Path]] = set()
+        self._layouts = _places.Layouts()
         self._named: set[Place] = set()
         # Each follows an object's attributes, and is called again once more are mentioned.
         self._scans: list[Callable[[], None]] = []
@@ -155,6 +156,9 @@ class Reach:
 
     def _visit(self, name: str, value: Any, path: Path) -> None:
         kind = type(value)
+        if issubclass(kind, ndarray) and path != (UNREAD,):
+            self.places.setdefault(ndarray, self._layouts)
+            self._layouts.add(value)
         if kind is ndarray or value is ABSENT or path == (UNREAD,):
             return
         if path and self._visit_part(name, value, path):

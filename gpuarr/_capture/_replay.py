@@ -76,6 +76,7 @@ class Replay:
         self.arguments: list[Argument] = [
             argument_for(number, example, recorder) for number, example in enumerate(examples)
         ]
+        recorder.outside = {*reach.objects, *(id(x.stand_in) for x in self.arguments)}
         try:
             with _noting_entropy(recorder):
                 result = fn(*(argument.stand_in for argument in self.arguments))

@@ -91,8 +91,10 @@ class Results:
             self._recorder.is_repeatable = False
 
     def builder_for(self, result: Any) -> Builder:
-        if isinstance(result, ndarray):
+        if type(result) is ndarray:
             return self._array_builder(result)
+        if isinstance(result, ndarray) and id(result) in self._old_objects:
+            return lambda values: result
         if isinstance(result, Download):
             return result._build
         if isinstance(result, np.ndarray):

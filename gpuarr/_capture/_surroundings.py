@@ -16,6 +16,7 @@ from gpuarr._capture._reach import ATOMS, Reach
 from gpuarr._capture._results import Builder, Download, Results
 from gpuarr._core import ndarray
 from gpuarr._runtime._recording import Recorder
+from gpuarr._subclassing._instances import is_instance
 
 
 class Guard:
@@ -106,12 +107,14 @@ class Effects:
 
     def _keep_arrays_in(self, holder: object) -> None:
         waiting: list[Any] = [holder]
-        seen = set()
+        seen = {}
         while waiting:
             value = waiting.pop()
             if id(value) in seen or self._is_old_or_frozen(value):
                 continue
-            seen.add(id(value))
+            seen[id(value)] = value
+            if is_instance(value):
+                waiting.append(_core.strip(value))
             if self._is_on_device(value):
                 self._results.hand_over(value)
             elif isinstance(value, list | tuple | dict | deque | SimpleNamespace) or not (

@@ -37,6 +37,6 @@ def _fingerprint(array: ndarray) -> bytes:
 
 def token(self: ndarray) -> tuple[object, ...]:
     """Return what Dask hashes: equal for arrays with the same bits on the same device."""
-    native = self.copy() if self._was_swapped else self
+    native = _core.strip(self.copy() if self._was_swapped else self)
     contents = native.tobytes() if self.size <= 1 else _fingerprint(native)
     return "gpuarr.ndarray", str(self.device), self.dtype.str, self.shape, self._is_scalar, contents

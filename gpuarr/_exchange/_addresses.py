@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from gpuarr._core import is_alias, ndarray
 from gpuarr._exchange._transfers import report_download
 
-# The aliases of the arrays whose addresses have been given out, by id, until they die.
-_lasting: dict[int, NDArray[Any]] = {}
+# The aliases of the arrays whose addresses have been given out, until they die. The key has an id
+# and the memory's number, since `resize` gives an array other memory.
+_lasting: dict[tuple[int, int], NDArray[Any]] = {}
 
 
 def _alias(array: ndarray) -> NDArray[Any]:
@@ -24,14 +25,15 @@ def _lasting_alias(array: ndarray) -> NDArray[Any]:
     """Nobody can see who holds an address, so its memory stays until the array and its views go."""
     alias = _alias(array)
     base = array if array.base is None else array.base
-    if array.size and id(base) not in _lasting:
+    key = id(base), array._locate()[0]
+    if array.size and key not in _lasting:
         if not is_alias(alias):
             raise BufferError(
                 "a scalar, and an array that is shared with another library, have no lasting"
                 " address on the host: take that of gpuarr.asnumpy(x)"
             )
-        _lasting[id(base)] = base._alias()
-        weakref.finalize(base, _lasting.pop, id(base), None)
+        _lasting[key] = base._alias() if base._locate()[0] == key[1] else alias
+        weakref.finalize(base, _lasting.pop, key, None)
     return alias
 
 

@@ -17,6 +17,8 @@ from gpuarr._core import ndarray
 from gpuarr._exchange._fallback import call_on_host, change_on_host, fall_back
 from gpuarr._exchange._guests import hand_over_output
 from gpuarr._exchange._transfers import report_download
+from gpuarr._subclassing import _function_calls
+from gpuarr._subclassing._instances import is_subclass
 
 # Where each of NumPy's modules has its counterpart, below gpuarr.
 _MODULES = {
@@ -75,7 +77,7 @@ def _call(ours: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any
 def _has_own(protocol: str, kind: type) -> bool:
     """Whether a type is another library's, with its own answer to one of the protocols."""
     plain = getattr(np.ndarray, protocol)
-    return kind is not ndarray and getattr(kind, protocol, plain) is not plain
+    return not issubclass(kind, ndarray) and getattr(kind, protocol, plain) is not plain
 
 
 def _is_dask_asking(function: str) -> bool:
@@ -98,6 +100,8 @@ def array_function(
     """Run a NumPy function: as gpuarr's of that name, or else on the host with a warning."""
     if any(_has_own("__array_function__", kind) for kind in types):
         return NotImplemented
+    if any(map(is_subclass, types)) or type(self) is not ndarray:
+        return _function_calls.array_function(self, func, types, args, kwargs)
     name = f"{func.__module__}.{func.__name__}"
     if name in _WRITING:
         target = args[0] if args else kwargs.get(_WRITING[name])

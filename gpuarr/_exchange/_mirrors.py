@@ -17,7 +17,7 @@ from gpuarr._exchange._routing import fall_through
 
 def _on_host(numpys: Any, module: str, name: str) -> Any:
     def call(*args: Any, **kwargs: Any) -> Any:
-        return fall_through(None, numpys, args, kwargs)
+        return fall_through(function, numpys, args, kwargs)
 
     call.__qualname__ = name  # for its repr
     function = functools.update_wrapper(_core.Function(call), numpys, updated=())

@@ -16,13 +16,17 @@ from gpuarr._core import ndarray
 _FORMAT = 1
 
 
-# Pickles from release 0.1.0 name this module. Were it to move, _startup.py must keep the name.
-def rebuild(version: int, *fields: Any) -> ndarray:
+def _check_format(version: int) -> None:
     if version != _FORMAT:
         raise ValueError(
             f"this array was pickled in format {version!r}, and this version of gpuarr reads"
             f" format {_FORMAT}: upgrade gpuarr"
         )
+
+
+# Pickles from release 0.1.0 name this module. Were it to move, _startup.py must keep the name.
+def rebuild(version: int, *fields: Any) -> ndarray:
+    _check_format(version)
     type_code, shape, order, is_scalar, data = fields
     dtype = np.dtype(type_code)
     elements = np.frombuffer(data, np.uint8)
@@ -34,7 +38,25 @@ def rebuild(version: int, *fields: Any) -> ndarray:
     return _core.real_scalar(_core.as_scalar(array)) if is_scalar else array
 
 
-def reduce(self: ndarray, protocol: SupportsIndex = 2, /) -> tuple[Callable[..., ndarray], Any]:
+def rebuild_subclass(version: int, kind: Any) -> Any:
+    """An empty instance, for `__setstate__` to fill."""
+    _check_format(version)
+    base: Any = ndarray if issubclass(kind, ndarray) else np.ndarray
+    return base.__new__(kind, (0,), np.int8)
+
+
+def reduce(self: ndarray, /) -> tuple[Any, ...]:
+    """A subclass's has a state like NumPy's, since programs add their attributes to that."""
+    if type(self) is ndarray:
+        return _reduce_plain(self, 2)
+    return rebuild_subclass, (_FORMAT, type(self)), self.get().__reduce__()[2]
+
+
+def reduce_ex(self: ndarray, protocol: SupportsIndex, /) -> str | tuple[Any, ...]:
+    return _reduce_plain(self, protocol) if type(self) is ndarray else self.__reduce__()
+
+
+def _reduce_plain(self: ndarray, protocol: SupportsIndex) -> tuple[Callable[..., ndarray], Any]:
     import pickle
 
     order = kept_order(self)

@@ -19,6 +19,8 @@ from gpuarr._core import ndarray
 from gpuarr._exchange._fallback import arrays_among, fall_back, fits_device
 from gpuarr._runtime._devices import Device
 from gpuarr._runtime._memory import count_fallback
+from gpuarr._subclassing import _function_calls
+from gpuarr._subclassing._instances import is_instance
 
 # To call one of these is to ask for an upload, whoever owns the data.
 _UPLOADING = frozenset(
@@ -63,7 +65,7 @@ def _is_table(value: object) -> bool:
 
 
 def _suits_device(value: Any, function_name: str) -> bool:
-    if isinstance(value, str | bytes | np.dtype):
+    if isinstance(value, str | bytes | np.dtype) or is_instance(value):
         return False
     if function_name in _UPLOADING:
         return True
@@ -193,6 +195,8 @@ def _method_of(name: str) -> Callable[..., Any]:
 
 def fall_through(ours: Any, numpys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Have NumPy's function make a call of ours. Numeric results go where ours would be."""
+    if ours is not None and any(map(is_instance, arrays_among((*args, *kwargs.values())))):
+        return _function_calls.call(ours, numpys, args, kwargs)
     owner = getattr(numpys, "__objclass__", None)
     if owner is np.ufunc:
         numpys, args = getattr(getattr(np, args[0].__name__), numpys.__name__), args[1:]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuarr._core import ndarray
+from gpuarr._core import ndarray, strip
 
 # Up to here, fetching the gaps too is quicker than gathering the elements.
 _SMALL_SPAN = 64 << 10
@@ -58,6 +58,8 @@ _latest: dict[int, _Pages] = {}
 def _memory_for(view: ndarray, low: int, high: int, version: int) -> tuple[NDArray[Any], int]:
     """Memory for these bytes of the view's base, and the number of the byte that it starts at."""
     base = view if view.base is None else view.base
+    # The count of writes starts again in the memory that `resize` gives an array.
+    version = version and hash((version, view._locate()[0], base._changes))
     pages = _latest.get(id(base))
     if pages is None:
         weakref.finalize(base, _latest.pop, id(base), None)
@@ -69,6 +71,7 @@ def _memory_for(view: ndarray, low: int, high: int, version: int) -> tuple[NDArr
 
 def copy_view(view: ndarray) -> NDArray[Any]:
     """A NumPy array with the values and strides of a view that is not empty."""
+    view = strip(view)
     reaches = [stride * (extent - 1) for stride, extent in zip(view.strides, view.shape)]
     low = sum(reach for reach in reaches if reach < 0)
     high = sum(reach for reach in reaches if reach > 0) + view.itemsize

@@ -71,17 +71,19 @@ class flatiter:
     def __getitem__(self, key: Any) -> ndarray:
         item = _only_item(key)
         if isinstance(item, int):
-            return self._base[self._element(item)]
-        return self._select(item).read()
+            return _core.strip(self._base)[self._element(item)]
+        result, base = self._select(item).read(), self._base
+        is_plain = type(base) is ndarray or result._is_scalar
+        return result if is_plain else _core.retyped(result, type(base), base, True)
 
     def __setitem__(self, key: Any, value: ArrayLike) -> None:
         check_output(self._base, "the array")
         item = _only_item(key)
         if isinstance(item, int):
-            self._base[self._element(item)] = value
+            _core.strip(self._base)[self._element(item)] = value
             return
         device_of(self._base, value)
-        values = read_values(value, self._base)
+        values = read_values(_core.strip(value), self._base)
         selection = self._select(item if isinstance(item, slice) else item.reshape(-1))
         if values.size:
             selection.write(cycled(values, selection.shape[0]))
@@ -123,7 +125,7 @@ class flatiter:
         return self._coordinates(index % size)
 
     def _select(self, item: Any) -> Selection:
-        array = self._base
+        array, item = _core.strip(self._base), _core.strip(item)
         device_of(array, item)
         if isinstance(item, slice):
             span = range(array.size)[item]

@@ -172,8 +172,13 @@ def select_by_key(array: ndarray, key: Any) -> Selection:
     return Selection(parts.view[None], 0, [np.zeros((), INT64)], (), is_distinct=True)
 
 
+def _plain_key(key: Any) -> Any:
+    """The arithmetic on indices must not reach the hooks of a subclass."""
+    return tuple(map(_core.strip, key)) if isinstance(key, tuple) else _core.strip(key)
+
+
 def get_advanced(array: ndarray, key: Any) -> ndarray:
-    return select_by_key(array, key).read_as_indexing()
+    return select_by_key(_core.strip(array), _plain_key(key)).read_as_indexing()
 
 
 def _fill_masked(key: _Arrays, values: ndarray) -> bool:
@@ -195,7 +200,8 @@ def _fill_masked(key: _Arrays, values: ndarray) -> bool:
 
 
 def set_advanced(array: ndarray, key: Any, value: Any) -> None:
-    parts = _apply_basic_items(array, key)
+    array, value = _core.strip(array), _core.strip(value)
+    parts = _apply_basic_items(array, _plain_key(key))
     device_of(array, value)
     values = read_values(value, array)
     first = parts.arrays[0]

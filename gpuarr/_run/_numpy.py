@@ -142,6 +142,20 @@ def _new_module(numpys: ModuleType, ours: ModuleType) -> ModuleType:
 _new_module(np, gpuarr)
 
 
+class _ShownFunctions:
+    """The gate through which the user's `__array_ufunc__` and `__array_function__` get NumPy's
+    function, so that it is the one that their module calls `np.add` or `np.sum`."""
+
+    def __getitem__(self, function: Any) -> Any:
+        home = sys.modules.get(getattr(function, "__module__", None) or "numpy", np)
+        name = getattr(function, "__name__", "")
+        is_numpys = getattr(home, name, None) is function
+        return getattr(shown_module(home), name) if is_numpys else function
+
+
+shown_functions = _ShownFunctions()
+
+
 def _new_pylab(pylab: ModuleType) -> ModuleType:
     """Matplotlib's module, which passes on NumPy's names among its own."""
     module = ModuleType(pylab.__name__)

@@ -13,15 +13,15 @@ from types import CodeType
 from typing import Any
 
 from gpuarr import _core
+from gpuarr._run._numpy import shown_functions
 from gpuarr._run._scopes import SCOPES, Scope
 from gpuarr._runtime._running import originals
 
 # The compiler takes only its own kinds of constants, so these are replaced afterwards. It would
 # fold the subscript of a string.
-_PLACEHOLDERS: dict[str, Any] = {
-    name: frozenset({f"\0gpuarr's gate: {name}"}) for name in _core.gates
-}
-_GATES = {_PLACEHOLDERS[name]: gate for name, gate in _core.gates.items()}
+_BY_NAME = {**_core.gates, "function": shown_functions}
+_PLACEHOLDERS: dict[str, Any] = {name: frozenset({f"\0gpuarr's gate: {name}"}) for name in _BY_NAME}
+_GATES = {_PLACEHOLDERS[name]: gate for name, gate in _BY_NAME.items()}
 
 # It changes a file's tree further, and returns the objects for its own placeholders.
 further_pass: Callable[[ast.Module, str], dict[str, Any]] | None = None
@@ -53,6 +53,15 @@ def _start_at_method_name(call: ast.Call, scope: Scope) -> None:
     call.col_offset = max((method.end_col_offset or 0) - len(method.attr), 0)
 
 
+def _show_function(hook: ast.FunctionDef) -> None:
+    """Start a method that NumPy calls with `function = gate[function]`."""
+    for parameter in (*hook.args.posonlyargs, *hook.args.args)[1:2]:
+        target = ast.Name(parameter.arg, ast.Store())
+        value = _through("function", ast.copy_location(ast.Name(target.id, ast.Load()), parameter))
+        statement = ast.copy_location(ast.Assign([target], value), parameter)
+        hook.body.insert(ast.get_docstring(hook) is not None, ast.fix_missing_locations(statement))
+
+
 class _Rewriter:
     """Changes a tree in place. Each node is judged before its parts are changed."""
 
@@ -76,6 +85,8 @@ class _Rewriter:
             elif isinstance(part, ast.AST):
                 setattr(node, name, self.visit(part))
         self._scope = outer
+        if kind is ast.FunctionDef and node.name in ("__array_function__", "__array_ufunc__"):
+            _show_function(node)
         return self._add_gate(node, *gated) if gated else node
 
     def _add_gate(self, node: Any, gate: str, field: str) -> Any:

@@ -41,6 +41,8 @@ class Recorder:
         self.failure: ndarray | None = None
         # The storages that the function sees in place of NumPy arguments.
         self.host_storages: set[int] = set()
+        # The identities of its arguments, and of the objects from before that it can reach.
+        self.outside: set[int] = set()
         self._table: tuple[ndarray, NDArray[Any]] | None = None
         self._words_used = _TABLE_WORDS
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,15 +14,30 @@ from gpuarr._compose._operands import is_fortran
 from gpuarr._core import ndarray
 
 
-def view(self: ndarray, dtype: Any = None, type: Any = None) -> ndarray:
-    """Return a view of the same bytes, in another dtype if one is given.
+def view(self: ndarray, dtype: Any = None, type: Any = None) -> Any:
+    """Return a view of the same bytes, in another dtype or class if one is given.
 
-    With another item size the last axis, which must be contiguous, changes its length.
+    With another item size the last axis, which must be contiguous, changes its length. A view in
+    one of NumPy's classes is on the host.
     """
-    if dtype is ndarray:
-        dtype = None
-    if type not in (None, ndarray):
-        raise ValueError(f"the type of a view must be gpuarr.ndarray, not {type!r}")
+    if _is_array_class(dtype):
+        if type is not None:
+            raise ValueError("Cannot specify output type twice.")
+        dtype, type = None, dtype
+    if type is not None and not _is_array_class(type):
+        raise ValueError(f"the type of a view must be a subclass of ndarray, not {type!r}")
+    if type is not None and not issubclass(type, ndarray):
+        return self._alias().view(self.dtype if dtype is None else dtype, type)
+    kind = type or builtins.type(self)
+    plain = _in_dtype(_core.strip(self), dtype)
+    return plain if kind is ndarray else _core.retyped(plain[...], kind, self)
+
+
+def _is_array_class(value: object) -> bool:
+    return isinstance(value, type) and issubclass(value, ndarray | np.ndarray)
+
+
+def _in_dtype(self: ndarray, dtype: Any) -> ndarray:
     target = self.dtype if dtype is None else np.dtype(dtype)
     if target.kind not in "biufc" or not target.isnative:
         raise _core.HostOnlyError(f"gpuarr cannot view an array as {target!r}")

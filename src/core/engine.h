@@ -33,6 +33,11 @@ static inline int64_t ga_array_size(const ga_array *array) {
 /* Never blocks and never fails. Takes NULL. */
 void ga_array_release(ga_array *array);
 
+bool ga_is_same_view(const ga_array *first, const ga_array *second);
+
+/* The handles on an array's storage, itself among them. */
+int ga_count_handles(const ga_array *array);
+
 /* Another view of the same storage. The caller keeps `region` within it. */
 ga_status ga_view(const ga_array *array, ga_dtype dtype, const ga_region *region,
                   ga_array **result);

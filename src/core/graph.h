@@ -254,8 +254,6 @@ static inline bool ga_storage_can_move(const ga_storage *storage) {
     return !storage->shared && storage->pins == 0;
 }
 
-bool ga_is_same_view(const ga_array *first, const ga_array *second);
-
 /* Whether an array shows every byte of its storage, once. */
 bool ga_array_is_whole(const ga_array *array);
 

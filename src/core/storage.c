@@ -81,6 +81,10 @@ void ga_mark_temporary(const ga_array *array, bool is_temporary) {
     array->storage->is_temporary = is_temporary;
 }
 
+int ga_count_handles(const ga_array *array) {
+    return array->storage->handles;
+}
+
 bool ga_is_unused_work(const ga_array *array) {
     const ga_storage *storage = array->storage;
     return storage->handles == 1 && storage->node != NULL && storage->host == NULL &&

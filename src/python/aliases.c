@@ -73,17 +73,20 @@ PyObject *ga_py_alias(PyObject *self) {
 
 PyObject *ga_py_stand_in(PyObject *self, NPY_ORDER order) {
     const ga_array *array = ga_py_unwrap(self);
-    PyObject *copy = ga_py_copy(self, array->dtype, order);
+    /* The array itself may change its shape before the write. */
+    PyObject *target = ga_py_plain_view(self);
+    PyObject *copy = target == NULL ? NULL : ga_py_copy(target, array->dtype, order);
     PyObject *alias = copy == NULL ? NULL : ga_py_alias(copy);
     PyObject *owner = alias == NULL ? NULL : PyArray_BASE((PyArrayObject *)alias);
     /* The write then needs no memory that could be lacking. */
     if (owner != NULL && GA_CALL(ga_make_way(array)) < 0) {
         Py_CLEAR(alias);
     } else if (owner != NULL) {
-        (void)PyCapsule_SetContext(owner, Py_NewRef(self));
+        (void)PyCapsule_SetContext(owner, Py_NewRef(target));
         ga_set_lent_to_host(array, true);
     }
     Py_XDECREF(copy);
+    Py_XDECREF(target);
     return alias;
 }
 

@@ -46,6 +46,7 @@ int ga_py_parse(const ga_py_signature *signature, PyObject *const *args, Py_ssiz
 }
 
 int ga_py_parse_shape(PyObject *object, ga_shape *shape) {
+    GA_MAY_PAUSE;
     /* NumPy would take any of our arrays for a sequence. */
     bool is_one_integer = ga_py_is_array(object) && ga_py_unwrap(object)->ndim == 0;
     PyObject *plain = is_one_integer ? PyNumber_Index(object) : Py_NewRef(object);
@@ -87,6 +88,7 @@ int ga_py_normalize_axis(Py_ssize_t value, int ndim, int *axis) {
 }
 
 int ga_py_parse_axis(PyObject *object, int ndim, int *axis) {
+    GA_MAY_PAUSE;
     if (PyBool_Check(object)) {
         PyErr_SetString(PyExc_TypeError, "an integer is required for the axis, not a bool");
         return -1;

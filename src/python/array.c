@@ -13,6 +13,8 @@ PyObject *ga_py_wrap(ga_array *array) {
         return NULL;
     }
     self->array = array;
+    self->former = NULL;
+    self->changes = 0;
     self->base = NULL;
     self->weak_references = NULL;
     self->snapshots = NULL;
@@ -39,7 +41,9 @@ PyObject *ga_py_wrap_result(ga_array *array) {
 PyObject *ga_py_view(PyObject *self, ga_dtype dtype, const ga_region *region) {
     const ga_py_array *source = (const ga_py_array *)self;
     ga_array *view = NULL;
-    if (GA_CALL(ga_view(source->array, dtype, region, &view)) < 0) {
+    /* The region may have been worked out before the array was resized. */
+    if ((source->changes > 0 && ga_py_check_region(region, ga_memory_of(source->array)) < 0) ||
+        GA_CALL(ga_view(source->array, dtype, region, &view)) < 0) {
         return NULL;
     }
     if (source->is_scalar) {
@@ -53,7 +57,7 @@ PyObject *ga_py_view(PyObject *self, ga_dtype dtype, const ga_region *region) {
         result->base = Py_NewRef(source->base != NULL ? source->base : self);
         result->writeable = source->writeable;
     }
-    return (PyObject *)result;
+    return ga_py_inherit((PyObject *)result, self);
 }
 
 int ga_py_check_device(PyObject *self, const ga_device *device) {
@@ -70,10 +74,22 @@ int ga_py_check_device(PyObject *self, const ga_device *device) {
 /* The package supplies `_construct`. Were that `__new__`, object.__new__ would make a hollow array.
  */
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    PyObject *function = PyObject_GetAttrString((PyObject *)type, "_construct");
+    PyObject *function = PyObject_GetAttrString((PyObject *)ga_py_array_type, "_construct");
     PyObject *result = function == NULL ? NULL : PyObject_Call(function, args, keywords);
     Py_XDECREF(function);
-    return result;
+    if (type != ga_py_array_type && result != NULL && !ga_py_is_array(result)) {
+        Py_DECREF(result);
+        return PyErr_Format(PyExc_TypeError, "a %s cannot view this memory; give it a copy",
+                            type->tp_name);
+    }
+    return type == ga_py_array_type ? result : ga_py_as_subclass(result, type, Py_None);
+}
+
+/* Only subclasses take part in garbage collection: an instance may hold a view of itself. */
+static int traverse(PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE(self));
+    Py_VISIT(((ga_py_array *)self)->base);
+    return 0;
 }
 
 static void deallocate(PyObject *object) {
@@ -83,13 +99,16 @@ static void deallocate(PyObject *object) {
         PyObject_ClearWeakRefs(object);
     }
     Py_XDECREF(self->snapshots);
+    if (self->former != NULL) {
+        ga_py_release_former(self);
+    }
     ga_py_drop(self->array);
     if (self->loan != NULL) {
         ga_py_end_loan(self->loan);
     }
     Py_XDECREF(self->original);
     Py_XDECREF(self->base);
-    PyObject_Free(object);
+    type->tp_free(object);
     Py_DECREF(type);
     ga_py_settle_ended_loans();
 }
@@ -119,9 +138,10 @@ GETTER(c_contiguous, PyBool_FromLong(is_contiguous(array, ga_is_c_contiguous)))
 GETTER(f_contiguous, PyBool_FromLong(is_contiguous(array, ga_is_fortran_contiguous)))
 
 static PyGetSetDef own_properties[] = {
-    {"shape", get_shape, NULL, "The extent of each axis.", NULL},
-    {"strides", get_strides, NULL, "The bytes between neighbours along each axis.", NULL},
-    {"dtype", get_dtype, NULL, "The type of the elements, a numpy.dtype.", NULL},
+    {"shape", get_shape, ga_py_set_layout, "The extent of each axis.", "shape"},
+    {"strides", get_strides, ga_py_set_layout, "The bytes between neighbours along each axis.",
+     "strides"},
+    {"dtype", get_dtype, ga_py_set_layout, "The type of the elements, a numpy.dtype.", "dtype"},
     {"ndim", get_ndim, NULL, "The number of axes.", NULL},
     {"size", get_size, NULL, "The number of elements.", NULL},
     {"itemsize", get_itemsize, NULL, "The bytes of one element.", NULL},
@@ -140,6 +160,7 @@ static PyGetSetDef own_properties[] = {
 static PyMemberDef members[] = {
     {"base", T_OBJECT, offsetof(ga_py_array, base), READONLY,
      "The array that this is a view of, or None."},
+    {"_changes", T_UINT, offsetof(ga_py_array, changes), READONLY, NULL},
     {"_is_scalar", T_BOOL, offsetof(ga_py_array, is_scalar), READONLY, NULL},
     {"_is_weak", T_BOOL, offsetof(ga_py_array, is_weak), 0, NULL},
     {"__weaklistoffset__", T_PYSSIZET, offsetof(ga_py_array, weak_references), READONLY, NULL},
@@ -153,6 +174,7 @@ static PyType_Slot own_slots[] = {
                 "Make one with asarray, array, zeros or their like."},
     {Py_tp_new, construct},
     {Py_tp_dealloc, deallocate},
+    {Py_tp_traverse, traverse},
     {Py_tp_members, members},
     {Py_tp_getset, own_properties},
     {0},
@@ -170,7 +192,8 @@ static PyObject *make_type(void) {
         }
     }
     /* Whether `match` sees a sequence depends on NumPy's version. */
-    unsigned flags = Py_TPFLAGS_DEFAULT | (PyArray_Type.tp_flags & Py_TPFLAGS_SEQUENCE);
+    unsigned flags =
+        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | (PyArray_Type.tp_flags & Py_TPFLAGS_SEQUENCE);
     PyType_Spec specification = {"gpuarr.ndarray", sizeof(ga_py_array), 0, flags, slots};
     return PyType_FromSpec(&specification);
 }
@@ -211,7 +234,7 @@ int ga_py_init_array(void) {
     PyMethodDef *tables[] = {ga_py_shape_methods,     ga_py_copy_methods,   ga_py_ufunc_methods,
                              ga_py_reduction_methods, ga_py_upload_methods, ga_py_download_methods,
                              ga_py_overlap_methods,   ga_py_alias_methods,  ga_py_number_methods,
-                             ga_py_origin_methods};
+                             ga_py_origin_methods,    ga_py_handle_methods};
     for (size_t i = 0; i < Py_ARRAY_LENGTH(tables); i++) {
         if (add_methods(tables[i]) < 0) {
             return -1;

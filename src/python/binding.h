@@ -61,9 +61,21 @@ static inline void ga_py_drop_error(ga_py_error error) {
  * out of memory, and whenever a handler of Ctrl-C returns. `has_collected` starts as false. */
 bool ga_py_recover(bool *has_collected);
 
+/* The calls, in all threads, that are at a point where other code may run: see handles.c. */
+extern int ga_py_paused_calls;
+
+static inline void ga_py_end_pause(const int *Py_UNUSED(count)) {
+    ga_py_paused_calls--;
+}
+
+/* Marks the rest of a block as such a point. */
+#define GA_MAY_PAUSE                                                                               \
+    __attribute__((cleanup(ga_py_end_pause), unused)) const int paused_calls = ga_py_paused_calls++
+
 /* Makes an engine call, again if need be. 0, or -1 with an exception set. */
 #define GA_CALL(call)                                                                              \
     __extension__({                                                                                \
+        GA_MAY_PAUSE;                                                                              \
         ga_py_settle_loans();                                                                      \
         bool has_collected = false;                                                                \
         bool has_failed = false;                                                                   \
@@ -139,11 +151,13 @@ int ga_py_warn_of_cast(ga_dtype from, ga_dtype to);
 typedef struct {
     PyObject_HEAD
     ga_array *array;
-    PyObject *base; /* the array that this is a view of, or NULL */
+    ga_array *former; /* a list of the handles that it had before: see handles.c */
+    PyObject *base;   /* the array that this is a view of, or NULL */
     PyObject *weak_references;
     PyObject *snapshots;     /* a list of those that must live as long as the array, or NULL */
     struct ga_py_loan *loan; /* of its memory, to streams that we do not know; or NULL */
     PyObject *original; /* of a base that copies host memory where NumPy would view it, or NULL */
+    unsigned changes;   /* how often its handle has changed */
     bool was_swapped;   /* a base that was uploaded from the other byte order */
     bool writeable;     /* ask ga_py_is_writeable */
     bool is_scalar;     /* a lazy scalar: see scalars.h */
@@ -152,8 +166,19 @@ typedef struct {
 
 extern PyTypeObject *ga_py_array_type;
 
-static inline bool ga_py_is_array(PyObject *object) {
+static inline bool ga_py_is_exact_array(PyObject *object) {
     return Py_IS_TYPE(object, ga_py_array_type);
+}
+
+/* Subclasses inherit the offset, which spares most other types a search of their bases. */
+static inline bool ga_py_is_subclass_instance(PyObject *object) {
+    return !ga_py_is_exact_array(object) &&
+           Py_TYPE(object)->tp_weaklistoffset == offsetof(ga_py_array, weak_references) &&
+           PyType_IsSubtype(Py_TYPE(object), ga_py_array_type);
+}
+
+static inline bool ga_py_is_array(PyObject *object) {
+    return ga_py_is_exact_array(object) || ga_py_is_subclass_instance(object);
 }
 
 static inline ga_array *ga_py_unwrap(PyObject *object) {
@@ -171,6 +196,34 @@ PyObject *ga_py_view(PyObject *self, ga_dtype dtype, const ga_region *region);
 int ga_py_check_device(PyObject *self, const ga_device *device);
 
 int ga_py_init_array(void);
+
+/* ---- handles.c ---- */
+
+/* The setter of the attribute with this name. */
+int ga_py_set_layout(PyObject *object, PyObject *value, void *name);
+
+void ga_py_release_former(ga_py_array *self);
+
+extern PyMethodDef ga_py_handle_methods[];
+extern PyMethodDef ga_py_handle_functions[];
+
+/* ---- subclasses.c ---- */
+
+/* A view of the whole array that is an exact ndarray. The second leaves all but a subclass's
+ * instance as it is. */
+PyObject *ga_py_plain_view(PyObject *self);
+PyObject *ga_py_strip(PyObject *object);
+
+/* Both take over `result`, and pass on NULL and scalars. They give an array a class, and call its
+ * __array_finalize__ with `parent`. */
+PyObject *ga_py_as_subclass(PyObject *result, PyTypeObject *type, PyObject *parent);
+
+static inline PyObject *ga_py_inherit(PyObject *result, PyObject *parent) {
+    return ga_py_is_exact_array(parent) ? result
+                                        : ga_py_as_subclass(result, Py_TYPE(parent), parent);
+}
+
+extern PyMethodDef ga_py_subclass_functions[];
 
 /* ---- origins.c ---- */
 
@@ -219,7 +272,7 @@ extern PyObject *ga_py_host_only_error;
 int ga_py_init_fall_through(PyObject *module);
 
 static inline bool ga_py_is_plain_operand(PyObject *object) {
-    return ga_py_is_array(object) || PyFloat_CheckExact(object) || PyLong_CheckExact(object);
+    return ga_py_is_exact_array(object) || PyFloat_CheckExact(object) || PyLong_CheckExact(object);
 }
 
 /* A call of one of our functions that NumPy has too. All is borrowed. */
@@ -308,6 +361,9 @@ bool ga_py_is_in_order(const ga_array *array, NPY_ORDER order);
 
 /* A lazy copy. That of a scalar is a scalar. */
 PyObject *ga_py_copy(PyObject *self, ga_dtype dtype, NPY_ORDER order);
+
+/* Raises ValueError unless a region is aligned, and lies within the memory. */
+int ga_py_check_region(const ga_region *region, ga_memory memory);
 
 /* Computes what is held on every device, and waits for it. */
 int ga_py_synchronize(void);

@@ -42,6 +42,11 @@ static PyObject *for_writer(PyObject *self, int flags) {
     return is_done ? alias : ga_py_stand_in(self, order);
 }
 
+static bool has_same_layout(PyArrayObject *first, PyArrayObject *second) {
+    return PyArray_SAMESHAPE(first, second) && PyArray_EquivArrTypes(first, second) &&
+           ga_same_values(PyArray_NDIM(first), PyArray_STRIDES(first), PyArray_STRIDES(second));
+}
+
 /* Trades a snapshot for one that lives as long as the array, reusing one that nothing exports. */
 static PyObject *make_lasting(ga_py_array *self, PyObject *snapshot) {
     self->snapshots = self->snapshots != NULL ? self->snapshots : PyList_New(0);
@@ -50,7 +55,7 @@ static PyObject *make_lasting(ga_py_array *self, PyObject *snapshot) {
     }
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(self->snapshots); i++) {
         PyArrayObject *kept = (PyArrayObject *)PyList_GET_ITEM(self->snapshots, i);
-        if (Py_REFCNT(kept) == 1) {
+        if (Py_REFCNT(kept) == 1 && has_same_layout(kept, (PyArrayObject *)snapshot)) {
             memcpy(PyArray_DATA(kept), PyArray_DATA((PyArrayObject *)snapshot),
                    (size_t)PyArray_NBYTES(kept));
             return Py_NewRef(kept);

@@ -31,7 +31,8 @@ PyObject *ga_py_copy(PyObject *self, ga_dtype dtype, NPY_ORDER order) {
     if (GA_CALL(ga_copy(array, dtype, strides, &copy)) < 0) {
         return NULL;
     }
-    return ((ga_py_array *)self)->is_scalar ? ga_py_wrap_result(copy) : ga_py_wrap(copy);
+    return ((ga_py_array *)self)->is_scalar ? ga_py_wrap_result(copy)
+                                            : ga_py_inherit(ga_py_wrap(copy), self);
 }
 
 static PyObject *copy(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {

@@ -33,6 +33,7 @@ static int take_dtype(PyArray_Descr *descriptor, ga_dtype *dtype) {
 }
 
 int ga_py_parse_dtype(PyObject *object, ga_dtype *dtype) {
+    GA_MAY_PAUSE;
     PyArray_Descr *descriptor = NULL;
     if (!PyArray_DescrConverter(object, &descriptor)) {
         return -1;
@@ -91,6 +92,7 @@ static bool pack_quickly(PyObject *object, ga_dtype dtype, ga_scalar *scalar) {
 }
 
 int ga_py_pack_scalar(PyObject *object, ga_dtype dtype, ga_scalar *scalar) {
+    GA_MAY_PAUSE;
     *scalar = ga_scalar_zero();
     if (pack_quickly(object, dtype, scalar)) {
         return 0;
@@ -120,6 +122,7 @@ int ga_py_check_cast(ga_dtype from, ga_dtype to, NPY_CASTING rule) {
 }
 
 int ga_py_warn_of_cast(ga_dtype from, ga_dtype to) {
+    GA_MAY_PAUSE;
     if (!ga_is_complex(from) || ga_is_complex(to) || to == GA_BOOL) {
         return 0;
     }

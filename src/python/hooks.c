@@ -13,28 +13,22 @@ static struct {
     const char *name;
     PyObject *function;
 } hooks[] = {
-    {"resolve_device", NULL},    {"device_object", NULL},
-    {"find_path", NULL},         {"warn_dropped", NULL},
-    {"get_advanced", NULL},      {"set_advanced", NULL},
-    {"nonzero", NULL},           {"download_later", NULL},
-    {"check_later", NULL},       {"array_ufunc", NULL},
-    {"numba_type", NULL},        {"implicit_transfer", NULL},
-    {"note_compile", NULL},      {"memory_advice", NULL},
-    {"note_arithmetic", NULL},   {"note_launch", NULL},
-    {"install_advice", NULL},    {"find_last_by_sorting", NULL},
-    {"copy_view", NULL},         {"operate_on_object", NULL},
-    {"watches_errors", NULL},    {"is_users_call", NULL},
-    {"call_checked", NULL},      {"check_cast", NULL},
-    {"ignoring_state", NULL},    {"arrays_in", NULL},
-    {"needs_numpy", NULL},       {"fall_through", NULL},
-    {"may_start_again", NULL},   {"lacks_keyword", NULL},
-    {"kind_of_module", NULL},    {"convert_container", NULL},
-    {"count_holders", NULL},     {"restore_containers", NULL},
-    {"for_compiler", NULL},      {"reduce_gate", NULL},
-    {"shown_array_type", NULL},  {"shown_module", NULL},
-    {"side_of_class", NULL},     {"side_of_module", NULL},
-    {"array_interface", NULL},   {"hand_over", NULL},
-    {"class_for_library", NULL},
+    {"resolve_device", NULL},    {"device_object", NULL},     {"find_path", NULL},
+    {"warn_dropped", NULL},      {"get_advanced", NULL},      {"set_advanced", NULL},
+    {"nonzero", NULL},           {"download_later", NULL},    {"check_later", NULL},
+    {"array_ufunc", NULL},       {"numba_type", NULL},        {"implicit_transfer", NULL},
+    {"note_compile", NULL},      {"memory_advice", NULL},     {"note_arithmetic", NULL},
+    {"note_launch", NULL},       {"install_advice", NULL},    {"find_last_by_sorting", NULL},
+    {"copy_view", NULL},         {"operate_on_object", NULL}, {"watches_errors", NULL},
+    {"is_users_call", NULL},     {"call_checked", NULL},      {"check_cast", NULL},
+    {"ignoring_state", NULL},    {"arrays_in", NULL},         {"with_attribute", NULL},
+    {"resized", NULL},           {"with_state", NULL},        {"operate_on_subclass", NULL},
+    {"subclass_ufunc", NULL},    {"needs_numpy", NULL},       {"fall_through", NULL},
+    {"may_start_again", NULL},   {"lacks_keyword", NULL},     {"kind_of_module", NULL},
+    {"convert_container", NULL}, {"count_holders", NULL},     {"restore_containers", NULL},
+    {"for_compiler", NULL},      {"reduce_gate", NULL},       {"shown_array_type", NULL},
+    {"shown_module", NULL},      {"side_of_class", NULL},     {"side_of_module", NULL},
+    {"array_interface", NULL},   {"hand_over", NULL},         {"class_for_library", NULL},
 };
 
 static PyObject **find_hook(const char *name) {
@@ -48,6 +42,7 @@ static PyObject **find_hook(const char *name) {
 }
 
 PyObject *ga_py_call_hook(const char *name, const char *format, ...) {
+    GA_MAY_PAUSE;
     PyObject **hook = find_hook(name);
     if (hook == NULL) {
         return NULL;

@@ -151,6 +151,7 @@ static void start_selection(selection *selected, const ga_array *source) {
 }
 
 static int select_by_key(const ga_array *source, PyObject *key, selection *selected) {
+    GA_MAY_PAUSE;
     Py_ssize_t count = PyTuple_Check(key) ? PyTuple_GET_SIZE(key) : 1;
     PyObject **items = PyTuple_Check(key) ? ((PyTupleObject *)key)->ob_item : &key;
     Py_ssize_t indexed = 0;
@@ -232,7 +233,7 @@ static PyObject *get_item(PyObject *self, PyObject *key) {
         if (ga_py_offer_index_to_twin(self, key, NULL, &result) == 0) {
             result = ga_py_publish(ga_py_get_by_arrays(self, key));
         }
-        return ga_py_hand_over(result);
+        return ga_py_hand_over(ga_py_inherit(result, self));
     }
     selection selected;
     if (select_by_key(ga_py_unwrap(self), key, &selected) < 0) {

@@ -21,7 +21,8 @@ static int add_functions(PyObject *module) {
         ga_py_profile_functions,     ga_py_peek_functions,        ga_py_hook_functions,
         ga_py_dropped_functions,     ga_py_float_error_functions, ga_py_change_functions,
         ga_py_joining_functions,     ga_py_index_array_functions, ga_py_publishing_functions,
-        ga_py_caller_functions,      ga_py_alias_functions,
+        ga_py_caller_functions,      ga_py_alias_functions,       ga_py_handle_functions,
+        ga_py_subclass_functions,
     };
     for (size_t i = 0; i < Py_ARRAY_LENGTH(tables); i++) {
         if (PyModule_AddFunctions(module, tables[i]) < 0) {

@@ -56,8 +56,10 @@ static int power_ufunc(PyObject *base, PyObject *exponent) {
 }
 
 static PyObject *operate_on_object(int index, PyObject *left, PyObject *right, bool in_place) {
-    return ga_py_publish(ga_py_call_hook("operate_on_object", "(sOOO)", ga_py_ufuncs[index]->name,
-                                         left, right, in_place ? Py_True : Py_False));
+    bool has_subclass = ga_py_is_subclass_instance(left) || ga_py_is_subclass_instance(right);
+    const char *hook = has_subclass ? "operate_on_subclass" : "operate_on_object";
+    return ga_py_publish(ga_py_call_hook(hook, "(sOOO)", ga_py_ufuncs[index]->name, left, right,
+                                         in_place ? Py_True : Py_False));
 }
 
 static int needs_numpy(int index, PyObject *left, PyObject *right) {
@@ -85,6 +87,11 @@ static PyObject *binary(int index, PyObject *left, PyObject *right, bool in_plac
         return operate_on_object(index, left, right, in_place);
     }
     return result;
+}
+
+static PyObject *unary(int index, PyObject *self) {
+    return ga_py_is_exact_array(self) ? call(index, self, NULL, NULL)
+                                      : PyObject_CallOneArg((PyObject *)ga_py_ufuncs[index], self);
 }
 
 /* X(name of the slot, ufunc) */
@@ -118,7 +125,7 @@ static PyObject *binary(int index, PyObject *left, PyObject *right, bool in_plac
 
 #define DEFINE_UNARY(name, index)                                                                  \
     static PyObject *operator_##name(PyObject *self) {                                             \
-        return call(index, self, NULL, NULL);                                                      \
+        return unary(index, self);                                                                 \
     }
 
 BINARY_OPERATORS(DEFINE_BINARY)

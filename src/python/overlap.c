@@ -22,7 +22,7 @@ static bool is_aligned(const ga_region *region, ga_memory memory) {
     return starts % region->itemsize == 0;
 }
 
-static int check_region(const ga_region *region, ga_memory memory) {
+int ga_py_check_region(const ga_region *region, ga_memory memory) {
     if (ga_shape_size(region->ndim, region->shape) == 0) {
         return 0;
     }
@@ -75,7 +75,8 @@ static PyObject *reinterpret(PyObject *self, PyObject *args) {
             strides.extents[axis] -= strides.extents[axis] % region.itemsize;
         }
     }
-    return check_region(&region, ga_memory_of(array)) < 0 ? NULL : ga_py_view(self, dtype, &region);
+    return ga_py_check_region(&region, ga_memory_of(array)) < 0 ? NULL
+                                                                : ga_py_view(self, dtype, &region);
 }
 
 static PyObject *locate(PyObject *self, PyObject *Py_UNUSED(unused)) {

@@ -245,7 +245,7 @@ static PyObject *get_imag(PyObject *self, void *Py_UNUSED(closure)) {
         return NULL;
     }
     return ((ga_py_array *)self)->is_scalar ? ga_py_wrap_result(zeros)
-                                            : read_only(ga_py_wrap(zeros));
+                                            : read_only(ga_py_inherit(ga_py_wrap(zeros), self));
 }
 
 /* Takes over `part`, which may be NULL after a failure. */

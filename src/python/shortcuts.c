@@ -11,7 +11,7 @@
 #define SAFE_SUM 0x1p-800
 
 static bool has_axes(PyObject *object, int most) {
-    return ga_py_is_array(object) && ga_py_unwrap(object)->ndim >= 1 &&
+    return ga_py_is_exact_array(object) && ga_py_unwrap(object)->ndim >= 1 &&
            ga_py_unwrap(object)->ndim <= most;
 }
 

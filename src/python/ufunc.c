@@ -207,27 +207,40 @@ static ga_py_ufunc *counterpart_of(const PyObject *numpy_ufunc) {
 }
 
 /* Gives the package a tuple of the values, positional ones first, and the keywords' names. */
-static PyObject *leave_to_package(PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+static PyObject *leave_to_package(const char *hook, PyObject *const *args, Py_ssize_t count,
+                                  PyObject *keywords) {
     PyObject *values = ga_py_pack_arguments(args, count, keywords);
     if (values == NULL) {
         return NULL;
     }
-    PyObject *result = keywords == NULL ? ga_py_call_hook("array_ufunc", "(O())", values)
-                                        : ga_py_call_hook("array_ufunc", "(OO)", values, keywords);
+    PyObject *result = keywords == NULL ? ga_py_call_hook(hook, "(O())", values)
+                                        : ga_py_call_hook(hook, "(OO)", values, keywords);
     Py_DECREF(values);
     return ga_py_publish(result);
 }
 
+static bool has_subclass(PyObject *const *args, Py_ssize_t count) {
+    bool found = false;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        found = found || ga_py_is_subclass_instance(args[i]);
+    }
+    return found;
+}
+
 /* NumPy calls this for `np.exp(x)`, and for its own operators with one of our arrays. */
-static PyObject *array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, Py_ssize_t count,
+static PyObject *array_ufunc(PyObject *self, PyObject *const *args, Py_ssize_t count,
                              PyObject *keywords) {
     if (count < 3 || !PyUnicode_Check(args[1])) {
         Py_RETURN_NOTIMPLEMENTED;
     }
+    if (!ga_py_is_exact_array(self) || !Py_IS_TYPE(args[0], &PyUFunc_Type) ||
+        has_subclass(args, count)) {
+        return leave_to_package("subclass_ufunc", args, count, keywords);
+    }
     bool is_call = PyUnicode_CompareWithASCIIString(args[1], "__call__") == 0;
     ga_py_ufunc *ufunc = is_call ? counterpart_of(args[0]) : NULL;
     return ga_py_hand_over(ufunc == NULL
-                               ? leave_to_package(args, count, keywords)
+                               ? leave_to_package("array_ufunc", args, count, keywords)
                                : call((PyObject *)ufunc, args + 2, (size_t)count - 2, keywords));
 }
 

@@ -283,6 +283,7 @@ static PyObject *convert_array(PyObject *object, const request *wanted) {
 /* Makes a new array, though an operand may share another library's memory. With no device wanted,
  * it goes where the input's device arrays are. */
 static PyObject *convert(PyObject *object, const request *wanted) {
+    GA_MAY_PAUSE;
     devices_found found = {0};
     if (survey(object, 0, &found) < 0) {
         return NULL;
@@ -355,7 +356,7 @@ static PyObject *convert_as_needed(PyObject *object, request wanted, ga_py_copy_
         wanted.device = ga_py_unwrap(object)->device;
     }
     if (is_true_array && mode != GA_COPY_ALWAYS && satisfies(ga_py_unwrap(object), &wanted)) {
-        return Py_NewRef(object);
+        return ga_py_strip(object);
     }
     if (mode == GA_COPY_NEVER) {
         return PyErr_Format(PyExc_ValueError,
@@ -414,7 +415,7 @@ static PyObject *to_device(PyObject *self, PyObject *args, PyObject *keywords) {
         moved->is_scalar = true;
         moved->writeable = false;
     }
-    return (PyObject *)moved;
+    return ga_py_inherit((PyObject *)moved, self);
 }
 
 PyMethodDef ga_py_upload_functions[] = {

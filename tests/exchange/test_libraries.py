@@ -8,14 +8,6 @@ import gpuarr as ga
 
 CASES = {name[5:]: case for name, case in vars(libraries).items() if name.startswith("case_")}
 
-# One a line, so that each can be taken out by itself.
-KNOWN_TO_FAIL = """
-assign_shape
-subclass_by_view
-assign_shape_of_a_view
-resize_in_place
-""".split()
-
 # Their compiled code gets the array as it was given, and takes only NumPy's own type.
 REFUSED = ("ndimage_label_into_output", "h5py_read_direct")
 
@@ -25,9 +17,7 @@ def results(case, xp):
     return [ga.asnumpy(value) for value in (values if isinstance(values, tuple) else (values,))]
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=pytest.mark.xfail) if n in KNOWN_TO_FAIL else n for n in CASES]
-)
+@pytest.mark.parametrize("name", CASES)
 @pytest.mark.filterwarnings("ignore", "error::gpuarr.HostFallbackWarning")
 def test_case(name):
     try:

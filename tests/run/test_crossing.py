@@ -303,3 +303,31 @@ def test_the_library_cases(tmp_path):
                 np.testing.assert_allclose(got, want, rtol, err_msg=name, strict=True)
             else:
                 np.testing.assert_array_equal(got, want, name, strict=True)
+
+
+def test_a_subclass_and_its_hooks_know_the_programs_own_functions(tmp_path):
+    assert_passes(
+        tmp_path,
+        """
+        import numpy as np
+
+        class Picky(np.ndarray):
+            def __array_ufunc__(self, ufunc, method, *inputs):
+                "Adds alone."
+                plain = [np.asarray(x) for x in inputs]
+                result = super().__array_ufunc__(ufunc, method, *plain)
+                return result.view(Picky) if ufunc is np.add else NotImplemented
+
+            def __array_function__(self, func, types, args, kwargs):
+                return {np.sum: "sum", np.linalg.inv: "inv", np.ravel: "ravel"}[func]
+
+        x = np.arange(3).view(Picky)
+        assert type(x + 1) is Picky and (np.ones(3) + x).tolist() == [1, 2, 3]
+        assert (np.sum(x), np.linalg.inv(x), np.ravel(x)) == ("sum", "inv", "ravel")
+        assert Picky.__array_ufunc__.__doc__ == "Adds alone."
+        y = np.arange(2)
+        y.resize(3)
+        assert is_ours(y) and y.tolist() == [0, 1, 0]
+        """,
+        PYTHONWARNINGS="ignore::DeprecationWarning",
+    )

@@ -1,0 +1,1 @@
+"""Calls that are given instances of ndarray's subclasses: their hooks, and their results' class."""
