@@ -43,6 +43,9 @@ class Library:
     def free_memory(self):
         pass
 
+    def warm_up(self, call):
+        """Follows a first call, after which a library may still be compiling."""
+
     def prepare(self, workload, inputs):
         """The call to time: it runs the workload, waits, and returns the result."""
         if workload.group == "upload":
@@ -64,6 +67,9 @@ class Gpuarr(Library):
 
     def free_memory(self):
         ga.free_memory()
+
+    def warm_up(self, call):
+        ga.timeit(call, repeat=1)
 
 
 class NumPy(Library):

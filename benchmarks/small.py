@@ -59,6 +59,7 @@ def measure(row, budget):
         return ga.wait(row.run(ga, *arrays))
 
     got, want = run(), row.run(np, *inputs)  # these warm up
+    ga.timeit(run, repeat=1)  # which waits for the final kernels
     ga.reset_stats()
     run()
     counts = [str(ga.stats()[name]) for name in ("launches", "host_ops")]

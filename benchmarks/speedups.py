@@ -156,7 +156,7 @@ def time_gpuarr(function, inputs, budget):
 
     result = round_trip()  # compiles, and warms the pool up
     uploaded = ga.wait([ga.asarray(host) for host in inputs])
-    ga.wait(function(*uploaded))
+    ga.timeit(lambda: function(*uploaded), repeat=1)  # which waits for the final kernels
     resident = median_time(lambda: ga.wait(function(*uploaded)), budget)
     return resident, median_time(round_trip, budget), result
 

@@ -17,17 +17,17 @@ from pathlib import Path
 
 from report import in_markdown, number
 
-TARGETS = {"empty": 2.5, "warm": 1.5}  # CuPy's time over gpuarr's
+TARGETS = {"empty": 2, "warm": 1.5}  # CuPy's time over gpuarr's
 CACHE_VARIABLES = ("GPUARR_CACHE_DIR", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH")
 
 SCRIPT = [
     "import numpy as np",
     "import {library} as xp",
-    "host = np.linspace(0, 1, 10_000).reshape(100, 100)",
+    "host = np.linspace(0, 1, 4_000_000).reshape(2000, 2000)",
     "a = xp.asarray(host)",
     "total = float(xp.sum(xp.exp(a + a * 2)))",
     "product = xp.asnumpy(a @ a)",
-    "assert abs(total / np.exp(3 * host).sum() - 1) < 1e-9",
+    "assert abs(total / host.size / (np.expm1(3) / 3) - 1) < 1e-5",
     "assert abs(product[5, 7] / (host[5] * host[:, 7]).sum() - 1) < 1e-9",
 ]
 
@@ -41,15 +41,15 @@ def spy(module, name):
         spans.setdefault(name, (start, clock()))
         return result
     setattr(module, name, call)
-for name in ("cuda_count", "open_cuda", "cuda_version"):
+for name in ("cuda_count", "open_cuda", "start_compiling"):
     spy(xp._core, name)
-spy(xp._devices, "load_namespace")
+spy(xp._runtime._devices, "load_namespace")
 """
 SPIED = {
     "cuda_count": "cuInit",
     "open_cuda": "the context",
     "load_namespace": "meanwhile, the rest of gpuarr's import",
-    "cuda_version": "meanwhile, finding and loading NVRTC",
+    "start_compiling": "meanwhile, finding and loading NVRTC",
 }
 
 
@@ -73,7 +73,6 @@ class Runner:
     def __init__(self, folder):
         self.folder = folder
         self.environment = {**os.environ, "PYTHONPYCACHEPREFIX": str(Path(folder, "bytecode"))}
-        self.environment["GPUARR_SMALL"] = "0"  # or so small a script would compile nothing
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
 
     def run(self, code, caches):

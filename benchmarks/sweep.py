@@ -21,7 +21,7 @@ def seconds(work):
 
     A scalar would wait in each call, so the cases that reduce to one value keep their axes.
     """
-    ga.wait(work())
+    ga.timeit(work, repeat=1)  # which waits for the final kernels
     times = []
     for _ in range(ROUNDS):
         start = time.perf_counter()

@@ -47,6 +47,7 @@ def measure(request, library, workload, inputs):
     seconds, result = timed(call)
     if not library.compiles and seconds > budget:
         return seconds, result
+    library.warm_up(call)
     # A round holds the last one's result, so this one, too, warms a pool up to hold two.
     seconds = timed(call)[0]
     del result

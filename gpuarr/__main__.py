@@ -1,4 +1,4 @@
-"""The command line: python -m gpuarr run | info | demo | gram."""
+"""The command line: python -m gpuarr run | info | demo | warm | gram."""
 
 import sys
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ def _run_own_command(arguments: Sequence[str]) -> int:
     import argparse
 
     from gpuarr import DeviceError, __version__
-    from gpuarr._diagnostics import _demo, _info
+    from gpuarr._diagnostics import _demo, _info, _warm
     from gpuarr.pairwise import _cli as _gram
 
     parser = argparse.ArgumentParser(
@@ -20,6 +20,7 @@ def _run_own_command(arguments: Sequence[str]) -> int:
     for name, run, summary in (
         ("info", _info.main, "say what was found, what is missing and how to mend it"),
         ("demo", _demo.main, "check and time a few computations against NumPy"),
+        ("warm", _warm.main, "fill the kernel cache, as for a container's image"),
     ):
         commands.add_parser(name, help=summary, description=summary).set_defaults(run=run)
     summary = "write the Gram matrix of a file of vectors, which may be larger than memory"

@@ -154,7 +154,7 @@ from gpuarr._creation._filled import (
 from gpuarr._creation._matrices import diag, diagflat, eye, identity, tri, tril, triu
 from gpuarr._creation._ranges import arange, geomspace, linspace, logspace
 from gpuarr._dask import _chunks, _imports, _tokens
-from gpuarr._diagnostics import _compiles, _ipython, _profile, _timing
+from gpuarr._diagnostics import _ipython, _profile, _timing
 from gpuarr._diagnostics._profile import profile
 from gpuarr._diagnostics._timing import timeit
 from gpuarr._exchange import (
@@ -268,7 +268,7 @@ from gpuarr._products._einsum import einsum
 from gpuarr._products._paths import einsum_path
 from gpuarr._products._vectors import cross, matvec, vecdot, vecmat
 from gpuarr._run import _magics
-from gpuarr._runtime import _names, _public, _recorded_floats, _recording, _waiting
+from gpuarr._runtime import _names, _public, _recorded_floats, _recording, _waiting, _warnings
 from gpuarr._runtime._devices import Device, default_device, devices, set_default_device
 from gpuarr._runtime._memory import free_memory, reset_stats, set_memory_limit, stats
 from gpuarr._runtime._waiting import evaluate
@@ -519,7 +519,7 @@ _HOOKS: dict[str, _typing.Any] = {
     "needs_numpy": _routing.needs_numpy,
     "nonzero": nonzero,
     "note_arithmetic": _recorded_floats.note_arithmetic,
-    "note_compile": _compiles.note_compile,
+    "note_failed_compile": _warnings.warn_of_failed_compile,
     "note_launch": _recorded_floats.note_launch,
     "operate_on_object": _objects.operate,
     "operate_on_subclass": _ufunc_calls.operate,

@@ -47,6 +47,14 @@ def _is_off(variable: str) -> bool:
     return value == "0"
 
 
+def _general_launches() -> int:
+    counts = {"": -1, "specialised": 0, "general": sys.maxsize}
+    value = os.environ.get("GPUARR_KERNELS", "")
+    if value not in counts:
+        raise ValueError(f"GPUARR_KERNELS must be 'general', 'specialised' or unset, not {value!r}")
+    return counts[value]
+
+
 def _once_loaded(module: str, function: str, *args: Any) -> Any:
     load_namespace()
     return getattr(import_module(f"gpuarr._exchange.{module}"), function)(*args)
@@ -65,6 +73,7 @@ def connect(package: dict[str, Any]) -> None:
     _core.set_hook("find_path", _libraries.find_path)
     _core.set_hook("install_advice", _libraries.install_advice)
     _core.set_hook("kind_of_module", _callers.kind_of_module)
+    _core.set_budgets(general_launches=_general_launches())
     if _is_off("GPUARR_FUSION"):
         _core.set_budgets(fusion=False)
     if _is_off("GPUARR_SMALL"):

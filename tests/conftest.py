@@ -24,6 +24,9 @@ def pytest_configure(config):
     # Tests have small inputs, and would never reach a kernel. A pass of its own turns this on.
     if os.environ.setdefault("GPUARR_SMALL", "0") == "0":
         _core.set_budgets(small_size=0)
+    # Likewise they would seldom reach their own kernels, and compile counts would vary.
+    if os.environ.setdefault("GPUARR_KERNELS", "specialised") == "specialised":
+        _core.set_budgets(general_launches=0)
     if ON_STANDIN:
         standin.install()
         ga.set_default_device("cuda:0")

@@ -1,7 +1,8 @@
 """Timing that counts the work which a lazy, asynchronous call leaves for later."""
 
+import contextlib
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from time import perf_counter
 
 import numpy as np
@@ -37,7 +38,7 @@ class Timing:
     def __repr__(self) -> str:
         return (
             f"{format_seconds(self.median)} per call (median of {len(self.times)};"
-            f" best {format_seconds(self.best)}, warm-up {format_seconds(self.warmup)})"
+            f" best {format_seconds(self.best)}, first call {format_seconds(self.warmup)})"
         )
 
 
@@ -54,12 +55,26 @@ def _time_call(fn: Callable[[], object]) -> float:
     return perf_counter() - start
 
 
+@contextlib.contextmanager
+def _own_kernels() -> Iterator[None]:
+    """Launches wait for their own kernels, unless GPUARR_KERNELS has decided."""
+    is_automatic = _core.set_budgets()["general_launches"] < 0
+    try:
+        if is_automatic:
+            _core.set_budgets(general_launches=0)
+        yield
+    finally:
+        if is_automatic:
+            _core.set_budgets(general_launches=-1)
+
+
 def timeit(fn: Callable[[], object], *, repeat: int | None = None) -> Timing:
     """Time ``fn()`` until all arrays that it makes are computed, even those that it drops unread.
 
-    One warm-up call compiles the kernels. Then come `repeat` timed calls: by default, at least 5
-    and enough to fill 0.2 s. The result prints a summary and has ``median``, ``best``, ``times``
-    and ``warmup``, all in seconds.
+    The first call is timed apart, and if it ran on general kernels, another waits for the final
+    ones. Then come `repeat` timed calls: by default, at least 5 and enough to fill 0.2 s. The
+    result prints a summary and has ``median``, ``best``, ``times`` and ``warmup`` (the first call),
+    all in seconds.
     """
     if not callable(fn):
         raise TypeError(
@@ -67,11 +82,16 @@ def timeit(fn: Callable[[], object], *, repeat: int | None = None) -> Timing:
         )
     if repeat is not None and operator.index(repeat) < 1:
         raise ValueError(f"repeat must be at least 1, not {repeat}")
+    general_launches = _core.counters()["general_launches"]
     warmup = _time_call(fn)
-    deadline = perf_counter() + _LEAST_SECONDS
-    times = [_time_call(fn) for _ in range(repeat or _LEAST_CALLS)]
-    while repeat is None and perf_counter() < deadline:
-        times.append(_time_call(fn))
+    was_general = _core.counters()["general_launches"] != general_launches
+    with _own_kernels() if was_general else contextlib.nullcontext():
+        if was_general:
+            _time_call(fn)
+        deadline = perf_counter() + _LEAST_SECONDS
+        times = [_time_call(fn) for _ in range(repeat or _LEAST_CALLS)]
+        while repeat is None and perf_counter() < deadline:
+            times.append(_time_call(fn))
     return Timing(times, warmup)
 
 

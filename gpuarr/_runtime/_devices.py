@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
 import re
+import threading
 from typing import SupportsIndex, TypeAlias, final
 
 from gpuarr import _core
@@ -248,8 +250,20 @@ def _open_first(device: DeviceLike | None) -> int:
 def _open(device: Device) -> int:
     if device._index is None:
         return _core.open_cpu()
-    with meanwhile(lambda: _core.cuda_version("nvrtc")):
-        return _core.open_cuda(device._index)
+    is_open = threading.Event()
+    with meanwhile(functools.partial(_prepare, device._index, is_open)):
+        try:
+            return _core.open_cuda(device._index)
+        finally:
+            is_open.set()
+
+
+def _prepare(index: int, is_open: threading.Event) -> None:
+    """What programs go on to need, for as long as making the context takes."""
+    _core.start_compiling(index, False)
+    for library in "cublas", "cufft", "cusolver":
+        if not is_open.is_set():
+            _core.cuda_version(library)
 
 
 def become_cpu(device: Device) -> None:

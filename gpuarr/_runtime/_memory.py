@@ -14,6 +14,7 @@ _PUBLIC_COUNTERS = (
     "launches",
     "host_ops",
     "compiles",
+    "compile_waits",
     "bytes_in_use",
     "peak_bytes",
     "bytes_uploaded",
@@ -32,8 +33,9 @@ def stats() -> dict[str, int]:
     """Return counters, summed over all devices.
 
     The keys are ``launches`` (kernels and library calls run), ``host_ops`` (small ops run on the
-    host), ``compiles``, ``bytes_in_use``, ``peak_bytes``, ``bytes_uploaded``,
-    ``bytes_downloaded`` and ``fallbacks`` (calls handed to NumPy or to an operand's library).
+    host), ``compiles`` (begun, in the background too), ``compile_waits`` (times that a call waited
+    for one), ``bytes_in_use``, ``peak_bytes``, ``bytes_uploaded``, ``bytes_downloaded``
+    and ``fallbacks`` (calls handed to NumPy or to an operand's library).
     """
     counters = _core.counters()
     return {name: counters[name] for name in _PUBLIC_COUNTERS} | {"fallbacks": _fallbacks}

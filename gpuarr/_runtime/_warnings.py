@@ -23,3 +23,7 @@ def warn(message: str | Warning) -> None:
 
 class HostFallbackWarning(RuntimeWarning):
     """A large array has gone to the host, for a call that no device can make."""
+
+
+def warn_of_failed_compile(message: str) -> None:
+    warn(f"gpuarr could not compile a kernel in the background, so it may run slower: {message}")

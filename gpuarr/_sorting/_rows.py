@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,29 +13,6 @@ from gpuarr import _core
 from gpuarr._compose._gathering import gather_along
 from gpuarr._compose._operands import device_of
 from gpuarr._core import ndarray
-
-
-class Tile(NamedTuple):
-    """How a block of the radix sort is laid out. Its elements must fit in shared memory."""
-
-    threads: int
-    items: int  # for each thread
-    residents: int  # blocks on a multiprocessor, which limits their registers
-
-
-# By the bytes that move for each element: its own, and those of any index.
-TILES = {
-    1: Tile(256, 16, 4),
-    2: Tile(256, 16, 4),
-    4: Tile(256, 20, 4),
-    5: Tile(256, 16, 4),
-    6: Tile(256, 16, 4),
-    8: Tile(256, 18, 3),
-    9: Tile(256, 12, 4),
-    10: Tile(256, 12, 4),
-    12: Tile(256, 12, 4),
-    16: Tile(256, 8, 4),
-}
 
 # The longest row that one block sorts by itself.
 BLOCK_LENGTH = 4096
@@ -97,8 +74,7 @@ def _sort_on_gpu(rows: ndarray, out: ndarray, descending: bool, indices: bool) -
         _core.run_routine("merge_sort", rows.device, inputs, (out,), options)
         return
     count_bytes = 4 if length < WIDE_LENGTH else 8
-    tile = TILES[rows.itemsize + indices * count_bytes]
-    _core.run_routine("radix_sort", rows.device, inputs, (out,), (*options, count_bytes, *tile))
+    _core.run_routine("radix_sort", rows.device, inputs, (out,), (*options, count_bytes))
 
 
 def _reversed_scale(rows: NDArray[Any]) -> NDArray[Any]:

@@ -15,6 +15,7 @@ ga_budget_limits ga_budgets = {
     .small_size = 1 << 14,
     .page_shift = 14,
     .orphan_bytes = 32 << 20,
+    .general_launches = -1,
 };
 
 void ga_reset_tally(ga_graph *graph) {

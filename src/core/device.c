@@ -145,6 +145,14 @@ static ga_status wait_for_tasks(ga_device *device) {
     return GA_OK;
 }
 
+bool ga_is_settled(const ga_array *array) {
+    const ga_device *device = array->device;
+    const ga_storage *storage = array->storage;
+    return storage->host != NULL && storage->host->present == storage->host->page_count &&
+           storage->loans == 0 && device->tasks_done == device->tasks_given &&
+           device->recording == NULL && device->failure == NULL;
+}
+
 ga_status ga_wait(ga_device *device) {
     GA_RETURN_ENTERED(device, wait_for_tasks(device));
 }

@@ -148,9 +148,12 @@ typedef struct {
     /* Says how to install NVIDIA's libraries that suit this machine. It may start the driver, and
      * needs the host's lock, like `find_path`. */
     ga_status (*install_advice)(char *text, size_t capacity);
-    /* Hears of each plan that has been compiled, by hashes of its set of typed ops and of its
-     * steps. Needs the host's lock, like `find_path`. */
-    ga_status (*note_compile)(uint64_t ops, uint64_t steps);
+    /* Hears of a compile that has failed in the background. Needs the host's lock, like
+     * `find_path`. */
+    ga_status (*note_failed_compile)(const char *message);
+    /* The result of NumPy's loop with these first and last operands; GA_DTYPE_COUNT if it has none.
+     */
+    ga_dtype (*result_of_loop)(ga_op op, ga_dtype first, ga_dtype last);
 } ga_host_hooks;
 
 extern ga_host_hooks ga_host;
@@ -164,8 +167,10 @@ static inline void *ga_allocate_object(size_t bytes) {
 typedef struct {
     int64_t launches;
     int64_t host_ops; /* small work, and reads and writes of elements */
-    int64_t compiles; /* runs of the compiler */
-    int64_t kernels;  /* kernels loaded, whether compiled or found on disk */
+    int64_t compiles; /* begun, in the background too */
+    int64_t compile_waits;
+    int64_t general_launches;
+    int64_t kernels; /* kernels loaded, whether compiled or found on disk */
     int64_t bytes_in_use;
     int64_t peak_bytes;
     int64_t bytes_uploaded;

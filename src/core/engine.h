@@ -191,6 +191,10 @@ int64_t ga_contents_version(const ga_array *array);
  * op or cannot fit. */
 ga_status ga_evaluate_held(ga_device *device);
 
+/* True only if computing the array and waiting for its device would do nothing. It takes no turn.
+ */
+bool ga_is_settled(const ga_array *array);
+
 /* Blocks until the work launched so far is done. */
 ga_status ga_wait(ga_device *device);
 
@@ -232,6 +236,9 @@ typedef struct {
     int64_t small_size;    /* the most elements of work that may run on the host; 0 for none */
     int page_shift;        /* 2 to this power bytes, at least 16, make a page of a host copy */
     int64_t orphan_bytes;  /* on a device, of memory that only pending values keep alive */
+    /* So many launches on a GPU are general ones, and the rest wait for their own kernels. If it is
+     * negative, each takes what is quickest. */
+    int64_t general_launches;
 } ga_budget_limits;
 
 extern ga_budget_limits ga_budgets;

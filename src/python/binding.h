@@ -623,6 +623,9 @@ extern PyMethodDef ga_py_profile_functions[];
 /* Hands NumPy's inner loops to the CPU's back end, once. */
 int ga_py_prepare_loops(void);
 
+/* See ga_host_hooks. */
+ga_dtype ga_py_result_of_loop(ga_op op, ga_dtype first, ga_dtype last);
+
 /* Opens the CPU device with NumPy's inner loops, once. NULL with an exception set. */
 ga_device *ga_py_open_cpu(void);
 

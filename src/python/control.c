@@ -1,6 +1,7 @@
 /* Functions that steer and inspect the engine. */
 #include "python/binding.h"
 
+#include "cuda/codegen/typed_ops.h"
 #include "cuda/runtime/runtime.h"
 
 static int check_array(PyObject *object) {
@@ -40,6 +41,10 @@ static int wait_for_arrays(PyObject *const *arrays, Py_ssize_t count) {
 static PyObject *wait_for(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
                           PyObject *keywords) {
     static const char *const names[] = {"x", NULL};
+    if (count == 1 && keywords == NULL && ga_py_is_array(args[0]) &&
+        ga_is_settled(ga_py_unwrap(args[0]))) {
+        return Py_NewRef(args[0]);
+    }
     PyObject *value = NULL;
     if (ga_py_parse(&(ga_py_signature){"wait", 1, 1, names}, args, count, keywords, &value) < 0) {
         return NULL;
@@ -122,12 +127,26 @@ static PyObject *share(PyObject *Py_UNUSED(module), PyObject *object) {
     return PyLong_FromLongLong(address);
 }
 
+static PyObject *general_sources(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    PyObject *sources = ga_py_prepare_loops() < 0 ? NULL : PyList_New(GA_OP_SETS);
+    for (int set = 0; sources != NULL && set < GA_OP_SETS; set++) {
+        ga_text text = {0};
+        ga_write_general_source((ga_op_set)set, &text);
+        PyList_SET_ITEM(sources, set, finish_text(GA_OK, &text));
+        if (PyList_GET_ITEM(sources, set) == NULL) {
+            Py_CLEAR(sources);
+        }
+    }
+    return sources;
+}
+
 static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
     ga_py_settle_loans();
 #define COUNTER(name) #name, (long long)ga_stats.name
-    return Py_BuildValue("{sLsLsLsLsLsLsLsLsL}", COUNTER(launches), COUNTER(host_ops),
-                         COUNTER(compiles), COUNTER(kernels), COUNTER(bytes_in_use),
-                         COUNTER(peak_bytes), COUNTER(bytes_uploaded), COUNTER(bytes_downloaded),
+    return Py_BuildValue("{sLsLsLsLsLsLsLsLsLsLsL}", COUNTER(launches), COUNTER(compile_waits),
+                         COUNTER(general_launches), COUNTER(host_ops), COUNTER(compiles),
+                         COUNTER(kernels), COUNTER(bytes_in_use), COUNTER(peak_bytes),
+                         COUNTER(bytes_uploaded), COUNTER(bytes_downloaded),
                          COUNTER(dropped_results));
 #undef COUNTER
 }
@@ -140,24 +159,33 @@ static PyObject *reset_counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
 }
 
 static PyObject *set_budgets(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
-    static char *names[] = {
-        "fusion",       "cost",          "leaves",     "constants",  "reduction_depth",
-        "orphan_bytes", "product_terms", "small_size", "page_shift", NULL};
+    static char *names[] = {"fusion",
+                            "cost",
+                            "leaves",
+                            "constants",
+                            "reduction_depth",
+                            "orphan_bytes",
+                            "product_terms",
+                            "small_size",
+                            "page_shift",
+                            "general_launches",
+                            NULL};
     ga_budget_limits old = ga_budgets;
     ga_budget_limits wanted = old;
     int fusion = old.fusion;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|$piiiillli", names, &fusion, &wanted.cost,
-                                     &wanted.leaves, &wanted.constants, &wanted.reduction_depth,
-                                     &wanted.orphan_bytes, &wanted.product_terms,
-                                     &wanted.small_size, &wanted.page_shift)) {
+    if (!PyArg_ParseTupleAndKeywords(
+            args, keywords, "|$piiiilllil", names, &fusion, &wanted.cost, &wanted.leaves,
+            &wanted.constants, &wanted.reduction_depth, &wanted.orphan_bytes, &wanted.product_terms,
+            &wanted.small_size, &wanted.page_shift, &wanted.general_launches)) {
         return NULL;
     }
     wanted.fusion = fusion;
     ga_budgets = wanted;
-    return Py_BuildValue("{sOsisisisislslslsi}", names[0], old.fusion ? Py_True : Py_False,
+    return Py_BuildValue("{sOsisisisislslslsisl}", names[0], old.fusion ? Py_True : Py_False,
                          names[1], old.cost, names[2], old.leaves, names[3], old.constants,
                          names[4], old.reduction_depth, names[5], old.orphan_bytes, names[6],
-                         old.product_terms, names[7], old.small_size, names[8], old.page_shift);
+                         old.product_terms, names[7], old.small_size, names[8], old.page_shift,
+                         names[9], old.general_launches);
 }
 
 static PyObject *fail_allocations(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -188,6 +216,8 @@ PyMethodDef ga_py_control_functions[] = {
     {"counters", counters, METH_NOARGS, "counters($module, /)\n--\n\nThe engine's counts."},
     {"reset_counters", reset_counters, METH_NOARGS,
      "reset_counters($module, /)\n--\n\nStarts the counts again."},
+    {"general_sources", general_sources, METH_NOARGS,
+     "general_sources($module, /)\n--\n\nThe source of each general kernel, from the leanest on."},
     {"set_budgets", GA_METHOD(set_budgets), METH_VARARGS | METH_KEYWORDS,
      "set_budgets($module, /, **limits)\n--\n\nChanges limits on fusion; returns the old ones."},
     {"fail_allocations", fail_allocations, METH_VARARGS,

@@ -3,6 +3,10 @@
 
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
+#include "cuda/runtime/builds.h"
+
+/* Between looks for Ctrl-C. */
+#define PATIENCE_MILLISECONDS 50
 
 static ga_device *device_with_id(PyObject *object) {
     long id = PyLong_AsLong(object);
@@ -59,6 +63,27 @@ static PyObject *open_cuda(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     }
     return PyLong_FromLong(device->id);
+}
+
+static PyObject *start_compiling(PyObject *Py_UNUSED(module), PyObject *args) {
+    int index = 0;
+    int takes_all = 0;
+    bool failed = !PyArg_ParseTuple(args, "ip:start_compiling", &index, &takes_all) ||
+                  ga_py_prepare_loops() < 0 ||
+                  GA_CALL(ga_cuda_start_compiling(index, takes_all)) < 0;
+    return failed ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *finish_compiling(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    for (bool is_done = false; !is_done;) {
+        void *token = ga_host.unlock();
+        is_done = ga_await_builds(PATIENCE_MILLISECONDS);
+        ga_host.lock(token);
+        if (PyErr_CheckSignals() < 0) {
+            return NULL;
+        }
+    }
+    return PyLong_FromLong(ga_count_unkept_builds());
 }
 
 static PyObject *cuda_properties(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -153,6 +178,12 @@ PyMethodDef ga_py_device_functions[] = {
     {"open_cpu", open_cpu, METH_NOARGS, "Open the CPU device and return its id."},
     {"cuda_count", cuda_count, METH_NOARGS, "Start the driver and count the GPUs that it sees."},
     {"open_cuda", open_cuda, METH_VARARGS, "Open the GPU with this index and return its id."},
+    {"start_compiling", start_compiling, METH_VARARGS,
+     "start_compiling($module, index, takes_all, /)\n--\n\n"
+     "Loads NVRTC, and starts on the kernels that programs are likely to need on a GPU."},
+    {"finish_compiling", finish_compiling, METH_NOARGS,
+     "finish_compiling($module, /)\n--\n\nWaits for all compiles in the background.\n"
+     "Returns how many have left nothing in the cache."},
     {"cuda_properties", cuda_properties, METH_VARARGS, "Describe a GPU without opening it."},
     {"cuda_version", cuda_version, METH_VARARGS, "Load a library and return its (major, minor)."},
     {"memory_info", memory_info, METH_O, "Return a device's free and total bytes."},

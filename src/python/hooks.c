@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#include "cuda/runtime/builds.h"
+
 #define EXIT_PATIENCE_MILLISECONDS 10000
 
 /* ---- Hooks into the package ---- */
@@ -13,22 +15,56 @@ static struct {
     const char *name;
     PyObject *function;
 } hooks[] = {
-    {"resolve_device", NULL},    {"device_object", NULL},     {"find_path", NULL},
-    {"warn_dropped", NULL},      {"get_advanced", NULL},      {"set_advanced", NULL},
-    {"nonzero", NULL},           {"download_later", NULL},    {"check_later", NULL},
-    {"array_ufunc", NULL},       {"numba_type", NULL},        {"implicit_transfer", NULL},
-    {"note_compile", NULL},      {"memory_advice", NULL},     {"note_arithmetic", NULL},
-    {"note_launch", NULL},       {"install_advice", NULL},    {"find_last_by_sorting", NULL},
-    {"copy_view", NULL},         {"operate_on_object", NULL}, {"watches_errors", NULL},
-    {"is_users_call", NULL},     {"call_checked", NULL},      {"check_cast", NULL},
-    {"ignoring_state", NULL},    {"arrays_in", NULL},         {"with_attribute", NULL},
-    {"resized", NULL},           {"with_state", NULL},        {"operate_on_subclass", NULL},
-    {"subclass_ufunc", NULL},    {"needs_numpy", NULL},       {"fall_through", NULL},
-    {"may_start_again", NULL},   {"lacks_keyword", NULL},     {"kind_of_module", NULL},
-    {"convert_container", NULL}, {"count_holders", NULL},     {"restore_containers", NULL},
-    {"for_compiler", NULL},      {"reduce_gate", NULL},       {"shown_array_type", NULL},
-    {"shown_module", NULL},      {"side_of_class", NULL},     {"side_of_module", NULL},
-    {"array_interface", NULL},   {"hand_over", NULL},         {"class_for_library", NULL},
+    /* clang-format off */
+    {"array_interface", NULL},
+    {"array_ufunc", NULL},
+    {"arrays_in", NULL},
+    {"call_checked", NULL},
+    {"check_cast", NULL},
+    {"check_later", NULL},
+    {"class_for_library", NULL},
+    {"convert_container", NULL},
+    {"copy_view", NULL},
+    {"count_holders", NULL},
+    {"device_object", NULL},
+    {"download_later", NULL},
+    {"fall_through", NULL},
+    {"find_last_by_sorting", NULL},
+    {"find_path", NULL},
+    {"for_compiler", NULL},
+    {"get_advanced", NULL},
+    {"hand_over", NULL},
+    {"ignoring_state", NULL},
+    {"implicit_transfer", NULL},
+    {"install_advice", NULL},
+    {"is_users_call", NULL},
+    {"kind_of_module", NULL},
+    {"lacks_keyword", NULL},
+    {"may_start_again", NULL},
+    {"memory_advice", NULL},
+    {"needs_numpy", NULL},
+    {"nonzero", NULL},
+    {"note_arithmetic", NULL},
+    {"note_failed_compile", NULL},
+    {"note_launch", NULL},
+    {"numba_type", NULL},
+    {"operate_on_object", NULL},
+    {"operate_on_subclass", NULL},
+    {"reduce_gate", NULL},
+    {"resized", NULL},
+    {"resolve_device", NULL},
+    {"restore_containers", NULL},
+    {"set_advanced", NULL},
+    {"shown_array_type", NULL},
+    {"shown_module", NULL},
+    {"side_of_class", NULL},
+    {"side_of_module", NULL},
+    {"subclass_ufunc", NULL},
+    {"warn_dropped", NULL},
+    {"watches_errors", NULL},
+    {"with_attribute", NULL},
+    {"with_state", NULL},
+    /* clang-format on */
 };
 
 static PyObject **find_hook(const char *name) {
@@ -100,6 +136,7 @@ static void take_gil(void *token) {
 /* A daemon thread may still be inside the compiler or the driver, whose exit handlers would pull
  * their state from under it. It stops for good when it asks for the GIL. */
 static void await_unlocked_threads(void) {
+    ga_stop_builds();
     const struct timespec millisecond = {.tv_nsec = 1000000};
     for (int waited = 0; unlocked_threads > 0 && waited < EXIT_PATIENCE_MILLISECONDS; waited++) {
         nanosleep(&millisecond, NULL);
@@ -161,9 +198,9 @@ static ga_status install_advice(char *text, size_t capacity) {
     return take_text(ga_py_call_hook("install_advice", "()"), text, capacity);
 }
 
-static ga_status note_compile(uint64_t ops, uint64_t steps) {
+static ga_status note_failed_compile(const char *message) {
     PyObject *outcome =
-        ga_py_call_hook("note_compile", "(KK)", (unsigned long long)ops, (unsigned long long)steps);
+        ga_py_call_hook("note_failed_compile", "(N)", PyUnicode_FromFormat("%s", message));
     Py_XDECREF(outcome);
     return outcome == NULL ? ga_py_host_error() : GA_OK;
 }
@@ -178,7 +215,8 @@ int ga_py_init_hooks(void) {
         .is_interrupted = is_interrupted,
         .find_path = find_path,
         .install_advice = install_advice,
-        .note_compile = note_compile,
+        .note_failed_compile = note_failed_compile,
+        .result_of_loop = ga_py_result_of_loop,
     };
     if (pthread_atfork(NULL, NULL, forget_other_threads) != 0) {
         PyErr_NoMemory();

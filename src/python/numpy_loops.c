@@ -98,6 +98,11 @@ const ga_cpu_loop *ga_py_float64_loop(ga_op op) {
     return &loops.ops[op][GA_FLOAT64][GA_FLOAT64];
 }
 
+ga_dtype ga_py_result_of_loop(ga_op op, ga_dtype first, ga_dtype last) {
+    const ga_cpu_loop *loop = &loops.ops[op][first][last];
+    return loop->function != NULL ? loop->result : GA_DTYPE_COUNT;
+}
+
 ga_device *ga_py_open_cpu(void) {
     static ga_device *device;
     if (device == NULL && ga_py_prepare_loops() < 0) {

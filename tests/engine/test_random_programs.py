@@ -4,6 +4,7 @@ GPUARR_TEST_PROGRAMS sets how many run in all, and GPUARR_TEST_SEED draws other 
 """
 
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
@@ -12,9 +13,9 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from programs.captured import check_script, generate_script
 from programs.generator import generate
-from programs.interpreter import MODES, check
+from programs.interpreter import MODES, check, run_on_gpuarr
 from programs.placed import PLACEMENTS, Placed, generate_placed
-from support import ON_STANDIN, budgets, counted
+from support import ON_STANDIN, assert_same, budgets, counted
 
 import gpuarr as ga
 
@@ -66,6 +67,18 @@ def test_random_programs_agree_with_numpy(shard):
 def test_replays_of_random_functions_agree_with_numpy(mode):
     for random in draws(mode, programs_in(0)):
         check_script(generate_script(random, 1 if ON_STANDIN else random.randint(1, 3)), mode)
+
+
+@pytest.mark.standin
+@pytest.mark.gpu
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_random_programs_give_the_same_bits_on_any_kernel(shard):
+    for random in draws(f"kernels/{shard}", programs_in(shard)):
+        source = draw_program(random.random())
+        own = run_on_gpuarr(source, {"general_launches": 0})
+        for general_launches in sys.maxsize, random.randint(1, 12):
+            for name, got in run_on_gpuarr(source, {"general_launches": general_launches}).items():
+                assert_same(got, own[name])
 
 
 def draws(purpose, count):

@@ -141,3 +141,8 @@ def test_errors_and_warnings_are_reported():
     sources = {"error": "int x = ;", "warning": "__global__ void kernel() { int unused; }"}
     with pytest.raises(AssertionError, match=r"(?s), error:.*status.*, warning:.*unused"):
         assert_compiles(sources, "90")
+
+
+def test_the_general_kernels():
+    """Not the last, which takes long, and adds only ops that the tests above compile."""
+    assert_compiles(dict(enumerate(_core.general_sources()[:-1:3])), "90")

@@ -99,7 +99,8 @@ def test_the_report_lists_the_rows_that_lose_and_every_row_has_a_target():
         import sys
         sys.path.insert(0, {BENCHMARKS[0]!r})
         import report, targets, workloads
-        assert targets.TARGETS.keys() == {{w.name for w in workloads.WORKLOADS if w.group != "small"}}
+        large = {{row.name for row in workloads.WORKLOADS if row.group != "small"}}
+        assert targets.TARGETS.keys() == large
         print(*report.Report(**{FIGURES}).losses(), sep="\\n")
     """)
     assert done.stdout.splitlines() == [

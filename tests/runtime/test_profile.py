@@ -179,29 +179,13 @@ def test_a_large_map_takes_a_fair_share_of_the_bandwidth():
 
 @pytest.mark.gpu
 @pytest.mark.standin
-def test_only_a_loop_that_keeps_compiling_is_warned_and_only_once(tmp_path):
+def test_a_launch_that_compiled_is_marked(tmp_path):
     script = """
-        import warnings
-        import numpy as np
         import gpuarr as ga
-        from gpuarr._diagnostics import _compiles
 
-        def total(x, terms):
-            return float(sum([x * (k + 2) for k in range(terms)], x).sum())
-
-        warnings.simplefilter("always")
-        _compiles._TOO_MANY = 3
-        for dtype in ("f4", "f8", "i8"):
-            x = ga.asarray(np.ones(4, dtype))
-            total(x, 1)
         with ga.profile() as p:
-            total(x, 2)
+            ga.wait(ga.arange(4.0) * 2)
         assert p.launches[0].compiled and "* Compiled" in repr(p)
-        total(x, 3)
-        assert not _compiles._has_warned
-        print([total(x, terms) for terms in range(4, 8)])
     """
-    result = run_python(script, {"GPUARR_CACHE_DIR": tmp_path})
-    assert result.stdout == "[60.0, 84.0, 112.0, 144.0]\n", result.stderr
-    assert result.stderr.count("keeps compiling") == 1
-    assert result.stderr.startswith("<string>:")
+    result = run_python(script, {"GPUARR_CACHE_DIR": tmp_path, "GPUARR_SMALL": 0})
+    assert result.returncode == 0, result.stderr

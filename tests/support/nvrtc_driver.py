@@ -33,7 +33,7 @@ def list_options(nvrtc, architecture, headers):
     major, minor = ctypes.c_int(), ctypes.c_int()
     nvrtc.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
     if (major.value, minor.value) >= (12, 9):
-        options += ["--no-cache", "--minimal"]
+        options += ["--no-cache", "--minimal", "--jump-table-density=20"]
     return [*options, *(f"--include-path={folder}" for folder in headers)]
 
 

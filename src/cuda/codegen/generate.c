@@ -17,33 +17,31 @@ static const char *schedule_name(const ga_variant *variant) {
     return ga_kernel_name(variant) + strlen(NAME_PREFIX);
 }
 
-void ga_write_includes(const ga_plan *plan, const char *schedule, ga_text *text) {
-    bool has_complex = false;
-    bool has_random = false;
-    bool has_rare_draw = false;
-    bool has_special = false;
-    bool has_table = false;
-    for (int step = 0; step < plan->step_count; step++) {
-        has_complex = has_complex || ga_is_complex(plan->steps[step].dtype);
-        has_random = has_random || ga_op_has(plan->steps[step].op, GA_DRAWS);
-        has_rare_draw = has_rare_draw || ga_op_has(plan->steps[step].op, GA_DRAWS_RARELY);
-        has_special = has_special || ga_op_has(plan->steps[step].op, GA_SPECIAL);
-        has_table = has_table || ga_op_uses_table(plan->steps[step].op);
-    }
+void ga_write_includes(int traits, bool has_complex, const char *schedule, ga_text *text) {
     ga_append(text, "#include \"cast.cuh\"\n#include \"ops.cuh\"\n");
     if (has_complex) {
         ga_append(text, "#include \"ops_complex.cuh\"\n");
     }
-    if (has_special) {
+    if (traits & GA_SPECIAL) {
         ga_append(text, "#include \"ops_special.cuh\"\n");
     }
-    if (has_table) {
+    if (traits & (GA_READS_TABLE | GA_WRITES_TABLE)) {
         ga_append(text, "#include \"ops_indexing.cuh\"\n");
     }
-    if (has_random) {
-        ga_append(text, "#include \"ops_random%s.cuh\"\n", has_rare_draw ? "_rare" : "");
+    if (traits & GA_DRAWS) {
+        ga_append(text, "#include \"ops_random%s.cuh\"\n", traits & GA_DRAWS_RARELY ? "_rare" : "");
     }
     ga_append(text, "#include \"%s.cuh\"\n\n", schedule);
+}
+
+static void write_includes(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
+    bool has_complex = false;
+    int traits = 0;
+    for (int step = 0; step < plan->step_count; step++) {
+        has_complex = has_complex || ga_is_complex(plan->steps[step].dtype);
+        traits |= ga_ops[plan->steps[step].op].traits;
+    }
+    ga_write_includes(traits, has_complex, schedule_name(variant), text);
 }
 
 void ga_write_flag(const char *name, bool value, ga_text *text) {
@@ -137,7 +135,7 @@ static void write_levels(const ga_plan *plan, const ga_variant *variant, ga_text
 
 void ga_generate_source(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
     ga_append(text, "#define GA_BLOCK_SHIFT %d\n", variant->block_shift);
-    ga_write_includes(plan, schedule_name(variant), text);
+    write_includes(plan, variant, text);
     ga_append(text, "namespace ga {\nstruct Kernel {\n");
     write_variant(variant, text);
     ga_write_members(plan, variant, text);

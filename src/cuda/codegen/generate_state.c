@@ -38,7 +38,7 @@ static void write_combination(const ga_plan *plan, int index, ga_text *text) {
 
 static void write_accumulation(const ga_plan *plan, int index, ga_text *text) {
     const ga_step *step = &plan->steps[index];
-    if (step->op == GA_OP_ADD && ga_is_inexact(step->dtype) && step->dtype != GA_FLOAT16) {
+    if (ga_is_compensated(step)) {
         ga_append(text, "        add_compensated(total.v%d, excess.v%d, part.v%d);\n", index, index,
                   index);
     } else {
@@ -71,8 +71,7 @@ void ga_write_folding(const ga_plan *plan, int index, ga_text *text) {
     const ga_step *step = &plan->steps[index];
     const ga_step *term = &plan->steps[step->operands[0]];
     ga_append(text, "            part.v%d = ", index);
-    if (step->op == GA_OP_ADD && (step->dtype == GA_FLOAT32 || step->dtype == GA_FLOAT64) &&
-        term->kind == GA_APPLY && (term->op == GA_OP_MULTIPLY || term->op == GA_OP_SQUARE)) {
+    if (ga_adds_product(plan, step)) {
         ga_append(text, "::fma(v%d, v%d, part.v%d);\n", term->operands[0],
                   term->operands[term->operand_count - 1], index);
         return;

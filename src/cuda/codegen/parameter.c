@@ -77,7 +77,7 @@ void ga_write_members(const ga_plan *plan, const ga_variant *variant, ga_text *t
 }
 
 /* Division by a multiply and a shift, after Granlund and Montgomery. */
-static ga_extent make_extent(int64_t groups) {
+ga_extent ga_make_extent(int64_t groups) {
     ga_extent extent = {.groups = groups};
     if (groups > 1 && groups <= INT32_MAX) {
         extent.shift = 64 - (unsigned)__builtin_clzll((uint64_t)groups - 1);
@@ -103,11 +103,11 @@ static int64_t *pack_accesses(const ga_plan *plan, int count, const ga_access *a
     return words;
 }
 
-int64_t *ga_pack_parameter(const ga_plan *plan, const ga_variant *variant,
-                           const ga_geometry *geometry, int64_t *words) {
+void ga_pack_parameter(const ga_plan *plan, const ga_variant *variant, const ga_geometry *geometry,
+                       int64_t *words) {
     words = pack_bytes(words, geometry, sizeof *geometry);
     for (int axis = 0; axis < ga_plan_dims(plan); axis++) {
-        ga_extent extent = make_extent(ga_axis_groups(plan, variant, axis));
+        ga_extent extent = ga_make_extent(ga_axis_groups(plan, variant, axis));
         words = pack_bytes(words, &extent, sizeof extent);
     }
     words = pack_accesses(plan, plan->load_count, plan->loads, words);
@@ -122,5 +122,4 @@ int64_t *ga_pack_parameter(const ga_plan *plan, const ga_variant *variant,
             }
         }
     }
-    return words;
 }

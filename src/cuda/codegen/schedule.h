@@ -12,8 +12,7 @@
 /* The most that one load or store moves. */
 #define GA_PACKET_BYTES 16
 
-/* A smaller launch is all latency. It takes one plain variant, whatever its strides, and the
- * interpreter relies on that variant's parameter. */
+/* A smaller launch is all latency. It takes one plain variant, whatever its strides. */
 #define GA_SMALL_LAUNCH_SIZE 16384
 
 /* The most results that several blocks can each share. */

@@ -109,7 +109,8 @@ __device__ __noinline__ complex<Real> inverse_circular(complex<Real> z, bool is_
         angle = is_cosine ? 2 * arctan2(minus.real, plus.real) : arctan2(x, cosine);
         height = arcsinh(minus.real * plus.imag - minus.imag * plus.real);
     }
-    return {angle, copysign(height, is_cosine ? -y : y)};
+    height = copysign(height, y); /* the sign of a negated NaN would be the compiler's choice */
+    return {angle, is_cosine ? -height : height};
 }
 
 template <class Real>

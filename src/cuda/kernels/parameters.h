@@ -54,33 +54,4 @@ typedef struct {
     long long pause;   /* nanoseconds between looks at an entry */
 } ga_scan_parameter;
 
-/* The interpreter's program follows a plan's usual parameter, in the same block of words. */
-#define GA_PROGRAM_WORDS 508
-#define GA_PROGRAM_SLOTS 64
-
-/* Codes from GA_FIRST_OP_CODE on are the ops of one interpreter. */
-enum {
-    GA_LOAD_CODE,
-    GA_STORE_CODE,
-    GA_INDEX_CODE,
-    GA_CONSTANT_CODE,
-    GA_FIRST_OP_CODE
-};
-
-/* An op reads the slots `operands`. The other codes take the word at which their access or constant
- * starts, in two halves, and then an item size; a store reads the slot `result`. */
-typedef struct {
-    unsigned char code;
-    unsigned char result;
-    unsigned char operands[3];
-    unsigned char unused[3];
-} ga_instruction;
-
-typedef struct {
-    long long words[GA_PROGRAM_WORDS];
-    int dims;
-    int first; /* the words that are instructions */
-    int end;
-} ga_program;
-
 #endif

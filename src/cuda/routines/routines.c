@@ -84,15 +84,14 @@ ga_status ga_gpu_addresses(ga_gpu *gpu, ga_routine_call *call, int64_t first, in
     return ga_gpu_reactivate(gpu, ga_routine_addresses(call, first, step, count, address));
 }
 
-ga_status ga_gpu_find_kernel(const ga_kernel_key *key, const char *name, ga_source_writer *write,
-                             const void *context, ga_cuda_kernel **kernel) {
-    *kernel = ga_look_up_kernel(key);
+ga_status ga_gpu_find_kernel(const ga_kernel_order *order, ga_cuda_kernel **kernel) {
+    *kernel = ga_look_up_kernel(&order->key);
     if (*kernel != NULL) {
         return GA_OK;
     }
-    ga_gpu *gpu = ga_gpu_of(key->device);
+    ga_gpu *gpu = ga_gpu_of(order->key.device);
     ga_gpu_deactivate(gpu);
-    return ga_gpu_reactivate(gpu, ga_find_kernel(key, name, write, context, kernel));
+    return ga_gpu_reactivate(gpu, ga_find_kernel(order, kernel));
 }
 
 ga_status ga_gpu_launch(ga_gpu *gpu, ga_cuda_kernel *kernel, int64_t blocks, int threads,

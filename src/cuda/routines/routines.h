@@ -4,7 +4,7 @@
 
 #include "core/routine.h"
 #include "cuda/runtime/gpu.h"
-#include "cuda/runtime/kernel_table.h"
+#include "cuda/runtime/orders.h"
 
 /* `run` is called with its library loaded and the GPU activated, and with these counts checked.
  * Shapes, strides and dtypes are the package's to get right. A routine that needs no library can be
@@ -40,8 +40,7 @@ void ga_gpu_trim_routines(ga_gpu *gpu);
 ga_status ga_gpu_workspace(ga_gpu *gpu, ga_routine_call *call, int64_t bytes, int64_t *address);
 ga_status ga_gpu_addresses(ga_gpu *gpu, ga_routine_call *call, int64_t first, int64_t step,
                            int64_t count, int64_t *address);
-ga_status ga_gpu_find_kernel(const ga_kernel_key *key, const char *name, ga_source_writer *write,
-                             const void *context, ga_cuda_kernel **kernel);
+ga_status ga_gpu_find_kernel(const ga_kernel_order *order, ga_cuda_kernel **kernel);
 
 /* Queues a kernel that takes one parameter, a struct. */
 ga_status ga_gpu_launch(ga_gpu *gpu, ga_cuda_kernel *kernel, int64_t blocks, int threads,

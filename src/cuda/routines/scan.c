@@ -2,6 +2,7 @@
 #include "core/scan.h"
 #include "cuda/kernels/parameters.h"
 #include "cuda/routines/routines.h"
+#include "cuda/runtime/general.h"
 
 enum {
     THREAD_BYTES = 128,  /* of a tile, at most; one of complex128 must fit in 48 KiB */
@@ -55,6 +56,76 @@ static void write_source(const void *context, ga_text *text) {
               kernel_name(chosen));
 }
 
+static ga_kernel_order order_of(ga_device *device, const variant *chosen) {
+    return (ga_kernel_order){{device, GA_SCAN_KERNELS, {chosen}, {sizeof *chosen}, false},
+                             kernel_name(chosen),
+                             write_source,
+                             chosen};
+}
+
+/* With an odd number, threads that read their runs in step use different banks. */
+static int items_of_a_tile(int itemsize) {
+    return (int)ga_smaller(THREAD_BYTES / itemsize - 1, 31) | 1;
+}
+
+ga_status ga_request_common_scans(ga_device *device) {
+    static const variant common[] = {
+        {GA_OP_ADD, GA_BOOL, .result = GA_INT32},
+        {GA_OP_ADD, GA_FLOAT64, .result = GA_FLOAT64},
+        {GA_OP_ADD, GA_INT64, .result = GA_INT64},
+        {GA_OP_ADD, GA_FLOAT32, .result = GA_FLOAT32},
+        {GA_OP_ADD, GA_FLOAT64, GA_FLOAT64, .is_segmented = true},
+        {GA_OP_MULTIPLY, GA_FLOAT64, .result = GA_FLOAT64},
+    };
+    for (size_t i = 0; i < 2 * sizeof common / sizeof *common; i++) {
+        variant plain = common[i / 2];
+        plain.is_tiled = i % 2 == 0;
+        plain.width = 1;
+        plain.items = plain.is_tiled ? items_of_a_tile(ga_itemsize(plain.result)) : ROWS_IN_FLIGHT;
+        ga_kernel_order order = order_of(device, &plain);
+        GA_TRY(ga_request_kernel(&order, GA_JUST_IN_CASE));
+    }
+    return GA_OK;
+}
+
+/* Until a variant is there, its *plain* one may stand in, which takes single elements and any
+ * number of columns, in the same order. The GPU must not be activated. */
+static ga_status find_either(ga_device *device, variant *chosen, ga_cuda_kernel **kernel) {
+    variant plain = *chosen;
+    plain.width = 1;
+    plain.has_one_column = false;
+    ga_kernel_order own = order_of(device, chosen);
+    ga_kernel_order stand_in = order_of(device, &plain);
+    if (ga_budgets.general_launches > 0) {
+        *chosen = plain;
+    }
+    if (ga_budgets.general_launches > 0 || ga_wants_own_kernels() || device->recording != NULL) {
+        return ga_find_kernel(&own, kernel);
+    }
+    GA_TRY(ga_poll_kernel(&own, true, kernel));
+    if (*kernel != NULL) {
+        return GA_OK;
+    }
+    GA_TRY(ga_poll_kernel(&stand_in, true, kernel));
+    if (*kernel == NULL) {
+        return ga_find_kernel(&own, kernel);
+    }
+    GA_TRY(ga_request_kernel(&own, GA_FOR_ONE_PLAN));
+    ga_stats.general_launches++;
+    *chosen = plain;
+    return GA_OK;
+}
+
+static ga_status find_kernel(ga_gpu *gpu, variant *chosen, ga_cuda_kernel **kernel) {
+    ga_kernel_order order = order_of(&gpu->device, chosen);
+    *kernel = ga_budgets.general_launches > 0 ? NULL : ga_look_up_kernel(&order.key);
+    if (*kernel != NULL) {
+        return GA_OK;
+    }
+    ga_gpu_deactivate(gpu);
+    return ga_gpu_reactivate(gpu, find_either(&gpu->device, chosen, kernel));
+}
+
 static int bit_length(int64_t number) {
     return number == 0 ? 0 : 64 - __builtin_clzll((uint64_t)number);
 }
@@ -74,8 +145,7 @@ static int64_t rows_of_a_tile(const ga_scan_parameter *shape, int64_t capacity, 
 static int64_t choose_tiles(int itemsize, variant *chosen, ga_scan_parameter *shape) {
     chosen->is_tiled = true;
     chosen->has_one_column = shape->columns == 1;
-    /* With an odd number, threads that read their runs in step use different banks. */
-    chosen->items = (int)ga_smaller(THREAD_BYTES / itemsize - 1, 31) | 1;
+    chosen->items = items_of_a_tile(itemsize);
     int64_t widest = ga_smaller(STRIP_BYTES / itemsize, GA_WARP_THREADS);
     shape->column_shift = bit_length(ga_smaller(shape->columns, widest) - 1);
     shape->strips = ga_divide_up(shape->columns, 1LL << shape->column_shift);
@@ -131,12 +201,11 @@ static ga_status run(ga_gpu *gpu, ga_routine_call *call) {
     if (shape.source % ((int64_t)chosen.width * ga_itemsize(given.source)) != 0) {
         chosen.width = 1;
     }
+    ga_cuda_kernel *kernel = NULL;
+    GA_TRY(find_kernel(gpu, &chosen, &kernel));
     if (!chosen.is_tiled) {
         blocks = ga_divide_up(shape.folds / chosen.width, GA_BLOCK_THREADS);
     }
-    ga_kernel_key key = {call->device, GA_SCAN_KERNELS, {&chosen}, {sizeof chosen}};
-    ga_cuda_kernel *kernel = NULL;
-    GA_TRY(ga_gpu_find_kernel(&key, kernel_name(&chosen), write_source, &chosen, &kernel));
     if (shape.entries > 0) {
         GA_TRY(clear_tree(gpu, call, &shape));
     }

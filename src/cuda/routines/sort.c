@@ -5,8 +5,10 @@
 #include "cuda/codegen/schedule.h"
 #include "cuda/kernels/sort_keys.cuh"
 #include "cuda/routines/routines.h"
+#include "cuda/runtime/general.h"
 
 #define SOURCE_BYTES 512
+#define RADIX_THREADS 256
 #define MERGE_THREADS 256    /* unless a row needs more, or all of them fewer */
 #define COUNTING_BLOCKS 4    /* for each multiprocessor */
 #define RADIX_HEAD_BYTES 256 /* `varying` and `tickets`, and padding to align what follows */
@@ -16,9 +18,6 @@ enum {
     DESCENDING,
     HAS_INDICES,
     COUNT_BYTES,
-    THREADS,
-    ITEMS,
-    RESIDENTS,
     NUMBERS
 };
 
@@ -47,35 +46,100 @@ static ga_sort_parameter describe_rows(const ga_routine_call *call) {
     };
 }
 
-/* One of the kernels' function templates. Its first argument is the dtype's ordering. */
+/* ---- The kernels ---- */
+
+/* How a block of the radix sort is laid out. Its elements must fit in shared memory. */
 typedef struct {
-    const char *header;
-    const char *name;
-    char more_arguments[64];
-    int threads;
-    int residents;
-} kernel_template;
+    int items;     /* for each thread */
+    int residents; /* blocks on a multiprocessor, which limits their registers */
+} tile;
+
+/* All that a sort's kernels depend on. */
+typedef struct {
+    ga_dtype dtype;
+    bool has_indices;
+    int count_bytes;
+} sort_kind;
+
+typedef enum {
+    MERGE_SORT,
+    COUNT_DIGITS,
+    RADIX_PASS,
+} stage;
+
+static sort_kind kind_of(const ga_routine_call *call) {
+    return (sort_kind){call->arrays[0]->dtype, number(call, HAS_INDICES) != 0,
+                       call->number_count > COUNT_BYTES ? number(call, COUNT_BYTES) : 0};
+}
+
+/* By the bytes that move for each element: its own, and those of any index. */
+static tile tile_of(sort_kind kind) {
+    int bytes = ga_itemsize(kind.dtype) + (kind.has_indices ? kind.count_bytes : 0);
+    return (tile){bytes == 4   ? 20
+                  : bytes < 8  ? 16
+                  : bytes == 8 ? 18
+                  : bytes < 16 ? 12
+                               : 8,
+                  bytes == 8 ? 3 : 4};
+}
 
 static void copy_source(const void *source, ga_text *text) {
     ga_append(text, "%s", (const char *)source);
 }
 
-static ga_status find_kernel(ga_gpu *gpu, const ga_routine_call *call,
-                             const kernel_template *wanted, ga_cuda_kernel **kernel) {
-    ga_dtype dtype = call->arrays[0]->dtype;
-    char source[SOURCE_BYTES];
-    snprintf(source, sizeof source,
-             "#include \"%s\"\n"
+/* Each stage is a function template, whose first argument is the dtype's ordering. */
+static ga_kernel_order order_of(ga_device *device, sort_kind kind, stage wanted,
+                                char source[SOURCE_BYTES]) {
+    static const char *const names[] = {"merge_sort", "count_digits", "radix_pass"};
+    const int threads[] = {GA_MERGE_MAX_THREADS, GA_RADIX_DIGITS, RADIX_THREADS};
+    const int residents[] = {2, COUNTING_BLOCKS, tile_of(kind).residents};
+    char arguments[64] = "";
+    if (wanted == COUNT_DIGITS) {
+        snprintf(arguments, sizeof arguments, ", uint%d", 8 * kind.count_bytes);
+    } else if (wanted == RADIX_PASS) {
+        snprintf(arguments, sizeof arguments, ", uint%d, %d, %d, %d", 8 * kind.count_bytes,
+                 kind.has_indices, RADIX_THREADS, tile_of(kind).items);
+    }
+    snprintf(source, SOURCE_BYTES,
+             "#include \"sort_%s.cuh\"\n"
              "using namespace ga;\n"
              "extern \"C\" __global__ void __launch_bounds__(%d, %d)\n"
              "%s(const ga_sort_parameter call) {\n"
              "    sort::%s<sort::ordering<uint%d, %d>%s>(call);\n"
              "}\n",
-             wanted->header, wanted->threads, wanted->residents, wanted->name, wanted->name,
-             8 * ga_itemsize(dtype), ga_is_inexact(dtype), wanted->more_arguments);
-    ga_kernel_key key = {&gpu->device, GA_SORT_KERNELS, {source}, {strlen(source)}};
-    return ga_gpu_find_kernel(&key, wanted->name, copy_source, source, kernel);
+             wanted == MERGE_SORT ? "block" : "radix", threads[wanted], residents[wanted],
+             names[wanted], names[wanted], 8 * ga_itemsize(kind.dtype), ga_is_inexact(kind.dtype),
+             arguments);
+    return (ga_kernel_order){{device, GA_SORT_KERNELS, {source}, {strlen(source)}, false},
+                             names[wanted],
+                             copy_source,
+                             source};
 }
+
+static ga_status find_kernel(const ga_routine_call *call, stage wanted, ga_cuda_kernel **kernel) {
+    char source[SOURCE_BYTES];
+    ga_kernel_order order = order_of(call->device, kind_of(call), wanted, source);
+    return ga_gpu_find_kernel(&order, kernel);
+}
+
+static ga_status request(ga_device *device, sort_kind kind, stage wanted, ga_urgency urgency) {
+    char source[SOURCE_BYTES];
+    ga_kernel_order order = order_of(device, kind, wanted, source);
+    return ga_request_kernel(&order, urgency);
+}
+
+ga_status ga_request_common_sorts(ga_device *device) {
+    static const ga_dtype dtypes[] = {GA_FLOAT64, GA_INT64, GA_FLOAT32, GA_INT32, GA_UINT16};
+    for (size_t i = 0; i < sizeof dtypes / sizeof *dtypes; i++) {
+        for (int job = MERGE_SORT; job <= RADIX_PASS + 1; job++) {
+            sort_kind kind = {dtypes[i], job > RADIX_PASS, sizeof(uint32_t)};
+            GA_TRY(request(device, kind, job > RADIX_PASS ? RADIX_PASS : job, GA_JUST_IN_CASE));
+        }
+    }
+    return GA_OK;
+}
+
+/* ---- The routines ---- */
 
 /* For rows of up to GA_MERGE_MAX_THREADS * GA_MERGE_ITEMS elements. */
 static ga_status merge_sort(ga_gpu *gpu, ga_routine_call *call) {
@@ -89,9 +153,8 @@ static ga_status merge_sort(ga_gpu *gpu, ga_routine_call *call) {
            (threads < MERGE_THREADS && threads * GA_MERGE_ITEMS < padded * parameter.rows)) {
         threads *= 2;
     }
-    const kernel_template wanted = {"sort_block.cuh", "merge_sort", "", GA_MERGE_MAX_THREADS, 2};
     ga_cuda_kernel *kernel = NULL;
-    GA_TRY(find_kernel(gpu, call, &wanted, &kernel));
+    GA_TRY(find_kernel(call, MERGE_SORT, &kernel));
     int64_t blocks = ga_divide_up(parameter.rows, threads * GA_MERGE_ITEMS / padded);
     return ga_gpu_launch(gpu, kernel, blocks, (int)threads, &parameter);
 }
@@ -137,32 +200,23 @@ static ga_status allocate_counters(ga_gpu *gpu, ga_routine_call *call, int64_t t
 
 static ga_status count_digits(ga_gpu *gpu, const ga_routine_call *call, int64_t tiles_per_row,
                               ga_sort_parameter parameter) {
-    kernel_template wanted = {"sort_radix.cuh", "count_digits", "", GA_RADIX_DIGITS,
-                              COUNTING_BLOCKS};
-    snprintf(wanted.more_arguments, sizeof wanted.more_arguments, ", uint%d",
-             8 * number(call, COUNT_BYTES));
     ga_cuda_kernel *kernel = NULL;
-    GA_TRY(find_kernel(gpu, call, &wanted, &kernel));
+    GA_TRY(find_kernel(call, COUNT_DIGITS, &kernel));
     int64_t enough = (int64_t)COUNTING_BLOCKS * gpu->properties.multiprocessors;
     int64_t per_row = ga_divide_up(enough, parameter.rows);
     parameter.blocks_per_row = (unsigned)(per_row < tiles_per_row ? per_row : tiles_per_row);
-    return ga_gpu_launch(gpu, kernel, parameter.rows * parameter.blocks_per_row, wanted.threads,
+    return ga_gpu_launch(gpu, kernel, parameter.rows * parameter.blocks_per_row, GA_RADIX_DIGITS,
                          &parameter);
 }
 
 static ga_status run_passes(ga_gpu *gpu, const ga_routine_call *call, int64_t tiles_per_row,
                             ga_sort_parameter parameter) {
-    kernel_template wanted = {"sort_radix.cuh", "radix_pass", "", number(call, THREADS),
-                              number(call, RESIDENTS)};
-    snprintf(wanted.more_arguments, sizeof wanted.more_arguments, ", uint%d, %d, %d, %d",
-             8 * number(call, COUNT_BYTES), parameter.has_indices, wanted.threads,
-             number(call, ITEMS));
     ga_cuda_kernel *kernel = NULL;
-    GA_TRY(find_kernel(gpu, call, &wanted, &kernel));
+    GA_TRY(find_kernel(call, RADIX_PASS, &kernel));
     parameter.blocks_per_row = (unsigned)tiles_per_row;
     for (; parameter.pass < pass_count(call); parameter.pass++) {
         GA_TRY(
-            ga_gpu_launch(gpu, kernel, parameter.rows * tiles_per_row, wanted.threads, &parameter));
+            ga_gpu_launch(gpu, kernel, parameter.rows * tiles_per_row, RADIX_THREADS, &parameter));
     }
     return GA_OK;
 }
@@ -171,7 +225,7 @@ static ga_status run_passes(ga_gpu *gpu, const ga_routine_call *call, int64_t ti
 static ga_status radix_sort(ga_gpu *gpu, ga_routine_call *call) {
     ga_sort_parameter parameter = describe_rows(call);
     int64_t tiles_per_row =
-        ga_divide_up(parameter.length, (int64_t)number(call, THREADS) * number(call, ITEMS));
+        ga_divide_up(parameter.length, (int64_t)RADIX_THREADS * tile_of(kind_of(call)).items);
     GA_TRY(allocate_buffers(gpu, call, &parameter));
     GA_TRY(allocate_counters(gpu, call, tiles_per_row, &parameter));
     GA_TRY(count_digits(gpu, call, tiles_per_row, parameter));

@@ -94,7 +94,7 @@ static ga_status fill(const ga_compile_job *job, ga_user_kernel *kernel) {
 
 static ga_status find_or_add(ga_gpu *gpu, const ga_compile_job *job, ga_user_kernel **kernel) {
     ga_digest digest = ga_compiler_key(&gpu->compiler, job);
-    ga_kernel_key key = {&gpu->device, GA_USER_KERNELS, {&digest}, {sizeof digest}};
+    ga_kernel_key key = {&gpu->device, GA_USER_KERNELS, {&digest}, {sizeof digest}, false};
     *kernel = job->reads_files ? NULL : ga_look_up_kernel(&key);
     if (*kernel != NULL) {
         return GA_OK;

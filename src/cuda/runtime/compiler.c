@@ -1,6 +1,5 @@
 /* Drives NVRTC: the target, the options, and the log of a failed compile. */
 #include "cuda/runtime/compiler.h"
-#include "core/accounts.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,14 +35,15 @@ static ga_status find_architecture(int own, int *best) {
 
 /* Exact division and square roots, and subnormals, are NVRTC's defaults. Contraction is too, and
  * would make a result depend on what was fused. A release with its own cache can also skip
- * declaring textures and the runtime, which is a quarter of its fixed cost. */
+ * declaring textures and the runtime, which is a quarter of its fixed cost, and make
+ * the general kernels' long switch a table, which compiles sooner. */
 ga_compile_job ga_compiler_job(const ga_compiler *compiler, const char *source) {
     return (ga_compile_job){
         .source = source,
         .emits_ptx = compiler->emits_ptx,
-        .option_count = compiler->has_own_cache ? 5 : 3,
+        .option_count = compiler->has_own_cache ? 6 : 3,
         .options = {compiler->architecture_option, "--std=c++17", "--fmad=false", "--no-cache",
-                    "--minimal"},
+                    "--minimal", "--jump-table-density=20"},
         .header_count = ga_header_count,
         .header_names = ga_header_names,
         .header_texts = ga_header_texts,
@@ -110,7 +110,7 @@ static ga_status fetch(ga_nvrtc_program program, int (*measure)(ga_nvrtc_program
                        int (*copy)(ga_nvrtc_program, char *), ga_image *output) {
     size_t bytes = 0;
     GA_TRY(check(measure(program, &bytes), "measuring NVRTC's output"));
-    char *data = ga_allocate(bytes + 1);
+    char *data = ga_check_allocation(malloc(bytes + 1), bytes + 1);
     if (data == NULL) {
         return GA_MEMORY_ERROR;
     }
@@ -157,15 +157,14 @@ static ga_status compile_program(const ga_compile_job *job, ga_nvrtc_program pro
     for (int index = 0; index < job->expression_count; index++) {
         GA_TRY(NVRTC(nvrtcAddNameExpression, program, job->expressions[index]));
     }
-    ga_activity outer = ga_begin_activity(GA_COMPILING, 1);
-    int result =
-        GA_UNLOCKED(ga_nvrtc.nvrtcCompileProgram(program, job->option_count, job->options));
-    ga_end_activity(outer);
-    ga_stats.compiles++;
+    if (job->should_cancel != NULL && ga_nvrtc_set_flow_callback != NULL) {
+        (void)ga_nvrtc_set_flow_callback(program, job->should_cancel, job->context);
+    }
+    int result = ga_nvrtc.nvrtcCompileProgram(program, job->option_count, job->options);
     if (result != GA_NVRTC_SUCCESS) {
         return report_failure(job, program, result);
     }
-    GA_TRY(fetch_symbols(job, program, symbols));
+    GA_TRY(job->expression_count > 0 ? fetch_symbols(job, program, symbols) : GA_OK);
     if (job->emits_ptx) {
         return fetch(program, ga_nvrtc.nvrtcGetPTXSize, ga_nvrtc.nvrtcGetPTX, image);
     }

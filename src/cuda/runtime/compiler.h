@@ -1,4 +1,4 @@
-/* Compiles device code with NVRTC. All need the host's lock. */
+/* Compiles device code with NVRTC. Only preparing needs the host's lock. */
 #ifndef GA_CUDA_COMPILER_H
 #define GA_CUDA_COMPILER_H
 
@@ -32,6 +32,9 @@ typedef struct {
     const char *const *header_texts;
     int expression_count;
     const char *expressions[2]; /* C++ names of kernels, whose symbols are wanted */
+    /* Asked now and then, from NVRTC 12.8 on. May be NULL. */
+    int (*should_cancel)(void *context, void *unused);
+    void *context;
 } ga_compile_job;
 
 /* The job for a source of ours, which may include the files of kernels/ by name. */
@@ -41,7 +44,7 @@ ga_compile_job ga_compiler_job(const ga_compiler *compiler, const char *source);
 ga_digest ga_compiler_key(const ga_compiler *compiler, const ga_compile_job *job);
 
 /* The expressions' symbols, if it has any, come in `symbols`, each with its terminator. The
- * caller frees them, even after a failure. */
+ * caller frees them, even after a failure. With no expressions it may be NULL. */
 ga_status ga_compile(const ga_compile_job *job, ga_image *image, ga_image *symbols);
 
 /* The files of kernels/, embedded by headers.c. */

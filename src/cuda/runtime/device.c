@@ -1,8 +1,10 @@
 /* Starts the driver, opens GPUs, and shuts them off in a forked child. Nothing is ever torn down:
  * the context is shared with other libraries, and the driver cleans up when the process ends. */
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 
+#include "cuda/runtime/general.h"
 #include "cuda/runtime/gpu.h"
 #include "cuda/runtime/profile.h"
 
@@ -179,6 +181,18 @@ ga_status ga_cuda_open(int index, ga_device **device) {
     }
     *device = &gpus[index]->device;
     return GA_OK;
+}
+
+ga_status ga_cuda_start_compiling(int index, bool takes_all) {
+    char folder[PATH_MAX];
+    GA_TRY(check_index(index));
+    if (gpus[index] == NULL) {
+        GA_TRY(create_gpu(index));
+    }
+    GA_TRY(ga_compiler_prepare(&gpus[index]->compiler, &gpus[index]->properties));
+    GA_TRY(ga_host.find_path("cache", folder, sizeof folder));
+    bool is_wanted = takes_all || (ga_disk_cache_is_new(folder) && !ga_wants_own_kernels());
+    return is_wanted ? ga_request_common_kernels(&gpus[index]->device, takes_all) : GA_OK;
 }
 
 bool ga_is_cuda(const ga_device *device) {

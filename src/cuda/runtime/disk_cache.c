@@ -3,6 +3,7 @@
 #include "cuda/runtime/disk_cache.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -92,6 +93,20 @@ bool ga_disk_cache_read(const char *folder, const ga_digest *key, ga_image *imag
     }
     (void)close(file);
     return found;
+}
+
+bool ga_disk_cache_has(const char *folder, const ga_digest *key) {
+    char path[PATH_MAX];
+    return entry_path(path, folder, key, ENTRY_SUFFIX) && access(path, R_OK) == 0;
+}
+
+bool ga_disk_cache_is_writable(const char *folder) {
+    return folder[0] != '\0' && (access(folder, W_OK) == 0 || errno == ENOENT);
+}
+
+bool ga_disk_cache_is_new(const char *folder) {
+    char ledger[PATH_MAX];
+    return !join(ledger, folder, LEDGER_NAME, "") || access(ledger, F_OK) != 0;
 }
 
 /* ---- Eviction ---- */

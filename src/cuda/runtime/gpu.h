@@ -73,6 +73,9 @@ typedef struct {
     ga_lane lanes[GA_MAX_LANES];
 
     ga_compiler compiler;
+    bool has_requested_common;
+    int misses_of_all_ops;
+    int64_t general_work_until; /* by ga_microseconds, as estimated */
 
     ga_cublas_handle blas;
     ga_cu_stream blas_stream; /* NULL unless the handle has both it and the workspace */

@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "core/accounts.h"
 #include "core/profile.h"
 #include "cuda/runtime/gpu.h"
 
@@ -27,9 +28,9 @@ static ga_status load_module(ga_gpu *gpu, const ga_image *image, const char *nam
     return GA_OK;
 }
 
-/* Takes over the image. */
-static ga_status load_image(ga_gpu *gpu, ga_image image, const char *name,
-                            ga_cuda_kernel **kernel) {
+ga_status ga_cuda_load_image(ga_device *device, ga_image image, const char *name,
+                             ga_cuda_kernel **kernel) {
+    ga_gpu *gpu = ga_gpu_of(device);
     ga_status status = GA_ON_GPU(gpu, load_module(gpu, &image, name, kernel));
     free(image.data);
     return status;
@@ -63,41 +64,51 @@ static void write_cache(const char *folder, const ga_digest *key, const ga_image
     ga_host.lock(token);
 }
 
+static ga_status compile(const ga_compile_job *job, ga_image *image, ga_image *symbols) {
+    ga_stats.compiles++;
+    ga_stats.compile_waits++;
+    ga_activity outer = ga_begin_activity(GA_COMPILING, 1);
+    ga_status status = (ga_status)GA_UNLOCKED(ga_compile(job, image, symbols));
+    ga_end_activity(outer);
+    return status;
+}
+
+static ga_status find_folder(const ga_compile_job *job, char folder[PATH_MAX]) {
+    folder[0] = '\0';
+    return job->reads_files ? GA_OK : ga_host.find_path("cache", folder, PATH_MAX);
+}
+
+ga_status ga_cuda_load_cached(ga_device *device, const ga_compile_job *job, const char *name,
+                              ga_cuda_kernel **kernel, ga_image *symbols) {
+    char folder[PATH_MAX];
+    GA_TRY(find_folder(job, folder));
+    ga_digest key = ga_compiler_key(&ga_gpu_of(device)->compiler, job);
+    ga_image image;
+    *kernel = NULL;
+    if (!read_cache(folder, &key, &image, name == NULL ? symbols : NULL)) {
+        return GA_OK;
+    }
+    ga_status status =
+        ga_cuda_load_image(device, image, name != NULL ? name : symbols->data, kernel);
+    /* An entry that the driver rejects is compiled again and replaced. */
+    return status == GA_DEVICE_ERROR && device->failure == NULL ? GA_OK : status;
+}
+
 ga_status ga_cuda_load_job(ga_device *device, const ga_compile_job *job, const char *name,
                            ga_cuda_kernel **kernel, ga_image *symbols) {
-    ga_gpu *gpu = ga_gpu_of(device);
-    char folder[PATH_MAX] = "";
-    if (!job->reads_files) {
-        GA_TRY(ga_host.find_path("cache", folder, sizeof folder));
-    }
-    ga_digest key = ga_compiler_key(&gpu->compiler, job);
-    ga_image *kept_symbols = name == NULL ? symbols : NULL;
-
-    ga_image image;
-    if (read_cache(folder, &key, &image, kept_symbols)) {
-        /* An entry that the driver rejects is compiled again and replaced. */
-        ga_status status = load_image(gpu, image, name != NULL ? name : symbols->data, kernel);
-        if (status != GA_DEVICE_ERROR || device->failure != NULL) {
-            return status;
-        }
+    GA_TRY(ga_cuda_load_cached(device, job, name, kernel, symbols));
+    if (*kernel != NULL) {
+        return GA_OK;
     }
     free(symbols->data);
     *symbols = (ga_image){0};
-
-    GA_TRY(ga_compile(job, &image, symbols));
-    write_cache(folder, &key, &image, kept_symbols);
-    return load_image(gpu, image, name != NULL ? name : symbols->data, kernel);
-}
-
-ga_status ga_cuda_load_kernel(ga_device *device, const char *source, const char *name,
-                              ga_cuda_kernel **kernel) {
-    ga_gpu *gpu = ga_gpu_of(device);
-    GA_TRY(ga_compiler_prepare(&gpu->compiler, &gpu->properties));
-    ga_compile_job job = ga_compiler_job(&gpu->compiler, source);
-    ga_image symbols = {0};
-    ga_status status = ga_cuda_load_job(device, &job, name, kernel, &symbols);
-    free(symbols.data);
-    return status;
+    char folder[PATH_MAX];
+    ga_image image;
+    GA_TRY(find_folder(job, folder));
+    GA_TRY(compile(job, &image, symbols));
+    ga_digest key = ga_compiler_key(&ga_gpu_of(device)->compiler, job);
+    write_cache(folder, &key, &image, name == NULL ? symbols : NULL);
+    return ga_cuda_load_image(device, image, name != NULL ? name : symbols->data, kernel);
 }
 
 ga_status ga_cuda_launch(ga_device *device, ga_cuda_kernel *kernel, unsigned blocks_x,

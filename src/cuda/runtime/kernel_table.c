@@ -1,15 +1,13 @@
 /* A hash table of loaded kernels. */
 #include "cuda/runtime/kernel_table.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Even an hour of nothing but compiling would leave the chains short. */
 #define BUCKET_BITS 12
 
 typedef struct entry {
-    struct entry *next;  /* in its bucket */
-    struct entry *older; /* in its family */
+    struct entry *next; /* in its bucket */
     ga_kernel_key key;
     uint64_t hash;
     void *kernel;
@@ -17,9 +15,8 @@ typedef struct entry {
 } entry;
 
 static entry *buckets[1 << BUCKET_BITS];
-static entry *newest[GA_KERNEL_FAMILIES];
 
-uint64_t ga_hash_bytes(uint64_t hash, const void *data, size_t bytes) {
+static uint64_t hash_bytes(uint64_t hash, const void *data, size_t bytes) {
     const char *next = data;
     for (; bytes >= sizeof(uint64_t); bytes -= sizeof(uint64_t)) {
         uint64_t word = 0;
@@ -31,12 +28,12 @@ uint64_t ga_hash_bytes(uint64_t hash, const void *data, size_t bytes) {
 }
 
 uint64_t ga_hash_key(const ga_kernel_key *key) {
-    return ga_hash_bytes(ga_hash_bytes(0, key->parts[0], key->bytes[0]), key->parts[1],
-                         key->bytes[1]);
+    return hash_bytes(hash_bytes(0, key->parts[0], key->bytes[0]), key->parts[1], key->bytes[1]);
 }
 
 static bool are_equal(const ga_kernel_key *first, const ga_kernel_key *second) {
-    bool is_equal = first->device == second->device && first->family == second->family;
+    bool is_equal = first->device == second->device && first->family == second->family &&
+                    first->is_for_build == second->is_for_build;
     for (int i = 0; i < 2 && is_equal; i++) {
         size_t bytes = first->bytes[i];
         is_equal = bytes == second->bytes[i] &&
@@ -61,37 +58,11 @@ ga_status ga_keep_kernel(const ga_kernel_key *key, void *kernel) {
     }
     uint64_t hash = ga_hash_key(key);
     entry **bucket = &buckets[hash >> (64 - BUCKET_BITS)];
-    *added = (entry){*bucket, newest[key->family], *key, hash, kernel};
+    *added = (entry){*bucket, *key, hash, kernel};
     for (int i = 0; i < 2 && key->bytes[i] > 0; i++) {
         added->key.parts[i] =
             memcpy(added->bytes + i * key->bytes[0], key->parts[i], key->bytes[i]);
     }
     *bucket = added;
-    newest[key->family] = added;
     return GA_OK;
-}
-
-void *ga_search_kernels(const ga_kernel_key *key, bool (*serve)(const void *bytes, void *context),
-                        void *context) {
-    const entry *found = newest[key->family];
-    while (found != NULL && (found->key.device != key->device || !serve(found->bytes, context))) {
-        found = found->older;
-    }
-    return found == NULL ? NULL : found->kernel;
-}
-
-ga_status ga_find_kernel(const ga_kernel_key *key, const char *name, ga_source_writer *write,
-                         const void *context, ga_cuda_kernel **kernel) {
-    *kernel = ga_look_up_kernel(key);
-    if (*kernel != NULL) {
-        return GA_OK;
-    }
-    ga_text source = {0};
-    write(context, &source);
-    ga_status status = ga_text_status(&source);
-    if (status == GA_OK) {
-        status = ga_cuda_load_kernel(key->device, source.data, name, kernel);
-    }
-    free(source.data);
-    return status == GA_OK ? ga_keep_kernel(key, *kernel) : status;
 }

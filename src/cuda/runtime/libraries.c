@@ -14,6 +14,7 @@
 ga_driver_api ga_driver;
 ga_nvrtc_api ga_nvrtc;
 ga_cublas_api ga_cublas;
+int (*ga_nvrtc_set_flow_callback)(ga_nvrtc_program, int (*)(void *, void *), void *);
 
 static int read_driver_version(const void *table, ga_version *version) {
     const ga_driver_api *api = table;
@@ -127,6 +128,7 @@ static ga_status open_library(ga_library *self) {
     }
     if (self == &ga_nvrtc_library) {
         preload_nvrtc_builtins(path, identity.version);
+        *(void **)&ga_nvrtc_set_flow_callback = dlsym(handle, "nvrtcSetFlowCallback");
     }
     if (!self->loaded) {
         memcpy(self->table, (const void *)table, count * sizeof *table);

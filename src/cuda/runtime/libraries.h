@@ -9,6 +9,10 @@ extern ga_driver_api ga_driver;
 extern ga_nvrtc_api ga_nvrtc;
 extern ga_cublas_api ga_cublas;
 
+/* NULL before NVRTC 12.8. */
+extern int (*ga_nvrtc_set_flow_callback)(ga_nvrtc_program program, int (*callback)(void *, void *),
+                                         void *context);
+
 /* Yields the code of a library's call that may take long, and is made without the host's lock. */
 #define GA_UNLOCKED(call)                                                                          \
     __extension__({                                                                                \

@@ -153,6 +153,14 @@ STANDIN_BUILTIN unsigned long long __umul64hi(unsigned long long x, unsigned lon
     return static_cast<unsigned __int128>(x) * y >> 64;
 }
 
+STANDIN_BUILTIN unsigned __brev(unsigned x) {
+    unsigned reversed = 0;
+    for (int bit = 0; bit < 32; bit++) {
+        reversed = reversed << 1 | (x >> bit & 1);
+    }
+    return reversed;
+}
+
 STANDIN_BUILTIN int __popc(unsigned x) {
     return __builtin_popcount(x);
 }

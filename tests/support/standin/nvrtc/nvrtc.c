@@ -148,7 +148,8 @@ static bool apply_option(program *wanted, const char *option) {
         return true;
     }
     return strcmp(option, "--std=c++17") == 0 || strcmp(option, "--no-cache") == 0 ||
-           strcmp(option, "--minimal") == 0 || apply_architecture(&wanted->header, option);
+           strcmp(option, "--minimal") == 0 || strcmp(option, "--jump-table-density=20") == 0 ||
+           apply_architecture(&wanted->header, option);
 }
 
 int nvrtcCompileProgram(ga_nvrtc_program handle, int option_count, const char *const *options) {
