@@ -62,6 +62,10 @@ def _show_function(hook: ast.FunctionDef) -> None:
         hook.body.insert(ast.get_docstring(hook) is not None, ast.fix_missing_locations(statement))
 
 
+def _is_named_ndarray(node: ast.expr) -> bool:
+    return "ndarray" in (getattr(node, "attr", None), getattr(node, "id", None))
+
+
 class _Rewriter:
     """Changes a tree in place. Each node is judged before its parts are changed."""
 
@@ -115,7 +119,15 @@ class _Rewriter:
     def _FunctionDef(self, node: ast.AST) -> tuple[str, str]:
         return "call", "decorator_list"
 
-    _AsyncFunctionDef = _ClassDef = _FunctionDef
+    _AsyncFunctionDef = _FunctionDef
+
+    def _ClassDef(self, node: ast.ClassDef) -> tuple[str, str]:
+        """What stands for `ndarray` has a metaclass, which would clash with another base's."""
+        node.bases = [
+            _through("converted", base) if _is_named_ndarray(base) else base
+            for base in node.bases
+        ]
+        return self._FunctionDef(node)
 
     def _for_operands(self, left: ast.expr, right: ast.expr) -> tuple[str, str] | None:
         is_plain = self._scope.is_plain

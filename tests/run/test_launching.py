@@ -125,9 +125,9 @@ def test_arrays_pass_for_numpys(tmp_path):
     write(
         tmp_path,
         script="""
-        import functools, numpy as np
+        import abc, functools, numpy as np
 
-        class Signal(np.ndarray):
+        class Signal(np.ndarray, abc.ABC):
             def __new__(cls, values):
                 return np.asarray(values).view(cls)
 
