@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -13,6 +14,7 @@ from gpuarr._runtime import _running
 def _add_gates_to(compiler: Any) -> None:
     """IPython compiles each statement of a cell just before it runs, so this acts at once."""
     import ast
+    import copy
 
     from gpuarr._run._rewriting import rewrite_tree
 
@@ -20,8 +22,11 @@ def _add_gates_to(compiler: Any) -> None:
 
     def compile_with_gates(self: Any, tree: Any, name: str, mode: str, **options: Any) -> CodeType:
         code: CodeType = compile_plainly(self, tree, name, mode, **options)
-        is_rewritten = _running.is_on and isinstance(tree, ast.AST)
-        return rewrite_tree(tree, code, mode, self.flags) if is_rewritten else code
+        if _running.is_on and isinstance(tree, ast.AST):
+            with contextlib.suppress(RecursionError):
+                # A copy, since %timeit compiles its statement twice.
+                return rewrite_tree(copy.deepcopy(tree), code, mode, self.flags)
+        return code
 
     if not hasattr(compiler, "adds_gates"):
         members = {"__call__": compile_with_gates, "adds_gates": True}

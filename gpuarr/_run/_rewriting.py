@@ -124,8 +124,7 @@ class _Rewriter:
     def _ClassDef(self, node: ast.ClassDef) -> tuple[str, str]:
         """What stands for `ndarray` has a metaclass, which would clash with another base's."""
         node.bases = [
-            _through("converted", base) if _is_named_ndarray(base) else base
-            for base in node.bases
+            _through("converted", base) if _is_named_ndarray(base) else base for base in node.bases
         ]
         return self._FunctionDef(node)
 

@@ -6,10 +6,11 @@ import enum
 import functools
 import os
 import sys
+from collections.abc import Collection
 from types import FrameType
 from typing import Any
 
-from gpuarr._runtime._callers import is_users_code
+from gpuarr._runtime._callers import Kind, is_users_code, kind_of_module
 
 
 class Side(enum.IntEnum):
@@ -34,18 +35,22 @@ _STANDARD_WITH_CROSSING = {"ctypes", "_ctypes", "importlib", "_pickle"}
 _COMPILED_FUNCTIONS = {"fortran", "cython_function_or_method", "fused_cython_function"}
 
 # The installed package that `run -m` names.
-own_packages: set[str] = set()
+_own_packages: set[str] = set()
 
 
 def is_users(module: dict[str, Any]) -> bool:
     """Whether the module with these globals, or just this name and file, is the user's own."""
-    package = str(module.get("__name__")).partition(".")[0]
-    path = str(module.get("__file__"))
+    return _is_users(str(module.get("__name__")), str(module.get("__file__") or ""))
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_users(name: str, path: str) -> bool:
+    package = name.partition(".")[0]
     if package in ("__main__", "__mp_main__"):
         return not path.startswith(_OURS)
-    if not is_users_code(module):
-        return package in own_packages
-    return "__file__" in module and not path.startswith((_STANDARD_LIBRARY, _OURS))
+    if not is_users_code({"__name__": name, "__file__": path}):
+        return package in _own_packages
+    return bool(path) and not path.startswith((_STANDARD_LIBRARY, _OURS))
 
 
 def is_users_call(frame: FrameType | None) -> bool:
@@ -53,6 +58,11 @@ def is_users_call(frame: FrameType | None) -> bool:
     while frame is not None and "__file__" not in frame.f_globals and not is_users(frame.f_globals):
         frame = frame.f_back
     return frame is not None and is_users(frame.f_globals)
+
+
+def add_own_packages(names: Collection[str]) -> None:
+    _own_packages.update(names)
+    _is_users.cache_clear()
 
 
 def users_frame() -> FrameType | None:
@@ -91,7 +101,8 @@ def side_of_module(name: str) -> Side:
         return Side.NO_CROSSING
     if is_users(module):
         return Side.LIBRARY if module["__file__"].endswith(".so") else Side.NO_CROSSING
-    return Side.NO_CROSSING if package in sys.stdlib_module_names else Side.LIBRARY
+    takes_ours = kind_of_module(module) is Kind.USERS_CODE  # Python's own, or it imports gpuarr
+    return Side.NO_CROSSING if takes_ours else Side.LIBRARY
 
 
 def _module_of(kind: type) -> str:

@@ -73,7 +73,7 @@ def turn_on(own_packages: Collection[str] = ()) -> None:
     if not isinstance(builtins.__import__, _core.Amended):
         _workers.call_in_workers(turn_on, own_packages)
         when_imported("torch", _serve_torch_compile)
-    _sides.own_packages.update(own_packages)
+    _sides.add_own_packages(own_packages)
     amend(builtins, "__import__", _for_importer)
     amend(SourceFileLoader, "get_code", _for_loader)
     amend(runpy, "_get_code_from_file", _for_run_path)

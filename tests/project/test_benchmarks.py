@@ -156,6 +156,11 @@ def test_the_speedups_have_every_size_and_catch_a_wrong_result(tmp_path):
         assert re.search(rf"^\| {row} \|{cells} \w+ / \w+ \| \S+ \|$", text, re.MULTILINE)
 
 
+def test_the_cost_of_run_is_measured():
+    done = run_script("gates", "--rows=dijkstra", "--seconds=0")
+    assert done.returncode == 0 and "| dijkstra |" in done.stdout, done.stderr
+
+
 def test_small_programs_run_on_the_host_and_a_wrong_result_is_caught():
     before = "import gpuarr; gpuarr.minimum = gpuarr.maximum"
     done = run_script("small", "--rows=dijkstra,knapsack", "--seconds=0", before=before)

@@ -97,6 +97,10 @@ def test_other_endings_differ(tmp_path):
     assert "AssertionError at script.py:3, but on NumPy it raised ZeroDivisionError" in done.stderr
 
 
+def test_a_program_that_never_starts_does_not_pass(tmp_path):
+    assert run(tmp_path, "--check", "-m", "absent").returncode == 2
+
+
 def test_workers_may_print_in_any_order(tmp_path):
     code = f"""
         import multiprocessing, numpy as np

@@ -51,7 +51,7 @@ LIBRARY = """
 @pytest.fixture
 def passes(tmp_path):
     (installed := tmp_path / "site-packages").mkdir()
-    write(installed, library=LIBRARY)
+    write(installed, library=LIBRARY, knowing="import gpuarr\nget = lambda x: x.get()")
     imports = "\n        import collections, functools, library, numpy as np"
     return lambda code: assert_passes(tmp_path, imports + code, installed=installed)
 
@@ -219,6 +219,13 @@ def test_pandas_subscripts_and_operators(passes):
         frame.index = np.array([5, 6, 7])
         frame.loc[np.array([5, 7]), "a"] = np.array([9.0, 8.0])
         assert frame.iloc[x[:, 0] > 0].agg([np.sum]).to_numpy().tolist() == [[18, 76]]
+        """)
+
+
+def test_a_library_that_knows_gpuarr_keeps_device_arrays(passes):
+    passes("""
+        import knowing
+        assert knowing.get(np.ones(2)).sum() == 2
         """)
 
 

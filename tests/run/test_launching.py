@@ -220,6 +220,7 @@ def test_the_magic(tmp_path):
         "fill = ctypes.CDLL(None).memset",
         "fill.argtypes = np.ctypeslib.ndpointer(), ctypes.c_int, ctypes.c_size_t",
         "def f(): fill(x, 64, 16)\n%time f()\nassert x[1] > 32 and 'device' not in repr(x)",
+        "%timeit -n1 -r1 fill(x, 0, 16)\nassert not x.any()",
         "import asyncio\nawait asyncio.sleep(0)\nfrom numpy import ones\nassert ones is ga.ones",
         "%ga_numpy off\nimport numpy\nassert np is numpy and np.ones is not ga.ones",
     ]
@@ -231,4 +232,4 @@ def test_the_magic(tmp_path):
         """
     write(tmp_path, session=code)
     done = python(tmp_path, "session.py", IPYTHONDIR=str(tmp_path))
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout + done.stderr

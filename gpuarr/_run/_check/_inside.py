@@ -30,7 +30,7 @@ class _Output(io.TextIOWrapper):
         self._log = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         self._last = ""
 
-    def write(self, text: str, /) -> int:
+    def _note_place(self) -> None:
         frame = users_frame()
         place = f"{frame.f_lineno} {frame.f_code.co_filename!a}" if frame else "0 ''"
         entry = f"{os.getpid()}.{threading.get_ident()} {place}\n"
@@ -38,6 +38,10 @@ class _Output(io.TextIOWrapper):
             self._last = entry
             self.flush()
             os.write(self._log, f"{os.fstat(self.fileno()).st_size} {entry}".encode())
+
+    def write(self, text: str, /) -> int:
+        if text not in (" ", "\n"):  # half of what `print` writes
+            self._note_place()
         return super().write(text)
 
 

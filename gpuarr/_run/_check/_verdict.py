@@ -106,12 +106,12 @@ def _check(folder: Path, program: Program, options: list[str]) -> int:
         _show_endings(ours, numpys)
     elif not comparison.difference:
         _show_agreement(ours, comparison)
-        return 0
+        return 2 if ours.status and not ours.read("output") else 0
     return 1
 
 
 def check(program: Program, options: list[str]) -> int:
-    """0 if they agree, and 1 if not. `options` are for the run on gpuarr."""
+    """0 if they agree, 1 if not, and 2 if that is unknown. `options` are for the run on gpuarr."""
     try:
         with tempfile.TemporaryDirectory(prefix="gpuarr-check-") as folder:
             return _check(Path(folder), program, options)
