@@ -195,7 +195,6 @@ def test_fusion_and_captures_are_as_without_run(passes):
         """)
 
 
-@pytest.mark.xfail(strict=False, reason="ndarray lacks some attributes")
 def test_ctypes(passes):
     passes("""
         import ctypes
@@ -280,14 +279,13 @@ def test_numba_sees_numpy(passes):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.xfail(strict=False, reason="ndarray lacks some attributes")
 def test_the_library_cases(tmp_path):
     shutil.copy(libraries.__file__, tmp_path)
     code = """
         import pickle, warnings, numpy, libraries, gpuarr
         warnings.simplefilter("ignore")
         results = {}
-        for name, case in vars(libraries).items():
+        for name, case in list(vars(libraries).items()):
             if name.startswith("case_"):
                 try:
                     values = case(numpy)
