@@ -460,6 +460,9 @@ def positions(
 def broadcast_to(x: ndarray, shape: ShapeLike, /) -> ndarray:
     """A read-only view in a larger shape."""
 
+def adopt_scalar(scalar: np.generic, device: DeviceLike | None, /) -> Any: ...
+def arrays_among(values: object, /) -> list[Any]: ...
+
 @final
 class Function:
     def __new__(

@@ -18,7 +18,10 @@ from gpuarr._runtime._names import publish
 # A program that begins with one of these loads the rest while the driver starts.
 _FIRST_NAMES: tuple[Any, ...] = (
     functools.update_wrapper(
-        _core.Function(asarray, numpys=np.asarray, parameters=("x", "dtype", "order")), asarray
+        _core.Function(
+            asarray, name="asarray", numpys=np.asarray, parameters=("x", "dtype", "order")
+        ),
+        asarray,
     ),
     _devices.Device,
     _devices.NoGpuError,

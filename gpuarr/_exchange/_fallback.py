@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,6 @@ from gpuarr._runtime._public import public
 from gpuarr._runtime._warnings import HostFallbackWarning, warn
 
 _LONG_DOUBLES = "gG"
-_DEEPEST = 65  # the arguments, and the axes of an array
 
 # A call that takes more elements than this from a device warns.
 LARGE = 2**16
@@ -31,21 +29,6 @@ def fits_device(value: object) -> bool:
     if type(value) is not np.ndarray and not isinstance(value, np.generic):
         return False
     return value.dtype.kind in "biufc" and value.dtype.char not in _LONG_DOUBLES
-
-
-def _has_any(items: Any, kinds: tuple[type, ...]) -> bool:
-    return any(issubclass(kind, kinds) for kind in set(map(type, items)))
-
-
-def arrays_among(values: Any) -> Iterator[Any]:
-    """The arrays, ours and NumPy's, in nested lists and tuples. Long lists are quickly passed."""
-    for _ in range(_DEEPEST):
-        if _has_any(values, (ndarray, np.ndarray)):
-            yield from (x for x in values if isinstance(x, ndarray | np.ndarray))
-        if not _has_any(values, (list, tuple)):
-            return
-        nested = {id(x): x for x in values if isinstance(x, list | tuple)}
-        values = list(itertools.chain.from_iterable(nested.values()))
 
 
 def _replaced(convert: Callable[[Any], object], value: Any) -> Any:
@@ -63,7 +46,7 @@ class _HostCall:
 
     def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self._args, self._kwargs = args, kwargs
-        given = list(arrays_among((*args, *kwargs.values())))
+        given = _core.arrays_among((*args, *kwargs.values()))
         self._arrays = {id(x): x for x in given if isinstance(x, ndarray)}
         self._host_arrays = [x for x in given if isinstance(x, np.ndarray)]
         self._stand_ins: dict[int, NDArray[Any]] = {}
@@ -95,6 +78,9 @@ class _HostCall:
             self._stand_ins[id(value)] = self._stand_in(value)
         return self._stand_ins[id(value)]
 
+    def _for_numpy(self, argument: object) -> Any:
+        return _replaced(self._download, argument) if _core.arrays_among(argument) else argument
+
     def _write_back(self) -> None:
         for key, original in self._originals.items():
             copy = self._stand_ins[key]
@@ -105,8 +91,8 @@ class _HostCall:
         if not self._arrays:
             return function(*self._args, **self._kwargs)
         self._writes_later = function is np.nditer or function is np.nested_iters
-        args = _replaced(self._download, self._args)
-        kwargs = {name: _replaced(self._download, x) for name, x in self._kwargs.items()}
+        args = map(self._for_numpy, self._args)
+        kwargs = {name: self._for_numpy(value) for name, value in self._kwargs.items()}
         try:
             return function(*args, **kwargs)
         finally:
@@ -129,8 +115,9 @@ class _HostCall:
                     value.flags.writeable = False  # a later write would reach only the copy
         if not fits_device(value) or not value.dtype.isnative:
             return value
-        if isinstance(value, np.generic):
-            return _core.as_scalar(_core.asarray(value, device=self.device))
+        if isinstance(value, np.generic):  # only a caller with device arrays may want a lazy one
+            scalar = _core.adopt_scalar(value, self.device)
+            return _core.lazy_scalar(scalar) if self._arrays else scalar
         return value if self._is_view(value) else _core.asarray(value, device=self.device)
 
 

@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from gpuarr import _core
 from gpuarr._compose._asarray import is_shared_by_view
 from gpuarr._compose._nesting import leaves
 from gpuarr._core import ndarray
-from gpuarr._exchange._fallback import arrays_among, fall_back, fits_device
+from gpuarr._exchange._fallback import fall_back, fits_device
 from gpuarr._runtime._devices import Device
 from gpuarr._runtime._memory import count_fallback
 from gpuarr._subclassing import _function_calls
@@ -172,7 +173,7 @@ def _answers(numpys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iter
 
 def offer(numpys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """The result from an operand that takes our arrays where they are, or NotImplemented."""
-    if any(isinstance(x, ndarray) for x in arrays_among((*args, *kwargs.values()))):
+    if any(isinstance(x, ndarray) for x in _core.arrays_among((*args, *kwargs.values()))):
         for answer in _answers(numpys, args, kwargs):
             if answer is not NotImplemented:
                 count_fallback()

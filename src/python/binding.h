@@ -275,6 +275,13 @@ static inline bool ga_py_is_plain_operand(PyObject *object) {
     return ga_py_is_exact_array(object) || PyFloat_CheckExact(object) || PyLong_CheckExact(object);
 }
 
+static inline bool ga_py_are_plain(PyObject *const *objects, Py_ssize_t count) {
+    while (count > 0 && ga_py_is_plain_operand(objects[count - 1])) {
+        count--;
+    }
+    return count == 0;
+}
+
 /* A call of one of our functions that NumPy has too. All is borrowed. */
 typedef struct {
     PyObject *ours;
@@ -286,12 +293,20 @@ typedef struct {
 } ga_py_call;
 
 /* Whether an argument is for NumPy alone: 1, 0, or -1 on failure. */
-int ga_py_needs_numpy(const ga_py_call *call);
+int ga_py_has_oddity_for_numpy(const ga_py_call *call);
+
+/* The same, with the commonest answer at no cost. */
+static inline int ga_py_needs_numpy(const ga_py_call *call) {
+    bool is_plain = call->keywords == NULL && ga_py_are_plain(call->args, call->count);
+    return is_plain ? 0 : ga_py_has_oddity_for_numpy(call);
+}
 
 PyObject *ga_py_fall_through(const ga_py_call *call);
 
 /* Falls through if our function has refused the call, and otherwise keeps its exception. */
 PyObject *ga_py_after_failure(const ga_py_call *call);
+
+extern PyMethodDef ga_py_fall_through_functions[];
 
 /* ---- twins.c, shortcuts.c, functions.c ---- */
 

@@ -31,17 +31,42 @@ static bool fits_device(const PyArray_Descr *dtype) {
            PyArray_ISNBO(dtype->byteorder);
 }
 
+static bool is_sequence(PyObject *value) {
+    return PyList_Check(value) || PyTuple_Check(value);
+}
+
+static bool is_number_type(const PyObject *value) {
+    const PyTypeObject *type = (const PyTypeObject *)value;
+    bool found = type == &PyFloat_Type || type == &PyLong_Type || type == &PyBool_Type;
+    for (int i = GA_DTYPE_COUNT - 1; i >= 0 && !found; i--) {
+        found = type == ga_py_descriptors[i]->typeobj;
+    }
+    return found;
+}
+
 static bool is_plain(PyObject *value) {
-    if (ga_py_is_plain_operand(value) || value == Py_None || PyBool_Check(value) ||
-        ga_py_is_real_scalar(value) || PyComplex_CheckExact(value)) {
+    if (value == Py_None || PyBool_Check(value) || ga_py_is_real_scalar(value)) {
         return true;
+    }
+    if (PyType_Check(value)) {
+        return is_number_type(value);
     }
     if (PyArray_CheckExact(value)) {
         return fits_device(PyArray_DESCR((PyArrayObject *)value));
     }
+    if (PyArray_DescrCheck(value)) {
+        return fits_device((PyArray_Descr *)value);
+    }
     ga_dtype dtype = GA_BOOL;
-    return PySlice_Check(value) || PyRange_Check(value) || value == Py_Ellipsis ||
-           Py_IS_TYPE(value, Py_TYPE(ga_py_ufuncs[0])) || ga_py_find_scalar_dtype(value, &dtype);
+    return PyComplex_CheckExact(value) || PySlice_Check(value) || PyRange_Check(value) ||
+           value == Py_Ellipsis || Py_IS_TYPE(value, Py_TYPE(ga_py_ufuncs[0])) ||
+           ga_py_find_scalar_dtype(value, &dtype);
+}
+
+/* Shapes, and lists of arrays or numbers. An empty one may be the dtype of records. */
+static bool is_plain_sequence(PyObject *value) {
+    Py_ssize_t length = PySequence_Fast_GET_SIZE(value);
+    return length > 0 && ga_py_are_plain(PySequence_Fast_ITEMS(value), length);
 }
 
 typedef struct {
@@ -66,7 +91,7 @@ static void note(search *found, PyObject *value) {
 }
 
 static void look_through(search *found, PyObject *value, bool is_setting, int depth) {
-    if (!PyList_Check(value) && !PyTuple_Check(value)) {
+    if (!is_sequence(value)) {
         if (!is_plain(value) && !(is_setting && PyUnicode_Check(value))) {
             note(found, value);
         }
@@ -101,7 +126,7 @@ static bool is_named(PyObject *name, const char *text) {
 
 /* `name` is the parameter's, or NULL for an operand. */
 static void look_at_argument(search *found, PyObject *value, PyObject *name) {
-    if (is_plain(value)) {
+    if (is_sequence(value) ? is_plain_sequence(value) : is_plain(value)) {
         return;
     }
     if (is_named(name, "dtype")) {
@@ -129,7 +154,7 @@ static int is_true(PyObject *answer) {
     return truth;
 }
 
-int ga_py_needs_numpy(const ga_py_call *call) {
+int ga_py_has_oddity_for_numpy(const ga_py_call *call) {
     Py_ssize_t total = call->count + (call->keywords ? PyTuple_GET_SIZE(call->keywords) : 0);
     search found = {NULL, false};
     for (Py_ssize_t i = 0; i < total && !found.has_ended; i++) {
@@ -180,3 +205,40 @@ PyObject *ga_py_after_failure(const ga_py_call *call) {
     ga_py_drop_error(error);
     return goes_on < 0 ? NULL : ga_py_fall_through(call);
 }
+
+/* 1 if the nesting is too deep for an array, which ends the search, and -1 on failure. */
+static int gather_arrays(PyObject *found, PyObject *value, int depth) {
+    if (!is_sequence(value)) {
+        return ga_py_is_array(value) || PyArray_Check(value) ? PyList_Append(found, value) : 0;
+    }
+    int status = depth > GA_MAX_DIMS;
+    for (Py_ssize_t i = 0; status == 0 && i < PySequence_Fast_GET_SIZE(value); i++) {
+        status = gather_arrays(found, PySequence_Fast_GET_ITEM(value, i), depth + 1);
+    }
+    return status;
+}
+
+static PyObject *arrays_among(PyObject *Py_UNUSED(module), PyObject *values) {
+    PyObject *found = PyList_New(0);
+    if (found != NULL && gather_arrays(found, values, 0) < 0) {
+        Py_CLEAR(found);
+    }
+    return found;
+}
+
+static PyObject *adopt_scalar(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *scalar = NULL;
+    PyObject *named = NULL;
+    ga_device *device =
+        PyArg_ParseTuple(args, "OO", &scalar, &named) ? ga_py_parse_device(named) : NULL;
+    return device == NULL ? NULL : ga_py_adopt(Py_NewRef(scalar), device);
+}
+
+PyMethodDef ga_py_fall_through_functions[] = {
+    {"adopt_scalar", adopt_scalar, METH_VARARGS,
+     "adopt_scalar($module, scalar, device, /)\n--\n\nOne of NumPy's scalars as a real one of "
+     "ours."},
+    {"arrays_among", arrays_among, METH_O,
+     "arrays_among($module, values, /)\n--\n\nOur arrays and NumPy's, in nested lists and tuples."},
+    {0},
+};

@@ -9,6 +9,7 @@ typedef struct {
     PyObject_HEAD
     vectorcallfunc call;
     PyObject *function;
+    vectorcallfunc builtin; /* the function's own, if it is the extension's; else NULL */
     PyObject *attributes;
     PyObject *weak_references;
     ga_py_twin twin;
@@ -50,6 +51,20 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyO
     return may_be_method ? ga_py_hand_over(result) : result;
 }
 
+/* The extension's own functions publish and hand over their results themselves. */
+static PyObject *call_builtin(PyObject *object, PyObject *const *args, size_t flags,
+                              PyObject *keywords) {
+    const public_function *self = (public_function *)object;
+    ga_py_call whole = {object,  self->numpys, self->parameters, args, PyVectorcall_NARGS(flags),
+                        keywords};
+    int needs_numpy = ga_py_needs_numpy(&whole);
+    if (needs_numpy != 0) {
+        return needs_numpy < 0 ? NULL : ga_py_fall_through(&whole);
+    }
+    PyObject *result = self->builtin(self->function, args, flags, keywords);
+    return result != NULL ? result : ga_py_after_failure(&whole);
+}
+
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     static char *names[] = {"function", "twin",    "name",   "element_time", "multiplies",
                             "home",     "holders", "numpys", "parameters",   NULL};
@@ -69,7 +84,9 @@ static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keyword
     if (self != NULL) {
         snprintf(self->name, sizeof self->name, "%s", twin.name);
         self->shortcut = ga_py_find_shortcut(twin.name, twin.function != NULL);
-        self->call = call;
+        bool is_builtin = !PyFunction_Check(function) && ga_py_given(numpys);
+        self->builtin = is_builtin ? PyVectorcall_Function(function) : NULL;
+        self->call = self->builtin != NULL ? call_builtin : call;
         self->holders = holders;
         self->function = Py_NewRef(function);
         self->numpys = ga_py_given(numpys) ? Py_NewRef(numpys) : NULL;

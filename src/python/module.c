@@ -13,16 +13,16 @@ static struct PyModuleDef definition = {
 
 static int add_functions(PyObject *module) {
     PyMethodDef *tables[] = {
-        ga_py_control_functions,     ga_py_creation_functions,    ga_py_device_functions,
-        ga_py_download_functions,    ga_py_indexing_functions,    ga_py_product_functions,
-        ga_py_elementwise_functions, ga_py_reduction_functions,   ga_py_shape_functions,
-        ga_py_upload_functions,      ga_py_primitive_functions,   ga_py_transfer_functions,
-        ga_py_sharing_functions,     ga_py_dlpack_functions,      ga_py_row_functions,
-        ga_py_profile_functions,     ga_py_peek_functions,        ga_py_hook_functions,
-        ga_py_dropped_functions,     ga_py_float_error_functions, ga_py_change_functions,
-        ga_py_joining_functions,     ga_py_index_array_functions, ga_py_publishing_functions,
-        ga_py_caller_functions,      ga_py_alias_functions,       ga_py_handle_functions,
-        ga_py_subclass_functions,
+        ga_py_control_functions,     ga_py_creation_functions,     ga_py_device_functions,
+        ga_py_download_functions,    ga_py_indexing_functions,     ga_py_product_functions,
+        ga_py_elementwise_functions, ga_py_reduction_functions,    ga_py_shape_functions,
+        ga_py_upload_functions,      ga_py_primitive_functions,    ga_py_transfer_functions,
+        ga_py_sharing_functions,     ga_py_dlpack_functions,       ga_py_row_functions,
+        ga_py_profile_functions,     ga_py_peek_functions,         ga_py_hook_functions,
+        ga_py_dropped_functions,     ga_py_float_error_functions,  ga_py_change_functions,
+        ga_py_joining_functions,     ga_py_fall_through_functions, ga_py_index_array_functions,
+        ga_py_publishing_functions,  ga_py_caller_functions,       ga_py_alias_functions,
+        ga_py_handle_functions,      ga_py_subclass_functions,
     };
     for (size_t i = 0; i < Py_ARRAY_LENGTH(tables); i++) {
         if (PyModule_AddFunctions(module, tables[i]) < 0) {

@@ -90,7 +90,20 @@ static int iamin(PyObject *const *args, Py_ssize_t count, PyObject **result) {
     return reduce_magnitudes(args, count, GA_OP_ARGMIN, result);
 }
 
+/* A capture may have to copy an array that stands for NumPy's. */
+static int asarray(PyObject *const *args, Py_ssize_t count, PyObject **result) {
+    if (count != 1 || !Py_IS_TYPE(args[0], ga_py_array_type) || ga_py_is_lazy_scalar(args[0]) ||
+        ga_py_is_capturing()) {
+        return 0;
+    }
+    *result = Py_NewRef(args[0]);
+    return 1;
+}
+
 ga_py_shortcut *ga_py_find_shortcut(const char *name, bool has_twin) {
+    if (strcmp(name, "asarray") == 0) {
+        return asarray;
+    }
     static const struct {
         const char *name;
         ga_py_shortcut *function;
