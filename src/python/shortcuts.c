@@ -1,4 +1,5 @@
-/* The commonest calls of a few composed functions, which are one product or one reduction. */
+/* The commonest calls of a few composed functions, which are one product, one reduction or nothing.
+ */
 #include "python/scalars.h"
 #include "python/ufunc.h"
 

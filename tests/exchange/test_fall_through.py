@@ -15,6 +15,10 @@ import gpuarr as ga
 
 pytestmark = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 
+recent_numpy = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "2.4.0", reason="an older NumPy has other parameters"
+)
+
 MODULES = """char ctypeslib dtypes exceptions fft lib lib.array_utils lib.format lib.introspect
     lib.mixins lib.npyio lib.recfunctions lib.scimath lib.stride_tricks lib.user_array linalg ma
     ma.core ma.extras ma.mrecords matlib polynomial polynomial.chebyshev polynomial.hermite
@@ -90,6 +94,7 @@ def signatures():
                     continue
 
 
+@recent_numpy
 def test_every_signature_takes_numpys_arguments():
     """Positions must agree. These keywords fall through, and the next test tries each."""
     lacking = set()
@@ -141,7 +146,7 @@ def test_keywords_and_attributes(code):
     agree(code)
 
 
-@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.4.0", reason="newer keywords")
+@recent_numpy
 def test_newer_keywords():
     agree("result = xp.array([[1], [2]], object, ndmax=1), x.astype(int, casting='same_value')")
     agree("result = xp.array([[1], [2]], ndmax=2), xp.matvec(x, x[:, :2], axes=[(1, 0), 0, 0])")
@@ -202,6 +207,7 @@ WRITES = [
 ]
 
 
+@pytest.mark.standin
 @pytest.mark.parametrize("code", WRITES)
 def test_writes_arrive(code):
     agree(code)
@@ -346,3 +352,21 @@ def test_objects_that_decline_or_outrank_arrays():
     assert x + OptsOut() is x
     with pytest.raises(TypeError, match="does not support ufuncs"):
         ga.add(x, OptsOut())
+
+
+def test_a_capture_keeps_device_arrays_from_numpy():
+    x = ga.arange(3.0)
+    with pytest.raises(ValueError, match="captur"):
+        ga.capture(lambda a: ga.where(a > 0, "a", "b"), x)
+    series = ga.polynomial.Legendre([1, 2, 3])
+    graph = ga.capture(lambda a: series(a) * ga.emath.sqrt(4.0), x)
+    assert graph(x + 1).tolist() == (series(np.arange(1.0, 4)) * 2).tolist()
+
+
+@pytest.mark.standin_only
+def test_results_return_to_the_operands_device():
+    x = ga.arange(3.0, device="cuda:1")
+    assert ga.emath.sqrt(x).device == ga.polynomial.Legendre([1, 2])(x).device == "cuda:1"
+    assert ga.array(["1"], float, like=x).device == "cuda:1"
+    assert ga.full_like(["1"], 1, float, device="cuda:1").device == "cuda:1"
+    assert ga.add(np.ones(3, "g"), x, out=x).tolist() == [1, 2, 3]

@@ -60,6 +60,7 @@ LEFT_OUT = {
     "big_endian": UPLOADING.split(),  # such data is converted
     "matrix": ["dstack"],  # NumPy's writes out of bounds
     "series": ["digitize", "histogram"],  # NaN is no edge of a bin
+    "word": ["trim_zeros"],  # an older NumPy takes any word as `trim`
 }
 
 
