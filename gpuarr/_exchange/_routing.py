@@ -196,7 +196,7 @@ def _method_of(name: str) -> Callable[..., Any]:
 
 def fall_through(ours: Any, numpys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Have NumPy's function make a call of ours. Numeric results go where ours would be."""
-    if ours is not None and any(map(is_instance, arrays_among((*args, *kwargs.values())))):
+    if ours is not None and any(map(is_instance, _core.arrays_among((*args, *kwargs.values())))):
         return _function_calls.call(ours, numpys, args, kwargs)
     owner = getattr(numpys, "__objclass__", None)
     if owner is np.ufunc:

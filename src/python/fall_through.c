@@ -209,7 +209,8 @@ PyObject *ga_py_after_failure(const ga_py_call *call) {
 /* 1 if the nesting is too deep for an array, which ends the search, and -1 on failure. */
 static int gather_arrays(PyObject *found, PyObject *value, int depth) {
     if (!is_sequence(value)) {
-        return ga_py_is_array(value) || PyArray_Check(value) ? PyList_Append(found, value) : 0;
+        bool is_array = PyObject_TypeCheck(value, ga_py_array_type) || PyArray_Check(value);
+        return is_array ? PyList_Append(found, value) : 0;
     }
     int status = depth > GA_MAX_DIMS;
     for (Py_ssize_t i = 0; status == 0 && i < PySequence_Fast_GET_SIZE(value); i++) {
