@@ -29,7 +29,9 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _PASSING_ON = frozenset(
     f"gpuarr.{name}"
     for name in """_array._methods _capture._graph _compose._asarray _creation._converting
-    _creation._filled _exchange._dispatch _float_errors._checks _joining._concatenating""".split()
+    _creation._filled _exchange._dispatch _exchange._routing _float_errors._checks
+    _joining._concatenating _subclassing._by_ufuncs _subclassing._function_calls
+    _subclassing._ufunc_calls""".split()
 )
 
 _DIVIDING = frozenset("divmod floor_divide fmod reciprocal remainder".split())

@@ -135,12 +135,10 @@ _GROUPS: dict[str, Rule] = {
     linalg.cholesky linalg.inv linalg.pinv linalg.qr
     """: _computed(0),
     "clip": _computed(0, 1, 2),
-    "isclose kron matvec polyadd polysub vecdot vecmat linalg.matmul linalg.vecdot": _computed(
-        0, 1
-    ),
+    "kron matvec polyadd polysub vecdot vecmat linalg.matmul linalg.vecdot": _computed(0, 1),
     "trapezoid": _computed(1, 0),
     "geomspace linspace logspace": _computed(1, 0, keeps_scalars=True),
-    "nanpercentile nanquantile percentile quantile": _computed(0, 1, keeps_scalars=True),
+    "isclose nanpercentile nanquantile percentile quantile": _computed(0, 1, keeps_scalars=True),
     "polyval linalg.solve": _computed(1, keeps_scalars=True),
     "correlate dot inner linalg.multi_dot": _product,
     "append intersect1d union1d": _joined,

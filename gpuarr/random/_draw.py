@@ -36,7 +36,7 @@ def read_parameter(name: str, value: Any, dtype: np.dtype[Any] = FLOAT64) -> Any
     """
     if type(value) in (int, float):
         return dtype.type(value)
-    array = value if isinstance(value, ndarray) else np.asarray(value)
+    array = _core.strip(value) if isinstance(value, ndarray) else np.asarray(value)
     # NumPy takes floats for a count, unless they come as an array.
     is_loose = not isinstance(value, np.ndarray | ndarray) or getattr(value, "_is_scalar", False)
     target = FLOAT64 if is_loose else dtype

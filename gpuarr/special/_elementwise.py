@@ -14,7 +14,7 @@ from gpuarr._core import ndarray
 
 
 def _real_operand(name: str, value: ArrayLike, *others: object) -> ndarray:
-    array = on_device(value, *others)
+    array = _core.strip(on_device(value, *others))
     if array.dtype.kind == "c":
         raise TypeError(f"gpuarr.special.{name} takes real numbers, not {array.dtype}")
     return array

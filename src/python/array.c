@@ -147,7 +147,7 @@ static PyGetSetDef own_properties[] = {
     {"itemsize", get_itemsize, NULL, "The bytes of one element.", NULL},
     {"nbytes", get_nbytes, NULL, "The bytes of all elements.", NULL},
     {"device", get_device, NULL, "The Device that holds the array.", NULL},
-    {"__class__", ga_py_get_class, NULL, NULL, NULL},
+    {"__class__", ga_py_get_class, ga_py_set_class, NULL, NULL},
     {"__array_interface__", ga_py_get_interface, NULL, "NumPy's description of the host's memory.",
      NULL},
     {"_is_pending", get_is_pending, NULL, NULL, NULL},

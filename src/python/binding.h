@@ -223,6 +223,9 @@ static inline PyObject *ga_py_inherit(PyObject *result, PyObject *parent) {
                                         : ga_py_as_subclass(result, Py_TYPE(parent), parent);
 }
 
+/* The setter of __class__, which is object's. */
+int ga_py_set_class(PyObject *self, PyObject *type, void *closure);
+
 extern PyMethodDef ga_py_subclass_functions[];
 
 /* ---- origins.c ---- */

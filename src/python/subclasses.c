@@ -57,6 +57,15 @@ PyObject *ga_py_as_subclass(PyObject *result, PyTypeObject *type, PyObject *pare
     return result;
 }
 
+int ga_py_set_class(PyObject *self, PyObject *type, void *Py_UNUSED(closure)) {
+    PyObject *names = PyObject_GetAttrString((PyObject *)&PyBaseObject_Type, "__dict__");
+    PyObject *setter = names == NULL ? NULL : PyMapping_GetItemString(names, "__class__");
+    int status = setter == NULL ? -1 : Py_TYPE(setter)->tp_descr_set(setter, self, type);
+    Py_XDECREF(setter);
+    Py_XDECREF(names);
+    return status;
+}
+
 static PyObject *retyped(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *array = NULL;
     PyTypeObject *type = NULL;

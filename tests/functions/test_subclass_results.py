@@ -129,7 +129,7 @@ EXPRESSIONS = """
     xp.einsum('ij->ji', x); xp.einsum('ij,jk', x, x); xp.block([x, x]); xp.r_[x, x]
     np.exp(x); np.add.reduce(x); np.sum(x); np.flip(x); np.concatenate([x, x]); np.linalg.inv(x)
     x.astype(int); xp.astype(x, int); x.view(int); x.view(xp.ndarray); x.view(type=xp.ndarray)
-    x.getfield(np.int32, 4)
+    x.getfield(np.int32, 4); xp.isclose(x.sum(), 1); xp.random.default_rng(0).normal(x)
     xp.linalg.svd(x, compute_uv=False); xp.unique(x, return_counts=True); xp.nan_to_num(x, False)
 """
 

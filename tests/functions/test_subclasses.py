@@ -185,6 +185,20 @@ def test_finalize_may_assign_the_shape(xp):
     return [r.tolist() for r in (x, x.reshape(2, 3).T.ravel(), x.reshape(2, 3).sum(0))]
 
 
+@pytest.mark.parametrize("call", [lambda x: 1 / x, ga.log, np.log, lambda x: (x + 1e308).sum()])
+def test_errstate_applies(call):
+    with np.errstate(all="raise"), pytest.raises(FloatingPointError):
+        call(Track([0.0, 0.0]))
+
+
+def test_an_instance_can_change_its_class_but_a_plain_array_cannot():
+    x = Track([1.0])
+    x.__class__ = type("Other", (Track,), {})
+    assert type(x + 1).__name__ == "Other"
+    with pytest.raises(TypeError, match="__class__"):
+        ga.ones(1).__class__ = Bare
+
+
 def test_conversions_and_text():
     x = Track([1.0, 2.0], 8)
     assert ga.asanyarray(x) is x
