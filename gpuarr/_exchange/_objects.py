@@ -13,7 +13,8 @@ from gpuarr import _core
 from gpuarr._compose._operands import as_result
 from gpuarr._core import ndarray
 from gpuarr._exchange._fallback import fall_back
-from gpuarr._exchange._routing import has_hooks, is_readable, offer
+from gpuarr._exchange._routing import has_hooks, is_readable
+from gpuarr._exchange._wrappers import offer
 from gpuarr._runtime._operators import python_operator
 
 

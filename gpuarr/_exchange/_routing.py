@@ -8,7 +8,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 import numbers
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,8 @@ from gpuarr._compose._asarray import is_shared_by_view
 from gpuarr._compose._nesting import leaves
 from gpuarr._core import ndarray
 from gpuarr._exchange._fallback import fall_back, fits_device
+from gpuarr._exchange._wrappers import offer
 from gpuarr._runtime._devices import Device
-from gpuarr._runtime._memory import count_fallback
 from gpuarr._subclassing import _function_calls
 from gpuarr._subclassing._instances import is_instance
 
@@ -99,10 +99,6 @@ def may_start_again(ours: Any, numpys: Any, args: tuple[Any, ...], kwargs: dict[
     return not any(map(callable, leaves(given)))
 
 
-def _is_long(value: object) -> bool:
-    return isinstance(value, list | tuple) and len(value) > 100
-
-
 def _takes(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | None:
     """Whether the arguments fit a function's signature, or None if it shows none."""
     try:
@@ -122,63 +118,6 @@ def lacks_keyword(ours: Any, numpys: Any, args: tuple[Any, ...], kwargs: dict[st
         return True
     known = {name: value for name, value in kwargs.items() if name != "device"}
     return _takes(ours, args, kwargs) is False and _takes(numpys, args, known) is not False
-
-
-def _has_own(protocol: str, value: object) -> bool:
-    """Whether it has its own answer to a protocol. NumPy's subclasses expect NumPy's arrays."""
-    is_array = isinstance(value, ndarray | np.ndarray | type)
-    return not is_array and getattr(type(value), protocol, None) is not None
-
-
-def _may_wrap_ours(value: object) -> bool:
-    """False for what is itself data on the host, as a Series is."""
-    return (
-        _has_own("__array_function__", value)
-        or not hasattr(value, "__array__")
-        or isinstance(getattr(value, "data", None), ndarray)
-    )
-
-
-def _takers(protocol: str, values: Any) -> list[Any]:
-    """One object of each type that may take device arrays as they are, subclasses first."""
-    found: dict[type, Any] = {}
-    for value in leaves([x for x in values if not _is_long(x) or _has_own(protocol, x[0])]):
-        if _has_own(protocol, value) and _may_wrap_ours(value):
-            found.setdefault(type(value), value)
-    return sorted(found.values(), key=lambda x: sum(issubclass(kind, type(x)) for kind in found))
-
-
-def _answers(numpys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Any]:
-    """What the operands that wrap arrays, such as Dask's, make of the call."""
-    ufunc = numpys if isinstance(numpys, np.ufunc) else getattr(numpys, "__self__", None)
-    if isinstance(ufunc, np.ufunc):
-        method = "__call__" if numpys is ufunc else numpys.__name__
-        count = {"__call__": ufunc.nin, "reduce": 1, "accumulate": 1, "reduceat": 2}.get(method)
-        extras = args[count:] if count else ()
-        if numpys is ufunc and extras:
-            kwargs = {"out": extras, **kwargs}
-        elif extras:
-            kwargs = dict(zip(("axis", "dtype", "out", "keepdims", "initial"), extras)) | kwargs
-        if not isinstance(kwargs.get("out", ()), tuple):
-            kwargs = kwargs | {"out": (kwargs["out"],)}
-        if all(x is None for x in kwargs.get("out", ())):
-            kwargs = {name: value for name, value in kwargs.items() if name != "out"}
-        for taker in _takers("__array_ufunc__", (*args, *kwargs.get("out", ()))):
-            yield taker.__array_ufunc__(ufunc, method, *args[:count], **kwargs)
-    elif hasattr(numpys, "_implementation"):
-        takers = _takers("__array_function__", (*args, *kwargs.values()))
-        for taker in takers:
-            yield taker.__array_function__(numpys, (*map(type, takers), ndarray), args, kwargs)
-
-
-def offer(numpys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """The result from an operand that takes our arrays where they are, or NotImplemented."""
-    if any(isinstance(x, ndarray) for x in _core.arrays_among((*args, *kwargs.values()))):
-        for answer in _answers(numpys, args, kwargs):
-            if answer is not NotImplemented:
-                count_fallback()
-                return answer
-    return NotImplemented
 
 
 def _full_name(numpys: Any) -> str:

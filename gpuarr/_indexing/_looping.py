@@ -58,9 +58,8 @@ def apply_along_axis(
     for place in places:
         results[place] = func1d(lanes[place], *args, **kwargs)
     move: Any = moveaxis if isinstance(results, ndarray) else np.moveaxis
-    return move(
-        results, range(len(outer), results.ndim), range(along, along + results.ndim - len(outer))
-    )  # type: ignore[no-any-return]
+    own_axes = range(len(outer), results.ndim)
+    return move(results, own_axes, range(along, along + len(own_axes)))  # type: ignore[no-any-return]
 
 
 def apply_over_axes(func: Callable[[ndarray, int], Any], a: ArrayLike, axes: ShapeLike) -> ndarray:
