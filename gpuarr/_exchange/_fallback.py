@@ -100,8 +100,12 @@ class _HostCall:
 
     def _is_view(self, result: NDArray[Any]) -> bool:
         """Whether a write to it must show in other memory."""
-        masks = [x.mask for x in self._host_arrays if hasattr(type(x), "mask")]  # type: ignore[attr-defined]
-        sources = [*self._stand_ins.values(), *self._host_arrays, *masks]
+        # A masked array also has its mask, and a labelled one keeps its elements in `data`.
+        masks = [getattr(x, "_mask", None) for x in self._host_arrays]
+        others = (x for x in self._args if not isinstance(x, ndarray | np.ndarray | np.generic))
+        parts = [*masks, *(getattr(x, "data", None) for x in others)]
+        sources = [*self._stand_ins.values(), *self._host_arrays]
+        sources += [part for part in parts if isinstance(part, np.ndarray)]
         return is_shared_by_view(result) or any(
             result is source or np.may_share_memory(result, source) for source in sources
         )

@@ -233,6 +233,12 @@ def test_views_of_shared_host_memory_are_numpys():
     assert (memory[0], memory[8], numbers[0]) == (1, 2, 3)
 
 
+def test_a_view_of_a_labelled_array_is_numpys():
+    labelled = pytest.importorskip("xarray").DataArray(np.zeros((2, 2)))
+    ga.ravel(labelled)[3] = 1
+    assert labelled[1, 1] == 1
+
+
 def test_nothing_happens_twice(tmp_path):
     seen = []
     labels = ga.apply_along_axis(lambda row: seen.append(1) or f"{row.sum():.0f}", 1, ga.eye(2))
