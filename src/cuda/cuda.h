@@ -31,7 +31,7 @@ ga_status ga_cuda_count(int *count);
 ga_status ga_cuda_read_properties(int index, ga_cuda_properties *properties);
 
 /* Loads NVRTC, and starts on the kernels that programs are likely to need: on all of them, or else
- * on some if the cache is new. It creates no context, and so can run beside ga_cuda_open. */
+ * on the first if the cache is new. It creates no context, and so can run beside ga_cuda_open. */
 ga_status ga_cuda_start_compiling(int index, bool takes_all);
 
 /* Gives the same registered device each time. */

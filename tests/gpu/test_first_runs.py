@@ -28,7 +28,7 @@ def check(steps=3):
 
 
 def run(code, cache, processors=2, **variables):
-    """With few processors, nothing is compiled just in case but the first two general kernels."""
+    """With few processors, nothing is compiled just in case but the first general kernel."""
     allowed = sorted(os.sched_getaffinity(0))[:processors]
     start = f"import os; os.sched_setaffinity(0, {allowed})\n"
     settings = {"GPUARR_KERNELS": None, "GPUARR_SMALL": "0", "GPUARR_CACHE_DIR": str(cache)}

@@ -61,6 +61,8 @@ def test_stats_count_from_the_last_reset(x):
         "launches": 0,
         "host_ops": 0,
         "compiles": 0,
+        "compile_waits": 0,
+        "fallbacks": 0,
         "bytes_in_use": held,
         "peak_bytes": held,
         "bytes_uploaded": 0,
@@ -115,7 +117,7 @@ def test_timeit_reports_seconds_without_the_warmup(monkeypatch):
     timing = ga.timeit(function)
     assert timing.times == pytest.approx([0.03, 0.01, 0.02, 0.04, 0.05, 0.06])
     assert (timing.best, timing.median, timing.warmup) == pytest.approx((0.01, 0.035, 2))
-    assert repr(timing) == "35 ms per call (median of 6; best 10 ms, warm-up 2 s)"
+    assert repr(timing) == "35 ms per call (median of 6; best 10 ms, first call 2 s)"
 
 
 @pytest.mark.parametrize(

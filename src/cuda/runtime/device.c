@@ -191,8 +191,11 @@ ga_status ga_cuda_start_compiling(int index, bool takes_all) {
     }
     GA_TRY(ga_compiler_prepare(&gpus[index]->compiler, &gpus[index]->properties));
     GA_TRY(ga_host.find_path("cache", folder, sizeof folder));
-    bool is_wanted = takes_all || (ga_disk_cache_is_new(folder) && !ga_wants_own_kernels());
-    return is_wanted ? ga_request_common_kernels(&gpus[index]->device, takes_all) : GA_OK;
+    if (takes_all) {
+        return ga_request_common_kernels(&gpus[index]->device);
+    }
+    bool is_wanted = ga_disk_cache_is_new(folder) && !ga_wants_own_kernels();
+    return is_wanted ? ga_request_lean_kernel(&gpus[index]->device) : GA_OK;
 }
 
 bool ga_is_cuda(const ga_device *device) {

@@ -3,6 +3,10 @@
 
 #include "cuda/runtime/gpu.h"
 
+/* Guesses slow the compile that a plan is waiting for, and an exit, so a short script makes none.
+ */
+#define MISSES_TO_GUESS 3
+
 /* The kernel with all ops takes seconds, so it is built only once this many plans have missed it.
  */
 #define MISSES_FOR_ALL_OPS 4
@@ -25,22 +29,22 @@ static ga_status request(ga_device *device, ga_op_set ops, ga_urgency urgency) {
     return ga_request_kernel(&order, urgency);
 }
 
-ga_status ga_request_common_kernels(ga_device *device, bool takes_all) {
-    ga_gpu *gpu = ga_gpu_of(device);
-    if (gpu->has_requested_common && !takes_all) {
-        return GA_OK;
-    }
-    gpu->has_requested_common = true;
-    GA_TRY(request(device, GA_LEAN_OPS, GA_FOR_EVERY_PLAN));
+ga_status ga_request_lean_kernel(ga_device *device) {
+    return request(device, GA_LEAN_OPS, GA_FOR_EVERY_PLAN);
+}
+
+static ga_status request_guesses(ga_device *device) {
     GA_TRY(request(device, GA_BASIC_OPS, GA_JUST_IN_CASE));
-    if (!takes_all && !ga_has_spare_processors()) {
-        return GA_OK;
-    }
-    GA_TRY(takes_all ? request(device, GA_ALL_OPS, GA_FOR_EVERY_PLAN) : GA_OK);
     GA_TRY(request(device, GA_DRAWING_OPS, GA_JUST_IN_CASE));
     GA_TRY(request(device, GA_COMPLEX_OPS, GA_JUST_IN_CASE));
     GA_TRY(ga_request_common_scans(device));
     return ga_request_common_sorts(device);
+}
+
+ga_status ga_request_common_kernels(ga_device *device) {
+    GA_TRY(request(device, GA_ALL_OPS, GA_FOR_EVERY_PLAN));
+    GA_TRY(ga_request_lean_kernel(device));
+    return request_guesses(device);
 }
 
 static ga_status poll_sets(ga_device *device, ga_op_set ops, bool reads_cache,
@@ -61,13 +65,12 @@ ga_status ga_find_general(ga_device *device, ga_op_set ops, bool waits, ga_cuda_
     *kernel = NULL;
     GA_TRY(poll_sets(device, ops, false, kernel));
     GA_TRY(poll_sets(device, ops, true, kernel));
-    if (*kernel != NULL) {
-        return GA_OK;
-    }
-    if (ops != GA_ALL_OPS || ++ga_gpu_of(device)->misses_of_all_ops >= MISSES_FOR_ALL_OPS) {
+    ga_gpu *gpu = ga_gpu_of(device);
+    if (*kernel == NULL && (ops != GA_ALL_OPS || ++gpu->misses_of_all_ops >= MISSES_FOR_ALL_OPS)) {
         GA_TRY(request(device, ops, ops == GA_ALL_OPS ? GA_JUST_IN_CASE : GA_FOR_EVERY_PLAN));
     }
-    return ga_request_common_kernels(device, false);
+    bool guesses = ++gpu->misses == MISSES_TO_GUESS && ga_has_spare_processors();
+    return guesses ? request_guesses(device) : GA_OK;
 }
 
 ga_status ga_launch_general(ga_device *device, ga_cuda_kernel *kernel, ga_general_launch *launch) {

@@ -11,9 +11,10 @@ ga_status ga_find_general(ga_device *device, ga_op_set ops, bool waits, ga_cuda_
 
 ga_status ga_launch_general(ga_device *device, ga_cuda_kernel *kernel, ga_general_launch *launch);
 
-/* Requests the kernels that programs are likely to need: the general ones, and the usual scans and
- * sorts. Unless it is to take all, it takes what the processors have room for. */
-ga_status ga_request_common_kernels(ga_device *device, bool takes_all);
+ga_status ga_request_lean_kernel(ga_device *device);
+
+/* All the general ones, and the usual scans and sorts. */
+ga_status ga_request_common_kernels(ga_device *device);
 
 /* In routines/. */
 ga_status ga_request_common_scans(ga_device *device);

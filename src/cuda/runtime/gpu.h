@@ -73,7 +73,7 @@ typedef struct {
     ga_lane lanes[GA_MAX_LANES];
 
     ga_compiler compiler;
-    bool has_requested_common;
+    int64_t misses; /* launches that had no kernel of their own */
     int misses_of_all_ops;
     int64_t general_work_until; /* by ga_microseconds, as estimated */
 

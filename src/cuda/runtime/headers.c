@@ -29,8 +29,16 @@
     X(transpose, cuh)                                                                              \
     X(general, cuh)                                                                                \
     X(machine, cuh)                                                                                \
-    X(program, h) X(tiles, cuh) X(reducers, cuh) X(ops_special, cuh) X(ops_indexing, cuh)          \
-        X(scan, cuh) X(scan_short, cuh) X(sort_keys, cuh) X(sort_block, cuh) X(sort_radix, cuh)
+    X(program, h)                                                                                  \
+    X(tiles, cuh)                                                                                  \
+    X(reducers, cuh)                                                                               \
+    X(ops_special, cuh)                                                                            \
+    X(ops_indexing, cuh)                                                                           \
+    X(scan, cuh)                                                                                   \
+    X(scan_short, cuh)                                                                             \
+    X(sort_keys, cuh)                                                                              \
+    X(sort_block, cuh)                                                                             \
+    X(sort_radix, cuh)
 
 /* The stems of the headers in src/core that kernels share with the CPU device. */
 #define CORE_HEADERS(X)                                                                            \
