@@ -58,16 +58,17 @@ def serve(library, rows, has_libraries):
     print(json.dumps({"first": first, "warm": warm, "waits": waits}))
 
 
-def measure(library, rows, is_warmed=False):
-    with tempfile.TemporaryDirectory() as caches:
-        folders = {name: os.path.join(caches, name) for name in CACHE_VARIABLES}
-        environment = os.environ | folders | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        if is_warmed:
-            warm = [sys.executable, "-m", "gpuarr", "warm"]
-            subprocess.run(warm, env=environment, check=True, stdout=sys.stderr)
-        command = [sys.executable, __file__, f"--serve={library}", f"--rows={rows}"]
-        command += ["--has-libraries"] * is_warmed
-        return json.loads(subprocess.check_output(command, env=environment))
+def measure(library, rows, caches, is_warmed=False):
+    """A warmed run has a new kernel cache. The driver's, where cuFFT keeps its kernels, stays."""
+    folders = {name: os.path.join(caches, library, name) for name in CACHE_VARIABLES}
+    environment = os.environ | folders | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    if is_warmed:
+        environment["GPUARR_CACHE_DIR"] = os.path.join(caches, "warmed")
+        warm = [sys.executable, "-m", "gpuarr", "warm"]
+        subprocess.run(warm, env=environment, check=True, stdout=sys.stderr)
+    command = [sys.executable, __file__, f"--serve={library}", f"--rows={rows}"]
+    command += ["--has-libraries"] * is_warmed
+    return json.loads(subprocess.check_output(command, env=environment))
 
 
 def excess(times):
@@ -106,8 +107,10 @@ def main():
     if ga.default_device().kind != "cuda":
         parser.error("only a GPU compiles kernels")
     has_peer = not options.no_peer and importlib.util.find_spec("cupy")
-    empty, warmed = measure("gpuarr", options.rows), measure("gpuarr", options.rows, True)
-    return report(rows, empty, warmed, measure("cupy", options.rows) if has_peer else None)
+    with tempfile.TemporaryDirectory() as caches:
+        empty = measure("gpuarr", options.rows, caches)
+        warmed = measure("gpuarr", options.rows, caches, is_warmed=True)
+        return report(rows, empty, warmed, has_peer and measure("cupy", options.rows, caches))
 
 
 if __name__ == "__main__":

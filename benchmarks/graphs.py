@@ -104,7 +104,7 @@ def main():
     parser.add_argument("--sides", default="10,100,1000,2000,3000,4000")
     parser.add_argument("--numpy-up-to", type=int, default=3000, help="NumPy soon takes minutes")
     options = parser.parse_args()
-    _core.set_budgets(small_size=0)
+    _core.set_budgets(small_size=0, general_launches=0)
     print(f"On {ga.default_device().name}, in ms:\n")
     print("| side | graph of `@` | graph of a RawKernel | no graph | CuPy | NumPy |")
     print("|---|---|---|---|---|---|")

@@ -142,8 +142,8 @@ class Report:
             )
         if self.first_calls:
             lines.append(
-                "A first call is gpuarr's, in ms, in a new process with an empty kernel cache and "
-                "NVIDIA's libraries already loaded."
+                "A first call is gpuarr's, in ms, in a new process with the kernel cache that "
+                "`warm` leaves, and NVIDIA's libraries already loaded."
             )
         lines.append(f"Device: {self.device}. Host: {self.host}.")
         lines.append(f"Python {self.python}, {versions}.")

@@ -57,6 +57,14 @@ def _cross(a: Any, b: Any, **options: Any) -> Any:
     return np.cross(a, b)
 
 
+def _inv(x: Any) -> Any:
+    """NumPy's checks take longer than a small inverse. Its loop answers a singular one with NaN."""
+    if x.ndim != 2 or x.dtype.char != "d":
+        return np.linalg.inv(x)
+    inverse = np.linalg._umath_linalg.inv(x)  # type: ignore[attr-defined]
+    return np.linalg.inv(x) if cmath.isnan(inverse.item(0)) else inverse
+
+
 def _is_finite(x: Any) -> bool:
     return cmath.isfinite(np.vdot(x, x))
 
@@ -93,6 +101,7 @@ def _without_warning(
 _REPLACEMENTS: dict[str, Callable[..., Any]] = {
     "argsort": _argsort,
     "cross": _cross,
+    "inv": _inv,
     "nanmax": lambda x, axis=None, *, keepdims=False: np.fmax.reduce(x, axis, keepdims=keepdims),
     "nanmin": lambda x, axis=None, *, keepdims=False: np.fmin.reduce(x, axis, keepdims=keepdims),
     "norm": _norm,

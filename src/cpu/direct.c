@@ -122,7 +122,8 @@ static bool fold_vector(const ga_cpu_loops *loops, const ga_plan *plan) {
     intptr_t count = plan->extents[1];
     if (ga_op_has(step->op, GA_LOCATES)) {
         ga_cpu_search *search = (step->op == GA_OP_ARGMIN ? loops->argmin : loops->argmax)[dtype];
-        bool suits = values.stride == ga_itemsize(dtype) && plan->loads[1].strides[1] == 1;
+        bool suits =
+            count == 1 || (values.stride == ga_itemsize(dtype) && plan->loads[1].strides[1] == 1);
         return suits && search != NULL && search(values.data, count, (intptr_t *)total, NULL) == 0;
     }
     const ga_cpu_loop *loop = numpys_loop(loops, plan, step);

@@ -59,7 +59,9 @@ PATTERNS = "o oo ox xo o1 l moo xox".split()
 LEFT_OUT = {
     "big_endian": UPLOADING.split(),  # such data is converted
     "matrix": ["dstack"],  # NumPy's writes out of bounds
-    "series": ["digitize", "histogram"],  # NaN is no edge of a bin
+    # NaN is no edge of a bin, and each library's transform spreads it in its own way.
+    "series": ["digitize", "histogram", *np.fft.__all__],
+    **dict.fromkeys(["frame", "labelled"], ("eig", "eigh", "qr", "svd")),  # vectors' signs are open
     "word": ["trim_zeros"],  # an older NumPy takes any word as `trim`
 }
 

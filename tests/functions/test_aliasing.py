@@ -87,8 +87,7 @@ def test_a_view_stays_within_its_memory_and_aligned():
         as_strided(v, (2,), (4,))
     with pytest.raises(ValueError, match="aligned"):
         v[1:3].view(complex)
-    with pytest.raises(TypeError, match=">f8"):
-        v.view(">f8")
+    assert v.view(">f8").tolist() == np.arange(8.0).view(">f8").tolist()
 
 
 def test_what_cannot_be_written_safely_stays_read_only():

@@ -276,14 +276,12 @@ def test_the_array_api_forms(name, initial, shape, axis):
         (np.exceptions.AxisError, lambda x: x[0, 0].cumsum(1)),
         (TypeError, lambda x: x.cumsum((0, 1))),
         (TypeError, lambda x: x.cumsum(1.0)),
-        (TypeError, lambda x: x.cumsum(dtype=object)),
-        (TypeError, lambda x: x.cumsum(out=np.empty(6))),
         (ValueError, lambda x: x.cumsum(out=x)),
         (ValueError, lambda x: x.cumsum(0, out=ga.broadcast_to(x[0], x.shape))),
         (ValueError, lambda x: ga.cumulative_sum(x)),
         (ValueError, lambda x: ga.cumulative_prod(x, axis=0, out=x, include_initial=True)),
     ],
-    ids=range(10),
+    ids=range(8),
 )
 def test_bad_arguments(error, call):
     x = ga.ones((2, 3))

@@ -2,6 +2,7 @@
 
 import inspect
 import pydoc
+import warnings
 from types import ModuleType
 
 import numpy as np
@@ -44,7 +45,8 @@ def public_objects(module):
 
 @pytest.fixture(scope="module")
 def public():
-    found = dict(public_objects(ga))
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # NumPy's names
+        found = dict(public_objects(ga))
     samples = "sum add ndarray.reshape ufunc.at linalg.svd random.Generator.normal special.erf"
     assert {f"gpuarr.{name}" for name in samples.split()} <= set(found)
     # NumPy's own objects, which pass through, are for NumPy to describe.
