@@ -133,6 +133,30 @@ static int write_values(const invocation *job, PyObject *const *values) {
                                      : ga_assign_where(targets[0], mask_of(job), &source));
 }
 
+/* An `out` that is larger than the inputs gives its shape to the other output too. */
+static int spread(PyObject **value, const ga_array *out) {
+    const ga_array *array = ga_py_unwrap(*value);
+    if (array->ndim == out->ndim && ga_array_size(array) == ga_array_size(out)) {
+        return 0;
+    }
+    ga_blueprint blueprint = {out->device, array->dtype, out->ndim, out->shape, NULL};
+    ga_array *larger = NULL;
+    PyObject *result = GA_CALL(ga_empty(&blueprint, &larger)) < 0 ? NULL : ga_py_wrap(larger);
+    if (result == NULL ||
+        GA_CALL(ga_assign(larger, &(ga_operand){.array = array, .dtype = array->dtype})) < 0) {
+        Py_XDECREF(result);
+        return -1;
+    }
+    Py_SETREF(*value, result);
+    return 0;
+}
+
+static int spread_new_output(const invocation *job, PyObject **values) {
+    int given = job->targets[0] == NULL;
+    bool has_one_of_each = values[1] != NULL && job->targets[given] && !job->targets[!given];
+    return has_one_of_each ? spread(&values[!given], target_of(job, given)) : 0;
+}
+
 /* Records every output before it writes any, since an output may be an input too. */
 static int record_then_write(invocation *job) {
     int count = job->ufunc->output_count;
@@ -140,7 +164,8 @@ static int record_then_write(invocation *job) {
     if (values[0] != NULL && count > 1) {
         values[1] = record_value(job, 1);
     }
-    int status = values[count > 1] == NULL ? -1 : write_values(job, values);
+    bool has_values = values[count > 1] != NULL && spread_new_output(job, values) == 0;
+    int status = has_values ? write_values(job, values) : -1;
     for (int output = 0; output < GA_MAX_OUTPUTS; output++) {
         if (job->targets[output] == NULL) {
             job->targets[output] = values[output];
