@@ -23,13 +23,13 @@ HOMES = ("numpy", *_PYLABS)
 _VIEWING = frozenset(
     """
     array_split as_strided asanyarray asarray asarray_chkfinite ascontiguousarray asfortranarray
-    atleast_1d atleast_2d atleast_3d broadcast_arrays broadcast_to diagonal dsplit expand_dims flip
-    fliplr flipud frombuffer hsplit imag matrix_transpose moveaxis permute_dims ravel real
-    real_if_close require reshape rollaxis rot90 sliding_window_view split squeeze swapaxes
-    transpose trim_zeros unstack vsplit
+    atleast_1d atleast_2d atleast_3d broadcast_arrays broadcast_to diagonal dsplit einsum
+    expand_dims flip fliplr flipud frombuffer hsplit imag matrix_transpose moveaxis permute_dims
+    ravel real real_if_close require reshape rollaxis rot90 sliding_window_view split squeeze
+    swapaxes transpose trim_zeros unstack vsplit
     """.split()
 )
-_VIEWING_IF_ASKED = ("array", "astype", "meshgrid")  # by `copy=`
+_VIEWING_IF_ASKED = ("array", "astype", "meshgrid", "nan_to_num")  # by `copy=`
 _ARRAY_TYPES = (_core.ndarray, np.ndarray)
 
 # By the name of each of NumPy's modules: what stands for it, which may be itself.

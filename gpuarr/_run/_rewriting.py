@@ -37,14 +37,17 @@ def _through(gate: str | ast.expr, node: ast.expr) -> ast.expr:
     return ast.copy_location(ast.Subscript(gate, node, ast.Load()), node)
 
 
+def _is_starred(call: ast.Call) -> bool:
+    return any(isinstance(each, ast.Starred) for each in call.args)
+
+
 def _start_at_method_name(call: ast.Call, scope: Scope) -> None:
     """Python places a method's call on the line of its name, but will no longer see a method."""
     method = call.func
     if not isinstance(method, ast.Attribute) or method.end_lineno == call.lineno:
         return
-    unpacks = any(isinstance(each, ast.Starred) for each in call.args)
     if (
-        unpacks
+        _is_starred(call)
         or any(each.arg is None for each in call.keywords)
         or scope.is_imported(method.value)
     ):
@@ -111,6 +114,8 @@ class _Rewriter:
     def _Call(self, node: ast.Call) -> tuple[str, str] | None:
         if self._scope.builtin_name(node.func) == "type" and len(node.args) == 1:
             return "type", ""
+        if self._scope.builtin_name(node.func) == "memoryview" and not _is_starred(node):
+            return "converted", "args"
         if self._scope.is_own_function(node.func):
             return None
         _start_at_method_name(node, self._scope)

@@ -77,11 +77,20 @@ static PyObject *construct_amended(PyTypeObject *type, PyObject *args,
 
 /* ---- Viewing(numpys, ours[, keyword]): only NumPy's can give a view of host memory ---- */
 
+/* The first, even if it is named; or the only one after einsum's subscripts. */
+static PyObject *viewed_argument(PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+    if (count == 2 && PyUnicode_Check(args[0])) {
+        return args[1];
+    }
+    return count > 0 || (keywords != NULL && PyTuple_GET_SIZE(keywords) > 0) ? args[0] : Py_None;
+}
+
 static PyObject *call_by_memory(PyObject *object, PyObject *const *args, size_t flags,
                                 PyObject *keywords) {
     const pair *self = (pair *)object;
-    bool is_host = PyVectorcall_NARGS(flags) > 0 && !ga_py_is_array(args[0]) &&
-                   PyObject_CheckBuffer(args[0]) && !PyArray_IsScalar(args[0], Generic);
+    PyObject *viewed = viewed_argument(args, PyVectorcall_NARGS(flags), keywords);
+    bool is_host = !ga_py_is_array(viewed) && PyObject_CheckBuffer(viewed) &&
+                   !PyArray_IsScalar(viewed, Generic);
     bool may_view = self->keyword == NULL ||
                     (keywords != NULL && PySequence_Contains(keywords, self->keyword) > 0);
     return is_host && may_view && !ga_py_is_capturing()

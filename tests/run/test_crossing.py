@@ -124,6 +124,18 @@ def test_only_a_large_result_that_is_the_programs_alone_moves_to_the_device(pass
         """)
 
 
+def test_writes_through_views_reach_either_kind_of_array(passes):
+    passes("""
+        host, x = library.make((2, 2)), np.ones(2)
+        np.einsum("ii->i", host)[:] = 2
+        np.transpose(a=host)[0, 1] = 3
+        np.nan_to_num(host, copy=False)[0, 1] = 4
+        assert host.tolist() == [[2, 4], [3, 2]] and is_ours(np.einsum("ij,j", host, x))
+        memoryview(x)[0] = 5.0
+        assert x.tolist() == [5, 1]
+        """)
+
+
 def test_tangled_containers_are_searched_once(passes):
     passes("""
         graph = [[] for _ in range(400)]
