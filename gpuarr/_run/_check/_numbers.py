@@ -51,5 +51,7 @@ def agree(first: bytes, second: bytes) -> bool:
         return first.lstrip(b"+") == second.lstrip(b"+") or not (first + second).strip(b"+-0")
     a, b = _Printed.read(first), _Printed.read(second)
     error = _SINGLE_ERROR if a.could_be_single() and b.could_be_single() else _DOUBLE_ERROR
-    unit = min(a.unit, b.unit) if max(a.digits, b.digits) >= _LEAST_DIGITS else 0
+    # NumPy prints `1000.` only if the digits that would follow are zeros.
+    is_rounded = not (first.endswith(b".") or second.endswith(b"."))
+    unit = min(a.unit, b.unit) if is_rounded and max(a.digits, b.digits) >= _LEAST_DIGITS else 0
     return math.isclose(a.value, b.value, rel_tol=error, abs_tol=1.001 * unit)
