@@ -12,6 +12,8 @@ from types import FunctionType
 
 import numpy as np
 
+from gpuarr._runtime._callers import is_installed_file, package_of
+
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "gpuarr"}
 _HOLDERS = (Collection, functools.partialmethod, functools.cached_property, np.vectorize, np.poly1d)
@@ -22,10 +24,6 @@ _FUNCTIONS_TO_SEARCH = 100
 
 class LargePackageError(Exception):
     """Its argument names an installed package in which the search has met too many functions."""
-
-
-def package_of(module_name: object) -> str:
-    return str(module_name).partition(".")[0]
 
 
 class Libraries:
@@ -63,7 +61,7 @@ class Libraries:
     def count(self, function: FunctionType) -> None:
         package = package_of(function.__globals__.get("__name__"))
         self._functions_met[package] += 1
-        is_installed = "-packages" in function.__code__.co_filename
+        is_installed = is_installed_file(function.__code__.co_filename)
         is_own = package == next(iter(self._functions_met))
         if is_installed and not is_own and self._functions_met[package] > _FUNCTIONS_TO_SEARCH:
             raise LargePackageError(package)

@@ -36,9 +36,10 @@ import numpy as np
 
 from gpuarr._capture import _places
 from gpuarr._capture._bytecode import MEASURED, UNREAD, Bounds, Mentions, Path, mentions_of
-from gpuarr._capture._libraries import CONSTRUCTORS, LargePackageError, Libraries, package_of
+from gpuarr._capture._libraries import CONSTRUCTORS, LargePackageError, Libraries
 from gpuarr._capture._places import ABSENT, Place
 from gpuarr._core import counterparts, ndarray
+from gpuarr._runtime._callers import package_of
 from gpuarr._runtime._running import originals
 
 _P = TypeVar("_P", bound=Place)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from gpuarr._core import ndarray
 from gpuarr._exchange._fallback import LARGE
 from gpuarr._exchange._transfers import report_download
-from gpuarr._runtime._callers import Kind, kind_of_module
+from gpuarr._runtime._callers import Kind, kind_of_module, package_of
 from gpuarr._runtime._recording import state
 from gpuarr._runtime._warnings import HostFallbackWarning, warn
 
@@ -48,7 +48,7 @@ def _class_tests(code: CodeType) -> frozenset[int]:
 
 
 def _knows_other_arrays(module: dict[str, Any], kind: int) -> bool:
-    if module["__name__"].partition(".")[0] in _KNOWING:
+    if package_of(module["__name__"]) in _KNOWING:
         return not module["__name__"].startswith(("numpy.ctypeslib", "numpy.testing"))
     # Much of such a library is still written for NumPy alone. The rest imports `array_namespace`.
     return kind == Kind.DEVICE_LIBRARY and "namespace" in " ".join(module)

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from types import FrameType
 from typing import Any
 
-from gpuarr._runtime._callers import Kind, is_users_code, kind_of_module
+from gpuarr._runtime._callers import Kind, is_users_code, kind_of_module, package_of
 
 
 class Side(enum.IntEnum):
@@ -45,7 +45,7 @@ def is_users(module: dict[str, Any]) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def _is_users(name: str, path: str) -> bool:
-    package = name.partition(".")[0]
+    package = package_of(name)
     if package in ("__main__", "__mp_main__"):
         return not path.startswith(_OURS)
     if not is_users_code({"__name__": name, "__file__": path}):
@@ -89,7 +89,7 @@ def _nearest_with_file(name: str) -> dict[str, Any] | None:
 
 @functools.cache
 def side_of_module(name: str) -> Side:
-    package = name.partition(".")[0]
+    package = package_of(name)
     if package in _TAKING_DEVICE_ARRAYS or name.endswith("dlpack"):
         return Side.NO_CROSSING
     if package in _COMPILERS:
@@ -121,6 +121,6 @@ def side_of_class(kind: type) -> Side:
     if side := _side_of_own_class(kind):
         return side
     bases = kind.__mro__ or ()  # None while the class is being made
-    is_ours = any(_module_of(base).partition(".")[0] == "gpuarr" for base in bases)
+    is_ours = any(package_of(_module_of(base)) == "gpuarr" for base in bases)
     is_heir = not is_ours and any(map(_side_of_own_class, bases))
     return Side.HEIR if is_heir else Side.NO_CROSSING

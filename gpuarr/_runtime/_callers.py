@@ -6,7 +6,7 @@ import enum
 import functools
 import os
 import sys
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from gpuarr import _core
@@ -23,16 +23,26 @@ class Kind(enum.IntEnum):
     OWN_CODE = 4  # so are gpuarr's
 
 
+_INSTALLATION_FOLDERS = frozenset(("site-packages", "dist-packages"))
+
 _device_libraries: set[str] = set()
 
 
+def package_of(module_name: object) -> str:
+    return str(module_name).partition(".")[0]
+
+
+def is_installed_file(path: object) -> bool:
+    return not _INSTALLATION_FOLDERS.isdisjoint(str(path).split(os.sep))
+
+
 def _package(module: dict[str, Any]) -> str:
-    return str(module.get("__name__")).partition(".")[0]
+    return package_of(module.get("__name__"))
 
 
 def _is_installed(module: dict[str, Any]) -> bool:
     """A program is the user's, wherever it lies."""
-    return "-packages" in str(module.get("__file__")) and _package(module) != "__main__"
+    return is_installed_file(module.get("__file__")) and _package(module) != "__main__"
 
 
 def is_users_code(module: dict[str, Any]) -> bool:
@@ -47,11 +57,18 @@ def _has_compiled_parts(package: str) -> bool:
     return any(name.endswith(".so") for name in files)
 
 
-def _is_gpuarrs(value: object) -> bool:
-    """Whether this is one of our modules, functions or types. No code of the value's may run."""
+def _origin(value: object) -> str:
+    """The package that a module or a function is from. No code of the value's may run."""
     if type(value) is ModuleType:
-        return _package(vars(value)) == "gpuarr"
-    return value is _core.ndarray or type(value) in (_core.Function, _core.ufunc)
+        return _package(vars(value))
+    if type(value) is FunctionType:
+        return package_of(value.__module__)
+    is_ours = value is _core.ndarray or type(value) in (_core.Function, _core.ufunc)
+    return "gpuarr" if is_ours else ""
+
+
+def _imported_packages(module: dict[str, Any]) -> set[str]:
+    return set(map(_origin, list(module.values())))
 
 
 def kind_of_module(module: dict[str, Any]) -> Kind:
@@ -62,8 +79,12 @@ def kind_of_module(module: dict[str, Any]) -> Kind:
         return Kind.OWN_CODE
     if _package(module) in _device_libraries:
         return Kind.DEVICE_LIBRARY
-    if any(map(_is_gpuarrs, list(module.values()))):
+    imported = _imported_packages(module)
+    if "gpuarr" in imported:
         return Kind.USERS_CODE
+    # With its array API on, SciPy refuses a mix of NumPy's arrays and ours.
+    if "scipy" in imported and os.environ.get("SCIPY_ARRAY_API"):
+        return Kind.HOST_LIBRARY
     return Kind.COMPILED_LIBRARY if _has_compiled_parts(_package(module)) else Kind.HOST_LIBRARY
 
 

@@ -45,13 +45,16 @@ static PyObject *compute(PyObject *object, PyObject *const *args, size_t flags,
     return ga_py_publish_call(result, args, PyVectorcall_NARGS(flags), self->holders);
 }
 
-static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
-    PyObject *result = compute(object, args, flags, keywords);
+static PyObject *hand_over(PyObject *result, PyObject *const *args, size_t flags) {
     bool may_be_method = PyVectorcall_NARGS(flags) > 0 && ga_py_is_array(args[0]);
     return may_be_method ? ga_py_hand_over(result) : result;
 }
 
-/* The extension's own functions publish and hand over their results themselves. */
+static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
+    return hand_over(compute(object, args, flags, keywords), args, flags);
+}
+
+/* The extension's own functions publish their results themselves. */
 static PyObject *call_builtin(PyObject *object, PyObject *const *args, size_t flags,
                               PyObject *keywords) {
     const public_function *self = (public_function *)object;
@@ -59,10 +62,10 @@ static PyObject *call_builtin(PyObject *object, PyObject *const *args, size_t fl
                         keywords};
     int needs_numpy = ga_py_needs_numpy(&whole);
     if (needs_numpy != 0) {
-        return needs_numpy < 0 ? NULL : ga_py_fall_through(&whole);
+        return needs_numpy < 0 ? NULL : hand_over(ga_py_fall_through(&whole), args, flags);
     }
     PyObject *result = self->builtin(self->function, args, flags, keywords);
-    return result != NULL ? result : ga_py_after_failure(&whole);
+    return hand_over(result != NULL ? result : ga_py_after_failure(&whole), args, flags);
 }
 
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keywords) {

@@ -157,6 +157,23 @@ static int to_bool(PyObject *self) {
     return truth;
 }
 
+/* A library that computes with lazy scalars may use them as keys, as it would NumPy's. */
+static Py_hash_t hash(PyObject *self) {
+    if (!((ga_py_array *)self)->is_scalar) {
+        return PyObject_HashNotImplemented(self);
+    }
+    PyObject *scalar = download_scalar(ga_py_unwrap(self));
+    PyObject *unequal = scalar == NULL ? NULL : PyObject_RichCompare(scalar, scalar, Py_NE);
+    Py_hash_t result = -1;
+    if (unequal != NULL) {
+        /* A NaN hashes by identity, and the host's scalar is a new object each time. */
+        result = PyObject_IsTrue(unequal) ? PyBaseObject_Type.tp_hash(self) : PyObject_Hash(scalar);
+    }
+    Py_XDECREF(unequal);
+    Py_XDECREF(scalar);
+    return result;
+}
+
 static PyObject *format(PyObject *self, PyObject *specification) {
     const ga_array *array = ga_py_unwrap(self);
     if (array->ndim != 0 || !PyUnicode_Check(specification)) {
@@ -182,10 +199,6 @@ PyMethodDef ga_py_number_methods[] = {
 };
 
 PyType_Slot ga_py_number_slots[] = {
-    {Py_nb_float, to_float},
-    {Py_nb_int, to_int},
-    {Py_nb_bool, to_bool},
-    {Py_nb_index, to_index},
-    {Py_tp_hash, PyObject_HashNotImplemented},
-    {0, NULL},
+    {Py_nb_float, to_float}, {Py_nb_int, to_int}, {Py_nb_bool, to_bool},
+    {Py_nb_index, to_index}, {Py_tp_hash, hash},  {0, NULL},
 };

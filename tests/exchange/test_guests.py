@@ -12,7 +12,7 @@ import weakref
 
 import numpy as np
 import pytest
-from support import assert_same, counted, sample
+from support import assert_same, counted, run_python, sample
 
 import gpuarr as ga
 from gpuarr import _core
@@ -156,6 +156,42 @@ def test_large_work_stays_on_the_device(installed, compiled):
 def test_a_library_that_knows_device_arrays_keeps_them(installed, imports, first):
     convert = installed(first + "return x.astype('f4') * 2", True, imports)
     assert type(convert(ga.zeros(3))) is ga.ndarray
+
+
+def test_a_folder_may_be_named_like_an_installations():
+    module = {"__name__": "helpers", "__file__": "/home/my-packages/helpers.py", "np": np}
+    assert not eval("lambda x: isinstance(x, np.ndarray)", module)(ga.zeros(3))
+
+
+def test_a_library_can_use_its_lazy_scalars_as_keys(installed):
+    count = installed("x.__array_namespace__(); return len(set(x)), {x[0]: 'a'}[1], {x[3]}")
+    distinct, found, (nan,) = count(ga.asarray([1, 2, 1, np.nan]))
+    assert (distinct, found) == (3, "a") and hash(nan) == hash(nan)
+    with pytest.raises(TypeError, match="unhashable"):
+        hash(ga.asarray(1))
+
+
+def test_libraries_that_mix_arrays_beside_the_array_api():
+    pytest.importorskip("sklearn")
+    pytest.importorskip("skimage")
+    program = """
+        import gpuarr as ga, numpy as np, sklearn.cluster
+        from scipy import stats
+        from skimage.feature import match_template
+
+        def results(xp):
+            image = xp.asarray(np.random.default_rng(0).random((8, 8)))
+            yield match_template(image, image[2:5, 3:6])
+            yield stats.skew(image)
+            yield stats.rv_discrete(values=(xp.arange(2), xp.asarray([0.25, 0.75]))).mean()
+            yield sklearn.cluster.MeanShift(bandwidth=0.3).fit(image.reshape(-1, 2)).labels_
+
+        sklearn.set_config(array_api_dispatch=True)
+        for got, wanted in zip(results(ga), results(np)):
+            np.testing.assert_allclose(ga.asnumpy(got), wanted, atol=1e-12)
+    """
+    done = run_python(program, env={"SCIPY_ARRAY_API": "1"})
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize(
