@@ -102,17 +102,9 @@ void ga_end_alias(ga_storage *storage) {
 
 /* ---- A turn on the device ---- */
 
-/* The elements that a use of the array may touch. A replay may touch all. */
-static ga_region used_region(const ga_array *array) {
-    static const int64_t one = 1;
-    const ga_storage *storage = array->storage;
-    return storage->pins > 0 ? (ga_region){1, 1, 0, &storage->bytes, &one} : ga_array_region(array);
-}
-
 static struct ga_alias_use *find_use(const ga_array *array) {
     struct ga_alias_use *use = array->device->graph->alias_uses;
-    while (use != NULL && (use->view->storage != array->storage ||
-                           (array->storage->pins == 0 && !ga_is_same_view(use->view, array)))) {
+    while (use != NULL && !ga_is_same_view(use->view, array)) {
         use = use->next;
     }
     return use;
@@ -120,14 +112,13 @@ static struct ga_alias_use *find_use(const ga_array *array) {
 
 static ga_status add_use(const ga_array *array) {
     ga_graph *graph = array->device->graph;
-    ga_region region = used_region(array);
+    ga_region region = ga_array_region(array);
     struct ga_alias_use *use = ga_allocate(sizeof *use);
     if (use == NULL) {
         return GA_MEMORY_ERROR;
     }
     *use = (struct ga_alias_use){.next = graph->alias_uses};
-    if (ga_view(array, array->storage->pins > 0 ? GA_UINT8 : array->dtype, &region, &use->view) !=
-        GA_OK) {
+    if (ga_view(array, array->dtype, &region, &use->view) != GA_OK) {
         free(use);
         return GA_MEMORY_ERROR;
     }
@@ -139,12 +130,11 @@ ga_status ga_send_aliased_pages(const ga_array *array) {
     const ga_recording *recording = array->device->recording;
     ga_storage *storage = array->storage;
     ga_host_copy *copy = storage->host;
-    if ((recording != NULL && storage->enrolment == recording->number) ||
-        (ga_array_size(array) == 0 && storage->pins == 0)) {
+    if ((recording != NULL && storage->enrolment == recording->number) || ga_array_size(array) == 0) {
         return GA_OK;
     }
     GA_TRY(find_use(array) == NULL ? add_use(array) : GA_OK);
-    ga_page_range range = ga_pages_of(find_use(array)->view, copy->page_shift);
+    ga_page_range range = ga_pages_of(array, copy->page_shift);
     for (ga_page_range run = ga_next_run(copy, GA_ALIASED, range.low, range.high);
          run.low < run.high; run = ga_next_run(copy, GA_ALIASED, run.high, range.high)) {
         ga_task task = ga_transfer_of(GA_UPLOAD_TASK, storage, run);

@@ -69,11 +69,12 @@ static ga_status add_memory(ga_task_order *order, const ga_buffer *buffer) {
     return ga_add_resource(order, buffer->address, buffer->bytes);
 }
 
+/* It keeps a view of all the storage's bytes, since other views are not enrolled again. */
 static ga_status hold(ga_recording *recording, const ga_array *array) {
-    ga_region region = ga_array_region(array);
+    ga_region region = {1, 1, 0, &array->storage->bytes, &(int64_t){1}};
     GA_TRY(GA_MAKE_ROOM(recording->enrolled));
     GA_TRY(add_memory(&recording->order, array->storage->buffer));
-    GA_TRY(ga_view(array, array->dtype, &region,
+    GA_TRY(ga_view(array, GA_UINT8, &region,
                    &recording->enrolled.items[recording->enrolled.count]));
     recording->enrolled.count++;
     array->storage->pins++;
@@ -185,11 +186,9 @@ int ga_count_writes(const ga_recording *recording, const ga_array *array) {
     return resource == NULL ? -1 : resource->write_count;
 }
 
-/* An enrolled view stands for all of its storage, even if it is empty. */
 static bool writes_storage(const ga_recording *recording, const ga_array *array) {
-    int64_t offset = ga_array_size(array) > 0 ? array->offset : 0;
     const ga_resource *resource =
-        ga_find_resource(&recording->order, array->storage->buffer->address + offset);
+        ga_find_resource(&recording->order, array->storage->buffer->address);
     return resource != NULL && resource->write_count > 0;
 }
 

@@ -88,7 +88,7 @@ def test_an_alias_has_the_strides_and_the_writability_of_its_array():
 def test_a_replay_reads_and_writes_an_aliased_array():
     x = ga.zeros(5)
     alias = x._alias()
-    step = ga.capture(lambda: x.__iadd__(1))
+    step = ga.capture(lambda: (x[:0] + 1, x.__iadd__(1)))
     for _ in range(3):
         step()
         alias[0] *= 2
@@ -96,8 +96,10 @@ def test_a_replay_reads_and_writes_an_aliased_array():
 
 
 @pytest.mark.on_device
-def test_work_on_a_part_moves_only_that_part():
+@pytest.mark.parametrize("is_captured", [False, True])
+def test_work_on_a_part_moves_only_that_part(is_captured):
     x = ga.zeros((64, 2048))
+    _graph = ga.capture(lambda: x + 1) if is_captured else None
     alias = x._alias()
     with counted() as growth:
         x[3] += 1
