@@ -65,6 +65,29 @@ def test_a_plan_starts_at_once_and_moves_to_its_own_kernel(cache):
     run(code, cache)
 
 
+@pytest.mark.standin_only
+def test_two_gpus_that_take_turns_both_move_to_their_own_kernels(cache):
+    code = """
+        for _ in range(2):
+            _core.finish_compiling()
+            with counted() as used:
+                for device in 0, 1, 0, 1:
+                    with ga.Device(device):
+                        check()
+        assert (used["launches"], used["general_launches"]) == (4, 0)
+    """
+    run(code, cache)
+
+
+def test_damaged_entries_are_made_again(cache):
+    general = set(cache.iterdir())
+    run("check(); check(); _core.finish_compiling()", cache)
+    (own,) = set(cache.iterdir()) - general
+    own.write_bytes(b"")
+    run("check(); check(); _core.finish_compiling()", cache)
+    assert own.stat().st_size > 0
+
+
 def test_with_an_empty_cache_a_plan_waits_only_for_itself(tmp_path):
     code = """
         with counted() as used:
@@ -137,6 +160,22 @@ def test_threads_forks_and_an_exit_among_compiles(cache):
         check(8), check(8)
     """
     assert run(code, cache).stderr == ""
+
+
+def test_a_child_that_forks_again_has_no_compiles_to_wait_for(cache):
+    code = """
+        for steps in 1, 2, 3:
+            check(steps), check(steps)
+        warnings.simplefilter("ignore", DeprecationWarning)
+        if (child := os.fork()) == 0:
+            signal.alarm(10)
+            if os.fork() == 0:
+                os._exit(0)
+            _core.finish_compiling()
+            sys.exit(7)
+        os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) != 7)
+    """
+    run(code, cache)
 
 
 def test_a_cache_that_cannot_be_written_costs_only_speed(tmp_path):

@@ -57,7 +57,6 @@ typedef enum {
 
 static _Atomic phase now;
 static atomic_int unkept_builds;
-static bool is_forked;
 
 static int thread_limit(void) {
     cpu_set_t allowed;
@@ -189,8 +188,11 @@ static void resume_after_fork(void) {
     pthread_mutex_unlock(&mutex);
 }
 
+/* The threads are gone, and a condition that still counts them as waiters could block. */
 static void shut_off_child(void) {
-    is_forked = true;
+    now = AT_EXIT;
+    queue = NULL;
+    pthread_cond_init(&changed, NULL);
     pthread_mutex_unlock(&mutex);
 }
 
@@ -309,9 +311,6 @@ static void enter_phase(phase next) {
 }
 
 void ga_stop_builds(void) {
-    if (is_forked) {
-        return;
-    }
     enter_phase(BEFORE_EXIT);
     (void)ga_await_builds(EXIT_GRACE_MILLISECONDS);
     enter_phase(AT_EXIT);

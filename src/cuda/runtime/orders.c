@@ -103,13 +103,24 @@ ga_status ga_poll_kernel(const ga_kernel_order *order, bool reads_cache, ga_cuda
     return obtain(order, false, reads_cache, kernel);
 }
 
+/* A damaged entry does not count, but a guess is not worth the reading. */
+static bool is_cached(const char *folder, const ga_digest *digest, ga_urgency urgency) {
+    if (urgency == GA_JUST_IN_CASE) {
+        return ga_disk_cache_has(folder, digest);
+    }
+    ga_image image = {0};
+    bool is_sound = ga_disk_cache_read(folder, digest, &image);
+    free(image.data);
+    return is_sound;
+}
+
 /* Takes over the source. */
 static ga_status start_build(const ga_kernel_order *order, const char *folder, char *source,
                              ga_urgency urgency) {
     const ga_compiler *compiler = &ga_gpu_of(order->key.device)->compiler;
     ga_compile_job job = ga_compiler_job(compiler, source);
     ga_digest digest = ga_compiler_key(compiler, &job);
-    if (ga_disk_cache_has(folder, &digest)) {
+    if (is_cached(folder, &digest, urgency)) {
         free(source);
         return GA_OK;
     }

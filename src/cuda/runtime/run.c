@@ -3,6 +3,7 @@
 #include "cuda/runtime/run.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "cuda/runtime/general.h"
 #include "cuda/runtime/gpu.h"
@@ -14,16 +15,31 @@
 /* What a general launch is taken to lose, however small it is. */
 #define LEAST_LOSS 25.0
 
-#define SIGHTING_BITS 12
+#define BUCKET_BITS 9
+#define BUCKET_SIZE 8
 
-/* The plans that have no kernel. Guarded by the host's lock. One that loses its place starts again.
+/* The plans that have no kernel, with the latest first in each bucket. Guarded by the host's lock.
  */
 typedef struct {
     uint64_t hash;
     double loss; /* by its launches so far */
 } sighting;
 
-static sighting sightings[1 << SIGHTING_BITS];
+static sighting sightings[1 << BUCKET_BITS][BUCKET_SIZE];
+
+/* One that has lost its place starts again. So no two of a loop's plans may push each other out. */
+static sighting *sight(const ga_kernel_key *key) {
+    uint64_t hash = ga_hash_key(key) + (uint64_t)key->device->id;
+    sighting *bucket = sightings[hash >> (64 - BUCKET_BITS)];
+    size_t place = 0;
+    while (place < BUCKET_SIZE - 1 && bucket[place].hash != hash) {
+        place++;
+    }
+    sighting seen = {hash, bucket[place].hash == hash ? bucket[place].loss : 0};
+    memmove(bucket + 1, bucket, place * sizeof *bucket);
+    bucket[0] = seen;
+    return bucket;
+}
 
 static ga_status lay_out(ga_device *device, const ga_plan *plan, ga_ready_launch *launch) {
     launch->plan = plan;
@@ -109,10 +125,7 @@ static ga_status run_generally(const ga_kernel_order *order, sighting *seen, boo
 }
 
 static ga_status find_or_run_generally(const ga_kernel_order *order, ga_cuda_kernel **kernel) {
-    uint64_t hash = ga_hash_key(&order->key) + (uint64_t)order->key.device->id;
-    sighting *seen = &sightings[hash >> (64 - SIGHTING_BITS)];
-    bool is_new = seen->hash != hash;
-    *seen = (sighting){hash, is_new ? 0 : seen->loss};
+    sighting *seen = sight(&order->key);
     /* Another process may have made it since. */
     GA_TRY(ga_poll_kernel(order, seen->loss == 0, kernel));
     bool has_run = false;
