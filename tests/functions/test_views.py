@@ -363,3 +363,22 @@ def test_64_dimensions(code):
 @pytest.mark.parametrize("code", ["a[None]", "a.reshape((1,) * 65)", "xp.zeros((1,) * 65)"])
 def test_65_dimensions_are_refused(code):
     both_raise(code, a=np.zeros((1,) * 64))
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda xp, x: x.sum(),
+        lambda xp, x: ~x & x.T,
+        lambda xp, x: x / x.sum(1, keepdims=True),
+        lambda xp, x: x[xp.asarray([3, 2])].sum(),
+        lambda xp, x: x.cumsum(),
+        lambda xp, x: x[:4].cumsum(0),
+        lambda xp, x: xp.flatnonzero(x),
+    ],
+)
+def test_any_byte_but_zero_is_true(use):
+    """Pillow's masks have 255, and so do views of OpenCV's."""
+    host = np.resize(np.array([0, 1, 2, 255, 0], "u1"), (256, 256))
+    assert_same(use(ga, ga.asarray(host).view(bool)), use(np, host != 0))

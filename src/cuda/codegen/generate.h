@@ -12,6 +12,11 @@ static inline const char *ga_step_type(const ga_plan *plan, int step) {
     return ga_dtypes[plan->steps[step].dtype].name;
 }
 
+static inline const char *ga_load_type(const ga_plan *plan, int load) {
+    int step = plan->loads[load].step;
+    return plan->steps[step].dtype == GA_BOOL ? "Stored<bool>" : ga_step_type(plan, step);
+}
+
 /* Includes the ops of these traits, and a schedule's file. */
 void ga_write_includes(int traits, bool has_complex, const char *schedule, ga_text *text);
 

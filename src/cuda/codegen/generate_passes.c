@@ -61,9 +61,8 @@ static void write_loaded_names(const ga_plan *plan, ga_text *text) {
 static void write_fetching(const ga_plan *plan, ga_text *text) {
     ga_append(text, "\n    template <int W>\n    struct Fetched {\n");
     for (int load = 0; load < plan->load_count; load++) {
-        int step = plan->loads[load].step;
-        if (plan->steps[step].level == GA_INNER) {
-            ga_append(text, "        Lanes<%s, W> loaded%d;\n", ga_step_type(plan, step), load);
+        if (plan->steps[plan->loads[load].step].level == GA_INNER) {
+            ga_append(text, "        Lanes<%s, W> loaded%d;\n", ga_load_type(plan, load), load);
         }
     }
     ga_append(text, "        bool is_filled;\n    };\n    template <int W>\n"

@@ -7,11 +7,10 @@ static bool has_constant(const ga_step *step) {
     return step->kind == GA_CONSTANT || step->kind == GA_REDUCE;
 }
 
-static void write_access(const ga_plan *plan, const char *kind, const ga_access *access,
-                         int spacing, ga_text *text) {
+static void write_access(const ga_plan *plan, const char *kind, const char *type, int spacing,
+                         ga_text *text) {
     static const char *const spacing_names[] = {"STRIDED", "REPEATED", "ADJACENT", "ALIGNED"};
-    ga_append(text, "    %s<%s, %s, %d", kind, ga_step_type(plan, access->step),
-              spacing_names[spacing], ga_plan_dims(plan));
+    ga_append(text, "    %s<%s, %s, %d", kind, type, spacing_names[spacing], ga_plan_dims(plan));
 }
 
 static void write_inputs(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
@@ -20,8 +19,8 @@ static void write_inputs(const ga_plan *plan, const ga_variant *variant, ga_text
     for (int load = 0; load < plan->load_count; load++) {
         const ga_load_facts *facts = &variant->loads[load];
         const char *staged_kind = has_tiles ? "Staged" : "Transposed";
-        write_access(plan, facts->staged_axis > 0 ? staged_kind : "Access", &plan->loads[load],
-                     facts->spacing, text);
+        write_access(plan, facts->staged_axis > 0 ? staged_kind : "Access",
+                     ga_load_type(plan, load), facts->spacing, text);
         if (facts->staged_axis > 0) {
             ga_append(text, ", %d, %d", facts->staged_axis - 1, staged_bytes);
             int pitch = has_tiles ? GA_TILE_PITCH : variant->depth;
@@ -61,7 +60,8 @@ void ga_write_members(const ga_plan *plan, const ga_variant *variant, ga_text *t
               ga_plan_dims(plan));
     write_inputs(plan, variant, text);
     for (int store = 0; store < plan->store_count; store++) {
-        write_access(plan, "Access", &plan->stores[store], variant->store_spacings[store], text);
+        write_access(plan, "Access", ga_step_type(plan, plan->stores[store].step),
+                     variant->store_spacings[store], text);
         ga_append(text, "> output%d;\n", store);
     }
     for (int index = 0; index < plan->step_count; index++) {

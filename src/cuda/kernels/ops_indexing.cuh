@@ -9,7 +9,7 @@ namespace ga::op {
 
 template <class T>
 GA_INLINE T gather(int64 table, int64 bytes, int64 offset) {
-    return *(const T *)(table + ((uint64)offset < (uint64)bytes ? offset : 0));
+    return *(const Stored<T> *)(table + ((uint64)offset < (uint64)bytes ? offset : 0));
 }
 
 /* The order of a sort. Complex numbers with a NaN rank by which parts have one. */
@@ -33,7 +33,7 @@ GA_INLINE int64 bisect(int64 table, int64 bytes, T value) {
     int64 high = bytes / (int64)sizeof(T);
     while (low < high) {
         const int64 middle = low + ((high - low) >> 1);
-        const T probe = ((const T *)table)[middle];
+        const T probe = ((const Stored<T> *)table)[middle];
         if (RIGHT ? !sorts_before(value, probe) : sorts_before(probe, value)) {
             low = middle + 1;
         } else {

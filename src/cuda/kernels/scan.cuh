@@ -146,21 +146,21 @@ struct Tile {
     }
 
     GA_INLINE void load() const {
-        const Source *source = (const Source *)tiling.source;
-        Packet<Source, WIDTH> loaded[THREAD_CELLS];
+        const auto *source = (const Stored<Source> *)tiling.source;
+        Packet<Stored<Source>, WIDTH> loaded[THREAD_CELLS];
         for_cells([&](int turn, Cell *, int64 offset) {
-            loaded[turn] = *(const Packet<Source, WIDTH> *)(source + offset);
+            loaded[turn] = *(const Packet<Stored<Source>, WIDTH> *)(source + offset);
         });
         for_cells([&](int turn, Cell *cell, int64) {
             Cell converted;
             GA_UNROLL
             for (int lane = 0; lane < WIDTH; lane++) {
-                converted.lane[lane] = cast<Result>(loaded[turn].lane[lane]);
+                converted.lane[lane] = cast<Result, Source>(loaded[turn].lane[lane]);
             }
             *cell = converted;
         });
         if (leftover() >= 0) {
-            elements[leftover()] = cast<Result>(source[origin() + leftover()]);
+            elements[leftover()] = cast<Result, Source>(source[origin() + leftover()]);
         }
     }
 

@@ -68,9 +68,10 @@ template <class Kernel>
 GA_INLINE void scan_columns(const ga_scan_parameter &shape) {
     constexpr int WIDTH = Kernel::WIDTH;
     using Result = typename Kernel::Result;
-    using Loaded = Packet<typename Kernel::Source, WIDTH>;
+    using Source = typename Kernel::Source;
+    using Loaded = Packet<Stored<Source>, WIDTH>;
     using Steps = Fold<Kernel>;
-    const auto *source = (const typename Kernel::Source *)shape.source;
+    const auto *source = (const Stored<Source> *)shape.source;
     const bool *starts = (const bool *)shape.starts;
 
     const int64 fold = ((int64)blockIdx.x * GA_BLOCK_THREADS + threadIdx.x) * WIDTH;
@@ -98,7 +99,7 @@ GA_INLINE void scan_columns(const ga_scan_parameter &shape) {
             Packet<Result, WIDTH> results;
             GA_UNROLL
             for (int lane = 0; lane < WIDTH; lane++) {
-                const auto next = Steps::begin(cast<Result>(loaded[item].lane[lane]));
+                const auto next = Steps::begin(cast<Result, Source>(loaded[item].lane[lane]));
                 const bool begins = row + item == 0 || (Kernel::SEGMENTED && starts[offset + lane]);
                 states[lane] = begins ? next : Steps::combine(states[lane], next);
                 results.lane[lane] = Steps::finish(states[lane]);

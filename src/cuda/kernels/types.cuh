@@ -35,6 +35,21 @@ struct alignas(2 * sizeof(Real)) complex {
 using complex64 = complex<float32>;
 using complex128 = complex<float64>;
 
+template <class T>
+struct InMemory {
+    using Type = T;
+};
+
+/* To NumPy any byte but zero is true, as in Pillow's masks. C++ would take it to be 0 or 1. */
+template <>
+struct InMemory<bool> {
+    using Type = uint8;
+};
+
+/* The type to read an array's element as, before converting it. */
+template <class T>
+using Stored = typename InMemory<T>::Type;
+
 template <class A, class B>
 constexpr bool is_same = false;
 template <class A>
