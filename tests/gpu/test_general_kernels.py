@@ -73,6 +73,7 @@ def spread(shape, dtype):
         ((3, 9_003), 1, "f8"),
         ((4_001, 6), 0, "f8"),
         ((40, 515), 0, "f4"),
+        ((1_600, 128), 0, "f4"),
         ((2_000, 9), 1, "c8"),
         ((12, 5, 400), (0, 2), "c16"),
         ((20_000,), None, "f2"),
@@ -106,10 +107,19 @@ def softmax_in_place(x):
 
 
 @pytest.mark.standin
-@pytest.mark.parametrize("shape", [(9, 11), (2_000, 10), (128, 131), (128, 2_100)])
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [((9, 11), "f8"), ((2_000, 10), "f8"), ((128, 131), "f4"), ((128, 2_100), "f8")],
+)
 @pytest.mark.parametrize("passes", [softmax_in_place, lambda x: x.std(1)])
-def test_passes_over_rows(passes, shape):
-    assert_same_bits(passes, spread(shape, "f8"))
+def test_passes_over_rows(passes, shape, dtype):
+    assert_same_bits(passes, spread(shape, dtype))
+
+
+@pytest.mark.standin
+def test_a_pass_is_compensated():
+    large, small = sample((4, 256), "f8") * 1e9, spread((4, 256), "f8")
+    assert_same_bits(lambda x: x / x.sum(1, keepdims=True), np.hstack([large, small, -large]))
 
 
 def distances(x, y):
@@ -120,7 +130,7 @@ def distances(x, y):
 @pytest.mark.parametrize(
     ("function", "shapes"),
     [
-        (distances, [(64, 261), (63, 261)]),
+        (distances, [(49, 450), (48, 450)]),
         (lambda x, y: abs(x[:, None] - y).sum(1), [(1_025,), (1_030,)]),
     ],
 )
