@@ -85,7 +85,7 @@ def timeit(fn: Callable[[], object], *, repeat: int | None = None) -> Timing:
     general_launches = _core.counters()["general_launches"]
     warmup = _time_call(fn)
     was_general = _core.counters()["general_launches"] != general_launches
-    with _own_kernels() if was_general else contextlib.nullcontext():
+    with _own_kernels():
         if was_general:
             _time_call(fn)
         deadline = perf_counter() + _LEAST_SECONDS
