@@ -130,7 +130,8 @@ ga_status ga_send_aliased_pages(const ga_array *array) {
     const ga_recording *recording = array->device->recording;
     ga_storage *storage = array->storage;
     ga_host_copy *copy = storage->host;
-    if ((recording != NULL && storage->enrolment == recording->number) || ga_array_size(array) == 0) {
+    if ((recording != NULL && storage->enrolment == recording->number) ||
+        ga_array_size(array) == 0) {
         return GA_OK;
     }
     GA_TRY(find_use(array) == NULL ? add_use(array) : GA_OK);

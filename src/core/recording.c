@@ -74,8 +74,8 @@ static ga_status hold(ga_recording *recording, const ga_array *array) {
     ga_region region = {1, 1, 0, &array->storage->bytes, &(int64_t){1}};
     GA_TRY(GA_MAKE_ROOM(recording->enrolled));
     GA_TRY(add_memory(&recording->order, array->storage->buffer));
-    GA_TRY(ga_view(array, GA_UINT8, &region,
-                   &recording->enrolled.items[recording->enrolled.count]));
+    GA_TRY(
+        ga_view(array, GA_UINT8, &region, &recording->enrolled.items[recording->enrolled.count]));
     recording->enrolled.count++;
     array->storage->pins++;
     ga_note_device_write(array);

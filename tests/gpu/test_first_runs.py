@@ -129,6 +129,8 @@ def test_timers_profiles_and_captures_take_the_final_kernels(cache):
             return formula(x)
         ga.timeit(timed, repeat=2)
         assert seen == [0, 1, 1, 1]
+        steps = iter([3, 7])
+        ga.timeit(lambda: formula(x, next(steps)), repeat=1)
         with ga.profile():
             check(4)
         assert _core.counters()["general_launches"] == 1
@@ -160,6 +162,21 @@ def test_threads_forks_and_an_exit_among_compiles(cache):
         check(8), check(8)
     """
     assert run(code, cache).stderr == ""
+
+
+def test_compiling_leaves_the_signal_handlers_alone(cache):
+    code = """
+        import ctypes
+        def handler_and_flags():
+            action = (ctypes.c_uint32 * 38)()
+            ctypes.CDLL(None).sigaction(signal.SIGINT, None, action)
+            return action[:2], action[34]
+        before = handler_and_flags()
+        check(), check()
+        _core.finish_compiling()
+        assert handler_and_flags() == before
+    """
+    run(code, cache)
 
 
 def test_a_child_that_forks_again_has_no_compiles_to_wait_for(cache):

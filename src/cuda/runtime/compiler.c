@@ -1,6 +1,7 @@
 /* Drives NVRTC: the target, the options, and the log of a failed compile. */
 #include "cuda/runtime/compiler.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,6 +67,31 @@ static ga_sha256 hash_installation(const ga_library_identity *nvrtc) {
     return hash;
 }
 
+/* During a process's first compile, NVRTC has handlers of its own for these signals, which end the
+ * process. Then it puts back the former ones, over any set meanwhile, and with other flags. So the
+ * first is made one that fails within a millisecond, on a diagnostic that does not exist. */
+static void keep_signals_from_nvrtc(const ga_compiler *compiler) {
+    static bool has_compiled;
+    if (has_compiled) {
+        return;
+    }
+    has_compiled = true;
+    ga_compile_job job = ga_compiler_job(compiler, "");
+    job.options[job.option_count++] = "--diag-suppress=999999";
+    job.header_count = 0;
+    ga_image image = {0};
+    ga_image symbols = {0};
+    struct sigaction interrupt;
+    struct sigaction terminate;
+    (void)sigaction(SIGINT, NULL, &interrupt);
+    (void)sigaction(SIGTERM, NULL, &terminate);
+    (void)ga_compile(&job, &image, &symbols);
+    (void)sigaction(SIGINT, &interrupt, NULL);
+    (void)sigaction(SIGTERM, &terminate, NULL);
+    free(image.data);
+    free(symbols.data);
+}
+
 ga_status ga_compiler_prepare(ga_compiler *compiler, const ga_cuda_properties *gpu) {
     if (compiler->ready) {
         return GA_OK;
@@ -87,6 +113,7 @@ ga_status ga_compiler_prepare(ga_compiler *compiler, const ga_cuda_properties *g
     snprintf(compiler->architecture_option, sizeof compiler->architecture_option,
              "--gpu-architecture=%s_%d", compiler->emits_ptx ? "compute" : "sm", target);
     compiler->hash = hash_installation(&ga_nvrtc_library.identity);
+    keep_signals_from_nvrtc(compiler);
     compiler->ready = true;
     return GA_OK;
 }

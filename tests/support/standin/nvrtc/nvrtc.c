@@ -1,5 +1,6 @@
 /* NVRTC's functions. Its version is one that NVIDIA's will never have, so that no cache mixes the
  * two. Only the compile itself runs outside the driver's lock. */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -152,6 +153,15 @@ static bool apply_option(program *wanted, const char *option) {
            apply_architecture(&wanted->header, option);
 }
 
+/* As in NVRTC's first compile, whose handlers come back without their flags. */
+static void borrow_signals(void) {
+    static bool has_borrowed;
+    if (!has_borrowed) {
+        has_borrowed = true;
+        (void)signal(SIGINT, signal(SIGINT, SIG_IGN));
+    }
+}
+
 int nvrtcCompileProgram(ga_nvrtc_program handle, int option_count, const char *const *options) {
     ENTER(NEEDS_NOTHING);
     program *wanted = find_program(handle);
@@ -159,12 +169,16 @@ int nvrtcCompileProgram(ga_nvrtc_program handle, int option_count, const char *c
         return INVALID_PROGRAM;
     }
     forget_results(wanted);
+    borrow_signals();
     wanted->asked.definition_count = 0;
     /* Only users' kernels have name expressions, and they may contract. */
     wanted->contracts = wanted->asked.expression_count == 0;
     wanted->header = (standin_image){STANDIN_IMAGE_MAGIC, architectures[first_architecture()],
                                      .is_portable = true};
     for (int i = 0; i < option_count; i++) {
+        if (strcmp(options[i], "--diag-suppress=999999") == 0) {
+            return COMPILATION_FAILED;
+        }
         if (!apply_option(wanted, options[i])) {
             return standin_reject(INVALID_OPTION, "the stand-in lacks the option %s", options[i]);
         }
