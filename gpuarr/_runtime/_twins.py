@@ -19,14 +19,18 @@ _NAMES_BY_TIME = {
     1: """append argwhere average clip column_stack compress concatenate count_nonzero cross
     cumprod cumsum delete diff dstack flatnonzero hstack mean nonzero ptp roll round stack
     std trace trapezoid var vdot vstack allclose array_equal isclose nanmax nanmean nanmin nanstd
-    nansum nanvar norm vector_norm convolve correlate dot inner kron outer take""",
+    nansum nanvar norm vector_norm convolve correlate dot einsum inner kron outer take""",
     20: """argsort cholesky det digitize eigh eigvalsh interp inv isin median percentile pinv
     quantile searchsorted slogdet solve sort svd svdvals unique""",
 }
 ELEMENT_TIMES = {name: time for time, names in _NAMES_BY_TIME.items() for name in names.split()}
 
 # For these, the work is the product of the sizes.
-MULTIPLYING = frozenset("convolve correlate dot inner kron outer percentile quantile take".split())
+MULTIPLYING = frozenset(
+    "convolve correlate dot einsum inner kron outer percentile quantile take".split()
+)
+
+_LINALG_LOOPS = vars(np.linalg)["_umath_linalg"]
 
 
 def _require(condition: object) -> None:
@@ -61,7 +65,7 @@ def _inv(x: Any) -> Any:
     """NumPy's checks take longer than a small inverse. Its loop answers a singular one with NaN."""
     if x.ndim != 2 or x.dtype.char != "d":
         return np.linalg.inv(x)
-    inverse = np.linalg._umath_linalg.inv(x)  # type: ignore[attr-defined]
+    inverse = _LINALG_LOOPS.inv(x)
     return np.linalg.inv(x) if cmath.isnan(inverse.item(0)) else inverse
 
 

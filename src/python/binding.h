@@ -436,6 +436,10 @@ PyObject *ga_py_as_array(PyObject *object, PyArray_Descr *dtype, ga_device *devi
 /* The same for a NumPy array, of which GPUARR_TRANSFERS does not hear. */
 PyObject *ga_py_upload_quietly(PyObject *host, ga_device *device);
 
+/* What array(object) gives; and full(shape, *fill), or with no fill empty(shape). */
+PyObject *ga_py_new_array_from(PyObject *object);
+PyObject *ga_py_new_floats(PyObject *shape, const double *fill);
+
 typedef enum {
     GA_COPY_IF_NEEDED,
     GA_COPY_ALWAYS,

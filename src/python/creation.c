@@ -77,6 +77,18 @@ static PyObject *full(PyObject *Py_UNUSED(module), PyObject *args) {
     return ga_py_wrap(array);
 }
 
+PyObject *ga_py_new_floats(PyObject *shape, const double *fill) {
+    request wanted;
+    if (parse_request(shape, GA_FLOAT64, Py_None, Py_None, &wanted) < 0) {
+        return NULL;
+    }
+    ga_array *array = NULL;
+    int status =
+        GA_CALL(fill == NULL ? ga_empty(&wanted.blueprint, &array)
+                             : ga_full(&wanted.blueprint, (ga_scalar){.doubles = {*fill}}, &array));
+    return status < 0 ? NULL : ga_py_wrap(array);
+}
+
 static PyObject *positions(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *shape = NULL;
     long long start = 0;

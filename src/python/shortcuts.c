@@ -1,5 +1,4 @@
-/* The commonest calls of a few composed functions, which are one product, one reduction or nothing.
- */
+/* The commonest calls of a few composed functions, which are one call of the engine, or none. */
 #include "python/scalars.h"
 #include "python/ufunc.h"
 
@@ -101,15 +100,59 @@ static int asarray(PyObject *const *args, Py_ssize_t count, PyObject **result) {
     return 1;
 }
 
-ga_py_shortcut *ga_py_find_shortcut(const char *name, bool has_twin) {
-    if (strcmp(name, "asarray") == 0) {
-        return asarray;
+/* A float or an int64, of Python's types or ours. */
+static bool is_plain_number(PyObject *object) {
+    if (!PyLong_CheckExact(object)) {
+        return PyFloat_CheckExact(object) || ga_py_is_real_scalar(object);
     }
+    int overflows = 0;
+    PyLong_AsLongLongAndOverflow(object, &overflows);
+    return !overflows;
+}
+
+static bool holds_plain_numbers(PyObject *object) {
+    bool holds = PyList_CheckExact(object) || PyTuple_CheckExact(object);
+    for (Py_ssize_t i = 0; holds && i < PySequence_Fast_GET_SIZE(object); i++) {
+        holds = is_plain_number(PySequence_Fast_GET_ITEM(object, i));
+    }
+    return holds;
+}
+
+static int array(PyObject *const *args, Py_ssize_t count, PyObject **result) {
+    if (count != 1 || !(has_axes(args[0], GA_MAX_DIMS) || holds_plain_numbers(args[0]))) {
+        return 0;
+    }
+    *result = ga_py_new_array_from(args[0]);
+    return *result == NULL ? -1 : 1;
+}
+
+static int floats(PyObject *const *args, Py_ssize_t count, const double *fill, PyObject **result) {
+    if (count != 1 || !(PyLong_CheckExact(args[0]) || holds_plain_numbers(args[0]))) {
+        return 0;
+    }
+    *result = ga_py_new_floats(args[0], fill);
+    return *result == NULL ? -1 : 1;
+}
+
+static int empty(PyObject *const *args, Py_ssize_t count, PyObject **result) {
+    return floats(args, count, NULL, result);
+}
+
+static int zeros(PyObject *const *args, Py_ssize_t count, PyObject **result) {
+    return floats(args, count, &(double){0}, result);
+}
+
+static int ones(PyObject *const *args, Py_ssize_t count, PyObject **result) {
+    return floats(args, count, &(double){1}, result);
+}
+
+ga_py_shortcut *ga_py_find_shortcut(const char *name, bool has_twin) {
     static const struct {
         const char *name;
         ga_py_shortcut *function;
-    } shortcuts[] = {{"asum", asum},   {"dot", blas_dot}, {"iamax", iamax},
-                     {"iamin", iamin}, {"norm", norm},    {"nrm2", norm}};
+    } shortcuts[] = {{"array", array}, {"asarray", asarray}, {"empty", empty},  {"ones", ones},
+                     {"zeros", zeros}, {"asum", asum},       {"dot", blas_dot}, {"iamax", iamax},
+                     {"iamin", iamin}, {"norm", norm},       {"nrm2", norm}};
     for (size_t i = 0; i < Py_ARRAY_LENGTH(shortcuts); i++) {
         if (strcmp(name, shortcuts[i].name) == 0) {
             return shortcuts[i].function == blas_dot && has_twin ? dot : shortcuts[i].function;

@@ -301,6 +301,10 @@ static PyObject *convert(PyObject *object, const request *wanted) {
     return is_nested(object) ? stack(object, &placed) : convert_array(object, &placed);
 }
 
+PyObject *ga_py_new_array_from(PyObject *object) {
+    return convert(object, &(request){NULL, NPY_KEEPORDER, NULL, false});
+}
+
 PyObject *ga_py_as_array(PyObject *object, PyArray_Descr *dtype, ga_device *device) {
     if (ga_py_is_array(object)) {
         return Py_NewRef(object);

@@ -297,3 +297,25 @@ def test_bad_input_gets_numpys_exception(error, call):
     for xp in (np, ga):
         with pytest.raises(error):
             call(xp)
+
+
+@pytest.mark.parametrize("name", ["zeros", "ones", "empty"])
+def test_a_shape_alone(name):
+    for shape in (3, 0, (), (2, 3), [2, 0], (ga.arange(3).sum(), 2)):
+        got, want = getattr(ga, name)(shape), getattr(np, name)(shape)
+        assert (got.shape, got.dtype, got.device) == (want.shape, want.dtype, ga.default_device())
+        if name != "empty":
+            assert_alike(got, want)
+    for shape, error in ((-1, ValueError), ((2, 1.5), TypeError), (2**70, ValueError)):
+        with pytest.raises(error):
+            getattr(ga, name)(shape)
+
+
+def test_array_of_one_argument():
+    for values in ([], [1, 2], (1, 2.5), [2**63], [ga.ones(2, "f4").sum(), 1]):
+        assert_same(ga.array(values), np.array(values))
+    assert ga.array([2**70]).dtype == object
+    source = ga.ones((2, 3)).T
+    copied = ga.array(source)
+    source[0] = 5
+    assert_alike(copied, np.ones((2, 3)).T)
