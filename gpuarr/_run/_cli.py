@@ -20,7 +20,7 @@ Run a NumPy program as it is. Its own code gets gpuarr for numpy; libraries keep
 options:
   -h, --help  show this help message and exit
   --check     run it on NumPy too, with the same random numbers, and show the first printed
-              result that differs; the exit status is 0 if they agree, and 1 if not
+              result that differs; the exit status is 0 if they agree, 1 if not, 2 if unknown
   --report    end with where the time went, line by line
   -m module   run a module, as `python -m` does"""
 

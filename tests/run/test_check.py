@@ -102,6 +102,17 @@ def test_a_program_that_never_starts_does_not_pass(tmp_path):
     assert run(tmp_path, "--check", "-m", "absent").returncode == 2
 
 
+# A file that another program makes is not undone, so each run prints more words.
+GROWING = "os.system('mktemp -p . >&2')\nprint(f'w{os.getpid()}', *os.listdir(), is_ours)"
+
+
+@pytest.mark.parametrize("code", ["", GROWING], ids=["silent", "growing"])
+def test_output_that_was_not_compared_does_not_pass(tmp_path, code):
+    write(tmp_path, script=f"{IS_OURS}\nimport os\n{code}")
+    done = run(tmp_path, "--check", "script.py")
+    assert done.returncode == 2 and "agree" not in done.stderr
+
+
 def test_workers_may_print_in_any_order(tmp_path):
     code = f"""
         import multiprocessing, numpy as np
@@ -117,6 +128,7 @@ def test_workers_may_print_in_any_order(tmp_path):
     write(tmp_path, script=code)
     done = run(tmp_path, "--check", "script.py")
     assert done.returncode == 0 and done.stdout.startswith("a 0.51182"), done.stderr
+    assert "another order" in done.stderr
 
 
 @pytest.mark.standin

@@ -47,6 +47,7 @@ class Comparison:
     def __init__(self, ours: bytes, numpys: bytes, again: bytes | None = None) -> None:
         self.difference: Difference | None = None
         self.rounded = self.residues = self.varying = 0
+        self.ignores_order = False
         # The place in our output from which NumPy's own runs have nothing to line up.
         self.given_up: int | None = None
         if ours != numpys:

@@ -55,20 +55,28 @@ def _show_endings(ours: Run, numpys: Run) -> None:
     _say(f"on gpuarr the program {ours.ending}, but on NumPy it {numpys.ending}.", *errors[-1:])
 
 
-def _show_agreement(ours: Run, comparison: Comparison) -> None:
+def _show_agreement(ours: Run, comparison: Comparison) -> bool:
+    """Whether there was an output, and all of it could be compared."""
     counts = {
         "Numbers that differ by rounding": comparison.rounded,
         "Numbers that differ, but are too near 0 to judge": comparison.residues,
         "Words left out, since they differ between NumPy's own runs": comparison.varying,
     }
     notes = [f"  {what}: {count}." for what, count in counts.items() if count]
+    if comparison.ignores_order:
+        notes.append("  Several threads or processes printed, and lines came in another order.")
     if comparison.given_up is not None:
         notes.append("  NumPy's own runs print other things from here on, which were not compared:")
         notes += _place(ours, comparison.given_up)
     if ours.status:
         notes.append(f"  In both runs the program {ours.ending}.")
-    has_printed = bool(ours.read("output").strip())
-    _say("gpuarr and NumPy agree." if has_printed else "nothing was printed to compare.", *notes)
+    doubt = ""
+    if not ours.read("output").strip():
+        doubt = "nothing was printed on standard output to compare."
+    elif comparison.given_up is not None:
+        doubt = "only the start of the output could be compared."
+    _say(doubt or "gpuarr and NumPy agree.", *notes)
+    return not doubt
 
 
 def _compare(ours: Run, *numpys: Run) -> Comparison:
@@ -77,6 +85,7 @@ def _compare(ours: Run, *numpys: Run) -> Comparison:
     if comparison.difference and ours.has_several_writers():
         unordered = Comparison(*map(in_any_order, outputs))
         if not unordered.difference and unordered.given_up is None:
+            unordered.ignores_order = True
             return unordered
     return comparison
 
@@ -105,8 +114,7 @@ def _check(folder: Path, program: Program, options: list[str]) -> int:
     if not ends_alike:
         _show_endings(ours, numpys)
     elif not comparison.difference:
-        _show_agreement(ours, comparison)
-        return 2 if ours.status and not ours.read("output") else 0
+        return 0 if _show_agreement(ours, comparison) else 2
     return 1
 
 
