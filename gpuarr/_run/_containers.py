@@ -1,7 +1,7 @@
 """Arrays that cross inside lists, tuples and dicts.
 
-A list or a dict is changed in place, since the library may fill it or keep it. Our arrays are put
-back after the call, unless it has kept the container.
+A list or a dict is changed in place, since the library may fill it, keep it or hand it back. Our
+arrays are put back after the call, unless it has kept the container or got it from a callback.
 """
 
 from __future__ import annotations
@@ -76,8 +76,6 @@ class _Conversion:
         changes = [(key, new, old) for key, new, old in pairs if new is not old]
         if changes and self._changed is not None:
             self._changed.append(_Changed(value, {id(new): (new, old) for _, new, old in changes}))
-        elif changes and type(value) in (list, dict):
-            value = value.copy()
         for key, new, _ in changes:
             _store(value, key, new)
         return value

@@ -54,7 +54,7 @@ PyObject *ga_py_counterpart_of(PyObject *value);
 int ga_py_must_cross(PyObject *value);
 
 /* A value as a library is to see it. Lists and dicts are changed in place and noted in `*changed`,
- * a list that this makes when first needed; or copied, if `changed` is NULL. */
+ * a list that this makes when first needed. If `changed` is NULL, they stay so. */
 PyObject *ga_py_to_library(PyObject *value, PyObject **changed);
 
 /* A library's result as the program is to see it. It takes over `result`. `sent` is what the

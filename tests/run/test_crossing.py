@@ -104,7 +104,7 @@ def test_a_callback_gives_numpys_arrays_to_libraries_alone(passes):
         library.call(outer, args=(np.ones(3),))
         library.call(lambda: inner())
         assert not any(map(is_ours, library.each(inner)))
-        assert is_ours(state[0]) and is_ours(outer()[0])
+        assert is_ours(outer()[0])
         """)
 
 
@@ -133,6 +133,16 @@ def test_writes_through_views_reach_either_kind_of_array(passes):
         assert host.tolist() == [[2, 4], [3, 2]] and is_ours(np.einsum("ij,j", host, x))
         memoryview(x)[0] = 5.0
         assert x.tolist() == [5, 1]
+        """)
+
+
+def test_a_container_that_a_callback_returns_stays_the_programs(passes):
+    passes("""
+        state = {"x": (x := np.zeros(2))}
+        (returned,) = library.call(lambda: state)
+        returned["steps"] = 1
+        returned["x"] += 1
+        assert state["steps"] == 1 and x.tolist() == [1, 1]
         """)
 
 
