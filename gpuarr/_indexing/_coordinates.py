@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
+from gpuarr._compose._asarray import viewable
 from gpuarr._compose._axes import along_only
 from gpuarr._compose._dtypes import INT64
 from gpuarr._compose._gathering import diagonal_numbers, numbered
 from gpuarr._compose._layout import as_shape, common_shape
-from gpuarr._compose._operands import as_result, device_of, on_device
+from gpuarr._compose._operands import as_result, device_of
 from gpuarr._compose._outputs import check_output
 from gpuarr._compose._typing import Shape, ShapeLike
 from gpuarr._core import ndarray
@@ -40,7 +41,7 @@ def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:
     """Return index vectors shaped so that together they select every combination."""
     grids = []
     for axis, given in enumerate(args):
-        vector = on_device(given, *args)
+        vector = viewable(given, device_of(*args))
         if vector.ndim != 1:
             raise ValueError(f"Cross index must be 1 dimensional, not of shape {vector.shape}")
         if vector.dtype.kind == "b":

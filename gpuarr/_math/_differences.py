@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
+from gpuarr._compose._asarray import viewable
 from gpuarr._compose._axes import axis_index, normalize_axes, stretch, with_trailing_axes
 from gpuarr._compose._dtypes import inexact_dtype
 from gpuarr._compose._operands import cast, on_device, result_type
@@ -41,10 +42,10 @@ def diff(
 
     `prepend` and `append` are joined to the array first. Bools give whether they differ.
     """
-    array = on_device(a, prepend, append)
     order = operator.index(n)
     if order == 0:
-        return array
+        return viewable(a)
+    array = on_device(a, prepend, append)
     if order < 0:
         raise ValueError(f"order must be non-negative but got {order}")
     if array.ndim == 0:

@@ -24,7 +24,7 @@ _VIEWING = frozenset(
     """
     array_split as_strided asanyarray asarray asarray_chkfinite ascontiguousarray asfortranarray
     atleast_1d atleast_2d atleast_3d broadcast_arrays broadcast_to diagonal dsplit einsum
-    expand_dims flip fliplr flipud frombuffer hsplit imag matrix_transpose moveaxis permute_dims
+    expand_dims flip fliplr flipud frombuffer hsplit imag ix_ matrix_transpose moveaxis permute_dims
     ravel real real_if_close require reshape rollaxis rot90 sliding_window_view split squeeze
     swapaxes transpose trim_zeros unstack vsplit
     """.split()

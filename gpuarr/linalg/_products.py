@@ -10,6 +10,7 @@ from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core
+from gpuarr._compose._asarray import viewable
 from gpuarr._compose._operands import all_on_device, on_device
 from gpuarr._core import ndarray
 from gpuarr._products import _contractions, _vectors
@@ -28,6 +29,8 @@ def matrix_power(a: ArrayLike, n: SupportsIndex) -> ndarray:
         raise TypeError(f"exponent must be an integer, not {type(n).__name__}") from error
     if exponent == 0:
         return identities(base).copy()
+    if exponent == 1:
+        return viewable(a)
     if exponent < 0:
         base = inv(base)
     power = base

@@ -55,7 +55,8 @@ VIEW_FUNCTIONS = """xp.ravel(h); xp.reshape(h, -1); xp.transpose(h); xp.swapaxes
     xp.matrix_transpose(h); xp.rollaxis(h, 1); xp.atleast_3d(h); xp.split(h, 2)[0]
     xp.hsplit(h, 2)[0]; xp.array_split(h, 2)[0]; xp.unstack(h)[0]; xp.trim_zeros(h[0])
     xp.broadcast_arrays(h, 1)[0]; xp.real_if_close(h); xp.lib.stride_tricks.as_strided(h)
-    xp.frombuffer(h); xp.ndarray(2, buffer=h); xp.asarray(h.data); xp.einsum("ii->i", h)"""
+    xp.frombuffer(h); xp.ndarray(2, buffer=h); xp.asarray(h.data); xp.einsum("ii->i", h)
+    xp.diff(h, 0); xp.linalg.matrix_power(h, 1); xp.ix_(h[0])[0]"""
 
 
 @pytest.mark.parametrize("code", VIEW_FUNCTIONS.replace("\n", ";").split(";"))

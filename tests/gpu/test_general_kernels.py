@@ -117,7 +117,7 @@ def test_passes_over_rows(passes, shape, dtype):
 
 
 @pytest.mark.standin
-def test_a_pass_is_compensated():
+def test_a_pass_whose_terms_cancel():
     large, small = sample((4, 256), "f8") * 1e9, spread((4, 256), "f8")
     assert_same_bits(lambda x: x / x.sum(1, keepdims=True), np.hstack([large, small, -large]))
 
