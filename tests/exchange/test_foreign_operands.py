@@ -31,7 +31,7 @@ OPERANDS = {
     "objects": lambda: np.array([5, 3, Fraction(1, 2)], object),
     "fraction": lambda: Fraction(3, 2),
     "gaps": lambda: [1, None, 2],
-    "day": lambda: datetime.timedelta(1),
+    "instant": lambda: datetime.timedelta(microseconds=3),  # arange of a day fills 644 GiB
     "records": lambda: np.array([(2, 1.5), (1, 2.5), (3, 0.5)], [("a", "i4"), ("b", "f8")]),
     "long_doubles": lambda: FINITE.astype(np.longdouble),
     "big_endian": lambda: FINITE.astype(">f4"),
