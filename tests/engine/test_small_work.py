@@ -78,8 +78,9 @@ def test_a_small_call_neither_keeps_nor_changes_its_host_operand():
     host = np.array([3.0, 1.0, 2.0])
     same = ga.diff(host, 0)
     assert ga.median(host, overwrite_input=True) == 2
-    same[0] = 9
     assert host.tolist() == [3, 1, 2] and host.flags.writeable
+    host[0] = 9
+    assert same.tolist() == [3, 1, 2]
 
 
 def test_a_small_loop_leaves_the_device_once():
