@@ -59,6 +59,8 @@ PATTERNS = "o oo ox xo o1 l moo xox".split()
 LEFT_OUT = {
     "big_endian": UPLOADING.split(),  # such data is converted
     "matrix": ["dstack"],  # NumPy's writes out of bounds
+    # Once given floats and such an `out`, NumPy's take floats for the rest of the process.
+    "objects": ["bitwise_count", "bitwise_invert", "bitwise_not", "invert"],
     # NaN is no edge of a bin, and each library's transform spreads it in its own way.
     "series": ["digitize", "histogram", *np.fft.__all__],
     **dict.fromkeys(["frame", "labelled"], ("eig", "eigh", "qr", "svd")),  # vectors' signs are open
