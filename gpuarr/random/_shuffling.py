@@ -25,6 +25,8 @@ from gpuarr.random._numpy_draws import on_host, refuse_capture
 from gpuarr.random._philox import Philox
 from gpuarr.random._sampling import random_orders, sample_positions, weighted_position
 
+_MOST_WEIGHTS_TO_DOWNLOAD = 4096
+
 
 def _read_population(name: str, x: Any, axis: SupportsIndex) -> tuple[Any, int, int]:
     """The array or None, its axis, and the axis's length. An integer stands for a range."""
@@ -81,9 +83,9 @@ class Shuffling:
             position = (
                 self.choice(population)
                 if p is None
-                else weighted_position(p, population, self.choice)
+                else weighted_position(on_host(p), population, self.choice)
             )
-            return position if array is None else array[position]
+            return position if array is None else _core.real_scalar(array[position])
         shape = read_size(size)
         if self._numpy is None:
             positions = sample_positions(self._source, population, shape, replace, p, device)
@@ -158,9 +160,9 @@ class Shuffling:
             or capturing.recorder is not None
         ):
             return False
-        if array is None:
-            return p is not None and not isinstance(p, ndarray)
-        return isinstance(array, np.ndarray) and array.ndim == 1 and not isinstance(p, ndarray)
+        if isinstance(p, ndarray) and p.size > _MOST_WEIGHTS_TO_DOWNLOAD:
+            return False
+        return p is not None if array is None else array.ndim == 1
 
     def _orders(self, shape: Shape, axis: int, device: Device) -> ndarray:
         if self._numpy is None:

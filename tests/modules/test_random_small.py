@@ -116,6 +116,15 @@ def test_one_choice_from_the_host_is_the_first_of_many_and_launches_nothing(a, p
 
 
 @pytest.mark.usefixtures("either_side")
+@pytest.mark.parametrize("p", [None, [0.1, 0, 0.6, 0.3]], ids=str)
+def test_one_choice_from_device_arrays_is_the_same(p):
+    a, one, other = np.float32([2.5, 1, 7, 3]), default_rng(7), default_rng(7)
+    got = [one.choice(ga.asarray(a), p=p and ga.asarray(p)) for _ in range(20)]
+    assert got == [other.choice(a, p=p) for _ in range(20)]
+    assert all(isinstance(x, np.float32) and x.device is ga.default_device() for x in got)
+
+
+@pytest.mark.usefixtures("either_side")
 def test_extents_as_arguments_give_what_a_size_does():
     first, second = RandomState(3), RandomState(3)
     assert_same(first.rand(2, 3), second.random((2, 3)).get())
