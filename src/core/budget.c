@@ -16,6 +16,7 @@ ga_budget_limits ga_budgets = {
     .page_shift = 14,
     .orphan_bytes = 32 << 20,
     .general_launches = -1,
+    .batch_size = 16,
 };
 
 void ga_reset_tally(ga_graph *graph) {

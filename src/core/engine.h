@@ -239,6 +239,7 @@ typedef struct {
     /* So many launches on a GPU are general ones, and the rest wait for their own kernels. If it is
      * negative, each takes what is quickest. */
     int64_t general_launches;
+    int batch_size; /* the most launches that reach a GPU's driver together */
 } ga_budget_limits;
 
 extern ga_budget_limits ga_budgets;

@@ -42,8 +42,9 @@ ga_status ga_cuda_open(int index, ga_device **device);
 
 bool ga_is_cuda(const ga_device *device);
 
-/* Our stream. From now on, our waits also cover the legacy default stream. */
-uintptr_t ga_cuda_share_stream(ga_device *device);
+/* Our stream. From now on, no launch is held back, and our waits also cover the legacy default
+ * stream. */
+ga_status ga_cuda_share_stream(ga_device *device, uintptr_t *stream);
 
 /* Makes the work queued on `later` from now on wait for that queued on `earlier` so far. */
 ga_status ga_cuda_order_streams(ga_device *device, uintptr_t earlier, uintptr_t later);

@@ -83,7 +83,11 @@ static ga_device *parse_gpu(PyObject *object) {
 
 static PyObject *cuda_stream(PyObject *Py_UNUSED(module), PyObject *object) {
     ga_device *device = parse_gpu(object);
-    return device == NULL ? NULL : PyLong_FromSize_t(ga_cuda_share_stream(device));
+    uintptr_t stream = 0;
+    if (device == NULL || GA_CALL(ga_cuda_share_stream(device, &stream)) < 0) {
+        return NULL;
+    }
+    return PyLong_FromSize_t(stream);
 }
 
 static PyObject *order_streams(PyObject *Py_UNUSED(module), PyObject *args) {

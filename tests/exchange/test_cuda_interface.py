@@ -141,7 +141,7 @@ class TestOrdering:
         ga.synchronize()
         standin.assert_clean()
 
-    @pytest.mark.parametrize("size", [8, 1 << 20], ids=["spare", "pooled"])
+    @pytest.mark.parametrize("size", [8, (8 << 20) + 1], ids=["spare", "pooled"])
     def test_our_free_waits_for_any_stream_that_may_use_the_interface(self, other, size):
         x = ga.full(size, 1, np.uint8)
         seen = other.pin(8)
@@ -153,7 +153,7 @@ class TestOrdering:
 
     @pytest.mark.parametrize("kind", ["own", "interface", "dlpack", "borrowed"])
     def test_dropping_an_array_leaves_anothers_capture_whole(self, other, kind):
-        held = [ga.wait(ga.ones(1 << 20))]
+        held = [ga.wait(ga.ones((1 << 20) + 1))]  # too large to be kept as a spare block
         if kind == "dlpack":
             held = [held[0].__dlpack__(stream=other.stream)]
         elif kind != "own":

@@ -18,15 +18,20 @@ static int make_current(ga_gpu *gpu) {
 
 /* Garbage can be collected at any time. In the default mode, a free on any stream would spoil a
  * capture that is under way, such as PyTorch's. */
-bool ga_gpu_try_activate(ga_gpu *gpu) {
-    if (gpu->device.failure != NULL || make_current(gpu) != GA_CUDA_SUCCESS) {
-        return false;
-    }
+void ga_gpu_relax(ga_gpu *gpu) {
     if (!gpu->is_relaxed) {
         gpu->displaced_capture_mode = GA_CU_STREAM_CAPTURE_MODE_RELAXED;
         gpu->is_relaxed = ga_driver.cuThreadExchangeStreamCaptureMode(
                               &gpu->displaced_capture_mode) == GA_CUDA_SUCCESS;
     }
+}
+
+bool ga_gpu_try_activate(ga_gpu *gpu) {
+    if (gpu->device.failure != NULL || make_current(gpu) != GA_CUDA_SUCCESS) {
+        return false;
+    }
+    ga_gpu_relax(gpu);
+    (void)ga_send_batch(&gpu->device);
     return true;
 }
 
@@ -34,7 +39,12 @@ ga_status ga_gpu_activate(ga_gpu *gpu) {
     if (gpu->device.failure != NULL) {
         return GA_FAIL(GA_DEVICE_ERROR, "%s", gpu->device.failure);
     }
-    return ga_check_driver(gpu, make_current(gpu), "cuCtxGetCurrent or cuCtxSetCurrent");
+    GA_TRY(ga_check_driver(gpu, make_current(gpu), "cuCtxGetCurrent or cuCtxSetCurrent"));
+    ga_status status = ga_check_driver(gpu, ga_send_batch(&gpu->device), "cuLaunchKernel");
+    if (status != GA_OK) {
+        ga_gpu_deactivate(gpu);
+    }
+    return status;
 }
 
 void ga_gpu_deactivate(ga_gpu *gpu) {
@@ -50,11 +60,11 @@ void ga_gpu_deactivate(ga_gpu *gpu) {
 }
 
 ga_status ga_gpu_reactivate(ga_gpu *gpu, ga_status status) {
-    if (status == GA_OK) {
-        return ga_gpu_activate(gpu);
+    status = status == GA_OK ? ga_gpu_activate(gpu) : status;
+    if (status != GA_OK) {
+        /* For the caller's clean-up. */
+        (void)ga_gpu_try_activate(gpu);
     }
-    /* For the caller's clean-up. */
-    (void)ga_gpu_try_activate(gpu);
     return status;
 }
 

@@ -5,6 +5,7 @@
 
 #include <time.h>
 
+#include "cuda/runtime/batch.h"
 #include "cuda/runtime/compiler.h"
 #include "cuda/runtime/libraries.h"
 #include "cuda/runtime/runtime.h"
@@ -26,7 +27,7 @@ typedef struct {
 #define GA_SPARE_SIZES 61
 #define GA_SPARES_OF_A_SIZE 8
 
-/* Small blocks of one size that were freed, and are handed out again without asking the driver. */
+/* Blocks of one size that were freed, and are handed out again without asking the driver. */
 typedef struct {
     int64_t bytes;
     int count;
@@ -67,6 +68,7 @@ typedef struct {
     int64_t counters;
 
     ga_spare_blocks spares[GA_SPARE_SIZES];
+    int64_t spare_bytes;
 
     char *mailbox;
     ga_ring ring;
@@ -80,6 +82,8 @@ typedef struct {
     ga_cublas_handle blas;
     ga_cu_stream blas_stream; /* NULL unless the handle has both it and the workspace */
     int64_t blas_workspace;
+
+    ga_batch batch;
 } ga_gpu;
 
 static inline ga_gpu *ga_gpu_of(ga_device *device) {
@@ -121,11 +125,15 @@ static inline ga_status ga_check_driver(ga_gpu *gpu, int result, const char *cal
 
 /* ---- context.c ---- */
 
-/* Makes the GPU's context current in this thread. Activations do not nest. Both refuse a GPU
- * that has failed. The first is for cleaning up: it records no error, and lets the thread free
- * memory while another library captures a graph. */
+/* Makes the GPU's context current in this thread, and sends the launches that are held. Activations
+ * do not nest. Both refuse a GPU that has failed. The first is for cleaning up: it relaxes, records
+ * no error, and succeeds even if the driver refuses those launches. */
 bool ga_gpu_try_activate(ga_gpu *gpu);
 ga_status ga_gpu_activate(ga_gpu *gpu);
+
+/* Until deactivation, lets the thread make and free things while another library captures a graph.
+ */
+void ga_gpu_relax(ga_gpu *gpu);
 
 /* Puts back whatever activation displaced. Harmless if there is nothing. */
 void ga_gpu_deactivate(ga_gpu *gpu);

@@ -2,8 +2,10 @@
  * to the driver unrounded, so that compute-sanitizer sees every overrun. */
 #include "cuda/routines/routines.h"
 
-/* A call of the driver costs as much as a fifth of a launch, which only small work notices. */
-#define MAX_SPARE_BYTES (256 * GA_KIB)
+/* A call of the driver costs a fifth of a launch and ends a batch, which large work never notices.
+ */
+#define MAX_SPARE_BYTES (8 * GA_MIB)
+#define MAX_BYTES_OF_ALL_SPARES (64 * GA_MIB)
 
 /* More than any library needs for its handle and a module of kernels. */
 #define LIBRARY_BYTES (256 * GA_MIB)
@@ -53,6 +55,10 @@ static ga_status allocate(ga_gpu *gpu, int64_t bytes, int64_t *address) {
 
 /* A free fails only after a fatal fault, which the next call reports, or as the process ends. */
 static void release(ga_gpu *gpu, int64_t address) {
+    /* The driver has refused launches that may use the block. Better to lose it than them. */
+    if (gpu->batch.count > 0) {
+        return;
+    }
     if (gpu->pool != NULL) {
         (void)ga_driver.cuMemFreeAsync((ga_cu_address)address, gpu->stream);
     } else if (ga_driver.cuStreamSynchronize(gpu->stream) == GA_CUDA_SUCCESS) {
@@ -67,6 +73,13 @@ static ga_spare_blocks *spares_for(ga_gpu *gpu, int64_t bytes) {
 static void release_spares(ga_gpu *gpu, ga_spare_blocks *spares) {
     while (spares->count > 0) {
         release(gpu, spares->addresses[--spares->count]);
+        gpu->spare_bytes -= spares->bytes;
+    }
+}
+
+static void release_all_spares(ga_gpu *gpu) {
+    for (int size = 0; size < GA_SPARE_SIZES; size++) {
+        release_spares(gpu, &gpu->spares[size]);
     }
 }
 
@@ -78,9 +91,7 @@ bool ga_gpu_is_nearly_full(void) {
 }
 
 ga_status ga_gpu_reclaim(ga_gpu *gpu) {
-    for (int size = 0; size < GA_SPARE_SIZES; size++) {
-        release_spares(gpu, &gpu->spares[size]);
-    }
+    release_all_spares(gpu);
     if (gpu->pool == NULL) {
         return GA_OK;
     }
@@ -119,30 +130,42 @@ ga_status ga_cuda_allocate(ga_device *device, int64_t bytes, int64_t *address) {
     ga_spare_blocks *spares = spares_for(gpu, bytes);
     if (spares->count > 0 && spares->bytes == bytes) {
         *address = spares->addresses[--spares->count];
+        gpu->spare_bytes -= bytes;
         return GA_OK;
     }
     return GA_ON_GPU(gpu, allocate(gpu, bytes, address));
 }
 
 /* All work is ordered on one stream, so a spare block is safe to use again at once. */
-static bool keep_spare(ga_spare_blocks *spares, int64_t address, int64_t bytes) {
-    if (bytes > MAX_SPARE_BYTES || spares->count == GA_SPARES_OF_A_SIZE ||
-        (spares->count > 0 && spares->bytes != bytes)) {
+static bool keep_spare(ga_gpu *gpu, int64_t address, int64_t bytes) {
+    ga_spare_blocks *spares = spares_for(gpu, bytes);
+    if (bytes > MAX_SPARE_BYTES || gpu->spare_bytes + bytes > MAX_BYTES_OF_ALL_SPARES ||
+        spares->count == GA_SPARES_OF_A_SIZE || (spares->count > 0 && spares->bytes != bytes)) {
         return false;
     }
     spares->bytes = bytes;
     spares->addresses[spares->count++] = address;
+    gpu->spare_bytes += bytes;
     return true;
+}
+
+/* For a size that is in use now. */
+static void make_way(ga_gpu *gpu, int64_t bytes) {
+    ga_spare_blocks *spares = spares_for(gpu, bytes);
+    if (spares->bytes != bytes) {
+        release_spares(gpu, spares);
+    }
+    if (gpu->spare_bytes + bytes > MAX_BYTES_OF_ALL_SPARES) {
+        release_all_spares(gpu);
+    }
 }
 
 void ga_cuda_release(ga_device *device, int64_t address, int64_t bytes) {
     ga_gpu *gpu = ga_gpu_of(device);
-    ga_spare_blocks *spares = spares_for(gpu, bytes);
-    if (!keep_spare(spares, address, bytes) && ga_gpu_try_activate(gpu)) {
+    if (!keep_spare(gpu, address, bytes) && ga_gpu_try_activate(gpu)) {
         release(gpu, address);
-        /* They make way for a size that is in use now. */
-        if (bytes <= MAX_SPARE_BYTES && spares->bytes != bytes) {
-            release_spares(gpu, spares);
+        if (bytes <= MAX_SPARE_BYTES) {
+            make_way(gpu, bytes);
         }
         ga_gpu_deactivate(gpu);
     }
@@ -179,10 +202,7 @@ static ga_status count_free_bytes(ga_gpu *gpu, int64_t *bytes) {
         GA_TRY(GA_DRIVER(gpu, cuMemPoolGetAttribute, gpu->pool, GA_CU_MEMPOOL_ATTR_USED_MEM_CURRENT,
                          &used));
     }
-    *bytes = (int64_t)(unclaimed + reserved - used);
-    for (int size = 0; size < GA_SPARE_SIZES; size++) {
-        *bytes += gpu->spares[size].count * gpu->spares[size].bytes;
-    }
+    *bytes = (int64_t)(unclaimed + reserved - used) + gpu->spare_bytes;
     return GA_OK;
 }
 

@@ -161,11 +161,7 @@ ga_status ga_cuda_run(ga_device *device, const ga_plan *plan) {
     if (launch.grid.scratch_bytes > 0) {
         GA_TRY(ga_cuda_scratch(device, &launch.grid));
     }
-    int64_t parameter[GA_PARAMETER_WORDS];
-    ga_pack_parameter(plan, &launch.variant, &launch.grid.geometry, parameter);
-    return ga_cuda_launch(device, launch.kernel, (unsigned)launch.grid.blocks_x,
-                          (unsigned)launch.grid.blocks_y, ga_block_threads(&launch.variant),
-                          parameter);
+    return ga_launch_or_hold(device, &launch);
 }
 
 void ga_cuda_describe(ga_device *device, const ga_plan *plan, ga_text *text) {

@@ -1,4 +1,4 @@
-/* What running a plan shares with making it a node of a graph. */
+/* What running a plan shares with batching it, and with making it a node of a graph. */
 #ifndef GA_CUDA_RUN_H
 #define GA_CUDA_RUN_H
 

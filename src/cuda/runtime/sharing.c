@@ -2,10 +2,16 @@
  * finding a pointer's GPU, and learning when work is done. */
 #include "cuda/runtime/gpu.h"
 
-uintptr_t ga_cuda_share_stream(ga_device *device) {
-    ga_gpu *gpu = ga_gpu_of(device);
+static ga_status share_stream(ga_gpu *gpu, uintptr_t *stream) {
     gpu->shares_memory = true;
-    return (uintptr_t)gpu->stream;
+    *stream = (uintptr_t)gpu->stream;
+    return GA_OK;
+}
+
+/* Activation puts the held launches on the stream, where the other library expects them. */
+ga_status ga_cuda_share_stream(ga_device *device, uintptr_t *stream) {
+    ga_gpu *gpu = ga_gpu_of(device);
+    GA_RETURN_ENTERED(device, GA_ON_GPU(gpu, share_stream(gpu, stream)));
 }
 
 ga_status ga_gpu_order_streams(ga_gpu *gpu, ga_cu_stream earlier, ga_cu_stream later) {

@@ -44,6 +44,7 @@ static ga_status wait_and_yield(ga_gpu *gpu, ga_cu_event event, int64_t start) {
 }
 
 ga_status ga_gpu_wait(ga_gpu *gpu) {
+    gpu->batch.launches_since_wait = 0;
     /* An idle stream does not wait for the legacy one, which may be writing to shared memory. */
     if (gpu->shares_memory) {
         GA_TRY(ga_gpu_order_streams(gpu, NULL, gpu->stream));
