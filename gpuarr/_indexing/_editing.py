@@ -33,6 +33,15 @@ def _read_places(obj: Any, extent: int) -> Index:
     return item if isinstance(item, ndarray) else np.asarray(item)
 
 
+def _as_run(obj: Any, extent: int) -> range | None:
+    """The places, if they are neighbours that a slice or one valid integer names."""
+    if type(obj) is int and -extent <= obj < extent:
+        return range(obj % extent, obj % extent + 1)
+    if isinstance(obj, slice) and (places := range(extent)[obj]).step == 1:
+        return places
+    return None
+
+
 def delete(arr: ArrayLike, obj: slice | ArrayLike, axis: SupportsIndex | None = None) -> ndarray:
     """Return a copy without some slices along an axis, named by a slice, integers or a mask.
 
@@ -40,6 +49,9 @@ def delete(arr: ArrayLike, obj: slice | ArrayLike, axis: SupportsIndex | None = 
     """
     array, along = array_and_axis(arr, axis, obj)
     extent = array.shape[along]
+    if run := _as_run(obj, extent):
+        rest = [stretch(array, along, None, run.start), stretch(array, along, run.stop, None)]
+        return _core.asarray(concatenate(rest, along), order=kept_order(array))
     places = _read_places(obj, extent)
     if places.dtype.kind == "b":
         if places.shape != (extent,):

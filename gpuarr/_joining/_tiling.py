@@ -16,6 +16,9 @@ from gpuarr._compose._operands import on_device
 from gpuarr._compose._typing import ShapeLike
 from gpuarr._core import ndarray
 from gpuarr._creation._filled import empty_like, zeros_like
+from gpuarr._joining._concatenating import concatenate
+
+_MOST_JOINED_COPIES = 16  # a join of so few pieces is lazy
 
 
 def tile(A: ArrayLike, reps: ShapeLike) -> ndarray:
@@ -25,6 +28,11 @@ def tile(A: ArrayLike, reps: ShapeLike) -> ndarray:
     if all(count == 1 for count in counts):
         return _core.asarray(array, copy=True)
     counts = (1,) * (array.ndim - len(counts)) + counts
+    if min(counts) > 0 and math.prod(counts) <= _MOST_JOINED_COPIES:
+        for axis, count in enumerate(counts):
+            if count > 1:
+                array = concatenate([array] * count, axis)
+        return _core.asarray(array, order="C")
     outer, inner = interleaved(counts, array.shape)
     copies = _core.broadcast_to(array.reshape(inner), tuple(map(operator.mul, outer, inner)))
     return copies.reshape(tuple(map(operator.mul, counts, array.shape)), copy=True)

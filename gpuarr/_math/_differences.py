@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import math
 import operator
+from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core, _ufuncs
 from gpuarr._compose._asarray import viewable
-from gpuarr._compose._axes import axis_index, normalize_axes, stretch, with_trailing_axes
+from gpuarr._compose._axes import (
+    axis_index,
+    inverse_order,
+    normalize_axes,
+    stretch,
+    with_trailing_axes,
+)
 from gpuarr._compose._dtypes import inexact_dtype
-from gpuarr._compose._operands import cast, on_device, result_type
+from gpuarr._compose._operands import cast, is_python_number, on_device, result_type
 from gpuarr._compose._typing import Axes
 from gpuarr._core import ndarray
-from gpuarr._creation._filled import empty_like
 from gpuarr._joining._concatenating import concatenate
 from gpuarr._scans._cumulative import cumsum
 from gpuarr._views._reshaping import ndim
-from gpuarr._views._transposing import moveaxis
+
+# Slicing a pending difference would store it, so this many orders are taken from shifted views.
+_FUSED_ORDERS = 4
 
 
 def _border(value: ArrayLike, array: ndarray, axis: int) -> ndarray:
@@ -29,6 +39,24 @@ def _border(value: ArrayLike, array: ndarray, axis: int) -> ndarray:
     if border.ndim:
         return border
     return _core.broadcast_to(border, (*array.shape[:axis], 1, *array.shape[axis + 1 :]))
+
+
+def _differences(array: ndarray, order: int, axis: int) -> ndarray:
+    subtract = _ufuncs.not_equal if array.dtype.kind == "b" else _ufuncs.subtract
+    terms = [stretch(array, axis, shift, shift - order or None) for shift in range(order + 1)]
+    for _ in range(order):
+        terms = [subtract(later, earlier) for earlier, later in itertools.pairwise(terms)]
+    return terms[0]
+
+
+def _joined_like(model: ndarray, pieces: Sequence[ndarray], axis: int, dtype: DTypeLike) -> ndarray:
+    """Pieces joined into the shape and the memory order of another array."""
+    joined = concatenate(pieces, axis, dtype=dtype, casting="unsafe")
+    if model._c_contiguous and joined._c_contiguous:
+        return joined
+    strides = _core.full(model.shape, 0, dtype, model, model.device).strides
+    order = sorted(range(model.ndim), key=lambda other: -strides[other])
+    return _core.asarray(joined.transpose(order), order="C").transpose(inverse_order(order))
 
 
 def diff(
@@ -51,13 +79,13 @@ def diff(
     if array.ndim == 0:
         raise ValueError("diff requires input that is at least one dimensional")
     along = axis_index(axis, array.ndim)
-    pieces = [_border(x, array, along) for x in (prepend, array, append) if x is not None]
-    if len(pieces) > 1:
-        array = concatenate(pieces, along)
-    subtract = _ufuncs.not_equal if array.dtype.kind == "b" else _ufuncs.subtract
-    for _ in range(order):
-        array = subtract(stretch(array, along, 1, None), stretch(array, along, None, -1))
-    return array
+    if prepend is not None or append is not None:
+        array = concatenate(
+            [_border(x, array, along) for x in (prepend, array, append) if x is not None], along
+        )
+    while order > _FUSED_ORDERS:
+        array, order = _differences(array, _FUSED_ORDERS, along), order - _FUSED_ORDERS
+    return _differences(array, order, along)
 
 
 def ediff1d(
@@ -91,10 +119,10 @@ def unwrap(
         # A step of exactly half a period keeps its direction.
         shortest = _core.where((shortest == -half) & (steps > 0), half, shortest)
     is_small = abs(steps) < (period / 2 if discont is None else discont)
-    result = signal.astype(dtype)
-    later = stretch(result, along, 1, None)
-    later[...] = later + cumsum(_core.where(is_small, 0, shortest - steps), along)
-    return result
+    later = stretch(signal, along, 1, None) + cumsum(
+        _core.where(is_small, 0, shortest - steps), along
+    )
+    return _joined_like(signal, [stretch(signal, along, None, 1), later], along, dtype)
 
 
 def trapezoid(
@@ -114,9 +142,13 @@ def trapezoid(
     return (_ufuncs.multiply(widths, sides) / 2.0).sum(axis)
 
 
+def _is_scalar(spacing: Any) -> bool:
+    return is_python_number(spacing) or ndim(spacing) == 0
+
+
 def _spacing(given: Any, array: ndarray, axis: int) -> Any:
     """The step along an axis: a scalar if it is even, else a vector."""
-    if ndim(given) == 0:
+    if _is_scalar(given):
         return given
     points = on_device(given, array)
     if points.shape != (array.shape[axis],):
@@ -128,34 +160,45 @@ def _spacing(given: Any, array: ndarray, axis: int) -> Any:
     return steps[0] if (steps == steps[:1]).all() else steps
 
 
-def _even_slopes(f: ndarray, step: Any, edge_order: int) -> tuple[ndarray, ndarray, ndarray]:
-    """The derivative along the first axis: at the start, inside, and at the end."""
-    inside = (f[2:] - f[:-2]) / (2.0 * step)
+def _inexact_stretch(array: ndarray, axis: int, start: int, stop: int | None) -> ndarray:
+    """Integers are cast after the slice, which would store a cast array."""
+    part = stretch(array, axis, start, stop)
+    return part.astype(np.float64) if part.dtype.kind in "iu" else part
+
+
+def _even_slopes(array: ndarray, axis: int, step: Any, edge_order: int) -> Sequence[ndarray]:
+    """The derivative along an axis: at the start, inside, and at the end."""
+    f = functools.partial(_inexact_stretch, array, axis)
+    inside = (f(2, None) - f(0, -2)) / (2.0 * step)
     if edge_order == 1:
-        return (f[1:2] - f[:1]) / step, inside, (f[-1:] - f[-2:-1]) / step
-    start = (-1.5 / step) * f[:1] + (2.0 / step) * f[1:2] + (-0.5 / step) * f[2:3]
-    end = (0.5 / step) * f[-3:-2] + (-2.0 / step) * f[-2:-1] + (1.5 / step) * f[-1:]
+        return (f(1, 2) - f(0, 1)) / step, inside, (f(-1, None) - f(-2, -1)) / step
+    start = (-1.5 / step) * f(0, 1) + (2.0 / step) * f(1, 2) + (-0.5 / step) * f(2, 3)
+    end = (0.5 / step) * f(-3, -2) + (-2.0 / step) * f(-2, -1) + (1.5 / step) * f(-1, None)
     return start, inside, end
 
 
-def _uneven_slopes(f: ndarray, steps: ndarray, edge_order: int) -> tuple[ndarray, ndarray, ndarray]:
+def _uneven_slopes(array: ndarray, axis: int, steps: ndarray, edge_order: int) -> Sequence[ndarray]:
     """The same, from the parabola through each three neighbours."""
-    steps = with_trailing_axes(steps, f.ndim - 1)
-    if f.dtype == np.float16:  # its differences could overflow where the slopes do not
-        f = f.astype(np.float32)
+    steps = with_trailing_axes(steps, array.ndim - axis - 1)
 
-    def slopes(at: slice) -> tuple[ndarray, ndarray, ndarray, ndarray]:
-        """The steps before and after some inner points, and the slopes over them."""
-        before, after, middle = steps[:-1][at], steps[1:][at], f[1:-1][at]
-        return before, after, (middle - f[:-2][at]) / before, (f[2:][at] - middle) / after
+    def f(start: int, stop: int | None) -> ndarray:
+        part = _inexact_stretch(array, axis, start, stop)
+        # The differences of float16 could overflow where the slopes do not.
+        return part.astype(np.float32) if part.dtype == np.float16 else part
 
-    before, after, behind, ahead = slopes(slice(None))
+    def slope(start: int, stop: int) -> tuple[ndarray, ndarray]:
+        """The steps from some points to the next, and the slopes over them."""
+        step = steps[start:stop]
+        return step, (f(start + 1, stop + 1) - f(start, stop)) / step
+
+    last = len(steps)
+    (before, behind), (after, ahead) = slope(0, last - 1), slope(1, last)
     inside = (behind * after + ahead * before) / (before + after)
     if edge_order == 1:
-        return (f[1:2] - f[:1]) / steps[:1], inside, (f[-1:] - f[-2:-1]) / steps[-1:]
-    before, after, behind, ahead = slopes(slice(1))
+        return slope(0, 1)[1], inside, slope(last - 1, last)[1]
+    (before, behind), (after, ahead) = slope(0, 1), slope(1, 2)
     start = behind - (ahead - behind) * before / (before + after)
-    before, after, behind, ahead = slopes(slice(-1, None))
+    (before, behind), (after, ahead) = slope(last - 2, last - 1), slope(last - 1, last)
     return start, inside, ahead + (ahead - behind) * after / (before + after)
 
 
@@ -166,11 +209,9 @@ def _derivative(array: ndarray, axis: int, given: Any, edge_order: int) -> ndarr
             f" along axis {axis}, but the shape is {array.shape}"
         )
     spacing = _spacing(given, array, axis)
-    slopes = _uneven_slopes if ndim(spacing) else _even_slopes
-    result = empty_like(array)
-    target = moveaxis(result, axis, 0)
-    target[:1], target[1:-1], target[-1:] = slopes(moveaxis(array, axis, 0), spacing, edge_order)
-    return result
+    slopes = _even_slopes if _is_scalar(spacing) else _uneven_slopes
+    dtype = np.float64 if array.dtype.kind in "iu" else array.dtype
+    return _joined_like(array, slopes(array, axis, spacing, edge_order), axis, dtype)
 
 
 def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: int = 1) -> Any:
@@ -182,13 +223,11 @@ def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: i
     array = on_device(f, *varargs)
     axes = normalize_axes(axis, array.ndim)
     spacings = varargs or (1.0,)
-    if len(spacings) == 1 and ndim(spacings[0]) == 0:
+    if len(spacings) == 1 and _is_scalar(spacings[0]):
         spacings *= len(axes)
     if len(spacings) != len(axes):
         raise TypeError(f"gradient got {len(spacings)} spacings for {len(axes)} axes")
     if edge_order not in (1, 2):
         raise ValueError(f"edge_order must be 1 or 2, not {edge_order}")
-    if array.dtype.kind in "iu":
-        array = array.astype(np.float64)
     results = tuple(_derivative(array, k, step, edge_order) for k, step in zip(axes, spacings))
     return results[0] if len(results) == 1 else results

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
+from gpuarr._compose._axes import stretch
 from gpuarr._compose._gathering import gather
-from gpuarr._compose._operands import kept_order, on_device
+from gpuarr._compose._operands import is_python_number, kept_order, on_device
 from gpuarr._core import asnumpy, ndarray
 from gpuarr._creation._ranges import linspace
 from gpuarr._joining._concatenating import concatenate
@@ -20,6 +21,9 @@ from gpuarr._views._transposing import moveaxis
 
 # For each axis, what applies before it and after it.
 _Pairs: TypeAlias = list[tuple[Any, Any]]
+
+# Each joined axis triples the pieces. Past this many, one gather is the smaller kernel.
+_MOST_JOINED_AXES = 3
 
 _STATISTICS = ("maximum", "mean", "median", "minimum")
 _OPTIONS = {
@@ -38,10 +42,14 @@ def _pairs(values: Any, ndim: int) -> _Pairs:
     """One value, one pair, or a pair an axis. Values on the device stay there."""
     if isinstance(values, ndarray):
         return [(row[0], row[1]) for row in _core.broadcast_to(values, (ndim, 2))]
+    if is_python_number(values):
+        return [(np.asarray(values)[()],) * 2] * ndim
     return [(row[0], row[1]) for row in np.broadcast_to(values, (ndim, 2))]
 
 
 def _lengths(values: Any, ndim: int, name: str) -> _Pairs:
+    if type(values) is int and values >= 0:
+        return [(values, values)] * ndim
     if isinstance(values, dict):
         table: list[Any] = [(0, 0)] * ndim
         for axis, width in values.items():
@@ -50,22 +58,82 @@ def _lengths(values: Any, ndim: int, name: str) -> _Pairs:
     lengths = asnumpy(values)
     if lengths.dtype.kind not in "iu":
         raise TypeError(f"`{name}` must be of integral type, not {lengths.dtype}")
-    if (lengths < 0).any():
+    if min(lengths.flat, default=0) < 0:
         raise ValueError(f"`{name}` cannot contain negative values: {lengths.tolist()}")
-    return [(int(before), int(after)) for before, after in _pairs(lengths, ndim)]
+    if lengths.shape != (ndim, 2):
+        lengths = np.broadcast_to(lengths, (ndim, 2))
+    return [(before, after) for before, after in lengths.tolist()]
 
 
-def _framed(array: ndarray, widths: _Pairs, values: _Pairs | None) -> ndarray:
-    """The array within a frame of constants, or within an unfilled one."""
-    middle = [slice(width[0], width[0] + n) for width, n in zip(widths, array.shape, strict=True)]
-    shape = [n + sum(width) for width, n in zip(widths, array.shape, strict=True)]
-    result = _core.empty(shape, array.dtype, kept_order(array), array.device)
-    result[tuple(middle)] = array
-    for axis, (before, after) in enumerate(values or ()):
-        lanes = moveaxis(result, axis, 0)
-        lanes[: middle[axis].start] = before
-        lanes[middle[axis].stop :] = after
-    return result
+def _as_element(value: Any, dtype: np.dtype[Any]) -> Any:
+    """A host value as an assignment converts it, with that assignment's errors."""
+    if isinstance(value, ndarray):
+        return value
+    element = np.empty(1, dtype)
+    element[:] = value
+    return element[0]
+
+
+def _thick(layer: ndarray, axis: int, count: int) -> tuple[int, ...]:
+    """The shape of `count` layers along an axis."""
+    return (*layer.shape[:axis], count, *layer.shape[axis + 1 :])
+
+
+def _joined(array: ndarray, widths: _Pairs, margin: Callable[..., ndarray]) -> ndarray:
+    """Pad one axis after another, with `margin(padded, axis, width, is_after)` on each side."""
+    padded = array
+    for axis, (before, after) in enumerate(widths):
+        if before or after:
+            head = [margin(padded, axis, before, False)] if before else []
+            tail = [margin(padded, axis, after, True)] if after else []
+            padded = concatenate([*head, padded, *tail], axis)
+    return _core.asarray(padded, order=kept_order(array), copy=True if padded is array else None)
+
+
+def _framed(array: ndarray, widths: _Pairs, values: Any = 0) -> ndarray:
+    """The array within a frame of constants."""
+    dtype, order, device = array.dtype, kept_order(array), array.device
+    constants = [[_as_element(x, dtype) for x in pair] for pair in _pairs(values, array.ndim)]
+
+    def margin(padded: ndarray, axis: int, width: int, is_after: bool) -> ndarray:
+        shape = _thick(padded, axis, width)
+        return _core.full(shape, constants[axis][is_after], dtype, order, device)
+
+    return _joined(array, widths, margin)
+
+
+def _edge(array: ndarray, axis: int, width: int, is_after: bool) -> ndarray:
+    layer = stretch(array, axis, -1, None) if is_after else stretch(array, axis, None, 1)
+    return layer if width == 1 else _core.broadcast_to(layer, _thick(layer, axis, width))
+
+
+def _wrapped(array: ndarray, axis: int, width: int, is_after: bool) -> ndarray:
+    return stretch(array, axis, None, width) if is_after else stretch(array, axis, -width, None)
+
+
+def _mirrored(skip: int, array: ndarray, axis: int, width: int, is_after: bool) -> ndarray:
+    """`skip` is 1 if the mirror image leaves the edge out."""
+    if is_after:
+        backwards = slice(-1 - skip, -1 - skip - width, -1)
+    else:
+        backwards = slice(skip + width - 1, 0 if skip else None, -1)
+    return array[(slice(None),) * axis + (backwards,)]
+
+
+# The modes whose margins are views of the array, as long as they are no wider than it.
+_MARGINS: dict[str, Callable[..., ndarray]] = {
+    "edge": _edge,
+    "reflect": functools.partial(_mirrored, 1),
+    "symmetric": functools.partial(_mirrored, 0),
+    "wrap": _wrapped,
+}
+
+
+def _suits_joins(shape: tuple[int, ...], widths: _Pairs, mode: str) -> bool:
+    if len(widths) - widths.count((0, 0)) > _MOST_JOINED_AXES:
+        return False
+    skip = mode == "reflect"
+    return mode == "edge" or all(max(width) + skip <= n for width, n in zip(widths, shape))
 
 
 def _sources(array: ndarray, axis: int, width: tuple[int, int], mode: str) -> ndarray:
@@ -144,7 +212,7 @@ def _with_odd_images(lanes: ndarray, width: tuple[int, int], skips: tuple[int, i
 
 
 def _by_function(array: ndarray, widths: _Pairs, function: Any, options: dict[str, Any]) -> ndarray:
-    result = _framed(array, widths, _pairs(0, array.ndim))
+    result = _framed(array, widths)
     for axis, width in enumerate(widths):
         lanes = moveaxis(result, axis, -1)
         for index in np.ndindex(lanes.shape[:-1]):
@@ -164,6 +232,8 @@ def _from_elements(array: ndarray, widths: _Pairs, mode: str, options: dict[str,
     if options.get("reflect_type") == "odd":
         skips = _pairs(int(mode == "reflect"), array.ndim)
         return _by_axis(array, widths, skips, _with_odd_images)
+    if _suits_joins(array.shape, widths, mode):
+        return _joined(array, widths, _MARGINS[mode])
     return gather(array, [_sources(array, axis, width, mode) for axis, width in enumerate(widths)])
 
 
@@ -182,15 +252,16 @@ def pad(
         return _by_function(source, widths, mode, kwargs)
     if mode not in _OPTIONS:
         raise ValueError(f"mode {mode!r} is not supported; the modes are {sorted(_OPTIONS)}")
-    if unknown := set(kwargs) - {_OPTIONS[mode]}:
+    if unknown := kwargs.keys() - {_OPTIONS[mode]}:
         raise ValueError(f"unsupported keyword arguments for mode {mode!r}: {sorted(unknown)}")
     if mode == "constant":
-        return _framed(source, widths, _pairs(kwargs.get("constant_values", 0), source.ndim))
-    if mode != "empty":
+        return _framed(source, widths, kwargs.get("constant_values", 0))
+    if mode == "empty":
+        return _framed(source, widths)
+    if source.size == 0 or source.ndim == 0:
         for axis, width in enumerate(widths):
             if source.shape[axis] == 0 and any(width):
                 raise ValueError(f"cannot extend empty axis {axis} in mode {mode!r}")
-    if mode == "empty" or source.size == 0 or source.ndim == 0:
-        return _framed(source, widths, None)
+        return _framed(source, widths)
     padded = _from_elements(source, widths, mode, kwargs)
     return _core.asarray(padded, order=kept_order(source))

@@ -15,7 +15,7 @@ from gpuarr._compose._operands import all_on_device, cast, device_of, on_device
 from gpuarr._compose._outputs import check_output
 from gpuarr._compose._typing import Casting, Order, ShapeLike
 from gpuarr._core import ndarray
-from gpuarr._joining._concatenating import stack
+from gpuarr._joining._concatenating import concatenate
 from gpuarr._products._contractions import sum_of_products
 from gpuarr._views._transposing import moveaxis
 
@@ -109,6 +109,11 @@ def vecmat(x1: ArrayLike, x2: ArrayLike, /, out: ndarray | None = None, **kwargs
     return _product(vectors.conj()[..., None, :], matrices, -2, out, **kwargs)
 
 
+def _moved(array: ndarray, source: SupportsIndex, place: SupportsIndex) -> ndarray:
+    """`moveaxis`, at no cost where the last axis stays."""
+    return array if source == place == -1 and array.ndim else moveaxis(array, source, place)
+
+
 def cross(
     a: ArrayLike,
     b: ArrayLike,
@@ -124,12 +129,12 @@ def cross(
     if axis is not None:
         axisa = axisb = axisc = axis
     left, right = all_on_device(a, b)
-    left, right = moveaxis(left, axisa, -1), moveaxis(right, axisb, -1)
+    left, right = _moved(left, axisa, -1), _moved(right, axisb, -1)
     if left.shape[-1] != 3 or right.shape[-1] != 3:
         raise ValueError(
             "Both input arrays must be (arrays of) 3-dimensional vectors, but they are"
             f" {left.shape[-1]} and {right.shape[-1]} dimensional instead."
         )
-    pairs = (1, 2), (2, 0), (0, 1)
-    parts = [left[..., i] * right[..., j] - left[..., j] * right[..., i] for i, j in pairs]
-    return moveaxis(stack(parts, axis=-1), -1, axisc)
+    u, v = ([vectors[..., i : i + 1] for i in range(3)] for vectors in (left, right))
+    parts = [u[i] * v[j] - u[j] * v[i] for i, j in ((1, 2), (2, 0), (0, 1))]
+    return _moved(_core.asarray(concatenate(parts, -1), order="C"), -1, axisc)

@@ -13,6 +13,8 @@ from support import assert_close
     "code",
     [
         "xp.diff(a), xp.diff(i, 3, 0), xp.diff(a > 0), xp.diff(a, 9), xp.diff(a, 0) is a",
+        "xp.diff(i, 2), xp.diff(a.ravel(), 4), xp.diff(a.ravel(), 9), xp.diff(a.T > 0, 2)",
+        "xp.gradient(i.T), xp.gradient(a[:2].T), xp.gradient(a[:3, :3].T, edge_order=2)",
         "xp.diff(f, prepend=0), xp.diff(i, axis=0, prepend=i[:2], append=1)",
         "xp.ediff1d(a), xp.ediff1d(i, 1, [[2, 3]]), xp.ediff1d([]), xp.ediff1d([], 1)",
         "xp.unwrap(i, period=4), xp.unwrap(i, axis=0, period=5), xp.unwrap([])",

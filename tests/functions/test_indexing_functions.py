@@ -35,6 +35,7 @@ xp.piecewise(a, [a > 99, a > 0], [xp.sqrt, lambda x: x / 2]); xp.piecewise(v[0],
 xp.piecewise(v, [v > 0], [lambda x, k, m: x * k + m], 2, m=1)
 xp.piecewise(2.0, [False, True], [1, 2])
 xp.delete(a, 1, 0); xp.delete(a, i, 1); xp.delete(a, slice(1, None, 3)); xp.delete(v, v > 0)
+xp.delete(a, slice(1, 3), 1); xp.delete(v, slice(3, 1)); xp.delete(v, -1); xp.delete(v, slice(9))
 xp.delete(v, []); xp.delete(v, i[1]); xp.delete(a, [[0], [2]], 0); xp.delete(e, -1, 1)
 xp.insert(a, 1, 5); xp.insert(a, 1, [7, 8, 9], 1); xp.insert(a, [1], [[7], [8], [9]], 1)
 xp.insert(a, [1], [7, 8, 9], 1); xp.insert(v, i, [1, 2, 3, 4]); xp.insert(a, [3, 0], i, 0)

@@ -59,3 +59,16 @@ def test_pad_in_other_ways():
     agree("xp.pad(v, xp.array([1, 2]), constant_values=v.max())", **INPUTS)
     agree("xp.pad(m, 1, 'empty')[1:-1, 1:-1], xp.pad(e, 1)", **INPUTS)
     assert_same(ga.pad(INPUTS["m"], {-1: (1, 2)}), np.pad(INPUTS["m"], ((0, 0), (1, 2))))
+
+
+@pytest.mark.parametrize("mode", ["constant", "edge", "wrap", "reflect", "symmetric"])
+def test_margins_up_to_the_array_s_own_width_in_any_layout(mode):
+    x = np.arange(3 * 4 * 3 * 3, dtype="i2").reshape(3, 4, 3, 3)
+    for view in ("x[0]", "x[0].T", "x[0].swapaxes(0, 1)", "(x[0] + 1)[::-1]", "x"):
+        for width in (1, (0, 2), (3, 1), 4):
+            agree(f"xp.pad({view}, width, mode)", x=x, width=width, mode=mode)
+
+
+def test_constants_are_converted_as_in_an_assignment():
+    agree("xp.pad(x, 1, constant_values=(-1, 2.7))", x=np.ones(2, "i1"))
+    both_raise("xp.pad(x, 0, constant_values=np.nan)", x=np.ones(2, "i1"))

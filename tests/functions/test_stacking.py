@@ -18,6 +18,7 @@ EXACT = """
     xp.hsplit(m, 3), xp.hsplit(v, 2), xp.vsplit(m, [1]), xp.dsplit(t, 2)
     xp.split(m, 2)[1][...] = 0; xp.flip(v)[0] = 7; xp.rot90(t)[0] = 1; xp.atleast_3d(i)[0] = 5
     xp.tile(v, 2), xp.tile(m, (2, 1, 3)), xp.tile(t, 2), xp.tile(v, 0), xp.tile(3, (2, 2))
+    xp.tile(m.T, (2, 2)), xp.tile(m, (5, 4)), xp.tile(v + 1, 17)
     xp.tile(v, 1)[0] = 9; xp.tile(v[:1], 3)[0] = 9; xp.resize(v, 6)[0] = 9; xp.block(v)[0] = 9
     xp.resize(m, (5, 7)), xp.resize(m, 3), xp.resize(e, (2, 2)), xp.resize(v, (0, 2))
     xp.r_[v, 1, 2:5, 0:1:3j, [1, 2]], xp.r_[i[0], 1], xp.r_[i[0], 0.5], xp.r_[1], xp.r_[m, m]
