@@ -114,7 +114,7 @@ class CuPy(Library):
         self.xp.get_default_memory_pool().free_all_blocks()
 
 
-def torch_namespace(torch):
+def torch_namespace(torch, device):
     """The functions that the workloads use, under NumPy's names and keywords."""
 
     def reduction(function):
@@ -123,11 +123,22 @@ def torch_namespace(torch):
 
         return reduce
 
-    alike = ["abs", "arcsin", "cos", "exp", "linalg", "log", "sin", "sqrt", "where", "zeros_like"]
+    def pad(x, width, mode):
+        widths = [(width, width)] * x.ndim if isinstance(width, int) else width
+        sides = [side for pair in widths[::-1] for side in pair]
+        mode = {"edge": "replicate", "wrap": "circular"}[mode]
+        return torch.nn.functional.pad(x[None], sides, mode)[0]
+
+    alike = """abs arcsin clip cos diff exp gradient linalg log maximum sin sqrt stack uint8 where
+    zeros_like""".split()
     reductions = ["amax", "argmax", "argmin", "mean", "sum"]
     return SimpleNamespace(
         **{name: getattr(torch, name) for name in alike},
         **{name: reduction(getattr(torch, name)) for name in reductions},
+        asarray=lambda x: torch.tensor(x, device=device),
+        cross=torch.linalg.cross,
+        pad=pad,
+        roll=lambda x, shift, axis: torch.roll(x, shift, axis),
         cumsum=lambda x, axis: torch.cumsum(x, dim=axis),
         sort=lambda x: torch.sort(x).values,
     )
@@ -138,10 +149,10 @@ class Torch(Library):
         import torch
 
         self.torch = torch
-        self.xp = torch_namespace(torch)
         self.version = torch.__version__
         self.on_gpu = device.kind == "cuda"
         self.device = torch.device("cuda", device.index) if self.on_gpu else torch.device("cpu")
+        self.xp = torch_namespace(torch, self.device)
         if self.on_gpu:
             torch.cuda.set_device(self.device)
         torch.set_float32_matmul_precision("highest")
@@ -202,8 +213,11 @@ class JaxJit(Library):
     def upload(self, host):
         return self.jax.device_put(host, self.device)
 
+    def download(self, array):
+        return np.asarray(array)
+
     def wait(self, result):
-        return result.block_until_ready()
+        return self.jax.block_until_ready(result)
 
     def function(self, workload):
         return self.jax.jit(super().function(workload))

@@ -60,9 +60,10 @@ def lattice_boltzmann(xp, start):
 
 @program("steps", lambda: ((rand(6000, 6000) > 1.2).astype("u1"),))
 def game_of_life(xp, cells):
+    n = len(cells)
     for _ in range(10):
         padded = xp.pad(cells, 1, mode="wrap")
-        near = sum(padded[i : i + 6000, j : j + 6000] for i in range(3) for j in range(3)) - cells
+        near = sum(padded[i : i + n, j : j + n] for i in range(3) for j in range(3)) - cells
         cells = ((near == 3) | ((cells == 1) & (near == 2))).astype(xp.uint8)
     return cells
 

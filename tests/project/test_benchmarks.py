@@ -4,8 +4,11 @@ import json
 import os
 import re
 
+import numpy as np
 import pytest
-from support import ON_STANDIN, ROOT, run_python
+from support import ON_STANDIN, ROOT, assert_same, run_python
+
+import gpuarr as ga
 
 BENCHMARKS = [str(ROOT / "benchmarks"), "--scale=1e-4", "--seconds=0.001"]
 
@@ -169,6 +172,40 @@ def test_small_programs_run_on_the_host_and_a_wrong_result_is_caught():
     assert cells["dijkstra"]["verdict"].startswith("WRONG"), done.stderr
     assert cells["knapsack"]["verdict"] in ("met", "missed")
     assert int(cells["knapsack"]["host ops"]) > int(cells["knapsack"]["launches"])
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize(
+    "name", ["euler_volumes", "maxwell_fdtd", "shallow_water", "wireworld", "denoising_descent"]
+)
+def test_the_solvers_give_numpy_s_results(name, monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS[0])
+    import solvers
+    from step_rows import arrays_in, inputs_of, row_named
+
+    monkeypatch.setattr(solvers, "STEPS", 3)
+    row = row_named(name)
+    inputs = inputs_of(row, 400)
+    arrays = [ga.array(host) for host in inputs]
+    results = arrays_in(row.run(ga, *arrays)), arrays_in(row.run(np, *inputs))
+    for got, want in zip(*results, strict=True):
+        np.testing.assert_allclose(got.get(), want, rtol=0, atol=1e-5, equal_nan=False, strict=True)
+    for array, host in zip(arrays, inputs, strict=True):
+        assert_same(array, host)
+
+
+def test_steps_are_timed_and_profiled_and_a_wrong_result_is_caught(tmp_path):
+    before = "import gpuarr; gpuarr.maximum = gpuarr.minimum; sys.modules['cupy'] = None"
+    options = ["--rows=euler,water", "--peers=cupy", "--elements=400", "--seconds=0", "--profile"]
+    done = run_script("steps", *options, f"--json={tmp_path / 'steps.json'}", before=before)
+    assert done.returncode == 1, done.stdout + done.stderr
+    cells = table_in(done.stdout)
+    assert cells["euler_volumes"]["verdict"].startswith("WRONG"), done.stderr
+    assert cells["shallow_water"]["verdict"] in ("met", "missed")
+    assert cells["shallow_water"]["cupy"] == "" and "shallow_water: cupy failed" in done.stdout
+    water = json.loads((tmp_path / "steps.json").read_text())["rows"][1]
+    assert float(cells["shallow_water"]["gpuarr"]) == pytest.approx(water["times"]["gpuarr"], 0.01)
+    assert water["host_time"] > 0 and "the call without the wait" in done.stdout
 
 
 def readme_recipe():
