@@ -1,9 +1,10 @@
-"""Runs each of cases.py and faults.py on gpuarr and on NumPy."""
+"""Runs each of cases.py, faults.py and writes.py on gpuarr and on NumPy."""
 
 import cases
 import faults
 import numpy as np
 import pytest
+import writes
 from oracle import on_standin, public_type
 
 import gpuarr as ga
@@ -15,7 +16,12 @@ ON_STANDIN = {
     "case_lazy_result_ignores_later_write",
     "case_host_buffer_reused_after_upload",
 }
-CASES = {name: f for name, f in (vars(cases) | vars(faults)).items() if name.startswith("case_")}
+CASES = {
+    name: case
+    for module in (cases, faults, writes)
+    for name, case in vars(module).items()
+    if name.startswith("case_")
+}
 
 
 def results(case, xp):

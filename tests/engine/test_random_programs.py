@@ -11,10 +11,12 @@ from random import Random
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
-from programs.captured import check_script, generate_script
+from programs.captured import Capturable, CapturableSteps, check_script, generate_script
 from programs.generator import generate
 from programs.interpreter import MODES, check, run_on_gpuarr
 from programs.placed import PLACEMENTS, Placed, generate_placed
+from programs.shortages import Shortage
+from programs.stepped import draw_mode, generate_stepped
 from support import ON_STANDIN, assert_same, budgets, counted
 
 import gpuarr as ga
@@ -31,12 +33,12 @@ def programs_in(shard):
     return len(range(shard, int(os.environ.get("GPUARR_TEST_PROGRAMS", default)), SHARDS))
 
 
-def draw_program(seed):
+def draw_program(seed, generate=generate):
     random = Random(seed)
     # Large arrays have kernels of their own on a GPU, but mostly cost time on the CPU.
     large = random.random() < (0.04 if on_cpu() else 0.25)
     # Each round costs about two new kernels.
-    return generate(random, large, rounds=1 if ON_STANDIN else random.randint(1, 4))
+    return generate(random, large=large, rounds=1 if ON_STANDIN else random.randint(1, 4))
 
 
 @pytest.mark.standin
@@ -63,10 +65,29 @@ def test_random_programs_agree_with_numpy(shard):
 
 
 @pytest.mark.standin
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_random_time_steps_agree_with_numpy(shard):
+    for random in draws(f"steps/{shard}", programs_in(shard)):
+        source = draw_program(random.random(), generate_stepped)
+        check(source, draw_mode(random) | {"fused": MODES["fused"]})
+
+
+@pytest.mark.standin
+def test_running_out_of_memory_loses_no_write_and_repeats_none():
+    before = Shortage.errors
+    for random in draws("shortages", 4 * programs_in(0)):
+        source = generate_stepped(random, 1 if ON_STANDIN else 3)
+        check(source, {"short of memory": {"shortage": random.randrange(1000)}})
+    assert Shortage.errors > before
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize("writer", [Capturable, CapturableSteps])
 @pytest.mark.parametrize("mode", ["fused"] if ON_STANDIN else MODES)
-def test_replays_of_random_functions_agree_with_numpy(mode):
+def test_replays_of_random_functions_agree_with_numpy(mode, writer):
     for random in draws(mode, programs_in(0)):
-        check_script(generate_script(random, 1 if ON_STANDIN else random.randint(1, 3)), mode)
+        rounds = 1 if ON_STANDIN else random.randint(1, 3)
+        check_script(generate_script(random, rounds, writer), mode)
 
 
 @pytest.mark.standin
@@ -74,7 +95,7 @@ def test_replays_of_random_functions_agree_with_numpy(mode):
 @pytest.mark.parametrize("shard", range(SHARDS))
 def test_random_programs_give_the_same_bits_on_any_kernel(shard):
     for random in draws(f"kernels/{shard}", programs_in(shard)):
-        source = draw_program(random.random())
+        source = draw_program(random.random(), random.choice([generate, generate_stepped]))
         own = run_on_gpuarr(source, {"general_launches": 0})
         for general_launches in sys.maxsize, random.randint(1, 12):
             for name, got in run_on_gpuarr(source, {"general_launches": general_launches}).items():
@@ -99,6 +120,10 @@ def test_random_programs_agree_with_numpy_on_several_threads():
     # Budgets belong to the process, so no thread may change them.
     omitted = {Placed.read_on_device, Placed.write_on_device}
     sources = [generate_placed(random, 3, omitted) for random in draws("threads", programs_in(0))]
+    sources += [
+        generate_stepped(random, 1 if ON_STANDIN else 3, omitted=omitted)
+        for random in draws("threaded steps", programs_in(0))
+    ]
     with budgets(**PLACEMENTS["a limit of 20"]), ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda source: check(source, {"threads": {}}), sources))
 
@@ -108,7 +133,8 @@ def test_random_programs_agree_with_numpy_on_several_threads():
 def test_replays_agree_with_numpy_among_small_work(mode):
     with counted() as counts:
         for random in draws(mode, programs_in(0)):
-            check_script(generate_script(random, 1 if ON_STANDIN else 2), mode, PLACEMENTS)
+            writer = random.choice([Capturable, CapturableSteps])
+            check_script(generate_script(random, 1 if ON_STANDIN else 2, writer), mode, PLACEMENTS)
     assert counts["host_ops"] > 0 and counts["launches"] > 0
 
 

@@ -11,13 +11,27 @@ from support import budgets, sample
 
 import gpuarr as ga
 from programs.generator import OTHERS, READS, WRITES, Program, require
-from programs.interpreter import MODES, GpuarrHelpers, NumPyHelpers, compare, execute, namespace
+from programs.interpreter import (
+    MODES,
+    GpuarrHelpers,
+    NumPyHelpers,
+    compare,
+    execute,
+    namespace,
+    without_counters,
+)
+from programs.placed import PLACED_READS, PLACED_WRITES
+from programs.stepped import SELECTING_READS, SELECTING_WRITES, STEPPED_KINDS, Stepped
 
 CALLS = 3
-EXPORTS = {Program.write_buffer, Program.write_shared, Program.export}
+# These need the host.
+OMITTED = {Program.write_buffer, Program.write_shared, Program.export}
+OMITTED |= {*SELECTING_READS, *SELECTING_WRITES, *PLACED_READS, *PLACED_WRITES} - {*READS, *WRITES}
 
 
 class Capturable(Program):
+    kinds = READS, WRITES, OTHERS
+
     def mask(self, shape, favourite=None):
         """A mask's size cannot be read in a capture."""
         require(False)
@@ -30,12 +44,16 @@ class Capturable(Program):
         """The lines that this many more rounds add."""
         start = len(self.lines)
         reads, writes, others = (
-            {kind: weight for kind, weight in kinds.items() if kind not in EXPORTS}
-            for kinds in (READS, WRITES, OTHERS)
+            {kind: weight for kind, weight in kinds.items() if kind not in OMITTED}
+            for kinds in self.kinds
         )
         for _ in range(count):
             self.round(reads, writes, others)
         return "\n".join(self.lines[start:])
+
+
+class CapturableSteps(Capturable, Stepped):
+    kinds = STEPPED_KINDS
 
 
 @dataclass
@@ -48,10 +66,10 @@ class Script:
         return f"{self.before}\n# The function of {', '.join(self.arguments)}:\n{self.body}"
 
 
-def generate_script(random, rounds):
+def generate_script(random, rounds, writer=Capturable):
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("error", np.exceptions.ComplexWarning)
-        program = Capturable(random, large=False)
+        program = writer(random, large=False)
         program.rounds(random.randint(0, rounds))
         if program.chance(0.7):
             program.step(READS)
@@ -87,7 +105,8 @@ def _run(script, helpers):
         variables = {**outer, **dict(zip(script.arguments, values, strict=True))}
         with np.errstate(all="ignore"):
             exec(script.body, namespace(helpers), variables)
-        return {name: value for name, value in variables.items() if name not in outer}
+        made = without_counters(variables)
+        return {name: value for name, value in made.items() if name not in outer}
 
     exact = [name for name in outer if name.startswith("v")]
     for name in exact[::2]:

@@ -35,13 +35,19 @@ class Expressions:
         self.random = random
         self.globals = globals_
         self.variables = {}  # NumPy's values so far
+        self.known = {}  # the values of texts, until a line runs
+        self.dtypes = DTYPES
         self.read = []  # the names that expressions have used, with repeats
 
     def chance(self, probability):
         return self.random.random() < probability
 
     def value(self, text):
-        return eval(text, self.globals, self.variables)
+        if text in self.variables:
+            return self.variables[text]
+        if text not in self.known:
+            self.known[text] = eval(text, self.globals, self.variables)
+        return self.known[text]
 
     def kind(self, *texts):
         return max((kind_of(self.value(text)) for text in texts), key="bifc".index)
@@ -144,7 +150,7 @@ class Expressions:
         return f"({template.format(left, right)})"
 
     def cast(self, text):
-        dtype = self.random.choice(DTYPES)
+        dtype = self.random.choice(self.dtypes)
         if self.kind(text) == "c" and dtype.kind != "c":
             text += ".real"
         if self.kind(text) == "f" and dtype.kind in "iu":

@@ -18,6 +18,7 @@ SMALL_SIDES = [2, 3, 4, 5, 7, 8, 33, 70, 72]
 LARGE_SIDES = [131, 132, 160, 257]  # squared, they span many blocks and reach the vector kernels
 LARGEST_SIZE = 300_000
 LARGEST_PAIRING = 3_000_000  # a GPU tiles those of over a million terms
+UPDATES = {"b": "^|", "i": "+-*^", "f": "+-*/", "c": "+-"}
 
 
 class UnsuitableError(Exception):
@@ -37,10 +38,14 @@ class Program(Expressions):
     def __init__(self, random, large):
         super().__init__(random, namespace(NumPyHelpers()))
         self.lines = []
-        self.dtype = random.choice(DTYPES)
-        side = random.choice(LARGE_SIDES if large else SMALL_SIDES)
+        self.choose_arrays(large)
+        self.create(self.shapes[0], uploaded=True)
+
+    def choose_arrays(self, large):
+        self.dtype = self.random.choice(DTYPES)
+        side = self.random.choice(LARGE_SIDES if large else SMALL_SIDES)
         square, flat = (side, side), (side * side,)
-        self.shapes = random.choice(
+        self.shapes = self.random.choice(
             [
                 [square, square, (side,)],
                 [square, square, (side,)],
@@ -50,9 +55,9 @@ class Program(Expressions):
                 [(*flat, 3), (3,), flat],
             ]
         )
-        self.create(self.shapes[0], uploaded=True)
 
     def emit(self, line):
+        self.known.clear()
         exec(line, self.globals, self.variables)
         self.lines.append(line)
 
@@ -128,7 +133,7 @@ class Program(Expressions):
 
     def create(self, shape=None, uploaded=False):
         shape = shape or self.random.choice(self.shapes)
-        dtype = self.dtype if self.chance(0.9) else self.random.choice(DTYPES)
+        dtype = self.dtype if self.chance(0.9) else self.random.choice(self.dtypes)
         if uploaded or self.chance(0.75):
             order = "F" if self.chance(0.15) else "C"
             self.define(f"xp.array(sample({shape}, '{dtype}', {len(self.lines)}), order='{order}')")
@@ -298,7 +303,7 @@ class Program(Expressions):
     def update(self):
         name, destination, shape = self.destination()
         source = self.expression(shape, self.depth() - 1, name)
-        operators = {"b": "^|", "i": "+-*^", "f": "+-*/", "c": "+-"}[self.kind(destination)]
+        operators = UPDATES[self.kind(destination)]
         self.emit(f"{as_place(destination)} {self.random.choice(operators)}= {source}")
 
     def write_out(self):

@@ -2,12 +2,16 @@
 
 A program is Python source, one statement a line, over the module `xp` and the helpers here. Its
 results are the variables that it still holds at the end, and they must have NumPy's bits unless
-they came through `rounded` or `summed`.
+they came through `rounded` or `summed`. A mode is a set of budgets, and perhaps the seed of a
+`shortage` of memory.
 """
 
 import ctypes
+import functools
+import gc
 import io
 import pickle
+import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +19,7 @@ from support import assert_same, budgets, sample
 
 import gpuarr as ga
 from gpuarr import _core
+from programs.shortages import Shortage
 
 MODES = {
     "fused": {"fusion": True},
@@ -71,7 +76,7 @@ class NumPyHelpers:
         return Inexact(exact, tolerance, ~(size < info.max / 4), value.dtype, repeatable=False)
 
     def snapshot(self, value):
-        """A value to write at index arrays. NumPy may read a view of the target while writing."""
+        """An operand of a write, where NumPy might read a view of the target while writing."""
         return np.array(value, order="C") if isinstance(value, np.ndarray) else value
 
     def evaluate(self, *arrays):
@@ -130,6 +135,12 @@ class GpuarrHelpers(NumPyHelpers):
     def export(self, array):
         return np.asarray(memoryview(array))
 
+    def read_into(self, array, seed):
+        try:
+            super().read_into(array, seed)
+        except TypeError as error:  # which readinto raises in place of a MemoryError
+            raise MemoryError from error
+
     def by_dlpack(self, array):
         return np.from_dlpack(
             array, device="cpu", copy=min(array.strides, default=0) < 0 or None
@@ -156,28 +167,57 @@ def namespace(helpers):
     return {"sample": sample, **{name: getattr(helpers, name) for name in names}}
 
 
-def execute(source, helpers):
+@functools.lru_cache(maxsize=4)
+def _compiled(source):
+    return compile(source, "<program>", "exec")
+
+
+def execute(source, helpers, shortage=None):
     variables = {}
     with np.errstate(all="ignore"):
-        exec(source, namespace(helpers), variables)
-    variables.pop("i", None)
-    return variables
+        if shortage:
+            shortage.execute(source, namespace(helpers), variables)
+        else:
+            exec(_compiled(source), namespace(helpers), variables)
+    return without_counters(variables)
 
 
-def run_on_gpuarr(source, limits):
+def without_counters(variables):
+    return {name: value for name, value in variables.items() if name not in ("i", "_")}
+
+
+def _run_on_gpuarr(source, shortage=None, **limits):
     helpers = GpuarrHelpers()
+    shortage = None if shortage is None else Shortage(shortage)
+    fetch = functools.partial(shortage.insist, ga.asnumpy) if shortage else ga.asnumpy
     with budgets(**limits):
-        variables = execute(source, helpers)
+        variables = execute(source, helpers, shortage)
         # Newest first, so that what they are computed from is still pending.
-        results = {name: ga.asnumpy(variables[name]) for name in reversed(variables)}
+        results = {name: fetch(variables[name]) for name in reversed(variables)}
         for array, address in helpers.shared:
             assert _core.share(array) == address, "shared memory has moved"
     return results
 
 
+def _bytes_in_use():
+    return _core.counters()["bytes_in_use"]
+
+
+def run_on_gpuarr(source, limits):
+    """The results, once all the memory is back. On a thread, others' arrays would count too."""
+    before = _bytes_in_use()
+    results = _run_on_gpuarr(source, **limits)
+    if threading.current_thread() is threading.main_thread() and _bytes_in_use() > before:
+        gc.collect()
+        assert _bytes_in_use() <= before, f"{_bytes_in_use() - before} bytes have leaked"
+    return results
+
+
 def compare(got, want, fused):
     if not isinstance(want, Inexact):
-        assert_same(got, np.asarray(want))
+        want = np.asarray(want)
+        if (got.shape, got.dtype, got.tobytes()) != (want.shape, want.dtype, want.tobytes()):
+            assert_same(got, want)
         return
     assert (got.shape, got.dtype) == (want.value.shape, want.dtype)
     with np.errstate(all="ignore"):
@@ -217,7 +257,7 @@ def shrink(source, fault, modes):
         shorter = "\n".join(lines[:index] + lines[index + 1 :])
         try:
             wanted = execute(shorter, NumPyHelpers())
-        except (NameError, ValueError, IndexError):
+        except (NameError, ValueError, IndexError, TypeError, OverflowError, SyntaxError, Warning):
             continue
         if found := find_fault(shorter, wanted, modes):
             lines, fault = shorter.splitlines(), found
