@@ -30,9 +30,9 @@ def check_program(options, number):
 
     random = Random(f"{options.seed}/{number}")
     kind, large, modes = random.random(), random.random() < options.large, draw_mode(random)
-    if kind < 0.03:
+    if kind < 0.015:
         program, modes = generate_script(random, 2, CapturableSteps), random.choice(list(MODES))
-    elif kind < 0.08:
+    elif kind < 0.06:
         program = generate(random, large, random.randint(1, 3))
     else:
         program = generate_stepped(random, random.randint(1, options.rounds), large)

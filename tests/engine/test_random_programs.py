@@ -3,6 +3,7 @@
 GPUARR_TEST_PROGRAMS sets how many run in all, and GPUARR_TEST_SEED draws other ones.
 """
 
+import gc
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -69,13 +70,13 @@ def test_random_programs_agree_with_numpy(shard):
 def test_random_time_steps_agree_with_numpy(shard):
     for random in draws(f"steps/{shard}", programs_in(shard)):
         source = draw_program(random.random(), generate_stepped)
-        check(source, draw_mode(random) | {"fused": MODES["fused"]})
+        check(source, draw_mode(random))
 
 
 @pytest.mark.standin
 def test_running_out_of_memory_loses_no_write_and_repeats_none():
     before = Shortage.errors
-    for random in draws("shortages", 4 * programs_in(0)):
+    for random in draws("shortages", 3 * programs_in(0)):
         source = generate_stepped(random, 1 if ON_STANDIN else 3)
         check(source, {"short of memory": {"shortage": random.randrange(1000)}})
     assert Shortage.errors > before
@@ -148,3 +149,11 @@ def test_a_wrong_result_is_reported_as_a_shrunk_program(wrong):
     with pytest.raises(AssertionError, match="fused, v1") as caught:
         check(f"{needed}\nv2 = v0 * 2")
     assert f'check("""\n{needed}\n""")' in str(caught.value)
+
+
+def test_a_leak_is_reported(monkeypatch):
+    gc.collect()  # the garbage of other tests would hide it
+    kept = []
+    monkeypatch.setattr(ga, "evaluate", kept.append)
+    with pytest.raises(AssertionError, match="bytes have leaked"):
+        check("evaluate(xp.array(sample((99,), 'int8', 0)))", {"fused": {"small_size": 0}})

@@ -160,11 +160,19 @@ class GpuarrHelpers(NumPyHelpers):
         return np.lib.stride_tricks.as_strided(first, array.shape, array.strides)
 
 
+_remembered_sample = functools.lru_cache(maxsize=8)(sample)
+
+
+def _sample(shape, dtype, seed):
+    """Each program draws the same few at each of its runs."""
+    return _remembered_sample(shape, dtype, seed).copy()
+
+
 def namespace(helpers):
     """The globals that a program runs in."""
     names = "xp rounded summed snapshot evaluate synchronize export read_into share".split()
     names += "to_numpy by_pickle by_dlpack on_device".split()
-    return {"sample": sample, **{name: getattr(helpers, name) for name in names}}
+    return {"sample": _sample, **{name: getattr(helpers, name) for name in names}}
 
 
 @functools.lru_cache(maxsize=4)

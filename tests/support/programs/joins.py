@@ -159,7 +159,7 @@ class Joins(Boxes):
             layers = [
                 self.stencil(name, replaced(whole(shape), axis, n)) for n in range(shape[axis])
             ]
-            require(len({self.value(layer).shape for layer in layers}) == 1)
+            require(all(self.value(x).shape == shape[:axis] + shape[axis + 1 :] for x in layers))
             terms = [f"xp.stack([{', '.join(layers)}], {axis})"]
         else:
             cut = self.random.choice([1, 2, shape[axis] // 2, shape[axis] - 1])
