@@ -37,9 +37,12 @@ typedef struct {
 
 #define GA_MAILBOX_BYTES 4096
 
+/* Any bits would do. A value that happens to have these only waits longer. */
+#define GA_NO_MAIL UINT64_C(0x7ff5a5c3d2e1b497)
+
 /* Called with the host's lock held and, but for `release`, the device entered. Work takes effect in
  * the order of the calls, though it may finish later. A failed `run` or `multiply` has changed
- * no array. Of these only the copies and `wait` may call ga_device_yield. Byte counts are
+ * no array. Of these only the copies and the waits may call ga_device_yield. Byte counts are
  * above 0. */
 typedef struct {
     /* Aligned to 16 bytes or more. Returns spare memory to the system before it gives up with
@@ -67,6 +70,8 @@ typedef struct {
     ga_status (*wait)(ga_device *device);
     /* GA_MAILBOX_BYTES of host memory that `run` can store to, or NULL. May be NULL itself. */
     char *(*mailbox)(ga_device *device);
+    /* Like `wait`, but it may return as soon as a word of the mailbox is no longer GA_NO_MAIL. */
+    ga_status (*wait_for_mail)(ga_device *device, const uint64_t *word);
     /* For captured jobs: see tasks.h. */
     const struct ga_task_backend *tasks;
     /* NULL if work is done when its call returns, so that the host's clock can time it. */
@@ -98,6 +103,7 @@ struct ga_device {
     bool keeps_turn;     /* it must not yield */
     int64_t tasks_given; /* ever */
     int64_t tasks_done;  /* of those, the ones that a wait has covered; -1 once memory is shared */
+    uint64_t mail_done;  /* how many of the scalars sent to the mailbox are known to have arrived */
     struct ga_graph *graph;
     struct ga_recording *recording; /* while a job is being captured */
 };

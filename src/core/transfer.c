@@ -75,14 +75,21 @@ static ga_status download_bytes(ga_buffer *buffer, int64_t offset, int64_t bytes
     return copy(buffer, offset, (ga_task){GA_DOWNLOAD_TASK, .host = host, .bytes = bytes});
 }
 
-/* A scalar's own kernel posts it to the host, which spares a copy behind that kernel. */
+/* A scalar's own kernel posts it to the host, which spares a copy behind that kernel. It shows
+ * there some microseconds before the device reports that the kernel has ended. */
 static ga_status download_by_mail(const ga_array *array, char *mailbox, void *host, bool *arrived) {
     const uint64_t slots = GA_MAILBOX_BYTES / sizeof(ga_scalar);
     ga_device *device = array->device;
     uint64_t number = device->graph->mail_count++;
     char *slot = mailbox + number % slots * sizeof(ga_scalar);
+    /* A complex number comes in halves, and an abandoned wait may have left mail on its way here.
+     */
+    bool is_watched = !ga_is_complex(array->dtype) && number - device->mail_done < slots;
+    *(uint64_t *)slot = GA_NO_MAIL;
     GA_TRY(ga_evaluate_with_echo(device, array->storage->node, (int64_t)(intptr_t)slot, arrived));
-    GA_TRY(device->backend->wait(device));
+    GA_TRY(is_watched && *arrived ? device->backend->wait_for_mail(device, (uint64_t *)slot)
+                                  : device->backend->wait(device));
+    device->mail_done = number < device->mail_done ? device->mail_done : number + 1;
     /* During a long wait, other threads may have gone all the way round. */
     *arrived = *arrived && device->graph->mail_count - number <= slots;
     if (*arrived) {

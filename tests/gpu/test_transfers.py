@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from gpu_scripts import check
 from support import run_python
 
 import gpuarr as ga
@@ -113,3 +114,26 @@ def test_pinned_memory_grows_with_the_copy_and_is_not_essential():
         standin.assert_clean()
     """)
     assert process.returncode == 0, process.stderr
+
+
+@pytest.mark.standin_only
+def test_a_scalar_is_taken_from_the_mailbox_before_its_kernel_is_known_to_have_ended():
+    check("""
+        ga._core.set_budgets(small_size=0)
+        for dtype, queries in ("i1", 1), ("f4", 1), ("i8", 1), ("c8", 2):
+            x = ga.wait(ga.asarray(host, dtype))
+            with standin.eager():
+                before = standin.calls("cuStreamQuery")
+                assert x.max() == 99 and x.min() == 0
+                assert standin.calls("cuStreamQuery") - before == 2 * queries
+        lookalike = 0x7FF5A5C3D2E1B497
+        with standin.eager():
+            assert (ga.asarray(host) + lookalike).min() == lookalike
+        standin.assert_clean()
+    """)
+
+
+@pytest.mark.gpu
+def test_scalars_in_a_row_never_take_each_others_mail():
+    x = ga.asarray(np.arange(100))
+    assert [int((x + step).max()) for step in range(600)] == list(range(99, 699))

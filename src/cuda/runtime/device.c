@@ -26,6 +26,7 @@ static const ga_backend backend = {
     .scan = ga_cuda_scan,
     .run = ga_cuda_run,
     .mailbox = ga_cuda_mailbox,
+    .wait_for_mail = ga_cuda_wait_for_mail,
     .multiply = ga_cuda_multiply,
     .describe = ga_cuda_describe,
     .wait = ga_cuda_wait,

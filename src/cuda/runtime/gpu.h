@@ -228,6 +228,7 @@ ga_status ga_cuda_download(ga_device *device, void *host, int64_t address, int64
 char *ga_cuda_mailbox(ga_device *device);
 ga_status ga_cuda_multiply(ga_device *device, const ga_product *product);
 ga_status ga_cuda_wait(ga_device *device);
+ga_status ga_cuda_wait_for_mail(ga_device *device, const uint64_t *word);
 extern const struct ga_task_backend ga_cuda_tasks;
 
 #endif

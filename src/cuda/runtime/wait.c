@@ -6,6 +6,7 @@
 /* All in microseconds. Retaking the host's lock from a busy thread costs milliseconds, so the
  * shortest waits keep it. */
 #define LOCKED_SPIN 50
+#define MAIL_SPIN 30
 #define SLICE 20000
 #define LONGEST_NAP 1000
 
@@ -67,10 +68,36 @@ ga_status ga_gpu_wait(ga_gpu *gpu) {
     return status;
 }
 
-ga_status ga_cuda_wait(ga_device *device) {
+static bool spin_on_mail(const uint64_t *word) {
+    int64_t deadline = ga_microseconds() + MAIL_SPIN;
+    while (__atomic_load_n(word, __ATOMIC_ACQUIRE) == GA_NO_MAIL) {
+        if (ga_microseconds() >= deadline) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static ga_status wait_for_mail(ga_gpu *gpu, const uint64_t *word) {
+    gpu->batch.launches_since_wait = 0;
+    /* Under WSL, a launch may lie in the driver until someone asks about it. */
+    int result = ga_driver.cuStreamQuery(gpu->stream);
+    if (result != GA_CUDA_ERROR_NOT_READY) {
+        return ga_check_driver(gpu, result, "cuStreamQuery");
+    }
+    return spin_on_mail(word) ? GA_OK : ga_gpu_wait(gpu);
+}
+
+/* With shared memory, the caller may rely on the end of all work, the legacy stream's too. */
+ga_status ga_cuda_wait_for_mail(ga_device *device, const uint64_t *word) {
     ga_gpu *gpu = ga_gpu_of(device);
+    bool waits_for_all = word == NULL || gpu->shares_memory;
     ga_activity outer = ga_begin_activity(GA_ON_DEVICE, 0);
-    ga_status status = GA_ON_GPU(gpu, ga_gpu_wait(gpu));
+    ga_status status = GA_ON_GPU(gpu, waits_for_all ? ga_gpu_wait(gpu) : wait_for_mail(gpu, word));
     ga_end_activity(outer);
     return status;
+}
+
+ga_status ga_cuda_wait(ga_device *device) {
+    return ga_cuda_wait_for_mail(device, NULL);
 }

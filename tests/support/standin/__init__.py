@@ -133,6 +133,16 @@ def live():
     return {name: getattr(usage, name) for name, _ in usage._fields_}
 
 
+@contextlib.contextmanager
+def eager():
+    """Within a block, a query runs the queued work, and still answers that it is not done."""
+    install().cuda.standin_set_eager(1)
+    try:
+        yield
+    finally:
+        install().cuda.standin_set_eager(0)
+
+
 def hold(seconds=math.inf):
     """Keep the devices busy: until `release` or the time is up, no queued work finishes."""
     install().cuda.standin_hold(ctypes.c_double(seconds))

@@ -189,9 +189,19 @@ bool standin_break_global_captures(void) {
     return were_any;
 }
 
+static bool is_eager;
+
+void standin_set_eager(int wanted) {
+    LOCK();
+    is_eager = wanted;
+}
+
 int standin_poll(moment when, bool *was_polled) {
     if (!has_passed(&when) && (!*was_polled || standin_is_held())) {
         *was_polled = true;
+        if (is_eager && !standin_is_held()) {
+            run_until(&when);
+        }
         return GA_CUDA_ERROR_NOT_READY;
     }
     *was_polled = false;
