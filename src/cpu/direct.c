@@ -37,23 +37,33 @@ static const ga_cpu_loop *numpys_loop(const ga_cpu_loops *loops, const ga_plan *
     return is_plain && loop->function != NULL && loop->result == step->dtype ? loop : NULL;
 }
 
-#define COPY_ROW(size)                                                                             \
-    _Pragma("GCC unroll 4") for (intptr_t i = 0; i < count; i++) {                                 \
-        memcpy(to.data + i * to.stride, from.data + i * from.stride, size);                        \
+#define EACH_ROW                                                                                   \
+    for (int64_t row = 0; row < rows; row++, from.data += from.row_stride, to.data += to.row_stride)
+
+#define COPY_ELEMENTS(size)                                                                        \
+    EACH_ROW {                                                                                     \
+        _Pragma("GCC unroll 2") for (intptr_t i = 0; i < count; i++) {                             \
+            memcpy(to.data + i * to.stride, from.data + i * from.stride, size);                    \
+        }                                                                                          \
     }
 
 /* Inlined, its loops would run short of registers. */
-__attribute__((noinline)) static void copy_row(place from, place to, intptr_t count, int itemsize) {
+__attribute__((noinline)) static void copy_rows(place from, place to, int64_t rows, intptr_t count,
+                                                int itemsize) {
     if (from.stride == itemsize && to.stride == itemsize) {
-        memmove(to.data, from.data, (size_t)(count * itemsize));
+        EACH_ROW {
+            memmove(to.data, from.data, (size_t)(count * itemsize));
+        }
     } else if (from.stride == 0 && to.stride == itemsize) {
-        ga_cpu_fill(to.data, from.data, itemsize, count);
+        EACH_ROW {
+            ga_cpu_fill(to.data, from.data, itemsize, count);
+        }
     } else if (itemsize == sizeof(uint64_t)) {
-        COPY_ROW(sizeof(uint64_t))
+        COPY_ELEMENTS(sizeof(uint64_t))
     } else if (itemsize == sizeof(uint32_t)) {
-        COPY_ROW(sizeof(uint32_t))
+        COPY_ELEMENTS(sizeof(uint32_t))
     } else {
-        COPY_ROW((size_t)itemsize)
+        COPY_ELEMENTS((size_t)itemsize)
     }
 }
 
@@ -92,17 +102,17 @@ static bool run_map(const ga_cpu_loops *loops, const ga_plan *plan) {
         places[i].stride = ga_itemsize(
             i < operands && loop != NULL ? plan->steps[step->operands[i]].dtype : step->dtype);
     }
-    if (loop != NULL && !ga_cpu_is_exact(plan, step) && !is_plain_call(plan, step, places)) {
+    if (loop == NULL) {
+        copy_rows(places[0], places[1], rows, count, ga_itemsize(step->dtype));
+        return true;
+    }
+    if (!ga_cpu_is_exact(plan, step) && !is_plain_call(plan, step, places)) {
         return false;
     }
     for (int64_t row = 0; row < rows; row++) {
-        if (loop == NULL) {
-            copy_row(places[0], places[1], count, ga_itemsize(step->dtype));
-        } else {
-            char *arguments[] = {places[0].data, places[1].data, places[operands].data};
-            intptr_t strides[] = {places[0].stride, places[1].stride, places[operands].stride};
-            loop->function(arguments, &count, strides, loop->data);
-        }
+        char *arguments[] = {places[0].data, places[1].data, places[operands].data};
+        intptr_t strides[] = {places[0].stride, places[1].stride, places[operands].stride};
+        loop->function(arguments, &count, strides, loop->data);
         for (int i = 0; i <= operands; i++) {
             places[i].data += places[i].row_stride;
         }
