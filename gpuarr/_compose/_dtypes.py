@@ -14,6 +14,11 @@ FLOAT64 = np.dtype(np.float64)
 INT64 = np.dtype(np.int64)
 
 
+def is_device_dtype(dtype: np.dtype[Any]) -> bool:
+    """Whether a device holds such values, though only in the native byte order."""
+    return dtype.kind in "biufc" and dtype.char not in "gG"
+
+
 def accumulator(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The dtype in which products of this dtype are summed."""
     return np.dtype(np.float32) if dtype == np.float16 else dtype

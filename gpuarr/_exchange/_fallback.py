@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gpuarr import _core
 from gpuarr._compose._asarray import is_shared_by_view
+from gpuarr._compose._dtypes import is_device_dtype
 from gpuarr._compose._operands import device_of
 from gpuarr._core import ndarray
 from gpuarr._exchange._transfers import report_download
@@ -17,8 +18,6 @@ from gpuarr._runtime._devices import DeviceLike
 from gpuarr._runtime._memory import count_fallback
 from gpuarr._runtime._public import public
 from gpuarr._runtime._warnings import HostFallbackWarning, warn
-
-_LONG_DOUBLES = "gG"
 
 # A call that takes more elements than this from a device warns.
 LARGE = 2**16
@@ -28,7 +27,7 @@ def fits_device(value: object) -> bool:
     """Whether this is a NumPy array or scalar that a device array can stand for."""
     if type(value) is not np.ndarray and not isinstance(value, np.generic):
         return False
-    return value.dtype.kind in "biufc" and value.dtype.char not in _LONG_DOUBLES
+    return is_device_dtype(value.dtype)
 
 
 def _replaced(convert: Callable[[Any], object], value: Any) -> Any:

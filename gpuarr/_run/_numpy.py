@@ -13,6 +13,7 @@ import numpy as np
 
 import gpuarr
 from gpuarr import _core
+from gpuarr._compose._dtypes import is_device_dtype
 from gpuarr._runtime import _running
 
 _PYLABS = ("pylab", "matplotlib.pylab")
@@ -65,7 +66,7 @@ class _BothArrayTypes(type):
 
     def __call__(cls, shape: Any, dtype: Any = None, buffer: Any = None, *a: Any, **k: Any) -> Any:
         is_host = not (buffer is None or isinstance(buffer, _core.ndarray))
-        is_ours = not is_host and np.dtype(dtype).char in "?bhilqBHILQefdFD"
+        is_ours = not is_host and is_device_dtype(np.dtype(dtype))
         kind: Any = _core.ndarray if is_ours and np.dtype(dtype).isnative else np.ndarray
         return kind(shape, dtype, buffer, *a, **k)
 

@@ -47,9 +47,7 @@ def _with_replacement(
     return _integers(source, np.uint64(max(population - 1, 0)), shape, device).astype(INT64)
 
 
-def _distinct(source: BitGenerator, population: int, count: int, device: Device) -> ndarray:
-    if count > population * _SPARSE_SHARE:
-        return random_orders(source, (population,), 0, device)[:count]
+def _few_distinct(source: BitGenerator, population: int, count: int, device: Device) -> ndarray:
     while True:  # too few are left less than once in a million
         drawn = _with_replacement(source, population, (count + count // 4 + 32,), device)
         kept = drawn[_core.last_occurrences(drawn, population)]
@@ -108,6 +106,7 @@ def _read_weights(p: Any, population: int) -> Any:
 
 def sample_positions(
     source: BitGenerator,
+    draw_order: Callable[[int, Device], ndarray],
     population: int,
     shape: Shape,
     replace: bool,
@@ -130,6 +129,10 @@ def sample_positions(
             f"choice: cannot take {count} samples from a population of {population}"
             " without replacement"
         )
-    if weights is None:
-        return _distinct(source, population, count, device).reshape(shape).copy()
-    return _weighted_distinct(source, weights, count).reshape(shape).copy()
+    if weights is not None:
+        positions = _weighted_distinct(source, weights, count)
+    elif count > population * _SPARSE_SHARE:
+        positions = draw_order(population, device)[:count]
+    else:
+        positions = _few_distinct(source, population, count, device)
+    return positions.reshape(shape).copy()

@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 
 from gpuarr import _core
 from gpuarr._compose._axes import axis_index
+from gpuarr._compose._dtypes import is_device_dtype
 from gpuarr._compose._gathering import gather_along
 from gpuarr._compose._outputs import check_cast, check_output
 from gpuarr._compose._typing import Shape, ShapeLike
 from gpuarr._core import ndarray
 from gpuarr._indexing._selection import along_axis
-from gpuarr._runtime._devices import Device
+from gpuarr._runtime._devices import Device, default_device
 from gpuarr._runtime._recording import state as capturing
 from gpuarr.random._arguments import Drawn, read_size, shaped_result
 from gpuarr.random._bit_generator import BitGenerator
@@ -26,6 +27,7 @@ from gpuarr.random._philox import Philox
 from gpuarr.random._sampling import random_orders, sample_positions, weighted_position
 
 _MOST_WEIGHTS_TO_DOWNLOAD = 4096
+_MOST_SMALL_DRAWS = 4096  # as in src/python/draws.h
 
 
 def _read_population(name: str, x: Any, axis: SupportsIndex) -> tuple[Any, int, int]:
@@ -39,21 +41,22 @@ def _read_population(name: str, x: Any, axis: SupportsIndex) -> tuple[Any, int, 
     return None, 0, count
 
 
-def _is_host_only(array: Any) -> bool:
-    """Whether it holds what no device does, such as strings or objects."""
-    return array.dtype.kind not in "biufc" or array.dtype.char in "gG"
-
-
 def _gathered(array: Any, orders: ndarray, axis: int) -> Any:
-    if _is_host_only(array):
+    if not is_device_dtype(array.dtype):
         return np.take_along_axis(array, orders.get(), axis)
     return gather_along(_core.asarray(array, device=orders.device), orders, axis)
 
 
 def _picked(array: Any, positions: ndarray, axis: int) -> Any:
-    if _is_host_only(array):
+    if not is_device_dtype(array.dtype):
         return array.take(positions.get(), axis)
     return along_axis(_core.asarray(array, device=positions.device), positions, axis).read()
+
+
+def _reordered(array: Any, order: ndarray, axis: int) -> Any:
+    """Indexing checks the positions, which could wait for a device, but it can be small work."""
+    is_short = type(array) is ndarray and array.ndim == 1 and array.size <= _MOST_SMALL_DRAWS
+    return array[order] if is_short and capturing.recorder is None else _picked(array, order, axis)
 
 
 class Shuffling:
@@ -88,7 +91,9 @@ class Shuffling:
             return position if array is None else _core.real_scalar(array[position])
         shape = read_size(size)
         if self._numpy is None:
-            positions = sample_positions(self._source, population, shape, replace, p, device)
+            positions = sample_positions(
+                self._source, self._order, population, shape, replace, p, device
+            )
         else:
             refuse_capture()
             options: dict[str, Any] = {} if shuffle else {"shuffle": False}
@@ -108,8 +113,7 @@ class Shuffling:
         array, along, count = _read_population("permutation", x, axis)
         if array is None:
             return self._orders((max(count, 0),), 0, device)
-        with device:
-            picked: ndarray = _picked(array, self.permutation(count), along)
+        picked: ndarray = _reordered(array, self._order(count, device), along)
         return picked
 
     @draw_method
@@ -118,7 +122,9 @@ class Shuffling:
         count = len(x)
         if isinstance(x, ndarray):
             check_output(x, "the array")
-            x[...] = self.permutation(x, axis)
+            along = axis_index(axis, x.ndim)
+            device = choose_device("shuffle", self._device, x)
+            x[...] = _reordered(x, self._order(x.shape[along], device), along)
         elif isinstance(x, np.ndarray):
             along = axis_index(axis, x.ndim)
             x[...] = x.take(self.permutation(x.shape[along]).get(), along)
@@ -163,6 +169,13 @@ class Shuffling:
         if isinstance(p, ndarray) and p.size > _MOST_WEIGHTS_TO_DOWNLOAD:
             return False
         return p is not None if array is None else array.ndim == 1
+
+    def _order(self, count: int, device: Device) -> ndarray:
+        """One permutation, by way of the method, so that the extension makes a short one."""
+        if device is (self._device or default_device()):
+            return self.permutation(count)
+        with device:
+            return self.permutation(count)
 
     def _orders(self, shape: Shape, axis: int, device: Device) -> ndarray:
         if self._numpy is None:

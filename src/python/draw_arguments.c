@@ -44,20 +44,36 @@ static bool read_bounds(PyObject *first, PyObject *second, bool includes_top, ga
     return is_read && (includes_top ? low <= high : low < high);
 }
 
-static bool read_range(PyObject *const *arguments, int size_index, ga_draw *draw) {
+/* Whether the dtype is bool or an integer one, and holds the bounds. */
+static bool read_integer_dtype(PyObject *dtype, ga_draw *draw) {
+    if (ga_py_parse_dtype(dtype, &draw->dtype) < 0 || ga_is_inexact(draw->dtype)) {
+        return false;
+    }
+    bool is_signed = PyDataType_ISSIGNED(ga_py_descriptors[draw->dtype]);
+    int bits = draw->dtype == GA_BOOL ? 1 : 8 * ga_itemsize(draw->dtype) - is_signed;
+    __int128 end = (__int128)1 << bits;
+    __int128 low = draw->parameters[0].integer;
+    return low >= (is_signed ? -end : 0) && low + draw->parameters[1].bits < end;
+}
+
+static bool read_range(PyObject *const *arguments, int size_index, ga_draw_request *request) {
     PyObject *dtype = arguments[3];
     PyObject *endpoint = arguments[4];
-    return (dtype == NULL || dtype == (PyObject *)&PyInt64ArrType_Type) &&
-           (endpoint == NULL || PyBool_Check(endpoint)) &&
+    if (dtype != NULL) {
+        request->gives_numpy_scalar =
+            dtype != (PyObject *)&PyLong_Type && dtype != (PyObject *)&PyBool_Type;
+    }
+    return (endpoint == NULL || PyBool_Check(endpoint)) &&
            read_bounds(arguments[0], size_index > 1 ? arguments[1] : NULL, endpoint == Py_True,
-                       draw);
+                       &request->draw) &&
+           (dtype == NULL || read_integer_dtype(dtype, &request->draw));
 }
 
 /* A list, a tuple or an array, as NumPy's array. NULL for anything else, or a long one. */
 static PyObject *short_vector(PyObject *object, ga_draw_request *request) {
     bool is_ours = object != NULL && ga_py_is_array(object);
-    if (object == NULL || !(is_ours || PyArray_CheckExact(object) || PyList_CheckExact(object) ||
-                            PyTuple_CheckExact(object))) {
+    if (object == NULL ||
+        !(is_ours || PyArray_CheckExact(object) || ga_py_is_exact_list_or_tuple(object))) {
         return NULL;
     }
     if (is_ours) {
@@ -123,7 +139,7 @@ static bool read_parameters(const ga_distribution *distribution, PyObject *const
         return read_precision(arguments[1], draw);
     }
     if (rules[0] == GA_BOUNDS) {
-        return read_range(arguments, size_index, draw);
+        return read_range(arguments, size_index, request);
     }
     for (int i = 0; i < size_index; i++) {
         bool is_read = rules[i] == GA_WEIGHTS
@@ -165,6 +181,7 @@ bool ga_py_read_draw(const ga_distribution *distribution, PyObject *const *args,
                      PyObject *keywords, ga_draw_request *request) {
     request->draw = (ga_draw){.dtype = distribution->dtype, .count = 1};
     request->weights_device = NULL;
+    request->gives_numpy_scalar = distribution->gives_numpy_scalar;
     if (distribution->parameters[0] == NULL) {
         return keywords == NULL && (count == 1 || distribution->rules[0] != GA_LENGTH) &&
                read_extents(args, count, request);

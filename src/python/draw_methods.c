@@ -17,7 +17,6 @@ typedef struct {
     PyObject *for_caller; /* see gpuarr/random/_libraries.py */
     PyObject *attributes;
     const ga_distribution *distribution; /* NULL if it has no short way */
-    bool gives_numpy_scalar;
 } draw_method;
 
 typedef struct {
@@ -47,30 +46,38 @@ enum {
 };
 static PyObject *names[NAME_COUNT];
 
+static PyObject *new_result(const draw_call *call) {
+    const ga_shape *shape = &call->request.shape;
+    ga_blueprint blueprint = {call->device, call->request.draw.dtype, shape->ndim, shape->extents,
+                              NULL};
+    ga_array *array = NULL;
+    return GA_CALL(ga_new_on_host(&blueprint, &array)) < 0 ? NULL : ga_py_wrap(array);
+}
+
 static PyObject *compute(draw_call *call) {
     ga_draw *draw = &call->request.draw;
-    const ga_shape *shape = &call->request.shape;
     ga_stats.host_ops++;
-    if (shape->ndim > 0) {
-        ga_blueprint blueprint = {call->device, draw->dtype, shape->ndim, shape->extents, NULL};
-        ga_array *array = NULL;
-        if (GA_CALL(ga_new_on_host(&blueprint, &array)) < 0) {
-            return NULL;
+    if (call->request.shape.ndim > 0) {
+        PyObject *result = new_result(call);
+        if (result != NULL) {
+            call->method->distribution->fill(draw, ga_host_address(ga_py_unwrap(result)));
         }
-        call->method->distribution->fill(draw, ga_host_address(array));
-        return ga_py_wrap(array);
+        return result;
     }
     union {
+        bool truth;
         float narrow;
         ga_draw_value wide;
     } value;
     call->method->distribution->fill(draw, &value);
-    if (draw->dtype != GA_INT64) {
+    if (ga_is_inexact(draw->dtype)) {
         return PyFloat_FromDouble(draw->dtype == GA_FLOAT32 ? value.narrow : value.wide.real);
     }
-    return call->method->gives_numpy_scalar
-               ? PyArray_Scalar(&value, ga_py_descriptors[GA_INT64], NULL)
-               : PyLong_FromLongLong(value.wide.integer);
+    if (call->request.gives_numpy_scalar) {
+        return PyArray_Scalar(&value, ga_py_descriptors[draw->dtype], NULL);
+    }
+    return draw->dtype == GA_BOOL ? PyBool_FromLong(value.truth)
+                                  : PyLong_FromLongLong(value.wide.integer);
 }
 
 static PyObject *from_philox(PyObject *source, draw_call *call) {
@@ -134,14 +141,29 @@ static PyObject *from_engine(PyObject *source, draw_call *call) {
     return result;
 }
 
-static PyObject *from_numpy(PyObject *source, draw_call *call) {
+static PyObject *call_numpy(PyObject *source, const draw_call *call) {
     PyObject *method = PyObject_GetAttr(source, call->method->name);
     PyObject *result =
         method ? PyObject_Vectorcall(method, call->args, call->count, call->keywords) : NULL;
     Py_XDECREF(method);
-    if (result != NULL && call->request.shape.ndim > 0) {
-        Py_SETREF(result, ga_py_upload_quietly(result, call->device));
+    return result;
+}
+
+/* The array comes first, since NumPy's stream cannot take back what it has given. */
+static PyObject *from_numpy(PyObject *source, draw_call *call) {
+    if (call->request.shape.ndim == 0) {
+        return call_numpy(source, call);
     }
+    PyObject *result = new_result(call);
+    const ga_array *array = result ? ga_py_unwrap(result) : NULL;
+    PyObject *view =
+        array ? ga_py_host_view(array, ga_host_address(array), NPY_ARRAY_WRITEABLE) : NULL;
+    PyObject *drawn = view ? call_numpy(source, call) : NULL;
+    if (drawn == NULL || PyArray_CopyObject((PyArrayObject *)view, drawn) < 0) {
+        Py_CLEAR(result);
+    }
+    Py_XDECREF(drawn);
+    Py_XDECREF(view);
     return result;
 }
 
@@ -259,7 +281,6 @@ static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keyword
         self->philox = Py_NewRef(philox);
         self->for_caller = Py_NewRef(for_caller);
         self->distribution = ga_py_find_distribution(name);
-        self->gives_numpy_scalar = strcmp(name, "integers") == 0;
     }
     Py_XDECREF(interned);
     return (PyObject *)self;

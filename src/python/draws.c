@@ -258,11 +258,24 @@ static uint64_t take_bits(ga_draw *draw, uint64_t *bits) {
 }
 
 static void fill_integers(ga_draw *draw, void *results) {
-    uint64_t *values = results;
+    uint64_t values[draw->count];
     uint64_t start = take_bits(draw, values);
     uint64_t low = draw->parameters[0].bits;
     uint64_t span = draw->parameters[1].bits;
     EACH(values, low + ga_to_integer(KEY, start + i, span, values[i]))
+    switch (ga_itemsize(draw->dtype)) {
+    case sizeof(uint8_t):
+        EACH((uint8_t *)results, (uint8_t)values[i])
+        break;
+    case sizeof(uint16_t):
+        EACH((uint16_t *)results, (uint16_t)values[i])
+        break;
+    case sizeof(uint32_t):
+        EACH((uint32_t *)results, (uint32_t)values[i])
+        break;
+    default:
+        memcpy(results, values, sizeof values);
+    }
 }
 
 static bool suits_poisson(const ga_draw *draw) {
@@ -510,8 +523,9 @@ static const ga_distribution distributions[] = {
      REALS(noncentral_chisquare)},
     {"noncentral_f", {"dfnum", "dfden", "nonc", "size"}, {GA_POSITIVE, GA_POSITIVE, GA_POSITIVE},
      REALS(noncentral_f)},
-    {"integers", {"low", "high", "size", "dtype", "endpoint"}, {GA_BOUNDS}, COUNTS(integers)},
-    {"randint", {"low", "high", "size"}, {GA_BOUNDS}, COUNTS(integers)},
+    {"integers", {"low", "high", "size", "dtype", "endpoint"}, {GA_BOUNDS}, COUNTS(integers),
+     .gives_numpy_scalar = true},
+    {"randint", {"low", "high", "size", "dtype"}, {GA_BOUNDS}, COUNTS(integers)},
     {"choice", {"a", "size"}, {GA_BOUNDS}, COUNTS(integers)},
     {"poisson", {"lam", "size"}, {GA_REAL_OR_ONE}, COUNTS(poisson), CHECKED(poisson)},
     {"binomial", {"n", "p", "size"}, {GA_COUNT, GA_CHANCE}, COUNTS(binomial)},

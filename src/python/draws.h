@@ -60,11 +60,13 @@ typedef struct {
     void (*fill)(ga_draw *draw, void *results); /* needs ga_py_prepare_loops */
     bool (*suits)(const ga_draw *draw);         /* what the rules cannot say; or NULL */
     const char *routine;                        /* cuRAND's, if one call of it serves; or NULL */
+    bool gives_numpy_scalar;                    /* for one integer, unless a dtype is given */
 } ga_distribution;
 
 typedef struct {
     ga_draw draw;
     ga_shape shape;
+    bool gives_numpy_scalar;
     const ga_device *weights_device; /* NULL unless they are a device array */
     double weights[GA_MOST_CATEGORIES];
 } ga_draw_request;
