@@ -19,7 +19,7 @@ from gpuarr._runtime._names import publish
 _FIRST_NAMES: tuple[Any, ...] = (
     functools.update_wrapper(
         _core.Function(
-            asarray, name="asarray", numpys=np.asarray, parameters=("x", "dtype", "order")
+            asarray, shortcut="asarray", numpys=np.asarray, parameters=("x", "dtype", "order")
         ),
         asarray,
     ),

@@ -21,6 +21,7 @@ from gpuarr._compose._operands import (
 from gpuarr._compose._outputs import check_cast, check_output
 from gpuarr._core import ndarray
 from gpuarr._runtime._public import public
+from gpuarr._runtime._shortcuts import with_shortcut
 from gpuarr._views import _reshaping
 
 __all__ = ["asum", "axpy", "dot", "gemm", "gemv", "iamax", "iamin", "nrm2", "scal"]
@@ -103,6 +104,7 @@ def _sum_of_squares(parts: list[ndarray]) -> ndarray:
 
 
 @public
+@with_shortcut("iamax")
 def iamax(x: ArrayLike, /) -> ndarray:
     """Return the index of the first element of largest magnitude, ``|re| + |im|`` if complex.
 
@@ -112,6 +114,7 @@ def iamax(x: ArrayLike, /) -> ndarray:
 
 
 @public
+@with_shortcut("iamin")
 def iamin(x: ArrayLike, /) -> ndarray:
     """Return the index of the first element of smallest magnitude, ``|re| + |im|`` if complex.
 
@@ -121,6 +124,7 @@ def iamin(x: ArrayLike, /) -> ndarray:
 
 
 @public
+@with_shortcut("asum")
 def asum(x: ArrayLike, /) -> ndarray:
     """Return the sum of the magnitudes, ``|re| + |im|`` if complex. Integers give float64."""
     magnitudes = _magnitudes(x)
@@ -128,6 +132,7 @@ def asum(x: ArrayLike, /) -> ndarray:
 
 
 @public
+@with_shortcut("norm")
 def nrm2(x: ArrayLike, /) -> ndarray:
     """Return the Euclidean norm, with no overflow or underflow on the way. Integers give float64.
 
@@ -146,6 +151,7 @@ def nrm2(x: ArrayLike, /) -> ndarray:
 
 
 @public
+@with_shortcut("vector_dot")
 def dot(x: ArrayLike, y: ArrayLike, /, *, conjugate: bool = False) -> ndarray:
     """Return the dot product of two vectors, with `x` conjugated on request (BLAS's dotc)."""
     first, second = _vector_pair(x, y)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gpuarr import _core, _ufuncs
 from gpuarr._compose._asarray import asarray, viewable_or_host
+from gpuarr._compose._dtypes import is_device_dtype
 from gpuarr._compose._layout import as_shape, dense_strides, restrided
 from gpuarr._compose._operands import chosen_device, is_python_number, on_device
 from gpuarr._compose._outputs import check_cast, check_output, fit_values
@@ -19,6 +20,7 @@ from gpuarr._compose._typing import Casting, Order, ShapeLike
 from gpuarr._core import ndarray
 from gpuarr._creation._filled import empty
 from gpuarr._runtime._devices import Device, DeviceLike
+from gpuarr._runtime._shortcuts import with_shortcut
 
 
 def astype(
@@ -36,6 +38,7 @@ def _keep_subclass(value: object) -> None:
         raise _core.HostOnlyError(f"a device array cannot be a {type(value).__name__}")
 
 
+@with_shortcut("array")
 def array(
     object: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -198,7 +201,7 @@ def construct(
 ) -> ndarray:
     """`ndarray(...)`: an unfilled array, a view of a device array, or a copy of host memory."""
     extents, item = as_shape(shape), np.dtype(dtype)
-    if item.char not in "?bhilqBHILQefdFD" or not item.isnative:
+    if not is_device_dtype(item) or not item.isnative:
         memory = buffer._alias() if isinstance(buffer, ndarray) else buffer
         return np.ndarray(extents, item, memory, offset, strides, order)  # type: ignore[return-value]
     if buffer is None:

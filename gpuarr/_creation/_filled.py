@@ -11,6 +11,7 @@ from gpuarr._compose._operands import chosen_device, device_of, is_fortran
 from gpuarr._compose._typing import Order, ShapeLike
 from gpuarr._core import ndarray
 from gpuarr._runtime._devices import DeviceLike
+from gpuarr._runtime._shortcuts import with_shortcut
 
 # An order, or an array whose order of axes to follow.
 _Layout: TypeAlias = Literal["C", "F"] | ndarray
@@ -77,6 +78,7 @@ def _filled(
     return _core.full(shape, scalar[()], scalar.dtype, layout, device)
 
 
+@with_shortcut("empty")
 def empty(
     shape: ShapeLike,
     dtype: DTypeLike | None = None,
@@ -89,6 +91,7 @@ def empty(
     return _core.empty(shape, np.dtype(dtype), plain_order(order), chosen_device(device, like))
 
 
+@with_shortcut("zeros")
 def zeros(
     shape: ShapeLike,
     dtype: DTypeLike | None = None,
@@ -101,6 +104,7 @@ def zeros(
     return _core.full(shape, 0, np.dtype(dtype), plain_order(order), chosen_device(device, like))
 
 
+@with_shortcut("ones")
 def ones(
     shape: ShapeLike,
     dtype: DTypeLike | None = None,

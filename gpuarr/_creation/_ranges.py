@@ -22,6 +22,7 @@ from gpuarr._compose._operands import (
 from gpuarr._core import ndarray
 from gpuarr._creation._filled import empty, full
 from gpuarr._runtime._devices import DeviceLike
+from gpuarr._runtime._shortcuts import with_shortcut
 from gpuarr._views._reshaping import expand_dims, ndim
 from gpuarr._views._transposing import moveaxis
 
@@ -65,6 +66,7 @@ def _inexact_range(head: NDArray[Any], length: int, device: DeviceLike | None) -
     return result
 
 
+@with_shortcut("arange")
 def arange(
     start: Any = None,
     stop: Any = None,
@@ -152,6 +154,7 @@ def linspace(
     axis: SupportsIndex = 0,
     device: DeviceLike | None = None,
 ) -> tuple[ndarray, ndarray]: ...
+@with_shortcut("linspace")
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,

@@ -15,6 +15,7 @@ from gpuarr._compose._operands import as_result, on_device
 from gpuarr._compose._outputs import check_output
 from gpuarr._compose._typing import Axes, ShapeLike
 from gpuarr._core import ndarray
+from gpuarr._runtime._shortcuts import with_shortcut
 from gpuarr._views._transposing import moveaxis
 
 
@@ -72,6 +73,10 @@ def dot(a: ArrayLike, b: ArrayLike, out: ndarray | None = None) -> ndarray:
         )
     out[...] = result
     return out
+
+
+# As a decorator, it would hide the type from mypy in the stub of ndarray.
+with_shortcut("dot")(dot)
 
 
 def outer(a: ArrayLike, b: ArrayLike, out: ndarray | None = None) -> ndarray:

@@ -59,7 +59,7 @@ def public(
         is_python or counterpart
     ):
         return function
-    options: dict[str, Any] = {"name": name}
+    options: dict[str, Any] = {"name": name, "shortcut": getattr(function, "_shortcut", None)}
     if counterpart is not None:
         options.update(numpys=counterpart, parameters=_parameters(function))
     if name == "array_function":

@@ -14,6 +14,7 @@ from gpuarr._compose._dtypes import real_dtype
 from gpuarr._compose._operands import as_result, on_device, squared_magnitudes
 from gpuarr._compose._typing import Axes
 from gpuarr._core import ndarray
+from gpuarr._runtime._shortcuts import with_shortcut
 from gpuarr.linalg._factors import svdvals
 from gpuarr.linalg._matrices import as_matrices, as_square, identities, inexact
 from gpuarr.linalg._systems import inv, slogdet
@@ -84,6 +85,7 @@ def _of_matrices(
     return with_new_axes(result, pair) if keepdims else result
 
 
+@with_shortcut("norm")
 def norm(x: ArrayLike, ord: _Order = None, axis: Axes = None, keepdims: bool = False) -> ndarray:
     """Return the norm of vectors along one axis, or of matrices along two.
 

@@ -21,6 +21,15 @@
 /* Casts a function with keywords or a fast calling convention for a method table. */
 #define GA_METHOD(function) ((PyCFunction)(void (*)(void))(function))
 
+static inline bool ga_py_is_list_or_tuple(PyObject *object) {
+    return PyList_Check(object) || PyTuple_Check(object);
+}
+
+/* A subclass may give other items than it holds. */
+static inline bool ga_py_is_exact_list_or_tuple(PyObject *object) {
+    return PyList_CheckExact(object) || PyTuple_CheckExact(object);
+}
+
 /* ---- errors.c ---- */
 
 extern PyObject *ga_py_device_error;
@@ -333,9 +342,9 @@ int ga_py_offer_index_to_twin(PyObject *self, PyObject *key, PyObject *value, Py
 PyObject *ga_py_call_ignoring_errors(const ga_py_twin *twin, PyObject *const *args,
                                      Py_ssize_t count, PyObject *keywords);
 
-/* Answers as those two do. It is found by the function's name, and most have none. */
+/* Answers as those two do. A function names its own, and most have none. */
 typedef int ga_py_shortcut(PyObject *const *args, Py_ssize_t count, PyObject **result);
-ga_py_shortcut *ga_py_find_shortcut(const char *name, bool has_twin);
+ga_py_shortcut *ga_py_find_shortcut(const char *name);
 
 /* A type whose instances bind, pickle and take attributes as Python's functions do. */
 typedef struct {

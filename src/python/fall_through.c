@@ -31,10 +31,6 @@ static bool fits_device(const PyArray_Descr *dtype) {
            PyArray_ISNBO(dtype->byteorder);
 }
 
-static bool is_sequence(PyObject *value) {
-    return PyList_Check(value) || PyTuple_Check(value);
-}
-
 static bool is_number_type(const PyObject *value) {
     const PyTypeObject *type = (const PyTypeObject *)value;
     bool found = type == &PyFloat_Type || type == &PyLong_Type || type == &PyBool_Type;
@@ -91,7 +87,7 @@ static void note(search *found, PyObject *value) {
 }
 
 static void look_through(search *found, PyObject *value, bool is_setting, int depth) {
-    if (!is_sequence(value)) {
+    if (!ga_py_is_list_or_tuple(value)) {
         if (!is_plain(value) && !(is_setting && PyUnicode_Check(value))) {
             note(found, value);
         }
@@ -126,7 +122,7 @@ static bool is_named(PyObject *name, const char *text) {
 
 /* `name` is the parameter's, or NULL for an operand. */
 static void look_at_argument(search *found, PyObject *value, PyObject *name) {
-    if (is_sequence(value) ? is_plain_sequence(value) : is_plain(value)) {
+    if (ga_py_is_list_or_tuple(value) ? is_plain_sequence(value) : is_plain(value)) {
         return;
     }
     if (is_named(name, "dtype")) {
@@ -208,7 +204,7 @@ PyObject *ga_py_after_failure(const ga_py_call *call) {
 
 /* 1 if the nesting is too deep for an array, which ends the search, and -1 on failure. */
 static int gather_arrays(PyObject *found, PyObject *value, int depth) {
-    if (!is_sequence(value)) {
+    if (!ga_py_is_list_or_tuple(value)) {
         bool is_array = PyObject_TypeCheck(value, ga_py_array_type) || PyArray_Check(value);
         return is_array ? PyList_Append(found, value) : 0;
     }

@@ -69,24 +69,30 @@ static PyObject *call_builtin(PyObject *object, PyObject *const *args, size_t fl
 }
 
 static PyObject *construct(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"function", "twin",    "name",   "element_time", "multiplies",
-                            "home",     "holders", "numpys", "parameters",   NULL};
+    static char *names[] = {"function",   "twin",     "name",    "element_time",
+                            "multiplies", "home",     "holders", "numpys",
+                            "parameters", "shortcut", NULL};
     PyObject *function = NULL;
     PyObject *numpys = NULL;
     PyObject *parameters = NULL;
     ga_py_twin twin = {.name = ""};
     int multiplies = 0;
     int holders = 1;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|OsdpO!iOO!", names, &function,
+    const char *shortcut_name = NULL;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|OsdpO!iOO!z", names, &function,
                                      &twin.function, &twin.name, &twin.element_time, &multiplies,
                                      &PyDict_Type, &twin.home, &holders, &numpys, &PyTuple_Type,
-                                     &parameters)) {
+                                     &parameters, &shortcut_name)) {
         return NULL;
+    }
+    ga_py_shortcut *shortcut = shortcut_name == NULL ? NULL : ga_py_find_shortcut(shortcut_name);
+    if (shortcut_name != NULL && shortcut == NULL) {
+        return PyErr_Format(PyExc_ValueError, "there is no shortcut %s", shortcut_name);
     }
     public_function *self = (public_function *)type->tp_alloc(type, 0);
     if (self != NULL) {
         snprintf(self->name, sizeof self->name, "%s", twin.name);
-        self->shortcut = ga_py_find_shortcut(twin.name, twin.function != NULL);
+        self->shortcut = shortcut;
         bool is_builtin = !PyFunction_Check(function) && ga_py_given(numpys);
         self->builtin = is_builtin ? PyVectorcall_Function(function) : NULL;
         self->call = self->builtin != NULL ? call_builtin : call;

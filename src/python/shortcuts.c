@@ -1,4 +1,6 @@
 /* The commonest calls of a few composed functions, which are one call of the engine, or none. */
+#include "core/placement.h"
+#include "core/profile.h"
 #include "python/scalars.h"
 #include "python/ufunc.h"
 
@@ -9,6 +11,8 @@
 
 /* In a sum of squares above this, those that underflowed are far below the last bit. */
 #define SAFE_SUM 0x1p-800
+
+#define LARGEST_EXACT_INTEGER 0x1p51
 
 static bool has_axes(PyObject *object, int most) {
     return ga_py_is_exact_array(object) && ga_py_unwrap(object)->ndim >= 1 &&
@@ -34,7 +38,7 @@ static int dot(PyObject *const *args, Py_ssize_t count, PyObject **result) {
     return fits ? multiply(args, result) : 0;
 }
 
-static int blas_dot(PyObject *const *args, Py_ssize_t count, PyObject **result) {
+static int vector_dot(PyObject *const *args, Py_ssize_t count, PyObject **result) {
     return count == 2 && has_axes(args[0], 1) && has_axes(args[1], 1) ? dot(args, 2, result) : 0;
 }
 
@@ -111,7 +115,7 @@ static bool is_plain_number(PyObject *object) {
 }
 
 static bool holds_plain_numbers(PyObject *object) {
-    bool holds = PyList_CheckExact(object) || PyTuple_CheckExact(object);
+    bool holds = ga_py_is_exact_list_or_tuple(object);
     for (Py_ssize_t i = 0; holds && i < PySequence_Fast_GET_SIZE(object); i++) {
         holds = is_plain_number(PySequence_Fast_GET_ITEM(object, i));
     }
@@ -146,16 +150,101 @@ static int ones(PyObject *const *args, Py_ssize_t count, PyObject **result) {
     return floats(args, count, &(double){1}, result);
 }
 
-ga_py_shortcut *ga_py_find_shortcut(const char *name, bool has_twin) {
+/* Python's own floats, and its integers that a float holds exactly, with their differences. */
+static bool read_reals(PyObject *const *args, Py_ssize_t count, double *values) {
+    for (Py_ssize_t i = 0; i < count; i++) {
+        bool is_integer = PyLong_CheckExact(args[i]);
+        if (is_integer ? !is_plain_number(args[i]) : !PyFloat_CheckExact(args[i])) {
+            return false;
+        }
+        values[i] = is_integer ? PyLong_AsDouble(args[i]) : PyFloat_AS_DOUBLE(args[i]);
+        if (is_integer && fabs(values[i]) > LARGEST_EXACT_INTEGER) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Makes `first + i * step` on the host, with `own` in place of one of them, if that is small work.
+ */
+static int spaced_floats(double length, double first, double step, int64_t place, double own,
+                         PyObject **result) {
+    if (!(length >= 2 && length <= (double)ga_budgets.small_size) || step == 0 ||
+        !isfinite(first + length * step) || ga_py_is_capturing() || ga_running_profile != 0) {
+        return 0;
+    }
+    int is_watched = ga_py_watches_float_errors();
+    if (is_watched != 0) {
+        return is_watched < 0 ? -1 : 0;
+    }
+    int64_t size = (int64_t)length;
+    ga_blueprint blueprint = {ga_py_parse_device(NULL), GA_FLOAT64, 1, &size, NULL};
+    ga_array *array = NULL;
+    if (blueprint.device == NULL || GA_CALL(ga_new_on_host(&blueprint, &array)) < 0) {
+        return -1;
+    }
+    double *values = (double *)ga_host_address(array);
+    for (int64_t i = 0; i < size; i++) {
+        values[i] = (double)i * step + first;
+    }
+    values[place] = own;
+    ga_stats.host_ops++;
+    *result = ga_py_wrap(array);
+    return *result == NULL ? -1 : 1;
+}
+
+static int spaced_integers(int64_t length, int64_t first, int64_t step, PyObject **result) {
+    ga_blueprint blueprint = {ga_py_parse_device(NULL), GA_INT64, 1, &length, NULL};
+    ga_array *array = NULL;
+    if (blueprint.device == NULL || GA_CALL(ga_positions(&blueprint, first, &step, &array)) < 0) {
+        return -1;
+    }
+    *result = ga_py_wrap(array);
+    return *result == NULL ? -1 : 1;
+}
+
+static int arange(PyObject *const *args, Py_ssize_t count, PyObject **result) {
+    double bounds[] = {0, 0, 1};
+    if (count < 1 || count > 3 || !read_reals(args, count, bounds + (count == 1))) {
+        return 0;
+    }
+    double start = bounds[0];
+    double step = bounds[2];
+    double length = step == 0 ? 0 : ceil((bounds[1] - start) / step);
+    if (PyLong_Check(args[0]) && PyLong_Check(args[count / 2]) && PyLong_Check(args[count - 1])) {
+        return length >= 1 && length <= INT32_MAX
+                   ? spaced_integers((int64_t)length, (int64_t)start, (int64_t)step, result)
+                   : 0;
+    }
+    /* NumPy stores the first two as given, and continues by their rounded difference. */
+    double second = start + step;
+    return start == 0 && signbit(start)
+               ? 0
+               : spaced_floats(length, start, second - start, 1, second, result);
+}
+
+static int linspace(PyObject *const *args, Py_ssize_t count, PyObject **result) {
+    double given[3];
+    if (count != 3 || !PyLong_CheckExact(args[2]) || !read_reals(args, 3, given) || given[2] < 2) {
+        return 0;
+    }
+    double step = (given[1] - given[0]) / (given[2] - 1);
+    return spaced_floats(given[2], given[0], step, (int64_t)given[2] - 1, given[1], result);
+}
+
+ga_py_shortcut *ga_py_find_shortcut(const char *name) {
+#define NAMED(function)                                                                            \
+    { #function, function }
     static const struct {
         const char *name;
         ga_py_shortcut *function;
-    } shortcuts[] = {{"array", array}, {"asarray", asarray}, {"empty", empty},  {"ones", ones},
-                     {"zeros", zeros}, {"asum", asum},       {"dot", blas_dot}, {"iamax", iamax},
-                     {"iamin", iamin}, {"norm", norm},       {"nrm2", norm}};
+    } shortcuts[] = {NAMED(arange), NAMED(array),      NAMED(asarray), NAMED(asum),     NAMED(dot),
+                     NAMED(empty),  NAMED(iamax),      NAMED(iamin),   NAMED(linspace), NAMED(norm),
+                     NAMED(ones),   NAMED(vector_dot), NAMED(zeros)};
+#undef NAMED
     for (size_t i = 0; i < Py_ARRAY_LENGTH(shortcuts); i++) {
         if (strcmp(name, shortcuts[i].name) == 0) {
-            return shortcuts[i].function == blas_dot && has_twin ? dot : shortcuts[i].function;
+            return shortcuts[i].function;
         }
     }
     return NULL;

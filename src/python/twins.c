@@ -28,10 +28,6 @@ static bool is_parameter(PyObject *value) {
            (ga_py_is_host_scalar(value) && !PyArray_Check(value));
 }
 
-static bool is_sequence(PyObject *value) {
-    return PyList_CheckExact(value) || PyTuple_CheckExact(value);
-}
-
 static void note_size(twin_call *call, int64_t size) {
     call->total += (double)size;
     call->product *= (double)size;
@@ -67,7 +63,7 @@ static bool gather(twin_call *call, PyObject *value, int depth) {
         note_size(call, PyArray_SIZE((PyArrayObject *)value));
         return true;
     }
-    if (!is_sequence(value)) {
+    if (!ga_py_is_exact_list_or_tuple(value)) {
         if (call->scalars_device == NULL && ga_py_is_real_scalar(value)) {
             call->scalars_device = ((ga_py_scalar *)value)->device;
         }
@@ -110,8 +106,9 @@ static PyObject *for_numpy(PyObject *value, const twin_call *call) {
         return view;
     }
     if (!ga_py_is_array(value)) {
-        return is_sequence(value) ? map_items(value, Py_TYPE(value), call, for_numpy)
-                                  : ga_py_plain(value);
+        return ga_py_is_exact_list_or_tuple(value)
+                   ? map_items(value, Py_TYPE(value), call, for_numpy)
+                   : ga_py_plain(value);
     }
     const ga_array *array = ga_py_unwrap(value);
     for (int i = 0; i < call->work.count; i++) {

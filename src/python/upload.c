@@ -135,16 +135,12 @@ static PyObject *copy_array(PyObject *object, const request *wanted) {
 
 /* ---- Nested lists and tuples ---- */
 
-static bool is_nested(PyObject *object) {
-    return PyList_Check(object) || PyTuple_Check(object);
-}
-
 /* A device array as it is, one that shares the memory of another library's GPU array, or None. */
 static PyObject *on_any_device(PyObject *object, bool may_copy) {
     if (ga_py_is_array(object)) {
         return Py_NewRef(object);
     }
-    if (PyArray_Check(object) || is_nested(object) || ga_py_is_host_scalar(object)) {
+    if (PyArray_Check(object) || ga_py_is_list_or_tuple(object) || ga_py_is_host_scalar(object)) {
         Py_RETURN_NONE;
     }
     return PyObject_CallMethod((PyObject *)ga_py_array_type, "_from_interface", "(OO)", object,
@@ -185,7 +181,7 @@ static int survey(PyObject *object, int depth, devices_found *found) {
         found->scalars = ((ga_py_scalar *)object)->device;
         return 0;
     }
-    if (!is_nested(object)) {
+    if (!ga_py_is_list_or_tuple(object)) {
         return survey_item(object, found);
     }
     if (depth == GA_MAX_DIMS) {
@@ -298,7 +294,7 @@ static PyObject *convert(PyObject *object, const request *wanted) {
     if (found.first == NULL) {
         return convert_host_data(object, &placed);
     }
-    return is_nested(object) ? stack(object, &placed) : convert_array(object, &placed);
+    return ga_py_is_list_or_tuple(object) ? stack(object, &placed) : convert_array(object, &placed);
 }
 
 PyObject *ga_py_new_array_from(PyObject *object) {

@@ -63,3 +63,35 @@ def test_small_operands_of_large_work_go_to_the_device(code):
     with budgets(small_size=SMALL_SIZE), counted() as growth:
         ga.wait(run(ga, code, {"x": np.linspace(0, 1, 300)})[0])
     assert growth["launches"] > 0
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *(
+            "arange(7)",
+            "arange(9, -4, -3)",
+            "arange(2**51, -(2**51), -(2**50) - 1)",
+            "arange(3, 3)",
+        ),
+        *("arange(5.5)", "arange(1, 2.5)", "arange(0.1, 9, 0.7)", "arange(1, 0, -0.1)"),
+        *("arange(-0.0, 3)", "arange(0.0, -3, -1)", "arange(1e16, 1e16 + 8, 0.5)", "arange(0.5)"),
+        *(
+            "linspace(0, 1, 11)",
+            "linspace(3.3, -1e9, 50)",
+            "linspace(2, 2, 3)",
+            "linspace(0, 1, 1)",
+        ),
+        *("linspace(0, 5e-324, 9)", "linspace(-0.0, -1, 2)", "linspace(2**60 + 1, 0, 4)"),
+    ],
+)
+def test_a_short_range_has_numpys_bits(call):
+    with budgets(small_size=SMALL_SIZE):
+        got, want = eval(f"ga.{call}").get(), eval(f"np.{call}")
+    assert (got.dtype, got.tobytes()) == (want.dtype, want.tobytes())
+
+
+def test_a_short_range_of_floats_is_one_op():
+    with budgets(small_size=SMALL_SIZE), counted() as used:
+        ranges = ga.arange(0, 1, 0.1), ga.linspace(0, 1, 10)
+    assert (used["host_ops"], used["launches"]) == (len(ranges), 0)
