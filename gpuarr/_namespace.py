@@ -225,6 +225,7 @@ from gpuarr._indexing._taking import (
 from gpuarr._joining import _grids
 from gpuarr._joining._concatenating import concatenate, stack
 from gpuarr._joining._grids import c_, fromfunction, indices, meshgrid, mgrid, ogrid, r_
+from gpuarr._joining._rolling import roll
 from gpuarr._joining._splitting import array_split, dsplit, hsplit, split, unstack, vsplit
 from gpuarr._joining._stacking import (
     append,
@@ -237,7 +238,7 @@ from gpuarr._joining._stacking import (
     hstack,
     vstack,
 )
-from gpuarr._joining._tiling import resize, roll, tile
+from gpuarr._joining._tiling import resize, tile
 from gpuarr._math import _clipping
 from gpuarr._math._bits import packbits, unpackbits
 from gpuarr._math._clipping import clip

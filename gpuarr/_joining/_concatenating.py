@@ -1,4 +1,4 @@
-"""New arrays put together from pieces. Each piece is one write, with its expression fused in."""
+"""New arrays put together from pieces."""
 
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
@@ -12,7 +12,7 @@ from gpuarr._compose._operands import all_on_device, is_python_number
 from gpuarr._compose._outputs import check_cast, check_output
 from gpuarr._compose._typing import Casting
 from gpuarr._core import ndarray
-from gpuarr._creation._filled import empty_like
+from gpuarr._creation._filled import zeros_like
 
 
 def listed(arrays: Any, verb: str) -> list[Any]:
@@ -50,18 +50,18 @@ def _joined_shape(pieces: list[ndarray], axis: int) -> tuple[int, ...]:
     return (*before, sum(piece.shape[axis] for piece in pieces), *after)
 
 
-def _allocate(pieces: list[ndarray], shape: tuple[int, ...], dtype: np.dtype[Any]) -> ndarray:
-    """An array whose axes lie in the order of the pieces' axes, as far as those agree."""
+def _model(pieces: list[ndarray], shape: tuple[int, ...], dtype: np.dtype[Any]) -> ndarray:
+    """An unstored array whose axes lie in the order of the pieces' axes, as far as those agree."""
     device = pieces[0].device
     if all(piece._c_contiguous for piece in pieces):
-        return _core.empty(shape, dtype, "C", device)
+        return _core.full(shape, 0, dtype, "C", device)
     steps = [
         {axis: abs(stride) for axis, stride in enumerate(piece.strides) if piece.shape[axis] != 1}
         for piece in pieces
     ]
     order = agreed_order(range(len(shape)), steps)
     unstored = _core.full([shape[axis] for axis in order], False, bool, "C", device)
-    return _core.empty(shape, dtype, unstored.transpose(inverse_order(order)), device)
+    return _core.full(shape, 0, dtype, unstored.transpose(inverse_order(order)), device)
 
 
 def concatenate(
@@ -93,12 +93,12 @@ def concatenate(
         check_cast(source, target, casting)
 
     if out is None:
-        return _core.join(_allocate(pieces, shape, target), pieces, along)
+        return _core.joined(_model(pieces, shape, target), pieces, along)
     # As in NumPy, a later piece that lies in `out` sees the earlier ones written.
     if len(pieces) == 1 or out._locate()[0] in (piece._locate()[0] for piece in pieces[1:]):
         return _core.join(out, pieces, along)
     # One write, which happens whole or not at all.
-    out[...] = _core.join(empty_like(out), pieces, along)
+    out[...] = _core.joined(zeros_like(out), pieces, along)
     return out
 
 

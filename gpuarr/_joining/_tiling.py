@@ -1,21 +1,19 @@
-"""New arrays from an array's own pieces: repeated whole, or rolled around."""
+"""New arrays of an array, repeated whole."""
 
 from __future__ import annotations
 
-import itertools
 import math
 import operator
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core
-from gpuarr._compose._axes import axis_index, interleaved, with_ndim
+from gpuarr._compose._axes import interleaved, with_ndim
 from gpuarr._compose._layout import as_shape
 from gpuarr._compose._operands import on_device
 from gpuarr._compose._typing import ShapeLike
 from gpuarr._core import ndarray
-from gpuarr._creation._filled import empty_like, zeros_like
+from gpuarr._creation._filled import zeros_like
 from gpuarr._joining._concatenating import concatenate
 
 _MOST_JOINED_COPIES = 16  # a join of so few pieces is lazy
@@ -47,32 +45,3 @@ def resize(a: ArrayLike, new_shape: ShapeLike) -> ndarray:
     if flat.size == 0 or size == 0:
         return zeros_like(flat, shape=shape)
     return tile(flat[:size], -(-size // flat.size))[:size].reshape(shape)
-
-
-def _moves(extent: int, shift: int) -> list[tuple[slice, slice]]:
-    """The (source, destination) stretches that roll one axis."""
-    if extent == 0 or shift % extent == 0:
-        return [(slice(None), slice(None))]
-    wrapped = shift % extent
-    kept = extent - wrapped
-    return [(slice(kept), slice(wrapped, None)), (slice(kept, None), slice(wrapped))]
-
-
-def roll(a: ArrayLike, shift: ShapeLike, axis: ShapeLike | None = None) -> ndarray:
-    """Return a copy with the elements shifted along some axes, and wrapped around at the end.
-
-    Without `axis` the flattened array is rolled, and then given its shape back.
-    """
-    array = on_device(a)
-    if axis is None:
-        return roll(array.ravel(), shift, 0).reshape(array.shape)
-    requests = np.broadcast(np.asarray(shift), np.asarray(axis))
-    if requests.ndim > 1:
-        raise ValueError(f"shift and axis must be scalars or 1D sequences, not {shift} and {axis}")
-    totals = [0] * array.ndim
-    for places, along in requests:
-        totals[axis_index(along, array.ndim)] += int(places)
-    result = empty_like(array)
-    for block in itertools.product(*map(_moves, array.shape, totals)):
-        result[tuple(target for _, target in block)] = array[tuple(source for source, _ in block)]
-    return result

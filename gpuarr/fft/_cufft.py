@@ -9,7 +9,7 @@ import numpy as np
 from gpuarr import _core
 from gpuarr._compose._axes import inverse_order
 from gpuarr._core import ndarray
-from gpuarr._joining._tiling import roll
+from gpuarr._joining._rolling import roll
 from gpuarr._views._transposing import flip
 from gpuarr.fft._steps import Norm, Step, Transform
 

@@ -12,7 +12,7 @@ from gpuarr._compose._gathering import numbered
 from gpuarr._compose._operands import device_of, on_device
 from gpuarr._core import ndarray
 from gpuarr._creation._ranges import arange
-from gpuarr._joining._tiling import roll
+from gpuarr._joining._rolling import roll
 from gpuarr._runtime._devices import DeviceLike
 
 

@@ -20,4 +20,13 @@ static inline int64_t ga_round_up(int64_t number, int64_t multiple) {
     return ga_divide_up(number, multiple) * multiple;
 }
 
+static inline int64_t ga_common_divisor(int64_t first, int64_t second) {
+    while (second != 0) {
+        int64_t rest = first % second;
+        first = second;
+        second = rest;
+    }
+    return first;
+}
+
 #endif

@@ -1,6 +1,7 @@
 /* Making pending arrays of elementwise ops and copies. */
 #include "core/barrier.h"
 #include "core/graph.h"
+#include "core/selection.h"
 #include "core/small.h"
 
 #include <stdlib.h>
@@ -134,6 +135,12 @@ static ga_status apply(const ga_call *call, const int64_t *strides, ga_array **r
 }
 
 ga_status ga_apply(const ga_call *call, ga_array **result) {
+    if (ga_has_selection(call)) {
+        GA_TRY(ga_apply_to_selections(call, result));
+        if (*result != NULL) {
+            return GA_OK;
+        }
+    }
     GA_RETURN_ENTERED(call->device, apply(call, NULL, result));
 }
 
@@ -168,5 +175,8 @@ ga_status ga_lazy_copy(const ga_array *array, ga_dtype dtype, const int64_t *str
 ga_status ga_copy(const ga_array *array, ga_dtype dtype, const int64_t *strides,
                   ga_array **result) {
     ga_call call = ga_cast_call(&(ga_operand){.array = array, .dtype = dtype}, array->device);
+    if (strides == NULL || (array->ndim == 1 && ga_is_selection(array))) {
+        return ga_apply(&call, result);
+    }
     GA_RETURN_ENTERED(array->device, apply(&call, strides, result));
 }

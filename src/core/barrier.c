@@ -36,6 +36,8 @@ static bool find_holders(ga_graph *graph, ga_node *load, uint64_t survey_mark, b
         if (node->survey_mark != survey_mark && !(unexpanded_only && ga_node_is_expanded(node))) {
             node->survey_mark = survey_mark;
             add_to_remedy(holders, node);
+            /* It is waiting for the very launch that asks. */
+            holders->price = node->storage->is_making_way ? INT64_MAX / 2 : holders->price;
         }
     }
     return found;
@@ -107,16 +109,15 @@ static ga_status give_readers_a_copy(ga_buffer *buffer) {
     return status;
 }
 
-ga_status ga_save_readers(const ga_array *array, const ga_survey *survey) {
-    const ga_storage *storage = array->storage;
-    if (!storage->shared && ga_survey_favours_moving(survey, storage->bytes + LAUNCH_PRICE)) {
-        return give_readers_a_copy(storage->buffer);
+ga_status ga_save_readers(ga_buffer *buffer, bool is_shared, const ga_survey *survey) {
+    if (!is_shared && ga_survey_favours_moving(survey, buffer->bytes + LAUNCH_PRICE)) {
+        return give_readers_a_copy(buffer);
     }
     /* On a tie, do the work that would have to be done anyway. */
     if (survey->evaluate.price <= survey->snapshot.price) {
-        return apply_remedy(array->device, &survey->evaluate, true, GA_FOR_BARRIER);
+        return apply_remedy(buffer->device, &survey->evaluate, true, GA_FOR_BARRIER);
     }
-    return apply_remedy(array->device, &survey->snapshot, false, GA_FOR_BARRIER);
+    return apply_remedy(buffer->device, &survey->snapshot, false, GA_FOR_BARRIER);
 }
 
 ga_status ga_clear_readers(const ga_array *array, const ga_region *region) {
@@ -126,7 +127,7 @@ ga_status ga_clear_readers(const ga_array *array, const ga_region *region) {
         if (ga_survey_is_clear(&survey)) {
             return GA_OK;
         }
-        GA_TRY(ga_save_readers(array, &survey));
+        GA_TRY(ga_save_readers(array->storage->buffer, array->storage->shared, &survey));
     }
 }
 

@@ -30,8 +30,8 @@ static inline bool ga_survey_is_clear(const ga_survey *survey) {
 /* Whether a new buffer of this price is the cheapest way out. */
 bool ga_survey_favours_moving(const ga_survey *survey, int64_t price);
 
-/* Takes the cheapest step toward a clear survey of an array's buffer. Survey again afterwards. */
-ga_status ga_save_readers(const ga_array *array, const ga_survey *survey);
+/* Takes the cheapest step toward a clear survey of a buffer. Survey again afterwards. */
+ga_status ga_save_readers(ga_buffer *buffer, bool is_shared, const ga_survey *survey);
 
 /* Leaves no pending value that reads this region of an array's buffer. */
 ga_status ga_clear_readers(const ga_array *array, const ga_region *region);

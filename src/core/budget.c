@@ -5,6 +5,10 @@
 #include "core/barrier.h"
 #include "core/recording.h"
 
+/* How many held values are tried as the start of a step, and writes as the keepers of orphans. */
+#define MOST_STARTS 16
+#define MOST_KEEPERS 16
+
 ga_budget_limits ga_budgets = {
     .fusion = true,
     .cost = 384,
@@ -43,6 +47,8 @@ static void tally(ga_graph *graph, ga_node *root) {
         graph->tally.cost += ga_node_cost(node);
         graph->tally.constants += node->kind == GA_CONSTANT;
         graph->tally.leaves += node->kind == GA_LOAD || node->kind == GA_INDEX;
+        /* A part reads only one of a patch's operands. */
+        graph->tally.leaves -= node->kind == GA_PATCH && node->operands[0].node->kind != GA_CONSTANT;
         for (int i = 0; i < node->operand_count; i++) {
             push_untallied(graph, node->operands[i].node, &stack);
         }
@@ -101,16 +107,57 @@ static ga_status store_unexpanded_operands(ga_device *device, const ga_node *nod
     return GA_OK;
 }
 
+/* The held value beneath a node that leaves the least above it, if that is little: in a loop, the
+ * state that this step began from. Any other cut would leave the rest to replay the steps before.
+ */
+static ga_node *start_of_step(ga_graph *graph, ga_node *root) {
+    ga_node *held[MOST_STARTS];
+    int count = 0;
+    ga_walk walk = ga_walk_start(graph);
+    ga_walk_add_operands(&walk, root);
+    for (ga_node *node = ga_walk_next(&walk); node != NULL && count < MOST_STARTS;
+         node = ga_walk_next(&walk)) {
+        if (node->storage != NULL && !ga_node_is_leaf(node) && !ga_node_is_expanded(node)) {
+            held[count++] = node;
+        }
+        ga_walk_add_operands(&walk, node);
+    }
+    ga_node *best = NULL;
+    int least = ga_budgets.cost / 2;
+    for (int i = 0; i < count; i++) {
+        ga_reset_tally(graph);
+        held[i]->tally_mark = graph->tally_mark;
+        tally(graph, root);
+        if (graph->tally.cost < least && !is_over_budget(&graph->tally)) {
+            best = held[i];
+            least = graph->tally.cost;
+        }
+    }
+    return best;
+}
+
+ga_status ga_try_to_admit(ga_device *device, ga_node *node, bool *fits) {
+    ga_graph *graph = device->graph;
+    tally(graph, node);
+    *fits = !is_over_budget(&graph->tally) || !is_over_budget(tally_alone(graph, node));
+    if (*fits || !node->has_patch) {
+        return GA_OK;
+    }
+    ga_node *start = start_of_step(graph, node);
+    ga_reset_tally(graph);
+    GA_TRY(start != NULL ? ga_evaluate_node(device, start, GA_FOR_BUDGET) : GA_OK);
+    *fits = !is_over_budget(tally_alone(graph, node));
+    return GA_OK;
+}
+
 ga_status ga_admit(ga_device *device, ga_node *node) {
     ga_graph *graph = device->graph;
     if (ga_node_is_expanded(node)) {
         GA_TRY(store_unexpanded_operands(device, node));
     }
-    tally(graph, node);
-    if (!is_over_budget(&graph->tally)) {
-        return GA_OK;
-    }
-    while (is_over_budget(tally_alone(graph, node))) {
+    bool fits = false;
+    GA_TRY(ga_try_to_admit(device, node, &fits));
+    while (!fits && is_over_budget(tally_alone(graph, node))) {
         ga_node *costliest = costliest_operand(graph, node);
         if (costliest == NULL) {
             break;
@@ -120,18 +167,54 @@ ga_status ga_admit(ga_device *device, ga_node *node) {
     return GA_OK;
 }
 
-/* Two large orphans pass, so that an expression of a few fresh uploads or products still fuses. */
+/* Two large orphans pass, so that an expression of a few fresh uploads or products still fuses.
+ * So do those that stand in for values that were spared. */
 static int64_t orphan_allowance(const ga_device *device) {
     if (ga_budgets.orphan_bytes == 0 || device->graph->is_starved) {
         return 0;
     }
     int64_t allowance = ga_larger(ga_budgets.orphan_bytes, 2 * device->graph->largest_orphan);
-    return ga_smaller(allowance, ga_capacity(device) / 8);
+    return ga_smaller(allowance + device->graph->spared_bytes, ga_capacity(device) / 8);
+}
+
+static bool reads_orphan(ga_graph *graph, ga_node *value) {
+    ga_walk walk = ga_walk_start(graph);
+    ga_walk_add(&walk, value);
+    for (ga_node *node = ga_walk_next(&walk); node != NULL; node = ga_walk_next(&walk)) {
+        if (node->kind == GA_LOAD && !ga_link_is_alone(&node->buffer->orphan)) {
+            return true;
+        }
+        ga_walk_add_operands(&walk, node);
+    }
+    return false;
+}
+
+/* A write has its memory already, so it may keep no large orphan alive. */
+static ga_node *write_that_keeps_orphans(ga_graph *graph) {
+    if (graph->orphan_bytes <= ga_budgets.orphan_bytes + graph->spared_bytes) {
+        return NULL;
+    }
+    const ga_link *link = graph->due.previous;
+    for (int i = 0; i < MOST_KEEPERS && link != &graph->due; i++, link = link->previous) {
+        const ga_storage *storage = GA_MEMBER(link, ga_storage, due);
+        if (storage->home != NULL && reads_orphan(graph, storage->node)) {
+            return storage->node;
+        }
+    }
+    return NULL;
 }
 
 ga_status ga_limit_orphans(ga_device *device) {
     ga_graph *graph = device->graph;
     /* Their readers are from before a recording, which must not take them over. */
+    for (ga_node *write = write_that_keeps_orphans(graph); write != NULL && device->recording == NULL;
+         write = write_that_keeps_orphans(graph)) {
+        ga_status status = ga_evaluate_node(device, write, GA_FOR_MEMORY);
+        if (status == GA_MEMORY_ERROR) {
+            break;
+        }
+        GA_TRY(status);
+    }
     while (graph->orphan_bytes > 0 && device->recording == NULL &&
            graph->orphan_bytes > orphan_allowance(device)) {
         ga_buffer *oldest = GA_MEMBER(graph->orphans.next, ga_buffer, orphan);

@@ -1,19 +1,21 @@
 /* The other values that a launch stores besides its root.
  *
  * A held value that shares a pending node with the launch is stored by it too. Left pending, the
- * variables of a loop would drag ever longer histories along, and each round would compile. */
+ * variables of a loop would drag ever longer histories along, and each round would compile.
+ *
+ * A *step* is a map that computes a write or a value with patches. The named values beneath it, such
+ * as fluxes, are seldom read again, so it *spares* them, unless that has begun such a history. */
 #include "core/planner.h"
 
-/* How many edges the search follows beyond the plan's own, and how far it may grow a plan past the
- * cost budget. */
+/* How many edges a search follows beyond the plan's own, and how many values it considers. */
 #define SEARCH_LIMIT 512
-#define COST_FACTOR 3
+#define MOST_CANDIDATES 24
 
 #define MAX_GENERATING_OPS 5
 
 static bool is_output(const ga_planner *planner, const ga_node *node) {
-    for (int store = 0; store < planner->plan.store_count; store++) {
-        if (planner->outputs[store] == node) {
+    for (int store = 0; store < planner->plan->store_count; store++) {
+        if (planner->draft->outputs[store] == node) {
             return true;
         }
     }
@@ -50,11 +52,12 @@ static bool is_wanted(const ga_planner *planner, const ga_request *request, cons
             return false;
         }
     }
-    if (node->storage != NULL && node->storage->is_temporary) {
+    if (node->kind == GA_SELECTION ||
+        (node->storage != NULL && (node->storage->is_temporary || node->storage->is_making_way))) {
         return false;
     }
     /* A generated value has no history to cut off, so it is stored only on its second use. */
-    if (!node->has_run && is_generated(node)) {
+    if (!node->has_run && !ga_is_due(node->storage) && is_generated(node)) {
         return false;
     }
     return ga_needs_computing(planner, node) && !ga_node_is_expanded(node) &&
@@ -72,51 +75,42 @@ static const ga_visit *whole_visit(const ga_planner *planner, const ga_node *nod
     return NULL;
 }
 
-static bool has_shape(const ga_node *node, int ndim, const int64_t *shape) {
-    return node->ndim == ndim && ga_same_values(ndim, node->shape, shape);
-}
-
 /* The map of the loop that has the node's shape, or -1. */
 static int map_for(const ga_planner *planner, const ga_request *request, const ga_node *node) {
     const ga_array *destination = request->destination;
-    if (destination ? has_shape(node, destination->ndim, destination->shape)
-                    : has_shape(node, request->root->ndim, request->root->shape)) {
+    if (destination ? ga_node_has_shape(node, destination->ndim, destination->shape)
+                    : ga_node_has_shape(node, request->root->ndim, request->root->shape)) {
         return 0;
     }
     if (planner->reduction == NULL || planner->maps[planner->inner_map].sliced) {
         return -1;
     }
     const ga_node *reduced = planner->reduction->operands[0].node;
-    return has_shape(node, reduced->ndim, reduced->shape) ? planner->inner_map : -1;
+    return ga_node_has_shape(node, reduced->ndim, reduced->shape) ? planner->inner_map : -1;
 }
 
 /* Adds a node that the plan does not compute yet, or leaves the plan as it was. */
 static bool try_to_add(ga_planner *planner, ga_node *node, int map) {
-    ga_plan *plan = &planner->plan;
-    ga_progress progress = planner->progress;
-    int cost = plan->cost;
-    int step_count = plan->step_count;
-    int load_count = plan->load_count;
-    int constant_count = plan->constant_count;
+    ga_checkpoint before = ga_take_checkpoint(planner);
     int step = ga_lower(planner, node, map);
-    if (step >= 0 && plan->cost <= COST_FACTOR * ga_budgets.cost &&
-        ga_add_output(planner, node, step, map)) {
+    if (step >= 0 && ga_is_affordable(planner->plan) && ga_add_output(planner, node, step, map)) {
         return true;
     }
-    for (int i = planner->progress.visit_count - 1; i >= progress.visit_count; i--) {
-        planner->visits[i].node->last_visit = planner->visits[i].earlier;
-    }
-    planner->progress = progress;
-    plan->cost = cost;
-    plan->step_count = step_count;
-    plan->load_count = load_count;
-    plan->constant_count = constant_count;
+    ga_go_back(planner, &before);
     return false;
+}
+
+static bool has_own_result(const ga_request *request) {
+    return request->destination == NULL && !request->is_for_effect;
 }
 
 /* Stores a held value if it fits the loops. Returns whether it needs an earlier launch instead,
  * as a time that a loop advances beside its arrays does. */
-static bool offer(ga_planner *planner, const ga_request *request, ga_node *node) {
+static bool offer(ga_planner *planner, const ga_request *request, ga_node *node, bool replays) {
+    bool is_read = ga_last_visit(planner, node) >= 0;
+    if (ga_is_due(node->storage) && !has_own_result(request)) {
+        return is_read;
+    }
     const ga_visit *visit = whole_visit(planner, node);
     if (visit != NULL) {
         (void)ga_add_output(planner, node, visit->step, visit->map);
@@ -128,7 +122,7 @@ static bool offer(ga_planner *planner, const ga_request *request, ga_node *node)
         return false;
     }
     return !request->is_prerequisite && node->reduction_depth == 0 &&
-           node->size < planner->level_sizes[GA_INNER];
+           (node->size < planner->level_sizes[GA_INNER] || (is_read && replays && node->has_patch));
 }
 
 static bool has_user_outside(const ga_planner *planner, const ga_node *node) {
@@ -147,20 +141,30 @@ static void store_shared_reductions(ga_planner *planner, const ga_request *reque
         const ga_visit *visit = &planner->visits[i];
         ga_node *node = visit->node;
         if (node->reduction_depth > 0 && planner->maps[visit->map].level == GA_OUTER &&
-            is_wanted(planner, request, node) && whole_visit(planner, node) == visit &&
+            !ga_is_due(node->storage) && is_wanted(planner, request, node) &&
+            whole_visit(planner, node) == visit &&
             has_user_outside(planner, node)) {
             (void)ga_add_output(planner, node, visit->step, visit->map);
         }
     }
 }
 
-ga_node *ga_add_companions(ga_planner *planner, const ga_request *request) {
-    /* A map stays a map: a second loop would slow the root down. */
-    planner->may_open_loop = false;
+/* Whether the plan computes something that an earlier launch has computed too. */
+static bool replays_history(const ga_planner *planner) {
+    for (int i = 0; i < planner->progress.visit_count; i++) {
+        const ga_node *node = planner->visits[i].node;
+        if (node->has_run && ga_needs_computing(planner, node) && !ga_node_is_expanded(node)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static ga_node *add_held_values(ga_planner *planner, const ga_request *request, bool replays) {
     ga_walk walk = ga_walk_start(planner->graph);
     int next_visit = 0;
     walk.allowance = SEARCH_LIMIT;
-    while (planner->plan.store_count < GA_PLAN_MAX_STORES) {
+    while (planner->plan->store_count < GA_PLAN_MAX_STORES) {
         for (; next_visit < planner->progress.visit_count; next_visit++) {
             ga_node *visited = planner->visits[next_visit].node;
             if (ga_needs_computing(planner, visited)) {
@@ -173,13 +177,143 @@ ga_node *ga_add_companions(ga_planner *planner, const ga_request *request) {
             break;
         }
         if (node->storage != NULL && is_wanted(planner, request, node) &&
-            offer(planner, request, node)) {
+            offer(planner, request, node, replays)) {
             return node;
         }
         ga_walk_add_users(&walk, node);
     }
+    return NULL;
+}
+
+static bool reads_buffer(const ga_planner *planner, const ga_buffer *buffer) {
+    for (int load = 0; load < planner->plan->load_count; load++) {
+        const ga_node *source = planner->draft->sources[load];
+        if (source != NULL && source->buffer == buffer) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool shares_work(const ga_planner *planner, ga_node *value) {
+    ga_walk walk = ga_walk_start(planner->graph);
+    ga_walk_add(&walk, value);
+    for (ga_node *node = ga_walk_next(&walk); node != NULL; node = ga_walk_next(&walk)) {
+        if (node->kind == GA_LOAD ? reads_buffer(planner, node->buffer)
+                                  : !ga_node_is_leaf(node) && ga_last_visit(planner, node) >= 0) {
+            return true;
+        }
+        ga_walk_add_operands(&walk, node);
+    }
+    return false;
+}
+
+/* A write must be computed anyway, so it joins any launch that reads the same arrays. */
+static void add_writes(ga_planner *planner, const ga_request *request) {
+    const ga_link *due = &planner->graph->due;
+    const ga_link *link = due->previous;
+    for (int i = 0; i < MOST_CANDIDATES && link != due; i++, link = link->previous) {
+        ga_node *node = GA_MEMBER(link, ga_storage, due)->node;
+        int map = map_for(planner, request, node);
+        if (map >= 0 && is_wanted(planner, request, node) && shares_work(planner, node)) {
+            (void)try_to_add(planner, node, map);
+        }
+    }
+}
+
+/* Marks the outputs and what is computed from them, which belongs to the next step. */
+static uint64_t mark_later_values(const ga_planner *planner) {
+    uint64_t mark = ga_new_mark(planner->graph);
+    ga_walk walk = ga_walk_start(planner->graph);
+    walk.allowance = SEARCH_LIMIT;
+    for (int store = 0; store < planner->plan->store_count; store++) {
+        ga_walk_add(&walk, planner->draft->outputs[store]);
+    }
+    for (ga_node *node = ga_walk_next(&walk); node != NULL; node = ga_walk_next(&walk)) {
+        node->survey_mark = mark;
+        ga_walk_add_users(&walk, node);
+    }
+    return mark;
+}
+
+/* From the plan's pending nodes, and the readers of the last step's arrays, which are orphans. */
+static ga_walk start_from_plan(const ga_planner *planner) {
+    ga_walk walk = ga_walk_start(planner->graph);
+    walk.allowance = SEARCH_LIMIT;
+    for (int i = 0; i < planner->progress.visit_count; i++) {
+        ga_node *node = planner->visits[i].node;
+        if (ga_needs_computing(planner, node)) {
+            walk.allowance += node->operand_count;
+            ga_walk_add(&walk, node);
+        } else if (node->kind == GA_LOAD && !ga_link_is_alone(&node->buffer->orphan) &&
+                   node->walk_mark != walk.mark && node->buffer->references < SEARCH_LIMIT) {
+            const ga_link *readers = &node->buffer->readers;
+            for (const ga_link *link = readers->next; link != readers; link = link->next) {
+                ga_walk_add(&walk, GA_MEMBER(link, ga_node, reader));
+            }
+        }
+    }
+    return walk;
+}
+
+/* The other variables of a step are the held values beside the root that no such value reads. */
+static void add_other_variables(ga_planner *planner, const ga_request *request) {
+    ga_node *found[MOST_CANDIDATES]; /* the costliest first, so each before what it reads */
+    int count = 0;
+    uint64_t later = mark_later_values(planner);
+    ga_walk walk = start_from_plan(planner);
+    for (ga_node *node = ga_walk_next(&walk); node != NULL && count < MOST_CANDIDATES;
+         node = ga_walk_next(&walk)) {
+        if (node->survey_mark == later) {
+            continue;
+        }
+        if (node->storage != NULL && ga_last_visit(planner, node) < 0 &&
+            map_for(planner, request, node) == 0 && is_wanted(planner, request, node)) {
+            int place = count++;
+            for (; place > 0 && found[place - 1]->tree_cost < node->tree_cost; place--) {
+                found[place] = found[place - 1];
+            }
+            found[place] = node;
+        }
+        ga_walk_add_users(&walk, node);
+    }
+    for (int i = 0; i < count; i++) {
+        if (ga_last_visit(planner, found[i]) < 0) {
+            (void)try_to_add(planner, found[i], 0);
+        }
+    }
+}
+
+static void list_spared(ga_planner *planner, const ga_request *request) {
+    for (int i = 0; i < planner->progress.visit_count && planner->spared_count < GA_MAX_SPARED; i++) {
+        const ga_visit *visit = &planner->visits[i];
+        if (visit->earlier < 0 && visit->node->storage != NULL &&
+            is_wanted(planner, request, visit->node)) {
+            planner->spared[planner->spared_count++] = visit->node->storage;
+        }
+    }
+}
+
+ga_node *ga_add_companions(ga_planner *planner, const ga_request *request) {
+    /* A map stays a map: a second loop would slow the root down. */
+    planner->may_open_loop = false;
+    bool replays = replays_history(planner);
+    bool is_step = has_own_result(request) && planner->plan->inner_dims == 0 &&
+                   (ga_is_due(request->root->storage) || request->root->has_patch);
+    bool spares = is_step && !replays && !request->stores_all;
+    ga_node *first = spares ? NULL : add_held_values(planner, request, replays);
+    if (first != NULL) {
+        return first;
+    }
     if (planner->reduction != NULL) {
         store_shared_reductions(planner, request);
+    }
+    if (has_own_result(request) && !ga_node_is_leaf(request->root)) {
+        add_writes(planner, request);
+    }
+    if (spares) {
+        add_other_variables(planner, request);
+        list_spared(planner, request);
     }
     return NULL;
 }

@@ -45,10 +45,12 @@ ga_status ga_device_register(ga_device *device) {
     }
     *graph = (ga_graph){.planner = planner};
     ga_link_init(&graph->pending);
+    ga_link_init(&graph->due);
     ga_link_init(&graph->orphans);
     ga_link_init(&graph->buffers);
     ga_reset_tally(graph);
     planner->graph = graph;
+    planner->unfinished = 0;
     planner->rehearsal_mark = ga_new_mark(graph);
     if (ga_device_count == 0) {
         (void)pthread_atfork(NULL, NULL, forget_other_threads);
@@ -150,7 +152,8 @@ bool ga_is_settled(const ga_array *array) {
     const ga_storage *storage = array->storage;
     return storage->host != NULL && storage->host->present == storage->host->page_count &&
            storage->loans == 0 && device->tasks_done == device->tasks_given &&
-           device->recording == NULL && device->failure == NULL;
+           ga_link_is_alone(&device->graph->due) && device->recording == NULL &&
+           device->failure == NULL;
 }
 
 ga_status ga_wait(ga_device *device) {

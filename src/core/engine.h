@@ -103,6 +103,7 @@ typedef struct {
     ga_dtype dtype;
     ga_scalar scalar;
     bool temporary; /* a hint: the array will probably be released right after this call */
+    bool is_target; /* for the core: it is the very view that the call writes */
 } ga_operand;
 
 /* An elementwise op on operands that broadcast together. */
@@ -171,6 +172,14 @@ ga_status ga_scan(const ga_array *array, const ga_scan_request *request, ga_arra
 ga_status ga_join(const ga_array *whole, int axis, int64_t count, const ga_array *const *pieces,
                   int64_t *done);
 
+/* A new array of such pieces. It is pending if they are few. */
+ga_status ga_joined(const ga_blueprint *blueprint, int axis, int64_t count,
+                    const ga_array *const *pieces, ga_array **result);
+
+/* A copy with the elements moved along an axis by `shift`, which is above 0 and below its
+ * extent. */
+ga_status ga_roll(const ga_array *array, int axis, int64_t shift, ga_array **result);
+
 /* NumPy's matmul, with both operands cast to `dtype`. */
 ga_status ga_matmul(const ga_array *left, const ga_array *right, ga_dtype dtype, ga_array **result);
 
@@ -190,6 +199,9 @@ int64_t ga_contents_version(const ga_array *array);
 /* Starts computing every pending array that is held, but for expanded ones that have fed another
  * op or cannot fit. */
 ga_status ga_evaluate_held(ga_device *device);
+
+/* Starts computing the arrays that writes have left pending. */
+ga_status ga_evaluate_due(ga_device *device);
 
 /* True only if computing the array and waiting for its device would do nothing. It takes no turn.
  */

@@ -4,12 +4,15 @@
 
 static ga_status rehearse(const ga_array *array, ga_plan_visitor visit, void *context) {
     ga_planner *planner = array->device->graph->planner;
+    GA_TRY(ga_finish_launches(array->device));
     ga_node *node = array->storage->node;
-    while (node != NULL && !ga_is_rehearsed(planner, node)) {
-        ga_plan_toward(planner, node, false);
-        visit(array->device, &planner->plan, context);
-        for (int store = 0; store < planner->plan.store_count; store++) {
-            planner->outputs[store]->rehearsal_mark = planner->rehearsal_mark;
+    while (node != NULL && node->kind != GA_SELECTION && !ga_is_rehearsed(planner, node)) {
+        ga_plan_toward(planner, (ga_request){.root = node});
+        for (int i = planner->draft_count - 1; i >= 0; i--) {
+            visit(array->device, &planner->drafts[i].plan, context);
+        }
+        for (int i = 0; i < planner->result_count; i++) {
+            planner->results[i].node->rehearsal_mark = planner->rehearsal_mark;
         }
     }
     planner->rehearsal_mark = ga_new_mark(planner->graph);
@@ -42,6 +45,11 @@ ga_status ga_explain(const ga_array *array, ga_text *text) {
         ga_append(text,
                   "nothing to launch: the array of %s is on the host, where small work runs\n",
                   array->device->label);
+        return ga_text_status(text);
+    }
+    if (ga_is_pending(array) && array->storage->node->kind == GA_SELECTION) {
+        ga_append(text, "a selection by a mask: a scan and a scatter would compact it, which "
+                        "elementwise work, reductions and a write by the same mask do not need\n");
         return ga_text_status(text);
     }
     explanation state = {.text = text};

@@ -18,6 +18,7 @@ static ga_status copy_buffers(ga_device *device) {
     if (device->recording != NULL) {
         return ga_refuse_in_capture("fork");
     }
+    GA_TRY(ga_finish_launches(device));
     bool are_current = graph->tasks_at_fork == device->tasks_given && device->tasks_done >= 0;
     for (ga_link *link = graph->buffers.next; link != &graph->buffers; link = link->next) {
         ga_buffer *buffer = GA_MEMBER(link, ga_buffer, listed);

@@ -4,7 +4,8 @@
  *                       '------------- or, while pending ----------------^
  *
  * Users' handles are counted on storages; the graph refers only to nodes and buffers. So a storage
- * can move to another buffer and leave its pending readers the old one. */
+ * can move to another buffer and leave its pending readers the old one. A write makes a stored
+ * storage pending again, and its buffer then waits as the *home* of the new value. */
 #ifndef GA_CORE_GRAPH_H
 #define GA_CORE_GRAPH_H
 
@@ -46,6 +47,26 @@ typedef struct {
     int axis;
 } ga_slice;
 
+/* Patches, and the values that are computed part by part, have at most this many axes. */
+#define GA_MAX_PATCH_DIMS 6
+
+/* One evaluation takes at most this many launches. */
+#define GA_MAX_LAUNCHES 32
+
+/* A window along one axis: `count` indices from `low` up, `step` apart. They run along this axis of
+ * the value that fills it, counted from the last, or along none if that is -1. */
+typedef struct {
+    int64_t low;
+    int64_t step;
+    int64_t count;
+    int value_axis;
+    bool is_reversed;
+} ga_span;
+
+static inline int64_t ga_span_end(const ga_span *span) {
+    return span->low + span->step * (span->count - 1) + 1;
+}
+
 /* A value that never changes. Once computed, the node turns into a GA_LOAD of the result, which
  * all its users then read. Operands broadcast to the node's shape. No node is empty. */
 struct ga_node {
@@ -62,6 +83,7 @@ struct ga_node {
     int tree_cost;       /* shared nodes count once for each path; saturates */
     int reduction_depth;
     bool has_slice;
+    bool has_patch;
     bool is_short; /* a reduction that may be unrolled, and so adds nothing to the depth */
 
     bool is_reduced;     /* a reduction has been recorded over it */
@@ -82,6 +104,7 @@ struct ga_node {
             ga_slice *slices;  /* the index on each axis of the operand */
             bool is_slice;     /* rather than only a transposition or a broadcast */
         };
+        ga_span *window; /* GA_PATCH: a span for each axis */
     };
 
     /* Scratch for traversals. A mark is set if it equals the traversal's number. */
@@ -100,6 +123,7 @@ struct ga_node {
 
 /* What views share: a buffer or, while pending, a node. */
 struct ga_storage {
+    ga_device *device;
     int handles;
     int loans;          /* writable copies that the host holds */
     bool shared;        /* outside code knows the buffer's address */
@@ -108,16 +132,31 @@ struct ga_storage {
     uint64_t enrolment; /* that of the latest one to pin it */
     bool used;          /* it has been an operand */
     bool is_temporary;  /* see ga_mark_temporary */
+    bool is_spared;     /* a launch has computed its value, and left it pending */
+    bool is_making_way; /* the other readers of its home are being computed */
     int64_t writes;     /* that may have changed it */
+    int64_t true_count; /* of a mask, while this is its ga_contents_version */
+    int64_t counted_version;
     int64_t bytes;
     ga_buffer *buffer;
     ga_node *node;
+    ga_buffer *home;
     struct ga_host_copy *host; /* or NULL. With one, it may have neither buffer nor node */
     double lean;               /* see placement.c */
     int64_t looks;
     ga_link pending;
-    int64_t strides[]; /* of the node's elements */
+    ga_link due; /* while it is pending because of a write */
+
+    /* Its *frame*: the array that it was made as, or last written as a whole. A node has this. */
+    ga_dtype dtype;
+    int ndim;
+    int64_t *strides;
+    int64_t shape[];
 };
+
+static inline bool ga_is_due(const ga_storage *storage) {
+    return storage != NULL && !ga_link_is_alone(&storage->due);
+}
 
 typedef struct {
     int cost;
@@ -128,11 +167,14 @@ typedef struct {
 /* One device's share of the engine. */
 typedef struct ga_graph {
     ga_link pending; /* storages, oldest first */
+    ga_link due;     /* those of them that writes have made so */
     ga_link orphans; /* buffers, oldest first */
     ga_link buffers; /* all */
     int64_t tasks_at_fork;
     int64_t orphan_bytes;
     int64_t largest_orphan;
+    int64_t spared_bytes;
+    int ways_being_made;
     bool has_launched;  /* since the orphans were last limited */
     bool is_starved;    /* an allocation has failed since then */
     ga_array *released; /* by other threads, while the device was entered */
@@ -182,6 +224,20 @@ static inline bool ga_node_is_expanded(const ga_node *node) {
     return node->size > node->source_size;
 }
 
+/* A view or a copy, which takes no step of a plan. */
+static inline bool ga_node_only_passes_on(const ga_node *node) {
+    return node->kind == GA_VIEW || (node->kind == GA_APPLY && node->op == GA_OP_CAST &&
+                                     node->dtype == node->operands[0].node->dtype);
+}
+
+static inline bool ga_node_has_shape(const ga_node *node, int ndim, const int64_t *shape) {
+    return node->ndim == ndim && ga_same_values(ndim, node->shape, shape);
+}
+
+static inline ga_buffer *ga_home_of(const ga_node *node) {
+    return node->storage != NULL ? node->storage->home : NULL;
+}
+
 static inline int64_t ga_node_bytes(const ga_node *node) {
     return node->size * ga_itemsize(node->dtype);
 }
@@ -202,6 +258,11 @@ ga_node *ga_node_new(ga_kind kind, ga_dtype dtype, int ndim, const int64_t *shap
 
 /* A GA_VIEW node with room for the slices of an operand. */
 ga_node *ga_node_new_view(ga_dtype dtype, const ga_region *region, int operand_ndim);
+
+/* A GA_PATCH node in a storage's frame. It takes over both operands, either of which may be NULL
+ * after a failure. */
+ga_node *ga_node_new_patch(const ga_storage *frame, const ga_span *window, ga_node *base,
+                           ga_node *value);
 
 /* Takes over the caller's reference to `operand`. Set the node's op first. */
 void ga_node_add_operand(ga_node *node, ga_node *operand);
@@ -229,6 +290,7 @@ typedef struct {
 ga_walk ga_walk_start(ga_graph *graph);
 void ga_walk_add(ga_walk *walk, ga_node *node);
 void ga_walk_add_users(ga_walk *walk, const ga_node *node);
+void ga_walk_add_operands(ga_walk *walk, const ga_node *node);
 ga_node *ga_walk_next(ga_walk *walk);
 
 /* ---- storage.c ---- */
@@ -243,6 +305,12 @@ void ga_array_destroy(ga_array *array);
 
 /* Drops the storage's buffer or node, and takes over the caller's reference to `buffer`. */
 void ga_storage_set_buffer(ga_storage *storage, ga_buffer *buffer);
+
+/* Makes a node, whose reference it takes over, the value and the frame of a storage. The node has
+ * dense strides and at most GA_MAX_PATCH_DIMS axes, or else the frame's. */
+void ga_storage_set_node(ga_storage *storage, ga_node *node);
+
+void ga_storage_set_spared(ga_storage *storage, bool is_spared);
 
 /* Fails while the host holds a writable export. */
 ga_status ga_check_not_lent(const ga_array *array);
@@ -264,8 +332,16 @@ ga_status ga_allocate_array(const ga_blueprint *blueprint, ga_array **result);
 
 /* ---- read.c ---- */
 
-/* Computes a pending array if this view of it cannot stay fused. */
-ga_status ga_prepare_read(const ga_array *array);
+bool ga_shows_frame(const ga_array *array);
+
+/* A node of one operand, which it takes over and which may be NULL after a failure. */
+ga_node *ga_convert(ga_node *operand, ga_op op, ga_dtype dtype, const ga_region *region);
+
+/* Recovers the indexing that made a view from its storage's frame. A reshape may have none. */
+bool ga_find_slices(const ga_array *array, ga_slice *slices, bool *is_slice);
+
+/* The value of a whole storage, in its frame. NULL if out of memory. */
+ga_node *ga_read_frame(const ga_storage *storage);
 
 /* A reference to a node with the present value of a non-empty array, cast to `dtype`. */
 ga_status ga_read(const ga_array *array, ga_dtype dtype, ga_node **result);
@@ -275,6 +351,34 @@ ga_status ga_read_operand(const ga_operand *operand, ga_node **result);
 
 /* Replaces `*node` with its cast. On failure it is released and set to NULL. */
 ga_status ga_cast_node(ga_node **node, ga_dtype dtype);
+
+/* ---- slicing.c ---- */
+
+/* An axis this short has *layers*, and an index this close to an end lies at the *edge*. */
+#define GA_SHORT_AXIS 16
+#define GA_EDGE 8
+
+/* The window that a view shows of its frame; false unless it has one, with no element twice. */
+bool ga_find_window(const ga_array *array, ga_span *window);
+
+/* How many axes a window starts or ends on, away from their edges. */
+int ga_count_inland_axes(const ga_storage *frame, const ga_span *window);
+
+bool ga_is_layer(const ga_storage *frame, const ga_span *window);
+bool ga_is_same_window(int ndim, const ga_span *first, const ga_span *second);
+
+/* Computes a pending array if this view of it cannot stay fused. */
+ga_status ga_prepare_read(const ga_array *array);
+
+/* ---- defer.c ---- */
+
+/* Whether a storage's value may be left pending after a write. */
+bool ga_may_defer(const ga_storage *storage);
+
+/* Makes a write the new value of its storage, unless it is better launched at once. It borrows
+ * `value`, which has the destination's dtype. */
+ga_status ga_defer_write(const ga_array *destination, ga_node *value, bool is_kept,
+                         bool *is_deferred);
 
 /* ---- apply.c ---- */
 
@@ -317,10 +421,23 @@ ga_status ga_reduce_node(ga_device *device, ga_node **node, const ga_reduction *
 ga_status ga_publish_reduction(ga_device *device, ga_node *node, const int64_t *strides,
                                int input_count, const ga_array *const *inputs, ga_array **result);
 
+/* ---- selection.c and compact.c ---- */
+
+/* A temporary array, in C order, of a selection's source (0) or its mask (1). */
+ga_status ga_hold_operand(ga_device *device, const ga_node *selection, int index,
+                          ga_array **result);
+
+/* ga_evaluate_node for a selection. */
+ga_status ga_compact(ga_device *device, ga_node *selection, bool alone);
+
 /* ---- budget.c ---- */
 
 /* Computes operands of a new node until it is within the budgets. */
 ga_status ga_admit(ga_device *device, ga_node *node);
+
+/* Computes only the value that a step of a loop began from, if that helps a new node to be within
+ * the budgets. Says whether it is. */
+ga_status ga_try_to_admit(ga_device *device, ga_node *node, bool *fits);
 
 /* Forgets the running count of pending nodes, after a launch has changed them. */
 void ga_reset_tally(ga_graph *graph);

@@ -126,19 +126,12 @@ typedef struct {
 } scatter_job;
 
 static ga_status launch_scatter(const scatter_job *job, ga_node *node) {
-    ga_device *device = job->destination->device;
-    for (;;) {
-        ga_request request = {.root = node, .is_for_effect = true};
-        for (int i = 0; i < 2; i++) {
-            request.passed_over[request.passed_over_count++] = job->operands[i]->storage->node;
-            request.passed_over[request.passed_over_count++] = job->originals[i]->storage->node;
-        }
-        ga_node *needed = ga_plan_launch(device->graph->planner, &request);
-        if (needed == NULL) {
-            return ga_launch(device, GA_FOR_WRITE);
-        }
-        GA_TRY(ga_evaluate_node(device, needed, GA_FOR_LATER_KERNEL));
+    ga_request request = {.root = node};
+    for (int i = 0; i < 2; i++) {
+        request.passed_over[request.passed_over_count++] = job->operands[i]->storage->node;
+        request.passed_over[request.passed_over_count++] = job->originals[i]->storage->node;
     }
+    return ga_launch_effect(job->destination->device, &request);
 }
 
 static ga_status run_scatter(const scatter_job *job) {

@@ -2,7 +2,7 @@
 #include "core/planner.h"
 
 static bool has_room(const ga_planner *planner, int accesses, int constant_words) {
-    const ga_plan *plan = &planner->plan;
+    const ga_plan *plan = planner->plan;
     int dims = ga_plan_dims(plan);
     int all_accesses = plan->load_count + plan->store_count + accesses;
     int words = 3 * dims + all_accesses * (1 + dims) + planner->progress.constant_words;
@@ -13,7 +13,7 @@ static void fill_access(const ga_planner *planner, int map, const ga_region *reg
                         ga_access *access) {
     access->itemsize = region->itemsize;
     access->address = region->offset;
-    for (int axis = 0; axis < ga_plan_dims(&planner->plan); axis++) {
+    for (int axis = 0; axis < ga_plan_dims(planner->plan); axis++) {
         access->strides[axis] = 0;
     }
     for (int axis = 0; axis < region->ndim; axis++) {
@@ -26,7 +26,7 @@ static void fill_access(const ga_planner *planner, int map, const ga_region *reg
 }
 
 static bool add_load(ga_planner *planner, const ga_node *node, int map, ga_step *step) {
-    ga_plan *plan = &planner->plan;
+    ga_plan *plan = planner->plan;
     if (plan->load_count == GA_PLAN_MAX_LOADS || !has_room(planner, 1, 0)) {
         return false;
     }
@@ -45,7 +45,7 @@ static bool add_load(ga_planner *planner, const ga_node *node, int map, ga_step 
         region.itemsize = 1;
     }
     step->item = (uint16_t)plan->load_count++;
-    planner->sources[step->item] = source;
+    planner->draft->sources[step->item] = source;
     plan->loads[step->item].step = plan->step_count;
     fill_access(planner, map, &region, &plan->loads[step->item]);
     return true;
@@ -53,7 +53,7 @@ static bool add_load(ga_planner *planner, const ga_node *node, int map, ga_step 
 
 /* A table's step is its address: an index that never moves. */
 static int add_table(ga_planner *planner, const ga_node *table, int map) {
-    ga_plan *plan = &planner->plan;
+    ga_plan *plan = planner->plan;
     if (plan->step_count == GA_PLAN_MAX_STEPS || plan->load_count == GA_PLAN_MAX_LOADS ||
         !has_room(planner, 1, 0)) {
         return -1;
@@ -62,7 +62,7 @@ static int add_table(ga_planner *planner, const ga_node *table, int map) {
     ga_region start = {.itemsize = 1, .offset = table->buffer->address + table->offset};
     fill_access(planner, map, &start, &plan->loads[load]);
     plan->loads[load].step = plan->step_count;
-    planner->sources[load] = table;
+    planner->draft->sources[load] = table;
     plan->steps[plan->step_count] = (ga_step){.kind = GA_INDEX,
                                               .level = (uint8_t)planner->maps[map].level,
                                               .dtype = GA_INT64,
@@ -71,7 +71,7 @@ static int add_table(ga_planner *planner, const ga_node *table, int map) {
 }
 
 static bool add_constant(ga_planner *planner, ga_dtype dtype, ga_scalar value, ga_step *step) {
-    ga_plan *plan = &planner->plan;
+    ga_plan *plan = planner->plan;
     int words = (ga_itemsize(dtype) + 7) / 8;
     if (plan->constant_count == GA_PLAN_MAX_CONSTANTS || !has_room(planner, 0, words)) {
         return false;
@@ -96,23 +96,18 @@ static bool fill_step(ga_planner *planner, const ga_frame *frame, ga_step *step)
     for (int i = 0; i < step->operand_count; i++) {
         step->operands[i] = (uint16_t)frame->operand_steps[i];
     }
-    planner->plan.cost += ga_node_cost(node);
+    planner->plan->cost += ga_node_cost(node);
     ga_dtype dtype = node->operands[0].node->dtype;
     return step->kind == GA_APPLY ||
            add_constant(planner, dtype, ga_op_identity(node->op, dtype), step);
 }
 
-static bool only_passes_on(const ga_node *node) {
-    return node->kind == GA_VIEW || (node->kind == GA_APPLY && node->op == GA_OP_CAST &&
-                                     node->dtype == node->operands[0].node->dtype);
-}
-
 /* The step for a node whose operands have theirs, or -1. */
 static int add_step(ga_planner *planner, const ga_frame *frame) {
     const ga_node *node = frame->node;
-    ga_plan *plan = &planner->plan;
+    ga_plan *plan = planner->plan;
     bool rehearsed = ga_is_rehearsed(planner, node);
-    if (!rehearsed && only_passes_on(node)) {
+    if (!rehearsed && (node->kind == GA_PATCH || ga_node_only_passes_on(node))) {
         return frame->operand_steps[0];
     }
     if (plan->step_count == GA_PLAN_MAX_STEPS) {
@@ -138,8 +133,11 @@ static int finish_visit(ga_planner *planner, const ga_frame *frame) {
 }
 
 static int known_step(const ga_planner *planner, const ga_node *node, int map) {
+    bool is_constant = node->kind == GA_CONSTANT && !ga_is_rehearsed(planner, node);
     for (int i = ga_last_visit(planner, node); i >= 0; i = planner->visits[i].earlier) {
-        if (planner->visits[i].map == map) {
+        int known = planner->visits[i].map;
+        if (known == map ||
+            (is_constant && planner->maps[known].level == planner->maps[map].level)) {
             return planner->visits[i].step;
         }
     }
@@ -149,7 +147,7 @@ static int known_step(const ga_planner *planner, const ga_node *node, int map) {
 /* The first step of an unrolled reduction. */
 static int add_identity(ga_planner *planner, const ga_frame *frame) {
     const ga_node *node = frame->node;
-    ga_plan *plan = &planner->plan;
+    ga_plan *plan = planner->plan;
     if (plan->step_count == GA_PLAN_MAX_STEPS) {
         return -1;
     }
@@ -198,8 +196,14 @@ static ga_node *next_operand(const ga_planner *planner, const ga_frame *frame) {
     if (frame->terms > 0) {
         return frame->term < frame->terms ? node->operands[0].node : NULL;
     }
-    bool has_more = ga_needs_computing(planner, node) && frame->next_operand < node->operand_count;
-    return has_more ? node->operands[frame->next_operand].node : NULL;
+    if (!ga_needs_computing(planner, node)) {
+        return NULL;
+    }
+    if (node->kind == GA_PATCH) {
+        return frame->next_operand == 0 ? node->operands[frame->branch].node : NULL;
+    }
+    return frame->next_operand < node->operand_count ? node->operands[frame->next_operand].node
+                                                     : NULL;
 }
 
 int ga_lower(ga_planner *planner, ga_node *node, int map) {
@@ -232,15 +236,34 @@ int ga_lower(ga_planner *planner, ga_node *node, int map) {
     }
 }
 
+ga_checkpoint ga_take_checkpoint(const ga_planner *planner) {
+    const ga_plan *plan = planner->plan;
+    return (ga_checkpoint){planner->progress, plan->cost,        plan->step_count,
+                           plan->load_count,  plan->store_count, plan->constant_count};
+}
+
+void ga_go_back(ga_planner *planner, const ga_checkpoint *checkpoint) {
+    for (int i = planner->progress.visit_count - 1; i >= checkpoint->progress.visit_count; i--) {
+        planner->visits[i].node->last_visit = planner->visits[i].earlier;
+    }
+    ga_plan *plan = planner->plan;
+    planner->progress = checkpoint->progress;
+    plan->cost = checkpoint->cost;
+    plan->step_count = checkpoint->step_count;
+    plan->load_count = checkpoint->load_count;
+    plan->store_count = checkpoint->store_count;
+    plan->constant_count = checkpoint->constant_count;
+}
+
 bool ga_add_store(ga_planner *planner, int step, int map, const ga_region *region,
                   ga_node *output) {
-    ga_plan *plan = &planner->plan;
+    ga_plan *plan = planner->plan;
     /* A value that was lifted out of the inner loop cannot be stored there. */
     if (plan->store_count == GA_PLAN_MAX_STORES || !has_room(planner, 1, 0) ||
         plan->steps[step].level != planner->maps[map].level) {
         return false;
     }
-    planner->outputs[plan->store_count] = output;
+    planner->draft->outputs[plan->store_count] = output;
     ga_access *store = &plan->stores[plan->store_count++];
     store->step = step;
     fill_access(planner, map, region, store);
@@ -255,11 +278,11 @@ bool ga_add_output(ga_planner *planner, ga_node *node, int step, int map) {
 }
 
 bool ga_add_echo(ga_planner *planner, int store, int64_t address) {
-    ga_plan *plan = &planner->plan;
+    ga_plan *plan = planner->plan;
     if (plan->store_count == GA_PLAN_MAX_STORES || !has_room(planner, 1, 0)) {
         return false;
     }
-    planner->outputs[plan->store_count] = NULL;
+    planner->draft->outputs[plan->store_count] = NULL;
     ga_access *echo = &plan->stores[plan->store_count++];
     *echo = plan->stores[store];
     echo->address = address;

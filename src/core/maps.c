@@ -20,7 +20,9 @@ static ga_slice new_axis(ga_plan *plan, int64_t extent, int *dims) {
 }
 
 void ga_start_plan(ga_planner *planner, int ndim, const int64_t *shape, uint64_t row_axes) {
-    ga_plan *plan = &planner->plan;
+    planner->draft = &planner->drafts[planner->draft_count];
+    planner->plan = &planner->draft->plan;
+    ga_plan *plan = planner->plan;
     memset(plan, 0, offsetof(ga_plan, steps));
     ga_map *map = &planner->maps[0];
     map->level = row_axes == 0 ? GA_OUTER : GA_INNER;
@@ -47,6 +49,8 @@ void ga_start_plan(ga_planner *planner, int ndim, const int64_t *shape, uint64_t
     planner->wanted_row_axes = 0;
     planner->may_open_loop = true;
     planner->may_add_passes = false;
+    planner->may_cut = false;
+    planner->root_map = 0;
     planner->level_sizes[GA_OUTER] = ga_plan_outer_size(plan);
     planner->level_sizes[GA_INNER] = ga_shape_size(ndim, shape);
 }
@@ -62,20 +66,22 @@ static bool same_map(const ga_map *first, const ga_map *second) {
     return same;
 }
 
-/* Begins a map for the operand of a node, in the first free place. NULL if there is none. */
-static ga_map *draft_map(ga_planner *planner, const ga_node *node, const ga_map *parent) {
+ga_map *ga_draft_map(ga_planner *planner, int ndim, const ga_map *parent) {
     if (planner->progress.map_count == GA_MAX_MAPS) {
         return NULL;
     }
     ga_map *draft = &planner->maps[planner->progress.map_count];
     draft->level = parent->level;
     draft->sliced = parent->sliced;
-    draft->ndim = node->operands[0].node->ndim;
+    draft->ndim = ndim;
     return draft;
 }
 
-/* Equal maps get one number, so that a node is lowered once for them. */
-static int keep_draft(ga_planner *planner) {
+static ga_map *draft_map(ga_planner *planner, const ga_node *node, const ga_map *parent) {
+    return ga_draft_map(planner, node->operands[0].node->ndim, parent);
+}
+
+int ga_keep_map(ga_planner *planner) {
     int count = planner->progress.map_count;
     for (int map = 0; map < count; map++) {
         if (same_map(&planner->maps[map], &planner->maps[count])) {
@@ -98,7 +104,7 @@ static int map_through_view(ga_planner *planner, const ga_node *view, const ga_m
         draft->from_last[draft->ndim - 1 - axis] =
             (ga_slice){own.start + own.step * outer.start, own.step * outer.step, outer.axis};
     }
-    return keep_draft(planner);
+    return ga_keep_map(planner);
 }
 
 /* Numbers the reduced axes from the first inner axis on, and returns how many there are. */
@@ -117,7 +123,7 @@ static int draft_reduction(ga_planner *planner, const ga_node *node, const ga_ma
         own_axis += node->ndim == operand->ndim;
         *index = first_index;
         if (operand->shape[axis] > 1) {
-            *index = (ga_slice){.step = 1, .axis = planner->plan.outer_dims + count};
+            *index = (ga_slice){.step = 1, .axis = planner->plan->outer_dims + count};
             extents[count++] = operand->shape[axis];
         }
     }
@@ -126,7 +132,7 @@ static int draft_reduction(ga_planner *planner, const ga_node *node, const ga_ma
 
 /* Accesses that were added before the loop was opened do not move along its axes. */
 static void open_inner_loop(ga_planner *planner, int count, const int64_t *extents) {
-    ga_plan *plan = &planner->plan;
+    ga_plan *plan = planner->plan;
     plan->inner_dims = count > 0 ? count : 1;
     for (int axis = plan->outer_dims; axis < ga_plan_dims(plan); axis++) {
         plan->extents[axis] = count > 0 ? extents[axis - plan->outer_dims] : 1;
@@ -139,7 +145,7 @@ static void open_inner_loop(ga_planner *planner, int count, const int64_t *exten
 
 static bool can_join_loop(const ga_planner *planner, const ga_map *draft, int count,
                           const int64_t *extents) {
-    const ga_plan *plan = &planner->plan;
+    const ga_plan *plan = planner->plan;
     if (planner->progress.reduction_count == GA_PLAN_MAX_REDUCTIONS ||
         (count != plan->inner_dims && (count > 0 || ga_plan_inner_size(plan) > 1)) ||
         !ga_same_values(count, extents, plan->extents + plan->outer_dims)) {
@@ -159,8 +165,8 @@ static int map_through_reduction(ga_planner *planner, ga_frame *frame) {
     }
     int64_t extents[GA_MAX_DIMS];
     int count = draft_reduction(planner, node, parent, draft, extents);
-    bool opens = planner->plan.inner_dims == 0;
-    if (opens ? !planner->may_open_loop
+    bool opens = planner->plan->inner_dims == 0;
+    if (opens ? !planner->may_open_loop || planner->progress.is_cut
               : parent->level == GA_INNER || !can_join_loop(planner, draft, count, extents)) {
         frame->terms = node->is_short ? ga_shape_size(count, extents) : 0;
         planner->needed = node->is_short ? NULL : node;
@@ -170,7 +176,7 @@ static int map_through_reduction(ga_planner *planner, ga_frame *frame) {
     if (opens) {
         open_inner_loop(planner, count, extents);
     }
-    int map = keep_draft(planner);
+    int map = ga_keep_map(planner);
     if (planner->reduction == NULL) {
         planner->reduction = node;
         planner->inner_map = map;
@@ -198,7 +204,7 @@ int ga_map_of_term(ga_planner *planner, const ga_frame *frame, int64_t term) {
             term /= operand->shape[axis];
         }
     }
-    return keep_draft(planner);
+    return ga_keep_map(planner);
 }
 
 /* The axes of the plan that a node moves along, as bits. Those past the 64th count as that one. */
@@ -227,8 +233,8 @@ int ga_lift_map(ga_planner *planner, const ga_node *node, int map) {
     const ga_map *own = &planner->maps[map];
     if (node->reduction_depth == 0 || !planner->may_add_passes || own->level != GA_INNER ||
         !ga_needs_computing(planner, node) || planner->progress.map_count == GA_MAX_MAPS ||
-        planner->plan.outer_dims >= GA_MAX_DIMS || ga_plan_inner_size(&planner->plan) == 1 ||
-        axes_followed(node, own) >> planner->plan.outer_dims != 0) {
+        planner->plan->outer_dims >= GA_MAX_DIMS || ga_plan_inner_size(planner->plan) == 1 ||
+        axes_followed(node, own) >> planner->plan->outer_dims != 0) {
         return map;
     }
     ga_map *draft = &planner->maps[planner->progress.map_count];
@@ -238,8 +244,8 @@ int ga_lift_map(ga_planner *planner, const ga_node *node, int map) {
     for (int axis = 0; axis < node->ndim; axis++) {
         draft->from_last[node->ndim - 1 - axis] = ga_index_of(own, node->ndim, node->shape, axis);
     }
-    planner->plan.has_passes = true;
-    return keep_draft(planner);
+    planner->plan->has_passes = true;
+    return ga_keep_map(planner);
 }
 
 /* How many different elements of a node the loops read. */
@@ -250,7 +256,7 @@ static int64_t elements_read(const ga_planner *planner, const ga_node *node, con
     int64_t count = 1;
     for (int axis = 0; axis < node->ndim; axis++) {
         ga_slice index = ga_index_of(map, node->ndim, node->shape, axis);
-        count *= index.axis < 0 ? 1 : planner->plan.extents[index.axis];
+        count *= index.axis < 0 ? 1 : planner->plan->extents[index.axis];
     }
     return count;
 }
@@ -258,7 +264,7 @@ static int64_t elements_read(const ga_planner *planner, const ga_node *node, con
 /* Whether fusing would repeat too much work for each element of a broadcast node. */
 static bool is_worth_storing(const ga_planner *planner, const ga_node *node, const ga_map *map) {
     int64_t loop_size = planner->level_sizes[map->level];
-    if (node->kind == GA_VIEW || elements_read(planner, node, map) == loop_size) {
+    if (node->kind == GA_VIEW || elements_read(planner, node, map) >= loop_size) {
         return false;
     }
     return node->reduction_depth > 0 ||
@@ -271,10 +277,13 @@ int ga_operand_map(ga_planner *planner, ga_frame *frame) {
     const ga_map *own = &planner->maps[frame->map];
     if (is_worth_storing(planner, node, own)) {
         planner->needed = node;
-        if (node->reduction_depth > 0 && planner->plan.inner_dims == 0) {
+        if (node->reduction_depth > 0 && planner->plan->inner_dims == 0) {
             planner->wanted_row_axes = row_axes_of(planner, node, own);
         }
         return -1;
+    }
+    if (node->kind == GA_PATCH) {
+        return ga_map_through_patch(planner, frame);
     }
     if (node->kind == GA_VIEW) {
         return map_through_view(planner, node, own);

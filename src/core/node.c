@@ -1,7 +1,12 @@
 /* Making, freeing and walking nodes, all without recursion. */
 #include "core/graph.h"
 
+#include <string.h>
+
 #define MAX_TREE_COST (1 << 24)
+
+/* A patch adds no code, but each may add parts to plan. */
+#define PATCH_COST 3
 
 static ga_node *allocate_node(ga_kind kind, ga_dtype dtype, const ga_region *region,
                               size_t extra_bytes) {
@@ -36,9 +41,31 @@ ga_node *ga_node_new_view(ga_dtype dtype, const ga_region *region, int operand_n
     return node;
 }
 
+ga_node *ga_node_new_patch(const ga_storage *frame, const ga_span *window, ga_node *base,
+                           ga_node *value) {
+    ga_region region = {.ndim = frame->ndim, .shape = frame->shape, .strides = frame->strides};
+    size_t bytes = sizeof(ga_span) * (size_t)frame->ndim;
+    ga_node *node =
+        base != NULL && value != NULL ? allocate_node(GA_PATCH, frame->dtype, &region, bytes) : NULL;
+    if (node == NULL) {
+        ga_node_release(base);
+        ga_node_release(value);
+        return NULL;
+    }
+    node->window = memcpy(node->strides + node->ndim, window, bytes);
+    node->has_patch = true;
+    ga_node_add_operand(node, base);
+    ga_node_add_operand(node, value);
+    node->source_size = node->size;
+    return node;
+}
+
 int ga_node_cost(const ga_node *node) {
     if (ga_node_is_leaf(node)) {
         return 0;
+    }
+    if (node->kind == GA_PATCH) {
+        return PATCH_COST;
     }
     return node->kind == GA_VIEW ? 1 : ga_op_cost(node->op, node->operands[0].node->dtype);
 }
@@ -58,6 +85,7 @@ void ga_node_add_operand(ga_node *node, ga_node *operand) {
     node->tree_cost = (int)ga_smaller(node->tree_cost + operand->tree_cost, MAX_TREE_COST);
     node->reduction_depth = (int)ga_larger(node->reduction_depth, depth);
     node->has_slice = node->has_slice || operand->has_slice;
+    node->has_patch = node->has_patch || operand->has_patch;
 }
 
 /* Drops what a node refers to. Operands that die are pushed onto `dead`. */
@@ -103,6 +131,7 @@ void ga_node_become_load(ga_node *node, ga_buffer *buffer, int64_t offset, const
     node->tree_cost = 0;
     node->reduction_depth = 0;
     node->has_slice = false;
+    node->has_patch = false;
     node->is_short = false;
     node->buffer = buffer;
     node->offset = offset;
@@ -142,6 +171,12 @@ void ga_walk_add_users(ga_walk *walk, const ga_node *node) {
     for (; link != &node->users && walk->allowance > 0; link = link->next) {
         walk->allowance--;
         ga_walk_add(walk, GA_MEMBER(link, ga_operand_edge, link)->user);
+    }
+}
+
+void ga_walk_add_operands(ga_walk *walk, const ga_node *node) {
+    for (int i = 0; i < node->operand_count; i++) {
+        ga_walk_add(walk, node->operands[i].node);
     }
 }
 

@@ -47,15 +47,6 @@ static void add_region(search *state, const ga_region *region) {
     }
 }
 
-static int64_t greatest_common_divisor(int64_t first, int64_t second) {
-    while (second != 0) {
-        int64_t rest = first % second;
-        first = second;
-        second = rest;
-    }
-    return first;
-}
-
 /* Whether the terms from `index` on may sum to between `low` and `high`, where high >= 0.
  * NOLINTNEXTLINE(misc-no-recursion): one level a term, so MAX_TERMS at most. */
 static bool may_sum_to(search *state, int index, int64_t low, int64_t high) {
@@ -95,7 +86,7 @@ bool ga_may_overlap(const ga_region *first, const ga_region *second) {
     for (int i = state.count - 1; i >= 0; i--) {
         term *current = &state.terms[i];
         current->reach = current[1].reach + current->stride * current->most;
-        current->divisor = greatest_common_divisor(current->stride, current[1].divisor);
+        current->divisor = ga_common_divisor(current->stride, current[1].divisor);
     }
     /* Count up from the first byte of one region, and down from the last byte of the other. */
     int64_t distance = second_high - 1 - first_low;

@@ -40,7 +40,10 @@ typedef enum {
     GA_CONSTANT, /* one value everywhere */
     GA_APPLY,    /* an elementwise op */
     GA_REDUCE,   /* an op folded over the inner loop */
-    GA_VIEW,     /* in graphs only: its operand, at other indices */
+    /* In graphs only: */
+    GA_VIEW,      /* its operand, at other indices */
+    GA_PATCH,     /* its second operand within a window, and its first elsewhere */
+    GA_SELECTION, /* its first operand where the second is true; it is never an operand itself */
 } ga_kind;
 
 typedef enum {

@@ -6,6 +6,8 @@
 
 #define GA_MAX_VISITS 1536
 #define GA_MAX_MAPS 128
+#define GA_MAX_PARTS 256
+#define GA_MAX_SPARED 32
 
 /* What a launch is for. */
 typedef struct {
@@ -16,6 +18,7 @@ typedef struct {
     int passed_over_count;
     bool is_for_effect;   /* the root writes a table, and is not stored */
     bool alone;           /* store nothing but the root */
+    bool stores_all;      /* spare no held value: see companions.c */
     bool is_prerequisite; /* of another launch: then only what lies beneath may come first */
 } ga_request;
 
@@ -41,24 +44,60 @@ typedef struct {
     int map;
     int operand_map;
     int next_operand;
+    int branch; /* of a patch: the operand that the loops read */
     int operand_steps[GA_MAX_OPERANDS];
     int64_t terms; /* of a reduction that is being unrolled; else 0 */
     int64_t term;
 } ga_frame;
 
-/* The part of a planner's state that trying out a companion can change. */
+/* The part of a planner's state that trying out a companion or a part can change. */
 typedef struct {
     int visit_count;
     int map_count;
     int reduction_count;
     int constant_words;
+    bool is_cut; /* a patch begins or ends within the loops, so the plan is only a sample */
 } ga_progress;
 
-typedef struct ga_planner {
-    ga_graph *graph;
+/* A plan, with the nodes behind its accesses. */
+typedef struct {
     ga_plan plan;
     const ga_node *sources[GA_PLAN_MAX_LOADS]; /* the GA_LOAD behind each load or table, or NULL */
     ga_node *outputs[GA_PLAN_MAX_STORES];      /* NULL for the destination */
+    int computed_count;
+    ga_node *computed[GA_MAX_VISITS];
+} ga_draft;
+
+/* A node that the launches compute. */
+typedef struct {
+    ga_node *node;
+    ga_buffer *home;    /* if it is computed in place */
+    bool must_make_way; /* other values still read that */
+    bool has_raced;     /* and so has lost its home */
+    int64_t unchanged;  /* elements that are the same as in its storage's home */
+    ga_buffer *buffer;  /* while it is being computed */
+} ga_result;
+
+/* Where an axis of the root is cut: before these indices, and into every `stride`-th of them. */
+typedef struct {
+    int64_t stride;
+    int64_t wanted_stride;
+    int count;
+    int64_t indices[GA_MAX_PARTS];
+} ga_cuts;
+
+typedef struct ga_planner {
+    ga_graph *graph;
+    ga_draft *draft; /* the one being written */
+    ga_plan *plan;   /* and its plan */
+
+    int result_count;
+    ga_result results[GA_PLAN_MAX_STORES];
+    int spared_count;
+    ga_storage *spared[GA_MAX_SPARED];
+    int draft_count; /* they are launched from the last to the first */
+    int unfinished;  /* of those, after a failure among launches that write in place */
+    ga_reason reason;
 
     /* Nodes with this mark count as computed. */
     uint64_t rehearsal_mark;
@@ -72,20 +111,69 @@ typedef struct ga_planner {
     int inner_map;
     bool may_open_loop;
     bool may_add_passes;
+    bool may_cut;
+    int first_separable; /* the first frame whose node could have a launch of its own */
+    int root_map;        /* of the part being lowered */
     int64_t level_sizes[2];
     ga_map maps[GA_MAX_MAPS]; /* the first is the root's */
     ga_visit visits[GA_MAX_VISITS];
     ga_frame frames[GA_MAX_VISITS];
+    ga_cuts cuts[GA_MAX_PATCH_DIMS]; /* from the last axis */
+    ga_draft drafts[GA_MAX_LAUNCHES + 1];
 } ga_planner;
 
 /* ---- planner.c ---- */
 
-/* Builds the planner's plan, in which the stores' addresses are still offsets into their buffers.
- * Or returns a node that must be computed first. */
+/* Builds the planner's drafts, in which the stores' addresses are still offsets into their buffers.
+ * There is one, unless a value with patches gets a buffer. Or returns a node that must be computed
+ * first. */
 ga_node *ga_plan_launch(ga_planner *planner, const ga_request *request);
 
-/* Plans the first launch on the way to computing a node. */
-void ga_plan_toward(ga_planner *planner, ga_node *node, bool alone);
+/* Plans the first launches on the way to a request's root. */
+void ga_plan_toward(ga_planner *planner, ga_request request);
+
+/* For a plan that is built by hand: these come before and after. */
+void ga_start_launches(ga_planner *planner);
+void ga_keep_plan(ga_planner *planner);
+
+/* ---- parts.c ---- */
+
+void ga_forget_cuts(ga_planner *planner);
+
+/* Sets the branch of a patch's frame, and returns its map or -1. */
+int ga_map_through_patch(ga_planner *planner, ga_frame *frame);
+
+/* Replaces a sample with the drafts that compute its results part by part. */
+bool ga_plan_parts(ga_planner *planner);
+
+/* ---- homes.c ---- */
+
+/* Whether a store into a buffer would spoil what a load of the same or a later draft reads. Shared
+ * memory may be read through any buffer. */
+bool ga_store_races(const ga_draft *draft, int store, const ga_buffer *buffer,
+                    const ga_draft *reader, bool is_shared);
+
+/* A write cannot be given up halfway, but computing its value elsewhere can. */
+bool ga_is_too_long_to_write(const ga_device *device);
+
+/* Gives the results the homes that other readers leave them. */
+void ga_find_homes(ga_planner *planner);
+
+/* Takes the home from each result whose stores in the latest draft race. True if that leaves
+ * elements unwritten, so that planning must start again. */
+bool ga_evict_racers(ga_planner *planner);
+
+/* Takes a step toward clearing a home of other readers. It uses the planner. */
+ga_status ga_make_way_home(ga_planner *planner, const ga_result *result);
+
+static inline ga_result *ga_result_of(ga_planner *planner, const ga_node *node) {
+    for (int i = 0; i < planner->result_count; i++) {
+        if (planner->results[i].node == node) {
+            return &planner->results[i];
+        }
+    }
+    return NULL;
+}
 
 /* ---- maps.c ---- */
 
@@ -97,6 +185,10 @@ void ga_start_plan(ga_planner *planner, int ndim, const int64_t *shape, uint64_t
 static inline ga_slice ga_index_of(const ga_map *map, int ndim, const int64_t *shape, int axis) {
     return shape[axis] == 1 ? (ga_slice){.axis = -1} : map->from_last[ndim - 1 - axis];
 }
+
+/* Begins a map in the first free place; NULL if there is none. Equal maps are kept as one. */
+ga_map *ga_draft_map(ga_planner *planner, int ndim, const ga_map *parent);
+int ga_keep_map(ga_planner *planner);
 
 /* The map for the operands of a frame's node, or -1. Sets the frame's `terms` to unroll it. */
 int ga_operand_map(ga_planner *planner, ga_frame *frame);
@@ -112,6 +204,24 @@ int ga_lift_map(ga_planner *planner, const ga_node *node, int map);
 
 /* Adds the steps that compute a node under a map, and returns the last. -1 if it cannot. */
 int ga_lower(ga_planner *planner, ga_node *node, int map);
+
+/* What a plan had, so that additions can be undone. */
+typedef struct {
+    ga_progress progress;
+    int cost;
+    int step_count;
+    int load_count;
+    int store_count;
+    int constant_count;
+} ga_checkpoint;
+
+ga_checkpoint ga_take_checkpoint(const ga_planner *planner);
+void ga_go_back(ga_planner *planner, const ga_checkpoint *checkpoint);
+
+/* Companions and parts may grow a plan this far past the budget. */
+static inline bool ga_is_affordable(const ga_plan *plan) {
+    return plan->cost <= 3 * ga_budgets.cost;
+}
 
 /* Stores a step to memory that holds `region`, which is indexed through a map. */
 bool ga_add_store(ga_planner *planner, int step, int map, const ga_region *region, ga_node *output);
@@ -143,8 +253,14 @@ ga_node *ga_add_companions(ga_planner *planner, const ga_request *request);
 
 /* ---- evaluate.c ---- */
 
-/* Allocates the outputs of the planner's plan, runs it, and makes them loads. The destination's
- * store must have its address. On failure nothing has changed. */
+/* Allocates the planner's results, runs its drafts, and makes the results loads. The destination's
+ * store must have its address. On failure no value has changed. */
 ga_status ga_launch(ga_device *device, ga_reason reason);
+
+/* Runs a request whose root writes a table, after whatever that needs. */
+ga_status ga_launch_effect(ga_device *device, ga_request *request);
+
+/* Comes before all planning. It runs what a failure has left of launches that write in place. */
+ga_status ga_finish_launches(ga_device *device);
 
 #endif

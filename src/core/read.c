@@ -9,22 +9,22 @@ static bool shows(const ga_region *region, const ga_node *node, const int64_t *s
            ga_same_values(node->ndim, region->strides, strides);
 }
 
-static bool shows_pending_value(const ga_array *array) {
+bool ga_shows_frame(const ga_array *array) {
     const ga_storage *storage = array->storage;
-    ga_region region = ga_array_region(array);
-    return array->offset == 0 && array->dtype == storage->node->dtype &&
-           shows(&region, storage->node, storage->strides);
+    return array->offset == 0 && array->dtype == storage->dtype && array->ndim == storage->ndim &&
+           ga_same_values(array->ndim, array->shape, storage->shape) &&
+           ga_same_values(array->ndim, array->strides, storage->strides);
 }
 
-/* Finds the axis of the pending value that one axis of the view moves along. */
+/* Finds the axis of the frame that one axis of the view moves along. */
 static bool match_axis(const ga_array *array, int axis, ga_slice *slices) {
-    const ga_node *node = array->storage->node;
-    for (int own = 0; own < node->ndim; own++) {
-        int64_t stride = array->storage->strides[own];
+    const ga_storage *frame = array->storage;
+    for (int own = 0; own < frame->ndim; own++) {
+        int64_t stride = frame->strides[own];
         int64_t step = array->strides[axis] / stride;
         int64_t last = slices[own].start + step * (array->shape[axis] - 1);
         if (slices[own].axis < 0 && step * stride == array->strides[axis] && last >= 0 &&
-            last < node->shape[own]) {
+            last < frame->shape[own]) {
             slices[own].axis = axis;
             slices[own].step = step;
             return true;
@@ -33,14 +33,13 @@ static bool match_axis(const ga_array *array, int axis, ga_slice *slices) {
     return false;
 }
 
-/* Recovers the indexing that made a view of a pending value. A reshape may have none. */
-static bool find_slices(const ga_array *array, ga_slice *slices, bool *is_slice) {
-    const ga_node *node = array->storage->node;
-    if (array->dtype != node->dtype && array->dtype != ga_part_dtype(node->dtype)) {
+bool ga_find_slices(const ga_array *array, ga_slice *slices, bool *is_slice) {
+    const ga_storage *frame = array->storage;
+    if (array->dtype != frame->dtype && array->dtype != ga_part_dtype(frame->dtype)) {
         return false;
     }
-    for (int own = 0; own < node->ndim; own++) {
-        int64_t start = array->offset / array->storage->strides[own] % node->shape[own];
+    for (int own = 0; own < frame->ndim; own++) {
+        int64_t start = array->offset / frame->strides[own] % frame->shape[own];
         slices[own] = (ga_slice){.start = start, .axis = -1};
     }
     for (int axis = 0; axis < array->ndim; axis++) {
@@ -50,32 +49,12 @@ static bool find_slices(const ga_array *array, ga_slice *slices, bool *is_slice)
         }
     }
     ga_region region = ga_array_region(array);
-    *is_slice =
-        array->offset >= ga_itemsize(node->dtype) || ga_distinct_size(&region) != node->size;
+    *is_slice = array->offset >= ga_itemsize(frame->dtype) ||
+                ga_distinct_size(&region) != ga_shape_size(frame->ndim, frame->shape);
     return true;
 }
 
-/* Slices of slices would make a stencil loop's kernel grow without end. So a slice is fused only
- * where storing the value would be a waste, and only once. */
-static bool can_fuse_slice(const ga_node *node) {
-    return ga_node_is_leaf(node) || (ga_node_is_expanded(node) && !node->has_slice);
-}
-
-ga_status ga_prepare_read(const ga_array *array) {
-    if (!ga_is_pending(array) || shows_pending_value(array)) {
-        return GA_OK;
-    }
-    ga_slice slices[GA_MAX_DIMS];
-    bool is_slice = false;
-    if (find_slices(array, slices, &is_slice) &&
-        (!is_slice || can_fuse_slice(array->storage->node))) {
-        return GA_OK;
-    }
-    return ga_store(array, GA_FOR_SLICE);
-}
-
-/* Takes over the reference to `operand`, which may be NULL after a failure. */
-static ga_node *convert(ga_node *operand, ga_op op, ga_dtype dtype, const ga_region *region) {
+ga_node *ga_convert(ga_node *operand, ga_op op, ga_dtype dtype, const ga_region *region) {
     ga_node *node = NULL;
     if (operand != NULL) {
         node = ga_node_new(GA_APPLY, dtype, region->ndim, region->shape, region->strides);
@@ -91,13 +70,13 @@ static ga_node *convert(ga_node *operand, ga_op op, ga_dtype dtype, const ga_reg
 
 static ga_node *read_pending(const ga_array *array) {
     ga_node *value = array->storage->node;
-    if (shows_pending_value(array)) {
+    if (ga_shows_frame(array)) {
         return ga_node_retain(value);
     }
     ga_region region = ga_array_region(array);
     ga_node *view = ga_node_new_view(value->dtype, &region, value->ndim);
     if (view != NULL) {
-        (void)find_slices(array, view->slices, &view->is_slice);
+        (void)ga_find_slices(array, view->slices, &view->is_slice);
         view->has_slice = view->is_slice && !ga_node_is_leaf(value);
         ga_node_add_operand(view, ga_node_retain(value));
         view->source_size = ga_smaller(view->source_size, ga_distinct_size(&region));
@@ -107,7 +86,7 @@ static ga_node *read_pending(const ga_array *array) {
     }
     /* A cast keeps the real part. */
     bool is_real = array->offset % ga_itemsize(value->dtype) == 0;
-    return convert(view, is_real ? GA_OP_CAST : GA_OP_IMAGINARY_PART, array->dtype, &region);
+    return ga_convert(view, is_real ? GA_OP_CAST : GA_OP_IMAGINARY_PART, array->dtype, &region);
 }
 
 static ga_node *load(ga_buffer *buffer, ga_dtype dtype, const ga_region *region) {
@@ -139,19 +118,24 @@ static ga_node *read_stored(const ga_array *array) {
     }
     ga_region distinct = region;
     distinct.shape = shape;
-    return convert(load(array->storage->buffer, array->dtype, &distinct), GA_OP_CAST, array->dtype,
+    return ga_convert(load(array->storage->buffer, array->dtype, &distinct), GA_OP_CAST, array->dtype,
                    &region);
+}
+
+ga_node *ga_read_frame(const ga_storage *storage) {
+    ga_region frame = {storage->ndim, ga_itemsize(storage->dtype), 0, storage->shape,
+                       storage->strides};
+    return storage->node != NULL ? ga_node_retain(storage->node)
+                                 : load(storage->buffer, storage->dtype, &frame);
 }
 
 ga_status ga_cast_node(ga_node **node, ga_dtype dtype) {
     ga_region region = ga_node_region(*node);
-    *node = convert(*node, GA_OP_CAST, dtype, &region);
+    *node = ga_convert(*node, GA_OP_CAST, dtype, &region);
     return *node == NULL ? GA_MEMORY_ERROR : GA_OK;
 }
 
-ga_status ga_read(const ga_array *array, ga_dtype dtype, ga_node **result) {
-    GA_TRY(ga_check_use(array));
-    GA_TRY(ga_prepare_read(array));
+static ga_status read_view(const ga_array *array, ga_dtype dtype, ga_node **result) {
     array->storage->used = true;
     *result = ga_is_pending(array) ? read_pending(array) : read_stored(array);
     if (*result == NULL) {
@@ -160,22 +144,28 @@ ga_status ga_read(const ga_array *array, ga_dtype dtype, ga_node **result) {
     return dtype == array->dtype ? GA_OK : ga_cast_node(result, dtype);
 }
 
+ga_status ga_read(const ga_array *array, ga_dtype dtype, ga_node **result) {
+    GA_TRY(ga_check_use(array));
+    GA_TRY(ga_prepare_read(array));
+    return read_view(array, dtype, result);
+}
+
 static ga_status peek(const ga_array *array, ga_array **result) {
     ga_slice slices[GA_MAX_DIMS];
     bool is_slice = false;
     *result = NULL;
     GA_TRY(ga_check_use(array));
-    if (!ga_is_pending(array) || ga_array_size(array) == 0) {
+    if (!ga_is_pending(array) || array->storage->node->kind == GA_SELECTION || ga_array_size(array) == 0) {
         return ga_lazy_copy(array, array->dtype, NULL, result);
     }
-    if (!find_slices(array, slices, &is_slice)) {
+    if (!ga_find_slices(array, slices, &is_slice)) {
         return GA_OK;
     }
     int64_t strides[GA_MAX_DIMS];
     ga_c_strides(array->ndim, array->shape, ga_itemsize(array->dtype), strides);
     ga_region dense = {array->ndim, ga_itemsize(array->dtype), 0, array->shape, strides};
     array->storage->used = true;
-    ga_node *node = convert(read_pending(array), GA_OP_CAST, array->dtype, &dense);
+    ga_node *node = ga_convert(read_pending(array), GA_OP_CAST, array->dtype, &dense);
     if (node == NULL) {
         return GA_MEMORY_ERROR;
     }
@@ -192,6 +182,13 @@ ga_status ga_peek(const ga_array *array, ga_array **result) {
 }
 
 ga_status ga_read_operand(const ga_operand *operand, ga_node **result) {
+    ga_span window[GA_MAX_PATCH_DIMS];
+    /* An update reads each element where it writes it, so it never multiplies the work. */
+    if (operand->is_target && ga_is_pending(operand->array) &&
+        operand->array->storage->node->kind != GA_SELECTION &&
+        ga_find_window(operand->array, window)) {
+        return read_view(operand->array, operand->dtype, result);
+    }
     if (operand->array != NULL) {
         return ga_read(operand->array, operand->dtype, result);
     }

@@ -1,5 +1,6 @@
 /* Making pending arrays of reductions. */
 #include "core/compose.h"
+#include "core/selection.h"
 #include "core/small.h"
 
 /* Each term of an unrolled reduction has loads of its own, and is a copy of the code. */
@@ -121,9 +122,7 @@ static bool rereads_dropped_value(ga_graph *graph, const ga_node *reduction) {
             continue;
         }
         node->is_reduced = true;
-        for (int i = 0; i < node->operand_count; i++) {
-            ga_walk_add(&walk, node->operands[i].node);
-        }
+        ga_walk_add_operands(&walk, node);
     }
     return rereads;
 }
@@ -205,6 +204,12 @@ ga_status ga_reduce(const ga_array *array, const ga_reduction *reduction, ga_arr
     GA_TRY(ga_check_shape(array->ndim, array->shape, ga_itemsize(result_dtype(reduction))));
     if (ga_array_size(array) == 0) {
         return record_empty_reduction(array, reduction, result);
+    }
+    if (ga_is_selection(array)) {
+        GA_TRY(ga_reduce_selection(array, reduction, result));
+        if (*result != NULL) {
+            return GA_OK;
+        }
     }
     GA_RETURN_ENTERED(array->device, reduce(array, reduction, result));
 }

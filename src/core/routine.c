@@ -65,7 +65,7 @@ static ga_status prepare_arrays(ga_routine_call *call) {
     return GA_OK;
 }
 
-static ga_status run(ga_routine_call *call, ga_routine_body body, const void *context) {
+ga_status ga_call_routine(ga_routine_call *call, ga_routine_body body, const void *context) {
     GA_TRY(prepare_arrays(call));
     ga_task task = {GA_ROUTINE_TASK, .call = call, .body = body, .context = context};
     ga_status status = ga_submit(call->device, &task);
@@ -74,5 +74,5 @@ static ga_status run(ga_routine_call *call, ga_routine_body body, const void *co
 }
 
 ga_status ga_run_routine(ga_routine_call *call, ga_routine_body body, const void *context) {
-    GA_RETURN_ENTERED(call->device, run(call, body, context));
+    GA_RETURN_ENTERED(call->device, ga_call_routine(call, body, context));
 }

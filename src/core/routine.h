@@ -31,6 +31,9 @@ typedef ga_status (*ga_routine_body)(ga_routine_call *call, const void *context)
  * runs `body`. A call with arrays counts as a launch. */
 ga_status ga_run_routine(ga_routine_call *call, ga_routine_body body, const void *context);
 
+/* The same, for the thread that has entered the device. */
+ga_status ga_call_routine(ga_routine_call *call, ga_routine_body body, const void *context);
+
 /* For a body: memory that lasts for the work that it queues, and counts toward the limit. */
 ga_status ga_routine_workspace(ga_routine_call *call, int64_t bytes, int64_t *address);
 

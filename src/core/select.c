@@ -2,6 +2,7 @@
 #include "core/select.h"
 
 #include "core/compose.h"
+#include "core/selection.h"
 
 /* A scatter passes over this offset. */
 #define NOWHERE (-(INT64_C(1) << 62))
@@ -123,7 +124,7 @@ static ga_status list_true(const ga_array *mask, const ga_array *ranks, ga_array
     int itemsize = ga_itemsize(ranks->dtype);
     int64_t count = 0;
     ga_region last = {0, itemsize, (ranks->shape[0] - 1) * itemsize, NULL, NULL};
-    GA_TRY(read_number(ga_viewed(ranks, &last), &count));
+    GA_TRY(ga_recall_count(mask, &count) ? GA_OK : read_number(ga_viewed(ranks, &last), &count));
     ga_array *found = NULL;
     GA_TRY(ga_empty(&(ga_blueprint){mask->device, GA_INT64, 1, &count, NULL}, &found));
     ga_array *places = ga_cast(ga_combine_number(GA_OP_SUBTRACT, ga_again(ranks), 1), GA_INT64);

@@ -35,12 +35,23 @@ ga_status ga_view(const ga_array *array, ga_dtype dtype, const ga_region *region
     return GA_OK;
 }
 
+static void set_frame(ga_storage *storage, ga_dtype dtype, const ga_region *region) {
+    storage->dtype = dtype;
+    storage->ndim = region->ndim;
+    storage->strides = storage->shape + region->ndim;
+    for (int axis = 0; axis < region->ndim; axis++) {
+        storage->shape[axis] = region->shape[axis];
+        storage->strides[axis] = region->strides[axis];
+    }
+}
+
 ga_status ga_array_new(const ga_blueprint *blueprint, ga_buffer *buffer, ga_node *node,
                        ga_array **result) {
     int ndim = blueprint->ndim;
     ga_region region = {ndim, ga_itemsize(blueprint->dtype), 0, blueprint->shape,
                         blueprint->strides};
-    ga_storage *storage = ga_allocate_object(sizeof *storage + sizeof(int64_t) * ndim);
+    size_t frame_bytes = sizeof(int64_t) * 2 * (size_t)ga_larger(ndim, GA_MAX_PATCH_DIMS);
+    ga_storage *storage = ga_allocate_object(sizeof *storage + frame_bytes);
     ga_array *array = new_view(storage, blueprint->device, blueprint->dtype, &region);
     if (storage == NULL || array == NULL) {
         ga_host.free(storage);
@@ -51,12 +62,11 @@ ga_status ga_array_new(const ga_blueprint *blueprint, ga_buffer *buffer, ga_node
         }
         return GA_MEMORY_ERROR;
     }
-    *storage = (ga_storage){.handles = 1, .buffer = buffer, .node = node};
+    *storage = (ga_storage){array->device, .handles = 1, .buffer = buffer, .node = node};
+    ga_link_init(&storage->due);
     storage->birth = ga_is_recording(array->device) ? array->device->recording->number : 0;
     storage->bytes = ga_array_size(array) * region.itemsize;
-    for (int axis = 0; axis < ndim; axis++) {
-        storage->strides[axis] = array->strides[axis];
-    }
+    set_frame(storage, array->dtype, &region);
     if (node != NULL) {
         node->storage = storage;
         ga_link_append(&blueprint->device->graph->pending, &storage->pending);
@@ -65,16 +75,45 @@ ga_status ga_array_new(const ga_blueprint *blueprint, ga_buffer *buffer, ga_node
     return GA_OK;
 }
 
+void ga_storage_set_spared(ga_storage *storage, bool is_spared) {
+    storage->device->graph->spared_bytes += (is_spared - storage->is_spared) * storage->bytes;
+    storage->is_spared = is_spared;
+}
+
+static void drop_node(ga_storage *storage) {
+    ga_link_remove(&storage->pending);
+    ga_link_remove(&storage->due);
+    ga_storage_set_spared(storage, false);
+    storage->node->storage = NULL;
+    ga_node_release(storage->node);
+    storage->node = NULL;
+}
+
 void ga_storage_set_buffer(ga_storage *storage, ga_buffer *buffer) {
+    ga_buffer *old = storage->node != NULL ? storage->home : storage->buffer;
     if (storage->node != NULL) {
-        ga_link_remove(&storage->pending);
-        storage->node->storage = NULL;
-        ga_node_release(storage->node);
-        storage->node = NULL;
-    } else if (storage->buffer != NULL) {
-        ga_buffer_disown(storage->buffer);
+        drop_node(storage);
     }
+    if (old != NULL) {
+        (old == buffer ? ga_buffer_release : ga_buffer_disown)(old);
+    }
+    storage->home = NULL;
     storage->buffer = buffer;
+}
+
+void ga_storage_set_node(ga_storage *storage, ga_node *node) {
+    if (storage->node != NULL) {
+        drop_node(storage);
+    } else {
+        storage->home = storage->buffer;
+        storage->buffer = NULL;
+    }
+    ga_region region = ga_node_region(node);
+    set_frame(storage, node->dtype, &region);
+    storage->node = node;
+    storage->used = false;
+    node->storage = storage;
+    ga_link_append(&storage->device->graph->pending, &storage->pending);
 }
 
 void ga_mark_temporary(const ga_array *array, bool is_temporary) {

@@ -1,10 +1,9 @@
-/* Writes into existing arrays. They launch at once, with the right-hand side fused in. */
+/* Writes into existing arrays. One that is not deferred (defer.c) launches at once, with its
+ * right-hand side fused in. */
 #include "core/barrier.h"
 #include "core/planner.h"
+#include "core/selection.h"
 #include "core/small.h"
-
-/* A reduction of this many adds takes a processor some tenths of a second. */
-#define LONG_WORK 1e9
 
 typedef struct {
     const ga_array *destination;
@@ -20,6 +19,7 @@ typedef struct {
 /* After the write, a held right-hand side can simply read the destination. */
 static bool will_redefine_value(const write_job *job) {
     return job->value->storage != NULL && !ga_node_is_leaf(job->value) &&
+           !ga_is_due(job->value->storage) &&
            !job->destination->storage->shared;
 }
 
@@ -35,46 +35,15 @@ static ga_node *plan_write(const write_job *job) {
     return ga_plan_launch(job->destination->device->graph->planner, &request);
 }
 
-static ga_region access_region(const ga_plan *plan, const ga_access *access) {
-    return (ga_region){ga_plan_dims(plan), access->itemsize, access->address, plan->extents,
-                       access->strides};
-}
-
-/* Whether some position would read, through this load, an element that another one writes. */
-static bool load_races(const ga_planner *planner, int load, const ga_region *written) {
-    const ga_plan *plan = &planner->plan;
-    const ga_step *step = &plan->steps[plan->loads[load].step];
-    if (step->kind == GA_INDEX) {
-        ga_region table = ga_node_region(planner->sources[load]);
-        table.offset = plan->loads[load].address;
-        return ga_may_overlap(&table, written);
-    }
-    ga_region read = access_region(plan, &plan->loads[load]);
-    bool reads_own_element = step->level == plan->steps[plan->stores[0].step].level &&
-                             read.offset == written->offset && read.itemsize == written->itemsize &&
-                             ga_same_values(read.ndim, read.strides, written->strides);
-    return !reads_own_element && ga_may_overlap(&read, written);
-}
-
 /* It goes by address, since several buffers may stand for the same shared memory. */
 static bool races(const ga_planner *planner, const ga_storage *storage) {
-    const ga_plan *plan = &planner->plan;
-    ga_region written = access_region(plan, &plan->stores[0]);
-    written.offset += storage->buffer->address;
-    for (int load = 0; load < plan->load_count; load++) {
-        const ga_node *source = planner->sources[load];
-        if (source != NULL && (storage->shared || source->buffer == storage->buffer) &&
-            load_races(planner, load, &written)) {
-            return true;
-        }
-    }
-    return false;
+    return ga_store_races(planner->draft, 0, storage->buffer, planner->draft, storage->shared);
 }
 
 static void mark_settled(const write_job *job, bool settled) {
     const ga_planner *planner = job->destination->device->graph->planner;
-    for (int store = 1; store < planner->plan.store_count; store++) {
-        planner->outputs[store]->settled = settled;
+    for (int store = 1; store < planner->plan->store_count; store++) {
+        planner->draft->outputs[store]->settled = settled;
     }
     if (will_redefine_value(job)) {
         job->value->settled = settled;
@@ -92,7 +61,7 @@ static void survey_survivors(const write_job *job, ga_survey *survey) {
 static ga_status launch_into(const write_job *job, ga_buffer *buffer) {
     const ga_array *destination = job->destination;
     bool redefine = will_redefine_value(job);
-    destination->device->graph->planner->plan.stores[0].address += buffer->address;
+    destination->device->graph->planner->plan->stores[0].address += buffer->address;
     GA_TRY(ga_launch(destination->device, GA_FOR_WRITE));
     if (redefine) {
         const int64_t *strides = destination->strides + (destination->ndim - job->value->ndim);
@@ -114,21 +83,11 @@ static ga_status launch_into_new_buffer(const write_job *job) {
     return GA_OK;
 }
 
-/* A write cannot be given up halfway, but computing its value beforehand can. */
-static bool is_too_long(const ga_device *device) {
-    const ga_plan *plan = &device->graph->planner->plan;
-    if (!device->backend->is_host || plan->inner_dims == 0 || ga_plan_stores_inner(plan)) {
-        return false;
-    }
-    return (double)ga_plan_outer_size(plan) * (double)ga_plan_inner_size(plan) * plan->cost >
-           LONG_WORK;
-}
-
 /* Launches the planned write and sets `done`, or else removes one obstacle to it. */
 static ga_status launch_or_make_way(write_job *job, bool *done) {
     const ga_array *destination = job->destination;
     const ga_storage *storage = destination->storage;
-    if (is_too_long(destination->device)) {
+    if (ga_is_too_long_to_write(destination->device)) {
         return ga_evaluate_node(destination->device, job->value, GA_FOR_LONG_WRITE);
     }
     *done = true;
@@ -154,12 +113,13 @@ static ga_status launch_or_make_way(write_job *job, bool *done) {
         job->temporary_count = 0;
         return GA_OK;
     }
-    return ga_save_readers(destination, &survey);
+    return ga_save_readers(storage->buffer, storage->shared, &survey);
 }
 
 static ga_status run_job(write_job *job) {
     ga_device *device = job->destination->device;
-    if (!job->can_replace_buffer) {
+    GA_TRY(ga_finish_launches(device));
+    if (!job->can_replace_buffer || ga_is_due(job->destination->storage)) {
         GA_TRY(ga_store(job->destination, GA_FOR_PARTIAL_WRITE));
     }
     bool done = false;
@@ -171,12 +131,8 @@ static ga_status run_job(write_job *job) {
     return GA_OK;
 }
 
-/* Takes over the reference to `value`. */
-static ga_status write_node(const ga_array *destination, ga_node *value, int operand_count,
-                            const ga_operand *operands) {
-    if (value->dtype != destination->dtype) {
-        GA_TRY(ga_cast_node(&value, destination->dtype));
-    }
+static ga_status launch_write(const ga_array *destination, ga_node *value, int operand_count,
+                              const ga_operand *operands) {
     write_job job = {.destination = destination, .value = value};
     job.can_replace_buffer =
         ga_storage_can_move(destination->storage) && ga_array_is_whole(destination);
@@ -190,6 +146,27 @@ static ga_status write_node(const ga_array *destination, ga_node *value, int ope
         job.alone = true;
         status = run_job(&job);
     }
+    return status;
+}
+
+/* Takes over the reference to `value`. */
+static ga_status write_node(const ga_array *destination, ga_node *value, int operand_count,
+                            const ga_operand *operands) {
+    if (value->dtype != destination->dtype) {
+        GA_TRY(ga_cast_node(&value, destination->dtype));
+    }
+    /* Outside code may write shared memory at any moment. */
+    bool reads_shared = false;
+    for (int i = 0; i < operand_count; i++) {
+        reads_shared = reads_shared || (operands[i].array && operands[i].array->storage->shared);
+    }
+    bool is_kept = value->storage != NULL && !ga_node_is_leaf(value) && !operands[0].temporary;
+    bool is_deferred = false;
+    ga_status status =
+        reads_shared ? GA_OK : ga_defer_write(destination, value, is_kept, &is_deferred);
+    if (status == GA_OK && !is_deferred) {
+        status = launch_write(destination, value, operand_count, operands);
+    }
     ga_node_release(value);
     return status;
 }
@@ -197,7 +174,8 @@ static ga_status write_node(const ga_array *destination, ga_node *value, int ope
 static ga_status begin_write(const ga_array *destination) {
     GA_TRY(ga_check_use(destination));
     ga_note_device_write(destination);
-    return ga_limit_orphans(destination->device);
+    return ga_may_defer(destination->storage) ? ga_limit_new_orphans(destination->device)
+                                              : ga_limit_orphans(destination->device);
 }
 
 static ga_status check_fits(const ga_array *source, const ga_array *destination) {
@@ -264,7 +242,9 @@ static ga_status write_both(const ga_array *const *destinations, const ga_array 
         GA_TRY(ga_detach_readers(destinations[i]));
         GA_TRY(ga_read(sources[i], destinations[i]->dtype, &values[i]));
     }
+    GA_TRY(ga_finish_launches(device));
     ga_planner *planner = device->graph->planner;
+    ga_start_launches(planner);
     ga_start_plan(planner, destinations[0]->ndim, destinations[0]->shape, 0);
     for (int i = 0; i < 2; i++) {
         ga_region region = ga_array_region(destinations[i]);
@@ -272,7 +252,7 @@ static ga_status write_both(const ga_array *const *destinations, const ga_array 
         /* Two loads and two stores always fit. */
         (void)ga_add_store(planner, ga_lower(planner, values[i], 0), 0, &region, NULL);
     }
-    ga_plan_simplify(&planner->plan);
+    ga_keep_plan(planner);
     return ga_launch(device, GA_FOR_WRITE);
 }
 
@@ -342,10 +322,20 @@ static ga_status apply_into(const ga_call *call, const ga_array *destination) {
     }
     GA_TRY(begin_write(destination));
     ga_node *value = NULL;
-    GA_TRY(ga_call_node(call, &shape, &value));
+    ga_call update = *call;
+    for (int i = 0; i < ga_ops[call->op].operands; i++) {
+        const ga_array *array = call->operands[i].array;
+        update.operands[i].is_target = array != NULL && ga_is_same_view(array, destination);
+    }
+    GA_TRY(ga_call_node(&update, &shape, &value));
     return write_node(destination, value, ga_ops[call->op].operands, call->operands);
 }
 
 ga_status ga_apply_into(const ga_call *call, const ga_array *destination) {
+    bool is_done = false;
+    GA_TRY(ga_is_selection(destination) ? ga_update_selection(call, destination, &is_done) : GA_OK);
+    if (is_done) {
+        return GA_OK;
+    }
     GA_RETURN_ENTERED(call->device, apply_into(call, destination));
 }

@@ -33,7 +33,10 @@ static int wait_for_arrays(PyObject *const *arrays, Py_ssize_t count) {
         for (Py_ssize_t i = 0; i < count && !is_needed; i++) {
             is_needed = ga_py_unwrap(arrays[i])->device->id == id;
         }
-        status = is_needed ? GA_CALL(ga_wait(ga_devices[id])) : 0;
+        if (is_needed && (GA_CALL(ga_evaluate_due(ga_devices[id])) < 0 ||
+                          GA_CALL(ga_wait(ga_devices[id])) < 0)) {
+            status = -1;
+        }
     }
     return status;
 }

@@ -4,6 +4,7 @@
 
 #include "core/compose.h"
 #include "core/select.h"
+#include "core/selection.h"
 
 /* A table with an entry for each possible position is used up to this size, or 8 for each given. */
 #define SMALL_TABLE (1 << 22)
@@ -65,11 +66,18 @@ static ga_status select_rows(const ga_array *array, const ga_array *key, selecti
 
 PyObject *ga_py_get_by_arrays(PyObject *self, PyObject *key) {
     selection selected = {0};
-    if (is_usual(self, key) &&
-        GA_CALL(select_rows(ga_py_unwrap(self), ga_py_unwrap(key), &selected)) < 0) {
+    ga_array *taken = NULL;
+    bool is_ours = is_usual(self, key);
+    if (is_ours && ga_py_unwrap(key)->dtype == GA_BOOL &&
+        GA_CALL(ga_select(ga_py_unwrap(self), ga_py_unwrap(key), &taken)) < 0) {
         return NULL;
     }
-    ga_array *taken = NULL;
+    if (taken != NULL) {
+        return ga_py_wrap_result(taken);
+    }
+    if (is_ours && GA_CALL(select_rows(ga_py_unwrap(self), ga_py_unwrap(key), &selected)) < 0) {
+        return NULL;
+    }
     PyObject *result = NULL;
     if (selected.positions == NULL) {
         result = ga_py_call_hook("get_advanced", "(OO)", self, key);
@@ -157,9 +165,25 @@ static int read_values(PyObject *value, const ga_array *array, ga_array **values
                : GA_CALL(ga_full(&blueprint, number, values));
 }
 
+/* 1 if the value is a selection by this very mask, and has been written back; 0 if not; or -1. */
+static int put_selection(const ga_array *array, const ga_array *key, PyObject *value) {
+    const ga_array *values = ga_py_is_array(value) ? ga_py_unwrap(value) : NULL;
+    bool is_done = false;
+    if (key->dtype != GA_BOOL || !ga_is_selection(values) || values->device != array->device ||
+        (values->dtype != array->dtype && ga_is_inexact(values->dtype) &&
+         ga_dtypes[values->dtype].kind != ga_dtypes[array->dtype].kind)) {
+        return 0;
+    }
+    return GA_CALL(ga_put_selection(array, key, values, &is_done)) < 0 ? -1 : is_done;
+}
+
 int ga_py_set_by_arrays(PyObject *self, PyObject *key, PyObject *value) {
     ga_array *values = NULL;
-    int status = is_usual(self, key) ? read_values(value, ga_py_unwrap(self), &values) : 0;
+    bool is_ours = is_usual(self, key);
+    int status = is_ours ? put_selection(ga_py_unwrap(self), ga_py_unwrap(key), value) : 0;
+    if (is_ours && status == 0) {
+        status = read_values(value, ga_py_unwrap(self), &values);
+    }
     if (values != NULL) {
         status = assign(ga_py_unwrap(self), ga_py_unwrap(key), values);
         ga_array_release(values);

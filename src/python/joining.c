@@ -30,7 +30,9 @@ static int check_parts(PyObject *parts, ga_dtype *dtype) {
     return 0;
 }
 
-static int join_list(const ga_array *whole, int axis, PyObject *list) {
+/* Fills `whole`, or if that is NULL makes a new array. */
+static int join_list(const ga_array *whole, const ga_blueprint *blueprint, int axis, PyObject *list,
+                     ga_array **result) {
     Py_ssize_t count = PyList_GET_SIZE(list);
     const ga_array **pieces = PyMem_New(const ga_array *, (size_t)count);
     if (pieces == NULL) {
@@ -41,7 +43,8 @@ static int join_list(const ga_array *whole, int axis, PyObject *list) {
         pieces[i] = ga_py_unwrap(PyList_GET_ITEM(list, i));
     }
     int64_t done = 0;
-    int status = GA_CALL(ga_join(whole, axis, count, pieces, &done));
+    int status = whole != NULL ? GA_CALL(ga_join(whole, axis, count, pieces, &done))
+                               : GA_CALL(ga_joined(blueprint, axis, count, pieces, result));
     PyMem_Free((void *)pieces);
     return status;
 }
@@ -63,11 +66,7 @@ PyObject *ga_py_stack(PyObject *parts, NPY_ORDER order) {
     ga_blueprint blueprint = {first->device, dtype, ndim, shape,
                               order == NPY_FORTRANORDER ? fortran : NULL};
     ga_array *whole = NULL;
-    if (GA_CALL(ga_empty(&blueprint, &whole)) < 0 || join_list(whole, 0, parts) < 0) {
-        ga_array_release(whole);
-        return NULL;
-    }
-    return ga_py_wrap(whole);
+    return join_list(NULL, &blueprint, 0, parts, &whole) < 0 ? NULL : ga_py_wrap(whole);
 }
 
 static int check_pieces(const ga_array *whole, int axis, PyObject *pieces) {
@@ -90,22 +89,62 @@ static int check_pieces(const ga_array *whole, int axis, PyObject *pieces) {
     return length == whole->shape[axis] ? 0 : -1;
 }
 
+static int parse_join(PyObject *args, PyObject **whole, PyObject **pieces, int *axis) {
+    if (!PyArg_ParseTuple(args, "O!O!i", ga_py_array_type, whole, &PyList_Type, pieces, axis) ||
+        ga_py_normalize_axis(*axis, ga_py_unwrap(*whole)->ndim, axis) < 0) {
+        return -1;
+    }
+    return check_pieces(ga_py_unwrap(*whole), *axis, *pieces);
+}
+
 static PyObject *join(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *whole = NULL;
     PyObject *pieces = NULL;
     int axis = 0;
-    if (!PyArg_ParseTuple(args, "O!O!i", ga_py_array_type, &whole, &PyList_Type, &pieces, &axis) ||
-        ga_py_normalize_axis(axis, ga_py_unwrap(whole)->ndim, &axis) < 0 ||
-        ga_py_check_writeable(whole) < 0 || check_pieces(ga_py_unwrap(whole), axis, pieces) < 0 ||
-        join_list(ga_py_unwrap(whole), axis, pieces) < 0) {
+    if (parse_join(args, &whole, &pieces, &axis) < 0 || ga_py_check_writeable(whole) < 0 ||
+        join_list(ga_py_unwrap(whole), NULL, axis, pieces, NULL) < 0) {
         return NULL;
     }
     return Py_NewRef(whole);
+}
+
+static PyObject *joined(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *model = NULL;
+    PyObject *pieces = NULL;
+    int axis = 0;
+    if (parse_join(args, &model, &pieces, &axis) < 0) {
+        return NULL;
+    }
+    const ga_array *like = ga_py_unwrap(model);
+    ga_blueprint blueprint = {like->device, like->dtype, like->ndim, like->shape, like->strides};
+    ga_array *whole = NULL;
+    return join_list(NULL, &blueprint, axis, pieces, &whole) < 0 ? NULL : ga_py_wrap(whole);
+}
+
+static PyObject *roll(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object = NULL;
+    int axis = 0;
+    int64_t shift = 0;
+    if (!PyArg_ParseTuple(args, "O!li", ga_py_array_type, &object, &shift, &axis) ||
+        ga_py_normalize_axis(axis, ga_py_unwrap(object)->ndim, &axis) < 0) {
+        return NULL;
+    }
+    const ga_array *array = ga_py_unwrap(object);
+    if (shift <= 0 || shift >= array->shape[axis]) {
+        return PyErr_Format(PyExc_ValueError, "the shift must lie within the axis");
+    }
+    ga_array *result = NULL;
+    return GA_CALL(ga_roll(array, axis, shift, &result)) < 0 ? NULL : ga_py_wrap(result);
 }
 
 PyMethodDef ga_py_joining_functions[] = {
     {"join", join, METH_VARARGS,
      "join($module, whole, pieces, axis, /)\n--\n\nFills an array with a list of pieces; returns "
      "it."},
+    {"joined", joined, METH_VARARGS,
+     "joined($module, model, pieces, axis, /)\n--\n\n"
+     "A new array of a list of pieces, with the dtype, shape and strides of a new model."},
+    {"roll", roll, METH_VARARGS,
+     "roll($module, x, shift, axis, /)\n--\n\nA copy that is rolled forward along one axis."},
     {0},
 };
