@@ -40,23 +40,26 @@ void ga_call_strides(const ga_call *call, const ga_shape *shape, int64_t *stride
     ga_strides_like(shape->ndim, shape->extents, ga_itemsize(call->dtype), count, models, strides);
 }
 
-static ga_status fill_in(const ga_call *call, ga_node *node) {
+static ga_status fill_in(const ga_call *call, const ga_array *target, ga_node *node) {
     node->op = call->op;
     for (int i = 0; i < ga_ops[call->op].operands; i++) {
         ga_node *operand = NULL;
-        GA_TRY(ga_read_operand(&call->operands[i], &operand));
+        const ga_operand *given = &call->operands[i];
+        GA_TRY(target != NULL && given->array != NULL && ga_is_same_view(given->array, target)
+                   ? ga_read_target(target, given->dtype, &operand)
+                   : ga_read_operand(given, &operand));
         ga_node_add_operand(node, operand);
     }
     return ga_admit(call->device, node);
 }
 
-ga_status ga_call_node(const ga_call *call, const ga_shape *shape, ga_node **result) {
+ga_status ga_call_node(const ga_call *call, const ga_shape *shape, const ga_array *target, ga_node **result) {
     ga_node *node = ga_node_new(GA_APPLY, call->dtype, shape->ndim, shape->extents, NULL);
     if (node == NULL) {
         return GA_MEMORY_ERROR;
     }
     ga_call_strides(call, shape, node->strides);
-    ga_status status = fill_in(call, node);
+    ga_status status = fill_in(call, target, node);
     if (status != GA_OK) {
         ga_node_release(node);
         return status;
@@ -100,7 +103,7 @@ ga_status ga_record_call(const ga_call *call, const ga_shape *shape, ga_array **
         return ga_allocate_array(&blueprint, result);
     }
     ga_node *node = NULL;
-    GA_TRY(ga_call_node(call, shape, &node));
+    GA_TRY(ga_call_node(call, shape, NULL, &node));
     const ga_array *inputs[GA_MAX_OPERANDS];
     int count = ga_ops[call->op].operands;
     for (int i = 0; i < count; i++) {

@@ -103,7 +103,6 @@ typedef struct {
     ga_dtype dtype;
     ga_scalar scalar;
     bool temporary; /* a hint: the array will probably be released right after this call */
-    bool is_target; /* for the core: it is the very view that the call writes */
 } ga_operand;
 
 /* An elementwise op on operands that broadcast together. */

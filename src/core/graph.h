@@ -346,6 +346,10 @@ ga_node *ga_read_frame(const ga_storage *storage);
 /* A reference to a node with the present value of a non-empty array, cast to `dtype`. */
 ga_status ga_read(const ga_array *array, ga_dtype dtype, ga_node **result);
 
+/* The same for the very view that is being updated. Each element is read where it is written, which
+ * never multiplies the work, so a slice stays fused. */
+ga_status ga_read_target(const ga_array *array, ga_dtype dtype, ga_node **result);
+
 /* The same for an array or a scalar. */
 ga_status ga_read_operand(const ga_operand *operand, ga_node **result);
 
@@ -382,8 +386,9 @@ ga_status ga_defer_write(const ga_array *destination, ga_node *value, bool is_ke
 
 /* ---- apply.c ---- */
 
-/* The node of a call whose operands broadcast to a non-empty `shape`, within the budgets. */
-ga_status ga_call_node(const ga_call *call, const ga_shape *shape, ga_node **result);
+/* The node of a call whose operands broadcast to a non-empty `shape`, within the budgets.
+ * `target` is the array that it is to be written to, or NULL. */
+ga_status ga_call_node(const ga_call *call, const ga_shape *shape, const ga_array *target, ga_node **result);
 
 /* The shape that a call's operands broadcast to. */
 ga_status ga_call_shape(const ga_call *call, ga_shape *shape);

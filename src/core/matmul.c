@@ -112,7 +112,7 @@ static ga_status multiply_and_sum(const product *job, const ga_array *left, cons
                         .axes = UINT64_C(1) << (left->ndim - 1)};
     ga_shape shape;
     GA_TRY(ga_call_shape(&call, &shape));
-    GA_TRY(ga_call_node(&call, &shape, node));
+    GA_TRY(ga_call_node(&call, &shape, NULL, node));
     GA_TRY(ga_reduce_node(call.device, node, &sum));
     return wide == job->dtype ? GA_OK : ga_cast_node(node, job->dtype);
 }

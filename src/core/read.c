@@ -150,6 +150,14 @@ ga_status ga_read(const ga_array *array, ga_dtype dtype, ga_node **result) {
     return read_view(array, dtype, result);
 }
 
+ga_status ga_read_target(const ga_array *array, ga_dtype dtype, ga_node **result) {
+    ga_span window[GA_MAX_PATCH_DIMS];
+    const ga_node *node = array->storage->node;
+    return node != NULL && node->kind != GA_SELECTION && ga_find_window(array, window)
+               ? read_view(array, dtype, result)
+               : ga_read(array, dtype, result);
+}
+
 static ga_status peek(const ga_array *array, ga_array **result) {
     ga_slice slices[GA_MAX_DIMS];
     bool is_slice = false;
@@ -182,13 +190,6 @@ ga_status ga_peek(const ga_array *array, ga_array **result) {
 }
 
 ga_status ga_read_operand(const ga_operand *operand, ga_node **result) {
-    ga_span window[GA_MAX_PATCH_DIMS];
-    /* An update reads each element where it writes it, so it never multiplies the work. */
-    if (operand->is_target && ga_is_pending(operand->array) &&
-        operand->array->storage->node->kind != GA_SELECTION &&
-        ga_find_window(operand->array, window)) {
-        return read_view(operand->array, operand->dtype, result);
-    }
     if (operand->array != NULL) {
         return ga_read(operand->array, operand->dtype, result);
     }

@@ -322,12 +322,7 @@ static ga_status apply_into(const ga_call *call, const ga_array *destination) {
     }
     GA_TRY(begin_write(destination));
     ga_node *value = NULL;
-    ga_call update = *call;
-    for (int i = 0; i < ga_ops[call->op].operands; i++) {
-        const ga_array *array = call->operands[i].array;
-        update.operands[i].is_target = array != NULL && ga_is_same_view(array, destination);
-    }
-    GA_TRY(ga_call_node(&update, &shape, &value));
+    GA_TRY(ga_call_node(call, &shape, destination, &value));
     return write_node(destination, value, ga_ops[call->op].operands, call->operands);
 }
 
