@@ -181,7 +181,7 @@ static bool reads_orphan(ga_graph *graph, ga_node *value) {
     ga_walk walk = ga_walk_start(graph);
     ga_walk_add(&walk, value);
     for (ga_node *node = ga_walk_next(&walk); node != NULL; node = ga_walk_next(&walk)) {
-        if (node->kind == GA_LOAD && !ga_link_is_alone(&node->buffer->orphan)) {
+        if (node->kind == GA_LOAD && ga_is_orphan(node->buffer)) {
             return true;
         }
         ga_walk_add_operands(&walk, node);

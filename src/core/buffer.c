@@ -90,7 +90,7 @@ ga_status ga_buffer_new(ga_device *device, int64_t bytes, ga_buffer **result) {
 }
 
 void ga_buffer_unlist(ga_buffer *buffer) {
-    if (ga_link_is_alone(&buffer->orphan)) {
+    if (!ga_is_orphan(buffer)) {
         return;
     }
     ga_graph *graph = buffer->device->graph;
@@ -119,6 +119,7 @@ void ga_buffer_disown(ga_buffer *buffer) {
     if (!ga_link_is_alone(&buffer->readers) && !ga_is_recording(buffer->device)) {
         ga_graph *graph = buffer->device->graph;
         ga_link_append(&graph->orphans, &buffer->orphan);
+        buffer->orphaned = ga_new_mark(graph);
         graph->orphan_bytes += buffer->bytes;
         graph->largest_orphan = ga_larger(graph->largest_orphan, buffer->bytes);
     }

@@ -3,7 +3,7 @@
  * A held value that shares a pending node with the launch is stored by it too. Left pending, the
  * variables of a loop would drag ever longer histories along, and each round would compile.
  *
- * A *step* is a map that computes a write or a value with patches. The named values beneath it, such
+ * A *step* is a map that computes a write, a value with patches or one that is sliced. The named values beneath it, such
  * as fluxes, are seldom read again, so it *spares* them, unless that has begun such a history. */
 #include "core/planner.h"
 
@@ -57,7 +57,7 @@ static bool is_wanted(const ga_planner *planner, const ga_request *request, cons
         return false;
     }
     /* A generated value has no history to cut off, so it is stored only on its second use. */
-    if (!node->has_run && !ga_is_due(node->storage) && is_generated(node)) {
+    if (node->runs == 0 && !ga_is_due(node->storage) && is_generated(node)) {
         return false;
     }
     return ga_needs_computing(planner, node) && !ga_node_is_expanded(node) &&
@@ -149,11 +149,11 @@ static void store_shared_reductions(ga_planner *planner, const ga_request *reque
     }
 }
 
-/* Whether the plan computes something that an earlier launch has computed too. */
+/* Whether the plan computes something for the third time. */
 static bool replays_history(const ga_planner *planner) {
     for (int i = 0; i < planner->progress.visit_count; i++) {
         const ga_node *node = planner->visits[i].node;
-        if (node->has_run && ga_needs_computing(planner, node) && !ga_node_is_expanded(node)) {
+        if (node->runs >= 2 && ga_needs_computing(planner, node) && !ga_node_is_expanded(node)) {
             return true;
         }
     }
@@ -245,7 +245,7 @@ static ga_walk start_from_plan(const ga_planner *planner) {
         if (ga_needs_computing(planner, node)) {
             walk.allowance += node->operand_count;
             ga_walk_add(&walk, node);
-        } else if (node->kind == GA_LOAD && !ga_link_is_alone(&node->buffer->orphan) &&
+        } else if (node->kind == GA_LOAD && ga_is_orphan(node->buffer) &&
                    node->walk_mark != walk.mark && node->buffer->references < SEARCH_LIMIT) {
             const ga_link *readers = &node->buffer->readers;
             for (const ga_link *link = readers->next; link != readers; link = link->next) {
@@ -256,15 +256,28 @@ static ga_walk start_from_plan(const ga_planner *planner) {
     return walk;
 }
 
+/* When the last of the plan's inputs was dropped for a new value, if that was since its root. */
+static uint64_t end_of_step(const ga_planner *planner, const ga_storage *root) {
+    uint64_t end = 0;
+    for (int load = 0; load < planner->plan->load_count; load++) {
+        const ga_node *source = planner->draft->sources[load];
+        if (source != NULL && ga_is_orphan(source->buffer) && source->buffer->orphaned > end) {
+            end = source->buffer->orphaned;
+        }
+    }
+    return root != NULL && end > root->pending_since ? end : UINT64_MAX;
+}
+
 /* The other variables of a step are the held values beside the root that no such value reads. */
 static void add_other_variables(ga_planner *planner, const ga_request *request) {
     ga_node *found[MOST_CANDIDATES]; /* the costliest first, so each before what it reads */
     int count = 0;
     uint64_t later = mark_later_values(planner);
+    uint64_t end = end_of_step(planner, request->root->storage);
     ga_walk walk = start_from_plan(planner);
     for (ga_node *node = ga_walk_next(&walk); node != NULL && count < MOST_CANDIDATES;
          node = ga_walk_next(&walk)) {
-        if (node->survey_mark == later) {
+        if (node->survey_mark == later || (node->storage && node->storage->pending_since > end)) {
             continue;
         }
         if (node->storage != NULL && ga_last_visit(planner, node) < 0 &&
@@ -299,7 +312,7 @@ ga_node *ga_add_companions(ga_planner *planner, const ga_request *request) {
     planner->may_open_loop = false;
     bool replays = replays_history(planner);
     bool is_step = has_own_result(request) && planner->plan->inner_dims == 0 &&
-                   (ga_is_due(request->root->storage) || request->root->has_patch);
+                   (ga_is_due(request->root->storage) || request->root->has_patch || request->is_sliced);
     bool spares = is_step && !replays && !request->stores_all;
     ga_node *first = spares ? NULL : add_held_values(planner, request, replays);
     if (first != NULL) {

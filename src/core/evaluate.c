@@ -73,9 +73,12 @@ static void commit_results(ga_graph *graph) {
 }
 
 static void note_what_has_run(const ga_planner *planner) {
+    uint64_t mark = ga_new_mark(planner->graph);
     for (int i = 0; i < planner->draft_count; i++) {
         for (int visit = 0; visit < planner->drafts[i].computed_count; visit++) {
-            planner->drafts[i].computed[visit]->has_run = true;
+            ga_node *node = planner->drafts[i].computed[visit];
+            node->runs += node->survey_mark != mark && node->runs < UINT8_MAX;
+            node->survey_mark = mark;
         }
     }
     for (int i = 0; i < planner->spared_count; i++) {
@@ -159,7 +162,8 @@ static ga_status launch_toward(ga_device *device, goal *wanted, bool alone) {
         return ga_compact(device, wanted->node, alone);
     }
     ga_plan_toward(planner, (ga_request){wanted->node, .alone = alone,
-                                         .stores_all = wanted->reason == GA_FOR_HOLDER});
+                                         .is_sliced = wanted->reason == GA_FOR_SLICE,
+ .stores_all = wanted->reason == GA_FOR_HOLDER});
     for (int i = 0; i < planner->result_count; i++) {
         if (planner->results[i].must_make_way) {
             return ga_make_way_home(planner, &planner->results[i]);

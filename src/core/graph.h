@@ -28,6 +28,7 @@ typedef struct ga_buffer {
     int references;  /* its storage, its readers, and copies in progress */
     ga_link readers; /* GA_LOAD nodes, oldest first */
     ga_link orphan;
+    uint64_t orphaned; /* when, by ga_new_mark */
     ga_link listed;
     ga_owner owner;  /* of outside code's memory; zeros for our own */
     void *for_child; /* a host copy from the latest fork, or NULL */
@@ -86,8 +87,9 @@ struct ga_node {
     bool has_patch;
     bool is_short; /* a reduction that may be unrolled, and so adds nothing to the depth */
 
+    int64_t sliced_elements; /* that slices of it have read */
     bool is_reduced;     /* a reduction has been recorded over it */
-    bool has_run;        /* some launch has computed it */
+    uint8_t runs;        /* launches that have computed it and left it pending; saturates */
     bool settled;        /* the launch being prepared will replace it */
     ga_storage *storage; /* the pending array that it is the value of: then it is "held" */
     ga_link users;
@@ -145,6 +147,7 @@ struct ga_storage {
     double lean;               /* see placement.c */
     int64_t looks;
     ga_link pending;
+    uint64_t pending_since; /* by ga_new_mark */
     ga_link due; /* while it is pending because of a write */
 
     /* Its *frame*: the array that it was made as, or last written as a whole. A node has this. */
@@ -209,6 +212,10 @@ void ga_buffer_release(ga_buffer *buffer);
 
 /* Releases a storage's reference. If readers remain, the buffer is an orphan. */
 void ga_buffer_disown(ga_buffer *buffer);
+
+static inline bool ga_is_orphan(const ga_buffer *buffer) {
+    return !ga_link_is_alone(&buffer->orphan);
+}
 
 /* Stops counting a buffer among the orphans. */
 void ga_buffer_unlist(ga_buffer *buffer);
@@ -356,7 +363,7 @@ ga_status ga_read_operand(const ga_operand *operand, ga_node **result);
 /* Replaces `*node` with its cast. On failure it is released and set to NULL. */
 ga_status ga_cast_node(ga_node **node, ga_dtype dtype);
 
-/* ---- slicing.c ---- */
+/* ---- windows.c ---- */
 
 /* An axis this short has *layers*, and an index this close to an end lies at the *edge*. */
 #define GA_SHORT_AXIS 16
@@ -368,8 +375,16 @@ bool ga_find_window(const ga_array *array, ga_span *window);
 /* How many axes a window starts or ends on, away from their edges. */
 int ga_count_inland_axes(const ga_storage *frame, const ga_span *window);
 
+/* One index on short axes and all of the others; and a few rows at an edge. */
 bool ga_is_layer(const ga_storage *frame, const ga_span *window);
+bool ga_is_strip(const ga_storage *frame, const ga_span *window);
+
 bool ga_is_same_window(int ndim, const ga_span *first, const ga_span *second);
+
+/* What lies under the patches that a window misses. */
+ga_node *ga_uppermost_in(ga_node *node, const ga_span *window);
+
+/* ---- slicing.c ---- */
 
 /* Computes a pending array if this view of it cannot stay fused. */
 ga_status ga_prepare_read(const ga_array *array);

@@ -268,7 +268,7 @@ static bool is_worth_storing(const ga_planner *planner, const ga_node *node, con
         return false;
     }
     return node->reduction_depth > 0 ||
-           (!ga_node_is_expanded(node) && node->tree_cost >= WORTH_STORING_COST &&
+           (!planner->progress.is_cut && !ga_node_is_expanded(node) && node->tree_cost >= WORTH_STORING_COST &&
             loop_size >= WORTH_STORING_SIZE);
 }
 

@@ -105,15 +105,19 @@ static int count_operands_with_patches(const ga_node *node) {
     return count;
 }
 
-/* What to compute first where the loops cannot be cut: the uppermost value on the way to a patch
- * that the user holds, or in which several patches meet. */
+/* What to compute first where the loops cannot be cut: the uppermost value in which patches meet,
+ * or rather the last above it that the user holds. */
 static ga_node *worth_separating(const ga_planner *planner, const ga_frame *patch) {
-    for (const ga_frame *frame = planner->frames + planner->first_separable; frame < patch; frame++) {
+    ga_node *held = NULL;
+    for (const ga_frame *frame = planner->frames + planner->first_separable; frame <= patch; frame++) {
         ga_node *node = frame->node;
-        if (node->reduction_depth == 0 && node->ndim <= GA_MAX_PATCH_DIMS &&
-            !ga_node_is_expanded(node) &&
-            (node->storage != NULL || count_operands_with_patches(node) > 1)) {
-            return node;
+        if (node->reduction_depth > 0 || node->ndim > GA_MAX_PATCH_DIMS || ga_node_is_expanded(node)) {
+            held = NULL;
+            continue;
+        }
+        held = node->storage != NULL ? node : held;
+        if (node->kind == GA_PATCH || count_operands_with_patches(node) > 1) {
+            return held != NULL ? held : node;
         }
     }
     return patch->node;

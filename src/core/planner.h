@@ -18,6 +18,7 @@ typedef struct {
     int passed_over_count;
     bool is_for_effect;   /* the root writes a table, and is not stored */
     bool alone;           /* store nothing but the root */
+    bool is_sliced;       /* and so the state of a loop, most likely */
     bool stores_all;      /* spare no held value: see companions.c */
     bool is_prerequisite; /* of another launch: then only what lies beneath may come first */
 } ga_request;

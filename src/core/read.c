@@ -78,6 +78,7 @@ static ga_node *read_pending(const ga_array *array) {
     if (view != NULL) {
         (void)ga_find_slices(array, view->slices, &view->is_slice);
         view->has_slice = view->is_slice && !ga_node_is_leaf(value);
+        value->sliced_elements += view->is_slice ? ga_smaller(view->size, value->size) : 0;
         ga_node_add_operand(view, ga_node_retain(value));
         view->source_size = ga_smaller(view->source_size, ga_distinct_size(&region));
     }

@@ -1,127 +1,139 @@
 /* Which slices of a pending value stay fused.
  *
- * Slices of slices would make a stencil loop's kernel grow without end. So a slice computes its
- * value, unless it is of a kind that cannot multiply the work from step to step. */
+ * A fused slice computes its elements again, which for a flux or a mask is quicker than storing
+ * them. But slices of slices would make a stencil loop's kernel grow without end. So a slice first
+ * computes the loop's *state*, wherever that lies beneath it, and is then fused while it is cheap.
+ */
 #include "core/graph.h"
 
-#include <stdlib.h>
+/* Storing a byte and reading it back takes as long as this many adds. */
+#define ADDS_PER_BYTE 16
+#define ADDS_PER_LOAD 2
 
-bool ga_find_window(const ga_array *array, ga_span *window) {
-    const ga_storage *frame = array->storage;
-    ga_slice slices[GA_MAX_PATCH_DIMS];
-    ga_region region = ga_array_region(array);
-    bool is_slice = false;
-    if (frame->ndim > GA_MAX_PATCH_DIMS || array->dtype != frame->dtype ||
-        ga_distinct_size(&region) != ga_array_size(array) ||
-        !ga_find_slices(array, slices, &is_slice)) {
-        return false;
-    }
-    for (int axis = 0; axis < frame->ndim; axis++) {
-        ga_slice slice = slices[axis];
-        int64_t count = slice.axis < 0 ? 1 : array->shape[slice.axis];
-        window[axis] = (ga_span){slice.start + ga_smaller(slice.step, 0) * (count - 1),
-                                 slice.axis < 0 ? 1 : llabs(slice.step), count,
-                                 slice.axis < 0 ? -1 : array->ndim - 1 - slice.axis, slice.step < 0};
-    }
-    return true;
+/* For each element, over all slices. */
+#define MOST_LOADS 24
+
+#define MOST_STAGES 16
+
+/* A held value, down to the next ones beneath it. */
+typedef struct {
+    ga_node *top;
+    double repeats; /* how often one evaluation of the sliced value computes it */
+    bool computes;
+    bool shifts;
+    bool outlives_input;
+} stage;
+
+typedef struct {
+    ga_graph *graph;
+    int count;
+    stage stages[MOST_STAGES];
+    double adds; /* of one evaluation */
+    double loads;
+    bool must_store;
+} survey;
+
+static double times_read(const ga_node *node) {
+    return (double)ga_larger(node->sliced_elements, node->size) / (double)node->size;
 }
 
-static bool is_inland(int64_t index, int64_t extent) {
-    return index > GA_EDGE && index < extent - GA_EDGE;
-}
-
-int ga_count_inland_axes(const ga_storage *frame, const ga_span *window) {
-    int count = 0;
-    for (int axis = 0; axis < frame->ndim; axis++) {
-        count += is_inland(window[axis].low, frame->shape[axis]) ||
-                 is_inland(ga_span_end(&window[axis]), frame->shape[axis]);
-    }
-    return count;
-}
-
-bool ga_is_layer(const ga_storage *frame, const ga_span *window) {
-    for (int axis = 0; axis < frame->ndim; axis++) {
-        bool is_picked = window[axis].count == 1 && frame->shape[axis] <= GA_SHORT_AXIS;
-        if (!is_picked && window[axis].count != frame->shape[axis]) {
-            return false;
+static void add_stage(survey *found, ga_node *top, double repeats) {
+    for (int i = 0; i < found->count; i++) {
+        if (found->stages[i].top == top) {
+            return;
         }
     }
-    return true;
-}
-
-/* A few rows at an edge, as boundary conditions read. */
-static bool is_strip(const ga_storage *frame, const ga_span *window) {
-    bool is_thin = false;
-    for (int axis = 0; axis < frame->ndim; axis++) {
-        is_thin = is_thin || (window[axis].count <= GA_EDGE && frame->shape[axis] > GA_SHORT_AXIS);
+    found->must_store = found->must_store || found->count == MOST_STAGES;
+    if (!found->must_store) {
+        found->stages[found->count++] = (stage){top, repeats, false, false, false};
     }
-    return is_thin && ga_count_inland_axes(frame, window) == 0;
 }
 
-bool ga_is_same_window(int ndim, const ga_span *first, const ga_span *second) {
-    bool is_same = true;
-    for (int axis = 0; is_same && axis < ndim; axis++) {
-        is_same = first[axis].low == second[axis].low && first[axis].count == second[axis].count &&
-                  first[axis].step == second[axis].step;
+static void note_node(survey *found, stage *current, const ga_node *node) {
+    double elements = current->repeats * (double)node->size;
+    if (node->kind == GA_LOAD) {
+        found->loads += elements;
+        found->adds += elements * ADDS_PER_LOAD;
+        current->shifts = current->shifts || ga_node_bytes(node) < node->buffer->bytes;
+        current->outlives_input = current->outlives_input || ga_is_orphan(node->buffer);
+    } else if (node->kind == GA_APPLY && !ga_node_only_passes_on(node)) {
+        found->adds += elements * ga_node_cost(node);
+        current->computes = true;
     }
-    return is_same;
+    current->shifts = current->shifts || (node->kind == GA_VIEW && node->is_slice);
+    found->must_store = found->must_store || node->kind == GA_REDUCE || ga_op_uses_table(node->op) ||
+                        (node->runs > 0 && current->computes && !ga_node_is_leaf(node));
 }
 
-static bool are_apart(int ndim, const ga_span *first, const ga_span *second) {
-    for (int axis = 0; axis < ndim; axis++) {
-        const ga_span *one = &first[axis];
-        const ga_span *other = &second[axis];
-        if (ga_span_end(one) <= other->low || ga_span_end(other) <= one->low ||
-            (one->step == other->step && (one->low - other->low) % one->step != 0)) {
+static void survey_stage(survey *found, stage *current) {
+    ga_walk walk = ga_walk_start(found->graph);
+    ga_walk_add(&walk, current->top);
+    for (ga_node *node = ga_walk_next(&walk); node != NULL; node = ga_walk_next(&walk)) {
+        if (node != current->top && node->storage != NULL && !ga_node_is_leaf(node)) {
+            add_stage(found, node, current->repeats * times_read(node));
+            continue;
+        }
+        note_node(found, current, node);
+        /* A slice of a write is here only if stays_within_step has let it be. */
+        if (node->kind != GA_VIEW || !node->is_slice || !ga_is_due(node->operands[0].node->storage)) {
+            ga_walk_add_operands(&walk, node);
+        }
+    }
+}
+
+static bool reads_its_like(ga_graph *graph, ga_node *value) {
+    ga_walk walk = ga_walk_start(graph);
+    ga_walk_add(&walk, value);
+    for (ga_node *node = ga_walk_next(&walk); node != NULL; node = ga_walk_next(&walk)) {
+        if (node->kind == GA_LOAD && node->buffer->bytes == ga_node_bytes(value)) {
             return true;
         }
+        ga_walk_add_operands(&walk, node);
     }
     return false;
 }
 
-/* What lies under the patches that a window misses. */
-static ga_node *uppermost_in(ga_node *node, const ga_span *window) {
-    while (node->kind == GA_PATCH && are_apart(node->ndim, node->window, window)) {
-        node = node->operands[0].node;
-    }
-    return node;
+/* A state has replaced an array: by a write, or by its name. While the user keeps that array, a
+ * stencil of it with the same size is taken for one. */
+static bool is_state(ga_graph *graph, const stage *current) {
+    return current->outlives_input ||
+           (current->computes && current->shifts && reads_its_like(graph, current->top));
 }
 
-static bool only_moves(const ga_node *node) {
-    return node->kind == GA_PATCH || ga_node_only_passes_on(node);
-}
-
-/* Looks under the joins and copies at the top of a value. Returns NULL if only leaves lie there.
- * Else it is what to compute first: another array if all are such, and else the value itself. */
-static ga_node *first_to_compute(ga_graph *graph, ga_node *value, ga_node *top) {
-    ga_node *first = NULL;
-    ga_walk walk = ga_walk_start(graph);
-    ga_walk_add(&walk, top);
-    for (ga_node *node = ga_walk_next(&walk); node != NULL; node = ga_walk_next(&walk)) {
-        if (only_moves(node)) {
-            ga_walk_add_operands(&walk, node);
-        } else if (!ga_node_is_leaf(node) && node->storage == NULL) {
+/* What to compute before `extra` more elements of a value are read; NULL for nothing. */
+static ga_node *needed_beneath(ga_graph *graph, ga_node *value, int64_t extra) {
+    survey found = {graph, .count = 1, .stages = {{value, 1, false, false, false}}};
+    for (stage *current = found.stages; current < found.stages + found.count; current++) {
+        if (ga_is_due(current->top->storage)) {
+            return current->top;
+        }
+        survey_stage(&found, current);
+        if (found.must_store) {
             return value;
-        } else if (!ga_node_is_leaf(node)) {
-            first = node;
+        }
+        if (is_state(graph, current)) {
+            return current->top;
         }
     }
-    return first;
+    double reads = (double)(value->sliced_elements + extra) / (double)value->size;
+    double adds = found.adds - ADDS_PER_LOAD * (double)value->size; /* beyond reading it back */
+    bool is_cheap = (reads - 1) * adds <= ADDS_PER_BYTE * (double)ga_node_bytes(value) &&
+                    reads * found.loads <= MOST_LOADS * (double)value->size;
+    return is_cheap ? NULL : value;
 }
 
-/* What must be computed before a slice of a value with patches is read, or NULL. */
-static ga_node *needed_for_patches(const ga_array *array) {
+/* A step's later statements read these of what its earlier ones wrote or joined. None of them can
+ * multiply the work from step to step. */
+static bool stays_within_step(const ga_array *array) {
     const ga_storage *storage = array->storage;
     ga_span window[GA_MAX_PATCH_DIMS];
-    if (!ga_find_window(array, window)) {
-        return storage->node;
+    if (!storage->node->has_patch || !ga_find_window(array, window)) {
+        return false;
     }
-    ga_node *top = uppermost_in(storage->node, window);
-    bool is_piece = top->kind == GA_PATCH && ga_is_same_window(top->ndim, top->window, window);
-    if (is_piece || ga_is_layer(storage, window) || is_strip(storage, window)) {
-        return NULL;
-    }
-    return first_to_compute(storage->device->graph, storage->node, top);
+    const ga_node *top = ga_uppermost_in(storage->node, window);
+    return ga_node_is_leaf(top) || ga_is_layer(storage, window) || ga_is_strip(storage, window) ||
+           (ga_is_due(storage) && top->kind == GA_PATCH &&
+            ga_is_same_window(top->ndim, top->window, window));
 }
 
 static ga_node *needed_for(const ga_array *array) {
@@ -137,11 +149,14 @@ static ga_node *needed_for(const ga_array *array) {
     if (!ga_find_slices(array, slices, &is_slice)) {
         return node;
     }
-    /* Storing an expanded value would be a waste, so it may be sliced once. */
-    if (!is_slice || ga_node_is_leaf(node) || (ga_node_is_expanded(node) && !node->has_slice)) {
+    if (!is_slice || ga_node_is_leaf(node) || stays_within_step(array)) {
         return NULL;
     }
-    return node->has_patch ? needed_for_patches(array) : node;
+    /* Storing an expanded value would be a waste, so it may be sliced once. */
+    if (ga_node_is_expanded(node)) {
+        return node->has_slice ? node : NULL;
+    }
+    return needed_beneath(array->device->graph, node, ga_array_size(array));
 }
 
 ga_status ga_prepare_read(const ga_array *array) {

@@ -45,6 +45,13 @@ static void set_frame(ga_storage *storage, ga_dtype dtype, const ga_region *regi
     }
 }
 
+static void make_pending(ga_storage *storage, ga_node *node) {
+    storage->node = node;
+    storage->pending_since = ga_new_mark(storage->device->graph);
+    node->storage = storage;
+    ga_link_append(&storage->device->graph->pending, &storage->pending);
+}
+
 ga_status ga_array_new(const ga_blueprint *blueprint, ga_buffer *buffer, ga_node *node,
                        ga_array **result) {
     int ndim = blueprint->ndim;
@@ -62,14 +69,13 @@ ga_status ga_array_new(const ga_blueprint *blueprint, ga_buffer *buffer, ga_node
         }
         return GA_MEMORY_ERROR;
     }
-    *storage = (ga_storage){array->device, .handles = 1, .buffer = buffer, .node = node};
+    *storage = (ga_storage){array->device, .handles = 1, .buffer = buffer};
     ga_link_init(&storage->due);
     storage->birth = ga_is_recording(array->device) ? array->device->recording->number : 0;
     storage->bytes = ga_array_size(array) * region.itemsize;
     set_frame(storage, array->dtype, &region);
     if (node != NULL) {
-        node->storage = storage;
-        ga_link_append(&blueprint->device->graph->pending, &storage->pending);
+        make_pending(storage, node);
     }
     *result = array;
     return GA_OK;
@@ -110,10 +116,8 @@ void ga_storage_set_node(ga_storage *storage, ga_node *node) {
     }
     ga_region region = ga_node_region(node);
     set_frame(storage, node->dtype, &region);
-    storage->node = node;
     storage->used = false;
-    node->storage = storage;
-    ga_link_append(&storage->device->graph->pending, &storage->pending);
+    make_pending(storage, node);
 }
 
 void ga_mark_temporary(const ga_array *array, bool is_temporary) {
