@@ -264,11 +264,11 @@ static int64_t elements_read(const ga_planner *planner, const ga_node *node, con
 /* Whether fusing would repeat too much work for each element of a broadcast node. */
 static bool is_worth_storing(const ga_planner *planner, const ga_node *node, const ga_map *map) {
     int64_t loop_size = planner->level_sizes[map->level];
-    if (node->kind == GA_VIEW || elements_read(planner, node, map) >= loop_size) {
+    if (node->kind == GA_VIEW || planner->progress.is_cut || elements_read(planner, node, map) >= loop_size) {
         return false;
     }
     return node->reduction_depth > 0 ||
-           (!planner->progress.is_cut && !ga_node_is_expanded(node) && node->tree_cost >= WORTH_STORING_COST &&
+           (!ga_node_is_expanded(node) && node->tree_cost >= WORTH_STORING_COST &&
             loop_size >= WORTH_STORING_SIZE);
 }
 

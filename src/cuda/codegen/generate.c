@@ -41,6 +41,7 @@ static void write_includes(const ga_plan *plan, const ga_variant *variant, ga_te
         has_complex = has_complex || ga_is_complex(plan->steps[step].dtype);
         traits |= ga_ops[plan->steps[step].op].traits;
     }
+    ga_append(text, "%s", ga_works_on_words(plan, variant) ? "#include \"words.cuh\"\n" : "");
     ga_write_includes(traits, has_complex, schedule_name(variant), text);
 }
 
@@ -48,7 +49,7 @@ void ga_write_flag(const char *name, bool value, ga_text *text) {
     ga_append(text, "    static constexpr bool %s = %s;\n", name, value ? "true" : "false");
 }
 
-static void write_variant(const ga_variant *variant, ga_text *text) {
+static void write_variant(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
     ga_append(text, "    using Index = %s;\n", variant->wide_index ? "int64" : "int32");
     int dims = variant->outer_dims + variant->inner_dims;
     if (variant->schedule == GA_TILES_SCHEDULE) {
@@ -69,6 +70,8 @@ static void write_variant(const ga_variant *variant, ga_text *text) {
         ga_write_flag("ALONG_INNER", variant->along_inner, text);
         ga_write_flag("BROADCAST", variant->is_broadcast, text);
         ga_write_flag("KEEPS_ROWS", variant->keeps_rows, text);
+    } else {
+        ga_write_flag("BY_WORDS", ga_works_on_words(plan, variant), text);
     }
 }
 
@@ -78,6 +81,7 @@ static void write_inner(const ga_plan *plan, ga_text *text) {
                     "        Lanes<State, W> parts;\n");
     ga_write_loads(plan, GA_INNER, text);
     ga_write_body(plan, GA_INNER, text);
+    ga_write_stores(plan, NULL, GA_INNER, text);
     ga_append(text, "        return parts;\n    }\n");
 }
 
@@ -126,10 +130,14 @@ static void write_levels(const ga_plan *plan, const ga_variant *variant, ga_text
         ga_write_state(plan, text);
         write_inner_loop(plan, variant, text);
     }
+    if (ga_works_on_words(plan, variant)) {
+        ga_write_words(plan, text);
+    }
     ga_append(text, "\n    template <int W>\n    GA_INLINE void outer(const At &at%s) const {\n",
               reduces ? ", const Lanes<State, W> &totals" : "");
     ga_write_loads(plan, GA_OUTER, text);
     ga_write_body(plan, GA_OUTER, text);
+    ga_write_stores(plan, variant, GA_OUTER, text);
     ga_append(text, "    }\n");
 }
 
@@ -137,7 +145,7 @@ void ga_generate_source(const ga_plan *plan, const ga_variant *variant, ga_text 
     ga_append(text, "#define GA_BLOCK_SHIFT %d\n", variant->block_shift);
     write_includes(plan, variant, text);
     ga_append(text, "namespace ga {\nstruct Kernel {\n");
-    write_variant(variant, text);
+    write_variant(plan, variant, text);
     ga_write_members(plan, variant, text);
     write_levels(plan, variant, text);
     ga_append(text, "};\n}\n\n");

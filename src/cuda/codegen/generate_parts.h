@@ -28,8 +28,16 @@ void ga_write_loads(const ga_plan *plan, ga_level level, ga_text *text);
 /* Leaves the loop over lanes open. */
 void ga_write_steps(const ga_plan *plan, ga_level level, ga_text *text);
 
-/* All that follows the loads. */
+/* All that lies between the loads and the stores. */
 void ga_write_body(const ga_plan *plan, ga_level level, ga_text *text);
+
+/* `variant` may be NULL for the inner loop. */
+void ga_write_stores(const ga_plan *plan, const ga_variant *variant, ga_level level, ga_text *text);
+
+/* ---- generate_words.c ---- */
+
+bool ga_works_on_words(const ga_plan *plan, const ga_variant *variant);
+void ga_write_words(const ga_plan *plan, ga_text *text);
 
 /* ---- generate_passes.c ---- */
 

@@ -108,5 +108,6 @@ void ga_write_passes(const ga_plan *plan, ga_text *text) {
     ga_append(text, "is_filled] = fetched;\n");
     write_row_values(plan, "const ", "values", text);
     ga_write_body(plan, GA_INNER, text);
+    ga_write_stores(plan, NULL, GA_INNER, text);
     ga_append(text, "        return parts;\n    }\n");
 }

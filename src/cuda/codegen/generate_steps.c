@@ -1,6 +1,8 @@
 /* The source of a loop level: all loads, the arithmetic lane by lane, then all stores. */
 #include "cuda/codegen/generate_parts.h"
 
+#include <string.h>
+
 void ga_write_function(ga_op op, ga_dtype result, ga_text *text) {
     ga_append(text, "%s%s", op == GA_OP_CAST ? "" : "op::", ga_ops[op].name);
     if (ga_op_has(op, GA_NAMES_RESULT)) {
@@ -73,10 +75,33 @@ void ga_write_body(const ga_plan *plan, ga_level level, ga_text *text) {
         ga_write_for_reductions(plan, "", ga_write_part, "", text);
     }
     ga_append(text, "        }\n");
+}
+
+static void write_layers(const ga_plan *plan, const ga_variant *variant, int first, ga_text *text) {
+    const uint8_t *next = variant->next_layers;
+    int count = 0;
+    for (int store = first + 1; store > 0; store = next[store - 1]) {
+        count++;
+    }
+    ga_append(text, "        store_layers(output%d, at, geometry, Lanes<%s, %d>{{", first,
+              ga_step_type(plan, plan->stores[first].step), count);
+    for (int store = first + 1; store > 0; store = next[store - 1]) {
+        ga_append(text, "result%d.lane[0], ", store - 1);
+    }
+    ga_append(text, "}});\n");
+}
+
+void ga_write_stores(const ga_plan *plan, const ga_variant *variant, ga_level level, ga_text *text) {
     const char *condition =
         plan->has_passes && level == GA_INNER ? "if constexpr (PASS == PASSES) " : "";
     for (int store = 0; store < plan->store_count; store++) {
-        if (is_stored_at(plan, store, level)) {
+        if (!is_stored_at(plan, store, level) ||
+            (variant != NULL && memchr(variant->next_layers, store + 1, GA_PLAN_MAX_STORES))) {
+            continue;
+        }
+        if (variant != NULL && variant->next_layers[store] > 0) {
+            write_layers(plan, variant, store, text);
+        } else {
             ga_append(text, "        %soutput%d.store(at, result%d);\n", condition, store, store);
         }
     }

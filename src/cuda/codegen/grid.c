@@ -11,6 +11,8 @@
 #define GROUPS_PER_THREAD_OF_ROW 4
 #define GROUPS_PER_THREAD_OF_BROADCAST 512
 #define GROUPS_PER_THREAD_TO_SPLIT 4
+/* Merging takes as long as the loop of this many parts. */
+#define FEWEST_PARTS 4
 
 int64_t ga_axis_groups(const ga_plan *plan, const ga_variant *variant, int axis) {
     int64_t extent = plan->extents[axis];
@@ -26,7 +28,9 @@ int64_t ga_axis_groups(const ga_plan *plan, const ga_variant *variant, int axis)
         return variant->shifts_groups ? ga_divide_up(extent, variant->width)
                                       : extent / variant->width;
     }
-    return ga_divide_up(extent + (variant->shifts_groups ? variant->width - 1 : 0), variant->width);
+    /* A map has a thread for each element that no whole group takes. */
+    return extent / variant->width +
+           (variant->shifts_groups ? 2 * (variant->width - 1) : extent % variant->width);
 }
 
 int64_t ga_count_groups(const ga_plan *plan, const ga_variant *variant, int first, int end) {
@@ -82,7 +86,7 @@ static void spread_reduction(const ga_plan *plan, const ga_variant *variant, int
     int64_t possible =
         (geometry->inner_groups >> geometry->slot_shift) / GROUPS_PER_THREAD_TO_SPLIT;
     int64_t parts = wanted < possible ? wanted : possible;
-    if (parts > 1 && grid->blocks_x <= GA_CUDA_COUNTERS && !plan->has_passes) {
+    if (parts > 1 && possible > FEWEST_PARTS && grid->blocks_x <= GA_CUDA_COUNTERS && !plan->has_passes) {
         int totals_bytes = (variant->along_inner ? 1 : variant->width) * ga_state_bytes(plan);
         grid->blocks_y = parts;
         grid->scratch_bytes = grid->blocks_x * parts * rows * ga_round_up(totals_bytes, 4);

@@ -26,6 +26,9 @@ static void write_inputs(const ga_plan *plan, const ga_variant *variant, ga_text
             int pitch = has_tiles ? GA_TILE_PITCH : variant->depth;
             staged_bytes += variant->depth * pitch * plan->loads[load].itemsize;
         }
+        if (facts->shift != 0) {
+            ga_append(text, ", %d", facts->shift);
+        }
         ga_append(text, "> input%d;\n", load);
     }
     if (staged_bytes > 0) {

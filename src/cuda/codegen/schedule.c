@@ -14,6 +14,12 @@
 /* What a thread's running totals may take of its registers. */
 #define MAX_TOTALS_BYTES 64
 
+#define LONGEST_SHIFT 2
+
+/* Fewer layers are quick enough one by one. More bytes would not fit in shared memory. */
+#define FEWEST_LAYERS 4
+#define MOST_LAYER_BYTES 160
+
 /* Leaves room for the last strides of a loop. */
 #define MAX_NARROW_INDEX (INT32_MAX - (1 << 26))
 
@@ -74,7 +80,8 @@ static int widest_adjacent(const ga_plan *plan, int axis) {
 }
 
 static bool width_suits(const ga_plan *plan, const ga_variant *variant, int width) {
-    if (width * plan->cost > MAX_COST_OF_LANES) {
+    int copies = plan->inner_dims == 0 && ga_has_word_form(plan) ? width / 4 : width;
+    if (copies * plan->cost > MAX_COST_OF_LANES) {
         return false;
     }
     if (plan->inner_dims > 0 && !variant->along_inner &&
@@ -144,6 +151,61 @@ static ga_spacing spacing_of(const ga_plan *plan, const ga_variant *variant,
                                                                              : spacing;
 }
 
+/* A stencil's neighbours of narrow elements are an aligned load, and an element or two. */
+static int shift_of(const ga_plan *plan, const ga_variant *variant, int load) {
+    const ga_access *access = &plan->loads[load];
+    if (variant->schedule != GA_MAP_SCHEDULE || access->itemsize >= (int)sizeof(uint32_t) ||
+        variant->width <= 2 * LONGEST_SHIFT || plan->steps[access->step].kind != GA_LOAD ||
+        variant->loads[load].spacing != GA_ADJACENT) {
+        return 0;
+    }
+    ga_access moved = *access;
+    for (int shift = -LONGEST_SHIFT; shift <= LONGEST_SHIFT; shift++) {
+        moved.address = access->address - (int64_t)shift * access->itemsize;
+        if (spacing_of(plan, variant, &moved) == GA_ALIGNED) {
+            return shift;
+        }
+    }
+    return 0;
+}
+
+/* The store that writes so many elements past another, all along; or -1. */
+static int find_layer(const ga_plan *plan, const ga_access *first, int distance) {
+    for (int store = 0; store < plan->store_count; store++) {
+        const ga_access *other = &plan->stores[store];
+        if (other->address == first->address + (int64_t)distance * first->itemsize &&
+            plan->steps[other->step].dtype == plan->steps[first->step].dtype &&
+            ga_same_values(plan->outer_dims, other->strides, first->strides)) {
+            return store;
+        }
+    }
+    return -1;
+}
+
+/* Links the stores that together fill a short last axis. Returns whether there are any. */
+static bool link_layers(const ga_plan *plan, ga_variant *variant) {
+    int64_t bytes = 0;
+    for (int store = 0; plan->inner_dims == 0 && store < plan->store_count; store++) {
+        const ga_access *first = &plan->stores[store];
+        int64_t row_bytes = first->strides[plan->outer_dims - 1];
+        int64_t count = row_bytes / first->itemsize;
+        if (count < FEWEST_LAYERS || count > plan->store_count ||
+            bytes + row_bytes > MOST_LAYER_BYTES || find_layer(plan, first, -1) >= 0) {
+            continue;
+        }
+        int layers[GA_PLAN_MAX_STORES] = {store};
+        int found = 1;
+        while (found < count && (layers[found] = find_layer(plan, first, found)) >= 0) {
+            found++;
+        }
+        for (int layer = 1; found == count && layer < count; layer++) {
+            variant->next_layers[layers[layer - 1]] = (uint8_t)(layers[layer] + 1);
+        }
+        bytes += found == count ? row_bytes : 0;
+    }
+    return bytes > 0;
+}
+
 static int choose_unroll(const ga_plan *plan, const ga_variant *variant) {
     /* Of several passes, each has only a part of the code. */
     int cost = variant->width * (plan->has_passes ? plan->cost / MAX_UNROLL : plan->cost);
@@ -177,9 +239,10 @@ static bool can_keep_rows(const ga_plan *plan, const ga_variant *variant) {
 }
 
 static void vectorise(const ga_plan *plan, ga_variant *variant) {
-    variant->width = (uint8_t)choose_width(plan, variant);
+    bool has_layers = link_layers(plan, variant);
+    variant->width = has_layers ? 1 : (uint8_t)choose_width(plan, variant);
     variant->unroll = (uint8_t)choose_unroll(plan, variant);
-    if (plan->inner_dims == 0) {
+    if (plan->inner_dims == 0 && !has_layers) {
         ga_stage_transposed(plan, variant);
     }
     variant->shifts_groups = should_shift(plan, variant);
@@ -190,6 +253,7 @@ static void vectorise(const ga_plan *plan, ga_variant *variant) {
     for (int load = 0; load < plan->load_count; load++) {
         if (variant->loads[load].staged_axis == 0) {
             variant->loads[load].spacing = (uint8_t)spacing_of(plan, variant, &plan->loads[load]);
+            variant->loads[load].shift = (int8_t)shift_of(plan, variant, load);
         }
     }
     for (int store = 0; store < plan->store_count; store++) {

@@ -43,6 +43,7 @@ typedef struct {
     /* Unless it is 0, the load runs `distance` elements ahead of load `leader` - 1. */
     uint8_t leader;
     uint8_t distance;
+    int8_t shift; /* as in Access, in access.cuh */
 } ga_load_facts;
 
 /* All that a kernel's source depends on besides the plan's steps. It holds no extent, so one
@@ -69,6 +70,9 @@ typedef struct {
     uint8_t load_count;
     uint16_t stored_steps[GA_PLAN_MAX_STORES];
     uint8_t store_spacings[GA_PLAN_MAX_STORES];
+    /* Unless it is 0, store `next_layers[n]` - 1 writes the element after that of store n, and a
+     * warp stores them together. */
+    uint8_t next_layers[GA_PLAN_MAX_STORES];
     ga_load_facts loads[GA_PLAN_MAX_LOADS];
 } ga_variant;
 
@@ -96,7 +100,8 @@ static inline int ga_vector_axis(const ga_variant *variant) {
     return variant->outer_dims - 1 + (variant->along_inner ? variant->inner_dims : 0);
 }
 
-/* The groups along an axis. A map counts a short last group; a reduction deals with it apart. */
+/* The groups along an axis. A map counts the elements beside them too; a reduction deals with
+ * those apart. */
 int64_t ga_axis_groups(const ga_plan *plan, const ga_variant *variant, int axis);
 
 int64_t ga_count_groups(const ga_plan *plan, const ga_variant *variant, int first, int end);
@@ -117,6 +122,9 @@ ga_spacing ga_spacing_along(const ga_plan *plan, const ga_access *access, int ax
 
 /* At least the size of the generated State struct. */
 int ga_state_bytes(const ga_plan *plan);
+
+/* Whether words.cuh has all of a plan's steps. In generate_words.c. */
+bool ga_has_word_form(const ga_plan *plan);
 
 /* ---- pairwise.c: large reductions over operands that are broadcast against each other ---- */
 

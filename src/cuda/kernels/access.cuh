@@ -49,7 +49,8 @@ enum Spacing {
     ALIGNED, /* adjacent, and each group starts on a multiple of its size */
 };
 
-template <class T, Spacing SPACING, int DIMS>
+/* Unless SHIFT is 0, each adjacent group starts that many elements past an aligned one. */
+template <class T, Spacing SPACING, int DIMS, int SHIFT = 0>
 struct Access {
     int64 address;
     int64 strides[DIMS]; /* in elements */
@@ -96,6 +97,13 @@ struct Access {
             GA_UNROLL
             for (int lane = 0; lane < W; lane++) {
                 values.lane[lane] = packet.lane[lane];
+            }
+        } else if constexpr (SHIFT != 0 && W > 1) {
+            const Packet<T, W> packet = *(const Packet<T, W> *)(first - SHIFT);
+            GA_UNROLL
+            for (int lane = 0; lane < W; lane++) {
+                const bool is_inside = lane + SHIFT >= 0 && lane + SHIFT < W;
+                values.lane[lane] = is_inside ? packet.lane[(lane + SHIFT) & (W - 1)] : first[lane];
             }
         } else if constexpr (SPACING == ADJACENT && Straddling<T, W>::IS_WORTHWHILE) {
             values = Straddling<T, W>{(T *)first}.load();

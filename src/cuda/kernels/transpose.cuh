@@ -6,7 +6,7 @@
 #ifndef GA_KERNELS_TRANSPOSE_CUH
 #define GA_KERNELS_TRANSPOSE_CUH
 
-#include "map.cuh"
+#include "access.cuh"
 
 namespace ga {
 
@@ -104,6 +104,22 @@ struct Transposed : Access<T, SPACING, DIMS> {
         return values;
     }
 };
+
+/* The group at the end of a row may be short. */
+template <class Kernel>
+GA_INLINE void map_group(const Kernel &kernel, typename Kernel::At at) {
+    using Index = typename Kernel::Index;
+    const Index length = (Index)kernel.geometry.length;
+    Index &column = at.on[Kernel::OUTER_DIMS - 1];
+    if (Kernel::WIDTH == 1 || column + Kernel::WIDTH <= length) {
+        kernel.template outer<Kernel::WIDTH>(at);
+        return;
+    }
+    GA_ROLLED
+    for (; column < length; column++) {
+        kernel.template outer<1>(at);
+    }
+}
 
 template <class Kernel>
 GA_INLINE void transpose(const Kernel &kernel) {

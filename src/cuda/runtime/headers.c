@@ -23,6 +23,7 @@
     X(ops_transcendental, cuh)                                                                     \
     X(groups, cuh)                                                                                 \
     X(access, cuh)                                                                                 \
+    X(words, cuh)                                                                                  \
     X(map, cuh)                                                                                    \
     X(reduce, cuh)                                                                                 \
     X(rows, cuh)                                                                                   \

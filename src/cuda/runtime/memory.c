@@ -44,6 +44,8 @@ ga_status ga_gpu_allocate_unpooled(ga_gpu *gpu, int64_t bytes, int64_t *address)
 }
 
 static ga_status allocate(ga_gpu *gpu, int64_t bytes, int64_t *address) {
+    /* A shifted load may read the rest of the packet that holds an array's last element. */
+    bytes = ga_round_up(bytes, GA_PACKET_BYTES);
     if (gpu->pool == NULL) {
         return ga_gpu_allocate_unpooled(gpu, bytes, address);
     }

@@ -145,6 +145,10 @@ STANDIN_BUILTIN auto max(A x, B y) {
     return y > x || x != x ? y : x;
 }
 
+STANDIN_BUILTIN unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
+    return (static_cast<unsigned long long>(high) << 32 | low) >> (shift & 31);
+}
+
 STANDIN_BUILTIN unsigned __umulhi(unsigned x, unsigned y) {
     return static_cast<unsigned long long>(x) * y >> 32;
 }
