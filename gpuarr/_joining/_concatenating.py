@@ -80,6 +80,9 @@ def concatenate(
             raise TypeError("concatenate() only takes `out` or `dtype`, but both were provided")
         dtype = out.dtype
     items = listed(arrays, "concatenate")
+    is_plain = dtype is None and casting == "same_kind"
+    if is_plain and (plain := _core.joined_plainly(items, axis, False)) is not None:
+        return plain
     pieces = _flat_pieces(items, out) if axis is None else all_on_device(*items, beside=out)
     if pieces[0].ndim == 0:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
@@ -111,7 +114,11 @@ def stack(
     casting: Casting = "same_kind",
 ) -> ndarray:
     """Return arrays of one shape joined along a new axis."""
-    pieces = all_on_device(*listed(arrays, "stack"), beside=out)
+    items = listed(arrays, "stack")
+    is_plain = out is None and dtype is None and casting == "same_kind"
+    if is_plain and (plain := _core.joined_plainly(items, axis, True)) is not None:
+        return plain
+    pieces = all_on_device(*items, beside=out)
     for piece in pieces:
         if piece.shape != pieces[0].shape:
             raise ValueError(

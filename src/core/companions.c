@@ -208,14 +208,16 @@ static bool shares_work(const ga_planner *planner, ga_node *value) {
     return false;
 }
 
-/* A write must be computed anyway, so it joins any launch that reads the same arrays. */
-static void add_writes(ga_planner *planner, const ga_request *request) {
+/* A write must be computed anyway, so it joins any launch that reads the same arrays. But an
+ * array that was made, filled in and read within the step may be spared like any other. */
+static void add_writes(ga_planner *planner, const ga_request *request, bool spares) {
     const ga_link *due = &planner->graph->due;
     const ga_link *link = due->previous;
     for (int i = 0; i < MOST_CANDIDATES && link != due; i++, link = link->previous) {
         ga_node *node = GA_MEMBER(link, ga_storage, due)->node;
         int map = map_for(planner, request, node);
-        if (map >= 0 && is_wanted(planner, request, node) && shares_work(planner, node)) {
+        bool is_scratch = spares && ga_home_of(node) == NULL && ga_last_visit(planner, node) >= 0;
+        if (map >= 0 && !is_scratch && is_wanted(planner, request, node) && shares_work(planner, node)) {
             (void)try_to_add(planner, node, map);
         }
     }
@@ -322,7 +324,7 @@ ga_node *ga_add_companions(ga_planner *planner, const ga_request *request) {
         store_shared_reductions(planner, request);
     }
     if (has_own_result(request) && !ga_node_is_leaf(request->root)) {
-        add_writes(planner, request);
+        add_writes(planner, request, spares);
     }
     if (spares) {
         add_other_variables(planner, request);

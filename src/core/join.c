@@ -94,6 +94,11 @@ static ga_status add_patch(const ga_array *whole, int axis, int64_t start, const
 static ga_status patch_pieces(const ga_array *whole, int axis, int64_t count,
                               const ga_array *const *pieces, bool *is_done) {
     GA_TRY(ga_limit_new_orphans(whole->device));
+    /* One piece may compute what another would have fused. */
+    for (int64_t i = 0; i < count; i++) {
+        GA_TRY(ga_check_use(pieces[i]));
+        GA_TRY(ga_array_size(pieces[i]) > 0 ? ga_prepare_read(pieces[i]) : GA_OK);
+    }
     ga_node *joined = ga_read_frame(whole->storage);
     ga_status status = GA_OK;
     for (int64_t i = 0, start = 0; i < count && status == GA_OK; i++) {

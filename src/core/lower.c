@@ -132,12 +132,15 @@ static int finish_visit(ga_planner *planner, const ga_frame *frame) {
     return step;
 }
 
+/* A constant is the same under all maps of a level. */
 static int known_step(const ga_planner *planner, const ga_node *node, int map) {
-    bool is_constant = node->kind == GA_CONSTANT && !ga_is_rehearsed(planner, node);
-    for (int i = ga_last_visit(planner, node); i >= 0; i = planner->visits[i].earlier) {
-        int known = planner->visits[i].map;
-        if (known == map ||
-            (is_constant && planner->maps[known].level == planner->maps[map].level)) {
+    int latest = ga_last_visit(planner, node);
+    if (latest >= 0 && node->kind == GA_CONSTANT && !ga_is_rehearsed(planner, node) &&
+        planner->maps[planner->visits[latest].map].level == planner->maps[map].level) {
+        return planner->visits[latest].step;
+    }
+    for (int i = latest; i >= planner->maps[map].first_visit; i = planner->visits[i].earlier) {
+        if (planner->visits[i].map == map) {
             return planner->visits[i].step;
         }
     }
@@ -212,7 +215,7 @@ int ga_lower(ga_planner *planner, ga_node *node, int map) {
     for (;;) {
         int step = -1;
         if (node != NULL) {
-            map = ga_lift_map(planner, node, map);
+            map = node->reduction_depth > 0 ? ga_lift_map(planner, node, map) : map;
             step = known_step(planner, node, map);
             if (step < 0 && (depth == GA_MAX_VISITS ||
                              !open_frame(planner, &planner->frames[depth++], node, map))) {

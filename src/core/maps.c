@@ -19,6 +19,14 @@ static ga_slice new_axis(ga_plan *plan, int64_t extent, int *dims) {
     return (ga_slice){.step = 1, .axis = axis};
 }
 
+static uint64_t hash_of(const ga_map *map) {
+    uint64_t hash = (uint64_t)map->ndim;
+    for (int i = 0; i < map->ndim; i++) {
+        hash = (hash + (uint64_t)map->from_last[i].start) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return hash;
+}
+
 void ga_start_plan(ga_planner *planner, int ndim, const int64_t *shape, uint64_t row_axes) {
     planner->draft = &planner->drafts[planner->draft_count];
     planner->plan = &planner->draft->plan;
@@ -27,6 +35,7 @@ void ga_start_plan(ga_planner *planner, int ndim, const int64_t *shape, uint64_t
     ga_map *map = &planner->maps[0];
     map->level = row_axes == 0 ? GA_OUTER : GA_INNER;
     map->sliced = false;
+    map->first_visit = 0;
     map->ndim = ndim;
     for (int axis = 0; axis < ndim; axis++) {
         if ((row_axes >> axis & 1) == 0) {
@@ -42,6 +51,7 @@ void ga_start_plan(ga_planner *planner, int ndim, const int64_t *shape, uint64_t
         }
     }
     plan->has_passes = row_axes != 0;
+    planner->map_hashes[0] = hash_of(map);
     planner->mark = ga_new_mark(planner->graph);
     planner->progress = (ga_progress){.map_count = 1};
     planner->reduction = NULL;
@@ -83,11 +93,14 @@ static ga_map *draft_map(ga_planner *planner, const ga_node *node, const ga_map 
 
 int ga_keep_map(ga_planner *planner) {
     int count = planner->progress.map_count;
-    for (int map = 0; map < count; map++) {
-        if (same_map(&planner->maps[map], &planner->maps[count])) {
+    uint64_t hash = hash_of(&planner->maps[count]);
+    for (int map = count - 1; map >= 0; map--) {
+        if (planner->map_hashes[map] == hash && same_map(&planner->maps[map], &planner->maps[count])) {
             return map;
         }
     }
+    planner->map_hashes[count] = hash;
+    planner->maps[count].first_visit = planner->progress.visit_count;
     return planner->progress.map_count++;
 }
 
@@ -231,7 +244,7 @@ static uint64_t row_axes_of(const ga_planner *planner, const ga_node *node, cons
 
 int ga_lift_map(ga_planner *planner, const ga_node *node, int map) {
     const ga_map *own = &planner->maps[map];
-    if (node->reduction_depth == 0 || !planner->may_add_passes || own->level != GA_INNER ||
+    if (!planner->may_add_passes || own->level != GA_INNER ||
         !ga_needs_computing(planner, node) || planner->progress.map_count == GA_MAX_MAPS ||
         planner->plan->outer_dims >= GA_MAX_DIMS || ga_plan_inner_size(planner->plan) == 1 ||
         axes_followed(node, own) >> planner->plan->outer_dims != 0) {
@@ -264,12 +277,11 @@ static int64_t elements_read(const ga_planner *planner, const ga_node *node, con
 /* Whether fusing would repeat too much work for each element of a broadcast node. */
 static bool is_worth_storing(const ga_planner *planner, const ga_node *node, const ga_map *map) {
     int64_t loop_size = planner->level_sizes[map->level];
-    if (node->kind == GA_VIEW || planner->progress.is_cut || elements_read(planner, node, map) >= loop_size) {
-        return false;
-    }
-    return node->reduction_depth > 0 ||
-           (!ga_node_is_expanded(node) && node->tree_cost >= WORTH_STORING_COST &&
-            loop_size >= WORTH_STORING_SIZE);
+    bool is_costly = node->reduction_depth > 0 ||
+                     (loop_size >= WORTH_STORING_SIZE && node->tree_cost >= WORTH_STORING_COST &&
+                      !ga_node_is_expanded(node));
+    return is_costly && node->kind != GA_VIEW && !planner->progress.is_cut &&
+           elements_read(planner, node, map) < loop_size;
 }
 
 int ga_operand_map(ga_planner *planner, ga_frame *frame) {

@@ -21,7 +21,7 @@ typedef struct {
 } crossing;
 
 static int64_t divide_down(int64_t number, int64_t divisor) {
-    return divisor == 1 ? number : number / divisor - (number % divisor < 0);
+    return number / divisor - (number % divisor < 0);
 }
 
 /* False if no position lies in the span. */
@@ -29,8 +29,10 @@ static bool cross(ga_slice index, int64_t extent, const ga_span *span, crossing 
     int64_t low = span->low - index.start;
     int64_t high = ga_span_end(span) - 1 - index.start;
     int64_t step = index.axis < 0 ? 1 : llabs(index.step);
-    found->first = ga_larger(0, -divide_down(index.step < 0 ? high : -low, step));
-    found->last = ga_smaller(extent - 1, divide_down(index.step < 0 ? -low : high, step));
+    int64_t first = index.step < 0 ? -high : low;
+    int64_t last = index.step < 0 ? -low : high;
+    found->first = ga_larger(0, step > 1 ? -divide_down(-first, step) : first);
+    found->last = ga_smaller(extent - 1, step > 1 ? divide_down(last, step) : last);
     found->period = 1;
     if (span->step == 1 || found->first > found->last) {
         return found->first <= found->last;
@@ -86,9 +88,11 @@ static int map_into_window(ga_planner *planner, const ga_node *patch, const ga_m
             continue;
         }
         ga_slice index = ga_index_of(parent, patch->ndim, patch->shape, axis);
-        index.start = divide_down(index.start - span->low, span->step);
-        /* In a sample, the steps may not divide. */
-        index.step = index.step % span->step == 0 ? index.step / span->step : 1;
+        index.start -= span->low;
+        if (span->step > 1) { /* in a sample, the steps may not divide */
+            index.start = divide_down(index.start, span->step);
+            index.step = index.step % span->step == 0 ? index.step / span->step : 1;
+        }
         draft->from_last[span->value_axis] =
             span->is_reversed ? (ga_slice){span->count - 1 - index.start, -index.step, index.axis}
                               : index;

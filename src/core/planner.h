@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     ga_level level;
     bool sliced;
+    int first_visit; /* no earlier one has this map */
     int ndim;
     ga_slice from_last[GA_MAX_DIMS];
 } ga_map;
@@ -116,6 +117,7 @@ typedef struct ga_planner {
     int first_separable; /* the first frame whose node could have a launch of its own */
     int root_map;        /* of the part being lowered */
     int64_t level_sizes[2];
+    uint64_t map_hashes[GA_MAX_MAPS];
     ga_map maps[GA_MAX_MAPS]; /* the first is the root's */
     ga_visit visits[GA_MAX_VISITS];
     ga_frame frames[GA_MAX_VISITS];
@@ -198,7 +200,7 @@ int ga_operand_map(ga_planner *planner, ga_frame *frame);
 int ga_map_of_term(ga_planner *planner, const ga_frame *frame, int64_t term);
 
 /* Moves a reduced value that is the same all along the inner loop out of it, to an earlier pass.
- * For any other node it returns `map`. */
+ * For any other it returns `map`. */
 int ga_lift_map(ga_planner *planner, const ga_node *node, int map);
 
 /* ---- lower.c ---- */

@@ -21,9 +21,12 @@ static bool match_axis(const ga_array *array, int axis, ga_slice *slices) {
     const ga_storage *frame = array->storage;
     for (int own = 0; own < frame->ndim; own++) {
         int64_t stride = frame->strides[own];
-        int64_t step = array->strides[axis] / stride;
+        if (slices[own].axis >= 0) {
+            continue;
+        }
+        int64_t step = array->strides[axis] == stride ? 1 : array->strides[axis] / stride;
         int64_t last = slices[own].start + step * (array->shape[axis] - 1);
-        if (slices[own].axis < 0 && step * stride == array->strides[axis] && last >= 0 &&
+        if (step * stride == array->strides[axis] && last >= 0 &&
             last < frame->shape[own]) {
             slices[own].axis = axis;
             slices[own].step = step;

@@ -93,11 +93,20 @@ static bool reads_its_like(ga_graph *graph, ga_node *value) {
     return false;
 }
 
-/* A state has replaced an array: by a write, or by its name. While the user keeps that array, a
- * stencil of it with the same size is taken for one. */
-static bool is_state(ga_graph *graph, const stage *current) {
-    return current->outlives_input ||
-           (current->computes && current->shifts && reads_its_like(graph, current->top));
+/* A state has replaced an array, by a write or by its name. While the user keeps that array, what
+ * ends a stencil of it, in the same size, is taken for one. */
+static ga_node *state_at(const survey *found, const stage *current) {
+    if (current->outlives_input) {
+        return current->top;
+    }
+    if (!current->computes || !current->shifts || !reads_its_like(found->graph, current->top)) {
+        return NULL;
+    }
+    const stage *last = found->stages;
+    while (!last->computes || ga_node_bytes(last->top) != ga_node_bytes(current->top)) {
+        last++;
+    }
+    return last->top;
 }
 
 /* What to compute before `extra` more elements of a value are read; NULL for nothing. */
@@ -111,8 +120,9 @@ static ga_node *needed_beneath(ga_graph *graph, ga_node *value, int64_t extra) {
         if (found.must_store) {
             return value;
         }
-        if (is_state(graph, current)) {
-            return current->top;
+        ga_node *state = state_at(&found, current);
+        if (state != NULL) {
+            return state;
         }
     }
     double reads = (double)(value->sliced_elements + extra) / (double)value->size;

@@ -121,6 +121,69 @@ static PyObject *joined(PyObject *Py_UNUSED(module), PyObject *args) {
     return join_list(NULL, &blueprint, axis, pieces, &whole) < 0 ? NULL : ga_py_wrap(whole);
 }
 
+static bool runs_in_c_order(const ga_array *array) {
+    int64_t before = INT64_MAX;
+    for (int axis = 0; axis < array->ndim; axis++) {
+        int64_t stride = array->shape[axis] == 1 ? before : llabs(array->strides[axis]);
+        if (stride == 0 || stride > before) {
+            return false;
+        }
+        before = stride;
+    }
+    return true;
+}
+
+/* The result's extent along the axis, if the pieces need no thought; else -1. */
+static int64_t plain_length(PyObject *pieces, int axis, bool is_new) {
+    const ga_array *first = ga_py_unwrap(PyList_GET_ITEM(pieces, 0));
+    int64_t length = 0;
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(pieces); i++) {
+        PyObject *item = PyList_GET_ITEM(pieces, i);
+        const ga_array *piece = ga_py_is_exact_array(item) ? ga_py_unwrap(item) : NULL;
+        bool is_plain = piece != NULL && piece->dtype == first->dtype && piece->ndim == first->ndim &&
+                        piece->device == first->device && runs_in_c_order(piece);
+        for (int own = 0; is_plain && own < first->ndim; own++) {
+            is_plain = piece->shape[own] == first->shape[own] || (own == axis && !is_new);
+        }
+        if (!is_plain || __builtin_add_overflow(length, is_new ? 1 : piece->shape[axis], &length)) {
+            return -1;
+        }
+    }
+    return length;
+}
+
+static PyObject *joined_plainly(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *pieces = NULL;
+    PyObject *given_axis = NULL;
+    int is_new = 0;
+    if (!PyArg_ParseTuple(args, "O!Op", &PyList_Type, &pieces, &given_axis, &is_new)) {
+        return NULL;
+    }
+    if (PyList_GET_SIZE(pieces) == 0 || !ga_py_is_exact_array(PyList_GET_ITEM(pieces, 0)) ||
+        !PyLong_CheckExact(given_axis)) {
+        return Py_NewRef(Py_None);
+    }
+    const ga_array *first = ga_py_unwrap(PyList_GET_ITEM(pieces, 0));
+    int64_t shape[GA_MAX_DIMS + 1];
+    ga_blueprint blueprint = {first->device, first->dtype, first->ndim + is_new, shape, NULL};
+    Py_ssize_t axis = PyNumber_AsSsize_t(given_axis, NULL);
+    axis += axis < 0 ? blueprint.ndim : 0;
+    int64_t length = axis < 0 || axis >= blueprint.ndim || blueprint.ndim > GA_MAX_DIMS
+                         ? -1
+                         : plain_length(pieces, (int)axis, is_new);
+    if (length < 0) {
+        return Py_NewRef(Py_None);
+    }
+    for (int own = 0; own < blueprint.ndim; own++) {
+        shape[own] = own == axis ? length : first->shape[own - (is_new && own > axis)];
+    }
+    ga_array *whole = NULL;
+    return GA_CALL(ga_check_shape(blueprint.ndim, shape, ga_itemsize(first->dtype))) < 0 ||
+                   join_list(NULL, &blueprint, (int)axis, pieces, &whole) < 0
+               ? NULL
+               : ga_py_wrap(whole);
+}
+
 static PyObject *roll(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *object = NULL;
     int axis = 0;
@@ -144,6 +207,9 @@ PyMethodDef ga_py_joining_functions[] = {
     {"joined", joined, METH_VARARGS,
      "joined($module, model, pieces, axis, /)\n--\n\n"
      "A new array of a list of pieces, with the dtype, shape and strides of a new model."},
+    {"joined_plainly", joined_plainly, METH_VARARGS,
+     "joined_plainly($module, pieces, axis, is_new, /)\n--\n\n"
+     "Joins arrays of one dtype, in C order, along an old or a new axis. None for anything else."},
     {"roll", roll, METH_VARARGS,
      "roll($module, x, shift, axis, /)\n--\n\nA copy that is rolled forward along one axis."},
     {0},
