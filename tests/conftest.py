@@ -89,6 +89,12 @@ def _standin_saw_no_misuse():
 
 
 @pytest.fixture(autouse=True)
+def _no_writes_left_by_other_tests():
+    """A wait computes all deferred writes, even those to arrays that only garbage holds."""
+    ga.wait(None)
+
+
+@pytest.fixture(autouse=True)
 def _small_work_off_where_marked(request):
     is_marked = request.node.get_closest_marker("on_device")
     with budgets(small_size=0) if is_marked else contextlib.nullcontext():

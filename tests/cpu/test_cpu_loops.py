@@ -39,6 +39,7 @@ def test_passes_write_in_place_in_one_launch(shape, axis):
     x = ga.asarray(host)
     with counted() as used:
         x -= (x * x).max(axis=axis, keepdims=True)
+        ga.wait(x)
     assert used["launches"] == 1
     assert_same(x, host - (host * host).max(axis=axis, keepdims=True))
 

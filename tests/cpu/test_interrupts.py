@@ -26,7 +26,10 @@ def test_a_long_reduction_stops_and_writes_nothing(work):
 press()
 try:
     {work}
+    ga.wait(total)
+    exit("it was not interrupted")
 except KeyboardInterrupt:
+    assert not total._is_pending, "the next wait would start the work again"
     assert not total.any() and x[-1] == 1
 """)
 

@@ -112,8 +112,10 @@ def test_the_traffic_ends_with_the_alias():
     x = ga.zeros(100_000)
     x._alias()[0] = 1
     x += 1
+    ga.wait(x)
     with counted() as growth:
         x += 1
+        ga.wait(x)
     assert growth["bytes_uploaded"] == growth["bytes_downloaded"] == 0
     assert x[0] == 3
 

@@ -64,6 +64,16 @@ def test_arguments_stay_as_they_were(code):
         for name, host in ARRAYS.items():
             assert_same(arrays[name], host)
     assert skip > 0
+    want = {name: array.get() for name, array in arrays.items()}
+    # Once the call has returned, a shortage at the wait loses none of its writes.
+    for skip in itertools.count():
+        arrays, _readers = arrays_with_readers()
+        assert not fails(code, arrays, 10**9)
+        has_failed = fails("xp.wait(None)", {}, skip)
+        for name, host in want.items():
+            assert_same(arrays[name], host)
+        if not has_failed:
+            break
 
 
 @pytest.mark.parametrize("engine", [ga.random.Philox, np.random.PCG64])

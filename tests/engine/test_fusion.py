@@ -133,13 +133,19 @@ def test_the_parts_of_a_pending_complex_value_stay_fused(dtype):
     assert_same(value, Z.imag[::-1] + 1j * Z.imag)
 
 
-def test_a_slice_of_a_pending_value_stores_it_once():
+@pytest.mark.parametrize(("rounds", "launches"), [(1, 1), (6, 2)], ids=["cheap", "costly"])
+def test_slices_of_a_pending_value_fuse_it_or_store_it_once(rounds, launches):
+    def formula(x):
+        for _ in range(rounds):
+            x = np.sin(x)
+        return x
+
     A, a = pair()
-    value = a * 2
+    value = formula(a)
     with counted() as used:
         result = ga.wait(value[1:] - value[:-1])
-    assert used["launches"] == 2
-    assert_same(result, (A * 2)[1:] - (A * 2)[:-1])
+    assert (used["launches"], used["peak_bytes"]) == (launches, launches * A.nbytes - 8)
+    assert_close(result, np.diff(formula(A)))
 
 
 @pytest.mark.standin

@@ -101,6 +101,11 @@ def test_any_allocation_may_fail(step, failures):
                 assert_same(array, unchanged)
             got = run_step(step, ga, *arrays[:2])
             errors += 1
+        else:
+            try:
+                ga.wait(None)
+            except MemoryError:  # the step's writes were accepted, and must survive this
+                errors += 1
         finally:
             unspent = _core.fail_allocations(0, 0)
         assert_same(got, want)

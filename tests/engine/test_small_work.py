@@ -97,6 +97,7 @@ def test_large_work_stays_on_the_device_and_its_small_operand_goes_up_once():
     with counted() as counts:
         for _ in range(20):
             x += row
+            ga.evaluate(x)
     assert moved(counts) == (20, 32, 0) and counts["host_ops"] == 0
     assert x[-1, -1] == 80
 
@@ -109,6 +110,7 @@ def test_an_element_loop_moves_only_the_pages_that_it_touches():
             for i in range(PAGE // 8, 3 * PAGE // 8):
                 array[i] += 1
         x *= 2
+        ga.evaluate(x)
     assert_same(x, want * 2)
     launches, up, down = moved(counts)
     assert (launches, up) == (1, 2 * PAGE) and 2 * PAGE <= down <= 3 * PAGE

@@ -125,6 +125,7 @@ def test_disjoint_readers_stay_pending():
     want = [host[:10] * 2, host[10::2, 1::2] + 1, host[:, -1:].sum(0)]
     with counted() as used:
         a[10:, 0:-2:2] = 0
+        ga.wait(a)
     assert (used["launches"], used["peak_bytes"]) == (1, 0)
     for reader, expected in zip(readers, want, strict=True):
         assert reader._is_pending
@@ -145,6 +146,7 @@ def test_overlap_is_found_between_any_two_views(seed):
         reader = a[read].copy()
         with counted() as used:
             a[written] = -1
+            ga.wait(a)
         assert (used["launches"] > 1) == np.shares_memory(host[read], host[written])
         assert_same(reader, host[read])
 
@@ -154,9 +156,13 @@ def test_an_update_in_place_is_one_launch_and_no_memory():
     (X, x), (V, v) = square(), square(seed=1)
     with counted() as used:
         x += v * 3
+        ga.wait(x)
         x[5] += v[6]
+        ga.wait(x)
         x[:, 0] = x[:, 1] * 2 + x[:, 0]
+        ga.wait(x)
         x[1:3] = (v[1:3] + 1).astype("i2")
+        ga.wait(x)
     X += V * 3
     X[5] += V[6]
     X[:, 0] = X[:, 1] * 2 + X[:, 0]
@@ -170,6 +176,7 @@ def test_a_held_right_hand_side_becomes_a_read_of_the_destination():
     value = a[1:] * 2
     with counted() as used:
         a[1:] = value
+        ga.wait(a)
     assert (used["launches"], used["peak_bytes"]) == (1, 0)
     a[...] = 0
     assert_same(value, host[1:] * 2)
@@ -189,6 +196,7 @@ def test_a_temporary_that_reads_the_destination_costs_no_second_launch():
     host, a = square()
     with counted() as used:
         a[1:] += a[1:] * 2
+        ga.wait(a)
     host[1:] += host[1:] * 2
     assert used["launches"] == 1
     assert_same(a, host)
@@ -201,6 +209,7 @@ def test_positions_are_kept_rather_than_their_differences():
     with counted() as used:
         x += 1
         x[3] = 0
+        ga.wait(x)
     assert used["peak_bytes"] <= X.nbytes
     assert_same(differences, X[:, None] - X[None])
 
@@ -210,6 +219,7 @@ def test_a_small_result_is_computed_rather_than_its_large_input_copied():
     total = a.sum(keepdims=True)
     with counted() as used:
         a += 1
+        ga.wait(a)
     assert used["peak_bytes"] == total.nbytes
     assert_same(total, host.sum(keepdims=True))
 
@@ -219,6 +229,7 @@ def test_many_held_elements_cost_one_copy():
     elements = [a[i, j, ...].copy() for i in range(30) for j in range(30)]
     with counted() as used:
         a[:40] = 0
+        ga.wait(a)
     assert used["launches"] == 2
     assert [int(element) for element in elements] == host[:30, :30].ravel().tolist()
 
@@ -228,6 +239,7 @@ def test_a_dot_product_joins_the_write_of_one_element():
     a = ga.asarray(host)
     with counted() as used:
         a[12, 9:10] -= a[12, :9] @ a[:9, 9:10]
+        ga.wait(a)
     host[12, 9] -= host[12, :9] @ host[:9, 9]
     assert used["launches"] == 1
     assert_same(a, host)

@@ -63,6 +63,7 @@ def test_clip_in_place_is_one_launch():
     x = ga.asarray(host)
     with counted() as counts:
         assert ga.clip(x, -1, 1, out=x) is x
+        ga.wait(x)
     assert counts["launches"] == 1
     assert_same(x, host.clip(-1, 1))
 
@@ -107,6 +108,7 @@ def test_round_is_lazy_and_can_write_in_place():
     with counted() as counts:
         assert x.round(2)._is_pending
         assert x.round(2, out=x) is x
+        ga.wait(x)
     assert counts["launches"] == 1
     assert_same(x, host.round(2))
 

@@ -122,7 +122,7 @@ def test_resizing_stays_on_the_device_and_frees_the_old_memory():
         for size in range(5001, 5011):
             x.shape = (1, -1)
             x.resize(size, refcheck=False)
-    ga.wait(other_name)
+        ga.wait(other_name)
     assert ga.stats()["bytes_in_use"] - before < x.nbytes
     assert used["bytes_downloaded"] == 0
 

@@ -200,8 +200,10 @@ def test_host_indices_and_masked_fills_read_nothing_back():
     array = ga.asarray(sample((6, 3), "f8"))
     with counted() as filling:
         array[array < 0] = 0
+        ga.wait(array)
     with counted() as picking:
         array[[4, 1]] = array[[1, 4]]
+        ga.wait(array)
     assert (filling["launches"], filling["bytes_downloaded"]) == (1, 0)
     assert picking["bytes_downloaded"] == 0
 

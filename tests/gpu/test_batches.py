@@ -17,6 +17,7 @@ x, expected = ga.asarray(host), host.copy()
 
 def step(array, number):
     array[...] = array * 3 + number
+    ga.evaluate(array)
 
 def advance(steps):
     for number in range(steps):
@@ -46,6 +47,7 @@ def test_a_batched_loop_keeps_its_order_among_other_work():
             x, mix, kept = xp.arange(600.0), xp.asarray(np.eye(600)[::-1].copy()), []
             for number in range(400):
                 x[: 2 + number] += number
+                ga.evaluate(x)
                 x[-1:] = x[:9].max(keepdims=True) % 7
                 if number % 90 == 50:
                     x = mix @ xp.cumsum(x) % 1000
@@ -54,6 +56,7 @@ def test_a_batched_loop_keeps_its_order_among_other_work():
             return np.array([*kept, np.array(x)])
 
         assert (run(ga) == run(np)).all()
+        assert "standin" not in dir() or standin.calls("cuGraphLaunch") > 0
     """)
 
 
@@ -99,8 +102,9 @@ def test_large_work_frees_and_sharing_send_what_is_held():
 
         tail = large[:800].view("i8")
         tail[...] = 5
-        x += tail
-        x += tail
+        for _ in range(2):
+            x += tail
+            ga.evaluate(x)
         expected += 10
         del large, tail
         agree()
@@ -133,9 +137,13 @@ def test_a_refused_launch_is_kept_unless_its_own_call_raises():
                 with raises(ga.DeviceError, "cuLaunchKernel", "701"):
                     x.get()
             advance(13)
+            x += 1
+            expected += 1
             for _ in range(2):
                 with raises(ga.DeviceError, "cuLaunchKernel", "701"):
-                    step(x, 1)
+                    ga.evaluate(x)
+                with raises(ga.DeviceError, "cuLaunchKernel", "701"):
+                    x[50] = 1
         agree()
     """)
 
@@ -144,12 +152,14 @@ def test_a_refused_launch_is_kept_unless_its_own_call_raises():
 def test_graphs_and_spare_blocks_are_bounded():
     check_loop("""
         x += 1
+        ga.evaluate(x)
         expected += 1
         advance(15)
         for pattern in range(80):
             for place in list(range(16)) * 3:
                 if pattern >> place & 1:
                     x += 1
+                    ga.evaluate(x)
                     expected += 1
                 else:
                     advance(1)

@@ -172,6 +172,7 @@ def test_each_call_may_fail(error, kind):
         assert attempt(a.sum) == matrix.sum()
         assert (attempt(lambda: (a @ a).get()) == matrix @ matrix).all()
         attempt(lambda: x.__iadd__(x))
+        attempt(lambda: ga.evaluate(x))
         attempt(ga.free_memory)
         assert (x.get() == host + host).all() and (a.get() == matrix).all()
         assert {kind} in seen.values()

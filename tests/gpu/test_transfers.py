@@ -52,6 +52,7 @@ def test_copies_keep_their_place_among_kernels(size):
     for host in hosts:
         # The next upload may get this memory while the kernel that reads it is still queued.
         total += ga.asarray(host)
+        ga.evaluate(total)
     assert np.array_equal(total.get(), sum(hosts))
 
 

@@ -158,6 +158,7 @@ def test_factors_on_the_device_are_not_downloaded():
     with counted() as growth:
         total, norm = x.sum(keepdims=True), ga.linalg.norm(x, keepdims=True)
         blas.axpy(total[0, ...], x, blas.scal((5 / norm)[0, ...], x))
+        ga.wait(x)
     assert growth["bytes_downloaded"] == 0
     assert_same(x, np.array([24.0, 32.0]))
 

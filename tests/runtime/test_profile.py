@@ -21,6 +21,7 @@ def summary(profile):
 
 @pytest.mark.standin
 def test_kernels_and_transfers_are_listed_in_order(x):
+    ga.synchronize()  # whatever other tests have left pending
     earlier = x + 1
     with counted() as used, ga.profile() as p:
         y = ga.asarray(np.ones(10))
@@ -65,7 +66,8 @@ def test_a_gather_counts_what_it_picks(x):
 
 def write_under_a_reader(x):
     reader = x[0] * 2
-    x[0] = 0
+    x[0, 0] = 0
+    ga.wait(x)
     return reader
 
 
@@ -80,11 +82,11 @@ def unfused(x):
 
 
 CAUSES = {
-    "a write": lambda x: x.fill(1),
+    "a write": lambda x: ga.wait(x.fill(1)),
     "its input is about to change": write_under_a_reader,
     "overlaps its destination": lambda x: ga.add(x[:-1], 1, out=x[1:]),
-    "about to be written to": lambda x: (x + 1)[0].fill(0),
-    "sliced or reshaped": lambda x: (x + 1)[1:] * 2,
+    "about to be written to": lambda x: (x + 1)[::5].fill(0),
+    "sliced or reshaped": lambda x: (x + 1).T.reshape(-1)[1:] * 2,
     "about to be broadcast": lambda x: (x[0] + 1)[:, None] * x[1],
     "expression too long": lengthen,
     "indexed by an array": lambda x: (x + 1)[[1, 2]],
@@ -147,6 +149,7 @@ def test_a_failed_allocation_neither_repeats_nor_hides_a_write(skip, x):
     with ga.profile() as p:
         _core.fail_allocations(skip, 1)
         x += 1
+        ga.wait(None)
         _core.fail_allocations(0, 0)
     assert summary(p) == [("add", 1600, "a write")]
     assert float(x[0, 0]) == 1
