@@ -6,6 +6,7 @@ GPUARR_TEST_NVRTC.
 
 import re
 
+import narrow
 import numpy as np
 import pytest
 from nvrtc_checks import assert_compiles
@@ -135,6 +136,22 @@ def test_every_op_and_cast_compiles(architecture):
 @each_architecture
 def test_every_schedule_compiles(architecture):
     assert_compiles(schedule_sources(), architecture)
+
+
+def test_the_kernels_for_bytes_and_layers_compile():
+    sources = {}
+    for dtype in narrow.BYTE_DTYPES:
+        x, y = on_cpu(2**15 + 18, dtype), on_cpu(2**15 + 18, dtype)
+        results = narrow.every_op(ga, x, y)
+        for part in results[:10], results[10:], narrow.sums_of_bools(ga, x, y):
+            sources[f"words {len(sources)}"] = narrow.stacked(ga, part)
+        sources[f"words of {dtype}, shifted"] = narrow.shifted(ga, x[14:])
+    for count, dtype in (4, "u1"), (7, "f2"), (9, "f8"), (8, "c16"):
+        sources[f"layers of {dtype}"] = narrow.layers(ga, on_cpu((129, 131), dtype), count)
+    for name, expression in sources.items():
+        (sources[name],) = _core.kernel_sources(expression)
+        assert ("BY_WORDS = true" if "words" in name else "store_layers(") in sources[name], name
+    assert_compiles(sources, "90")
 
 
 def test_errors_and_warnings_are_reported():

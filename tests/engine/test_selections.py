@@ -1,0 +1,162 @@
+"""Work on what a mask selects needs no compaction, and counts each mask once."""
+
+import numpy as np
+import pytest
+from costs import cost_of, whole_numbers
+from support import assert_close, assert_same, counted
+
+import gpuarr as ga
+
+SHAPE = (40, 50)
+COUNT_BYTES = 4
+
+
+def scans(cost):
+    return sum("scan" in name or "cumsum" in name for name in cost.names)
+
+
+def write_back(xp, z, c):
+    mask = z > 0
+    z[mask] = z[mask] * z[mask] + c[mask]
+
+
+def increment(xp, z, c):
+    mask = z > 0
+    c[mask] += 1
+    z[mask] -= c[mask]
+
+
+def mean(xp, z, c):
+    return z[c > 0].mean()
+
+
+def several_reductions(xp, z, c):
+    mask = c > 0
+    return z[mask].sum(), z[mask].max(), (z[mask] * c[mask]).min(), (z[mask] > -9).all()
+
+
+def mean_of_rows(xp, z, c):
+    return z[c[:, 0] > 0].mean(axis=0)
+
+
+def update_rows(xp, z, c):
+    mask = c[:, 0] > 0
+    z[mask] = z[mask] * c[0] - c[mask]
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize(
+    "body", [write_back, increment, mean, several_reductions, mean_of_rows, update_rows]
+)
+def test_no_scan_and_one_count(body):
+    z, c = whole_numbers(2, SHAPE)
+    cost = cost_of(body, z, c, compare=assert_close)
+    assert scans(cost) == 0
+    assert cost.bytes_downloaded <= COUNT_BYTES + 4 * z.itemsize  # and the scalars returned
+    assert cost.peak_bytes <= z.size + 1000  # the mask
+
+
+def test_a_mask_is_counted_once_until_it_changes():
+    (host,) = whole_numbers(1, SHAPE)
+    x = ga.array(host)
+    mask, want = x > 0, host > 0
+    for row in range(3):
+        with counted() as used:
+            lengths = [len(x[mask]) for _ in range(3)]
+        assert lengths == [want.sum()] * 3
+        assert used["bytes_downloaded"] == COUNT_BYTES
+        mask[row] = want[row] = True
+
+
+@pytest.mark.standin
+def test_a_selection_that_is_read_is_compacted_once():
+    def body(xp, z, c):
+        mask = c > 0
+        return z[mask] * 2 + c[mask]
+
+    assert scans(cost_of(body, *whole_numbers(2, SHAPE))) == 1
+
+
+@pytest.mark.parametrize("count", [0, 1, 124, 125, 126, 1999, 2000])
+def test_masks_from_empty_to_full(count):
+    def body(xp, z, c, mask):
+        z[mask] = z[mask] * c[mask]
+        c[mask] += 1
+        return z[mask], c[mask].sum()
+
+    mask = np.random.default_rng(0).permutation(2000).reshape(SHAPE) < count
+    cost_of(body, *whole_numbers(2, SHAPE), mask)
+
+
+def test_work_under_a_sparse_mask_is_on_its_elements_only():
+    host = np.arange(20_000.0)
+    mask = ga.array(host % 1000 == 0)
+    with ga.profile() as profile:
+        total = (ga.array(host)[mask] * 2).sum(keepdims=True)
+    assert_same(total, (host[::1000] * 2).sum(keepdims=True))
+    assert [each.bytes for each in profile.launches if "multiply" in each.name][-1] < 1000
+
+
+def source_changes(xp, z, c):
+    selected = z[c > 0]
+    z += 1
+    z[0] = 0
+    return selected, selected.sum()
+
+
+def mask_changes(xp, z, c):
+    mask = c > 0
+    selected = z[mask]
+    mask[...] = mask[::-1]
+    z[mask] = selected
+    return selected
+
+
+def another_mask_of_the_same_count(xp, z, c):
+    mask = c > 0
+    other = mask[::-1].copy()
+    z[mask] = z[other] + c[mask]
+
+
+def selection_is_written(xp, z, c):
+    selected = z[c > 0]
+    earlier, view = selected * 1, selected[::2]
+    selected += 1
+    selected[3] = 50
+    return selected, earlier, view
+
+
+def mask_selects_from_itself(xp, z, c):
+    mask = c > 0
+    mask[mask] = z[mask] > 0
+    return mask, z[mask]
+
+
+def others_are_not_finite(xp, z, c):
+    z[c <= 0] = np.nan
+    z[c < -5] = np.inf
+    selected = z[c > 0]
+    return selected.sum(), selected.max(), selected.argmin(), (selected * 0 + 1).prod()
+
+
+def others_would_divide_by_zero(xp, z, c):
+    mask = c != 0
+    z[mask] = z[mask] / c[mask]
+    return z.astype("i4")[mask] // c.astype("i4")[mask]
+
+
+def others_are_negative_powers(xp, z, c):
+    mask = c >= 0
+    return z.astype("i8")[mask] ** c.astype("i8")[mask]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        source_changes, mask_changes, another_mask_of_the_same_count, selection_is_written,
+        mask_selects_from_itself, others_are_not_finite, others_would_divide_by_zero,
+        others_are_negative_powers,
+    ],
+)  # fmt: skip
+def test_a_selection_behaves_as_a_copy_of_its_elements(body):
+    cost_of(body, *whole_numbers(2, SHAPE))
