@@ -71,8 +71,8 @@ def host_costs(device):
     for statement in ("a[1:-1]", "m[3, :7]", "m.T"):
         yield f"the view `{statement}`", microseconds(statement, names), 0.25
     # The assignment would make a local name of `a`.
-    launching = microseconds("c = a; c += b", names)
-    yield "`a += b`, which launches", launching, None
+    launching = microseconds("c = a; c += b; ga.evaluate(c)", names)
+    yield "`a += b`, and launching it", launching, None
     if device.kind == "cuda":
         driver = driver_launch(device)
         yield "of that, the driver's launch", driver, None

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 
 import gpuarr as ga
+from gpuarr._diagnostics._timing import own_kernels
 
 
 class Library:
@@ -69,7 +70,9 @@ class Gpuarr(Library):
         ga.free_memory()
 
     def warm_up(self, call):
-        ga.timeit(call, repeat=1)
+        # Not ga.timeit: it also computes what a call drops, which takes other kernels.
+        with own_kernels():
+            call()
 
 
 class NumPy(Library):

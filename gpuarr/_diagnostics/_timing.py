@@ -56,7 +56,7 @@ def _time_call(fn: Callable[[], object]) -> float:
 
 
 @contextlib.contextmanager
-def _own_kernels() -> Iterator[None]:
+def own_kernels() -> Iterator[None]:
     """Launches wait for their own kernels, unless GPUARR_KERNELS has decided."""
     is_automatic = _core.set_budgets()["general_launches"] < 0
     try:
@@ -85,7 +85,7 @@ def timeit(fn: Callable[[], object], *, repeat: int | None = None) -> Timing:
     general_launches = _core.counters()["general_launches"]
     warmup = _time_call(fn)
     was_general = _core.counters()["general_launches"] != general_launches
-    with _own_kernels():
+    with own_kernels():
         if was_general:
             _time_call(fn)
         deadline = perf_counter() + _LEAST_SECONDS

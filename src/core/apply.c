@@ -4,6 +4,8 @@
 #include "core/selection.h"
 #include "core/small.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 
 static ga_status refuse_shapes(const ga_call *call) {
@@ -40,6 +42,29 @@ void ga_call_strides(const ga_call *call, const ga_shape *shape, int64_t *stride
     ga_strides_like(shape->ndim, shape->extents, ga_itemsize(call->dtype), count, models, strides);
 }
 
+/* Dividing by a power of two has the bits of a far cheaper product, unless its inverse is out of
+ * range. */
+static void multiply_if_exact(ga_node *node) {
+    ga_node *divisor = node->operands[1].node;
+    bool is_double = divisor->dtype == GA_FLOAT64;
+    if (divisor->kind != GA_CONSTANT || divisor->references > 1 ||
+        (!is_double && divisor->dtype != GA_FLOAT32)) {
+        return;
+    }
+    int exponent = 0;
+    double value = is_double ? divisor->constant.doubles[0] : divisor->constant.floats[0];
+    if (fabs(frexp(value, &exponent)) != 0.5 || abs(exponent) >= FLT_MAX_EXP - 2) {
+        return;
+    }
+    node->op = GA_OP_MULTIPLY;
+    node->tree_cost = ga_node_cost(node) + node->operands[0].node->tree_cost;
+    if (is_double) {
+        divisor->constant.doubles[0] = 1 / value;
+    } else {
+        divisor->constant.floats[0] = (float)(1 / value);
+    }
+}
+
 static ga_status fill_in(const ga_call *call, const ga_array *target, ga_node *node) {
     node->op = call->op;
     for (int i = 0; i < ga_ops[call->op].operands; i++) {
@@ -49,6 +74,9 @@ static ga_status fill_in(const ga_call *call, const ga_array *target, ga_node *n
                    ? ga_read_target(target, given->dtype, &operand)
                    : ga_read_operand(given, &operand));
         ga_node_add_operand(node, operand);
+    }
+    if (node->op == GA_OP_DIVIDE) {
+        multiply_if_exact(node);
     }
     return ga_admit(call->device, node);
 }

@@ -200,7 +200,7 @@ PyMethodDef ga_py_control_functions[] = {
      "evaluate($module, /, *arrays)\n--\n\nStarts computing the arrays."},
     {"wait", GA_METHOD(wait_for), METH_FASTCALL | METH_KEYWORDS,
      "wait($module, /, x)\n--\n\n"
-     "Compute the arrays in x, block until their devices are idle, and return x.\n\n"
+     "Compute the arrays in x and all pending writes, block until idle, and return x.\n\n"
      "Nested tuples, lists and dicts are searched; other things are passed over. If x holds no\n"
      "array, as when a function only writes in place, this blocks on every device in use."},
     {"synchronize", synchronize, METH_NOARGS,

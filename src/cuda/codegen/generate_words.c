@@ -58,7 +58,7 @@ void ga_write_words(const ga_plan *plan, ga_text *text) {
         write_word_step(plan, index, text);
     }
     for (int store = 0; store < plan->store_count; store++) {
-        ga_append(text, "            results[%d].lane[word] = v%d.bits;\n", store,
+        ga_append(text, "            results[%d].lane[word] = words::number(v%d).bits;\n", store,
                   plan->stores[store].step);
     }
     ga_append(text, "        }\n");

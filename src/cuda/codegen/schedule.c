@@ -14,7 +14,7 @@
 /* What a thread's running totals may take of its registers. */
 #define MAX_TOTALS_BYTES 64
 
-#define LONGEST_SHIFT 2
+#define STENCIL_LOADS 4
 
 /* Fewer layers are quick enough one by one. More bytes would not fit in shared memory. */
 #define FEWEST_LAYERS 4
@@ -89,6 +89,13 @@ static bool width_suits(const ga_plan *plan, const ga_variant *variant, int widt
         return false;
     }
     int64_t length = plan->extents[ga_vector_axis(variant)];
+    /* With many loads, single words fill the memory's queues too. Most warps would have an end of a
+     * ragged row, and wait for memory twice. */
+    if (plan->inner_dims == 0 && plan->load_count >= STENCIL_LOADS && length % width != 0 &&
+        length < (int64_t)atoi(getenv("X_R") ? getenv("X_R") : "128") * width &&
+        widest_adjacent(plan, ga_vector_axis(variant)) >= (int)sizeof(uint32_t)) {
+        return false;
+    }
     bool takes_short_group =
         variant->along_inner ? plan->inner_dims == 1 : !ga_plan_stores_inner(plan);
     return length % width == 0 || (takes_short_group && length >= (int64_t)8 * width);
@@ -129,14 +136,19 @@ ga_spacing ga_spacing_along(const ga_plan *plan, const ga_access *access, int ax
     return spacing_beside(plan, access, &aligned_model, axis, width);
 }
 
-/* Stores of less than a word are slow, so for those a map's groups follow the store instead. */
+static bool is_stencil(const ga_plan *plan, const ga_variant *variant) {
+    return plan->load_count >= STENCIL_LOADS && variant->width > 1;
+}
+
+/* Stores of less than a word are slow, so for those a map's groups follow the store instead. So do
+ * a stencil's, whose other accesses are many. */
 static bool should_shift(const ga_plan *plan, const ga_variant *variant) {
     int axis = ga_vector_axis(variant);
     if (plan->inner_dims > 0) {
         return !variant->along_inner && plan->extents[axis] % variant->width != 0;
     }
     return variant->schedule == GA_MAP_SCHEDULE && plan->store_count > 0 &&
-           plan->stores[0].itemsize < (int)sizeof(uint32_t) &&
+           (plan->stores[0].itemsize < (int)sizeof(uint32_t) || is_stencil(plan, variant)) &&
            plan->extents[axis] >= (int64_t)8 * variant->width &&
            ga_spacing_along(plan, &plan->stores[0], axis, variant->width) == GA_ADJACENT;
 }
@@ -151,17 +163,17 @@ static ga_spacing spacing_of(const ga_plan *plan, const ga_variant *variant,
                                                                              : spacing;
 }
 
-/* A stencil's neighbours of narrow elements are an aligned load, and an element or two. */
+/* A stencil's neighbours are parts of two aligned groups. Other plans would take a kernel for each
+ * place of a sliding window. */
 static int shift_of(const ga_plan *plan, const ga_variant *variant, int load) {
     const ga_access *access = &plan->loads[load];
-    if (variant->schedule != GA_MAP_SCHEDULE || access->itemsize >= (int)sizeof(uint32_t) ||
-        variant->width <= 2 * LONGEST_SHIFT || plan->steps[access->step].kind != GA_LOAD ||
-        variant->loads[load].spacing != GA_ADJACENT) {
+    if (variant->schedule != GA_MAP_SCHEDULE || !is_stencil(plan, variant) ||
+        plan->steps[access->step].kind != GA_LOAD || variant->loads[load].spacing != GA_ADJACENT) {
         return 0;
     }
     ga_access moved = *access;
-    for (int shift = -LONGEST_SHIFT; shift <= LONGEST_SHIFT; shift++) {
-        moved.address = access->address - (int64_t)shift * access->itemsize;
+    for (int shift = 1; shift < variant->width; shift++) {
+        moved.address -= access->itemsize;
         if (spacing_of(plan, variant, &moved) == GA_ALIGNED) {
             return shift;
         }
@@ -253,7 +265,7 @@ static void vectorise(const ga_plan *plan, ga_variant *variant) {
     for (int load = 0; load < plan->load_count; load++) {
         if (variant->loads[load].staged_axis == 0) {
             variant->loads[load].spacing = (uint8_t)spacing_of(plan, variant, &plan->loads[load]);
-            variant->loads[load].shift = (int8_t)shift_of(plan, variant, load);
+            variant->loads[load].shift = (uint8_t)shift_of(plan, variant, load);
         }
     }
     for (int store = 0; store < plan->store_count; store++) {

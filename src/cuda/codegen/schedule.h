@@ -43,7 +43,7 @@ typedef struct {
     /* Unless it is 0, the load runs `distance` elements ahead of load `leader` - 1. */
     uint8_t leader;
     uint8_t distance;
-    int8_t shift; /* as in Access, in access.cuh */
+    uint8_t shift; /* as in Access, in access.cuh */
 } ga_load_facts;
 
 /* All that a kernel's source depends on besides the plan's steps. It holds no extent, so one

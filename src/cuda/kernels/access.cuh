@@ -49,7 +49,8 @@ enum Spacing {
     ALIGNED, /* adjacent, and each group starts on a multiple of its size */
 };
 
-/* Unless SHIFT is 0, each adjacent group starts that many elements past an aligned one. */
+/* Unless SHIFT is 0, each adjacent group starts that many elements past an aligned one, and is read
+ * as parts of two. */
 template <class T, Spacing SPACING, int DIMS, int SHIFT = 0>
 struct Access {
     int64 address;
@@ -99,11 +100,11 @@ struct Access {
                 values.lane[lane] = packet.lane[lane];
             }
         } else if constexpr (SHIFT != 0 && W > 1) {
-            const Packet<T, W> packet = *(const Packet<T, W> *)(first - SHIFT);
+            const Packet<T, W> *packets = (const Packet<T, W> *)(first - SHIFT);
+            const Packet<T, W> both[] = {packets[0], packets[1]};
             GA_UNROLL
             for (int lane = 0; lane < W; lane++) {
-                const bool is_inside = lane + SHIFT >= 0 && lane + SHIFT < W;
-                values.lane[lane] = is_inside ? packet.lane[(lane + SHIFT) & (W - 1)] : first[lane];
+                values.lane[lane] = both[(lane + SHIFT) / W].lane[(lane + SHIFT) % W];
             }
         } else if constexpr (SPACING == ADJACENT && Straddling<T, W>::IS_WORTHWHILE) {
             values = Straddling<T, W>{(T *)first}.load();

@@ -62,6 +62,13 @@ __device__ __forceinline__ void pause([[maybe_unused]] uint32 nanoseconds) {
 #endif
 }
 
+/* Fills each byte with its own high bit. */
+__device__ __forceinline__ uint32 spread_high_bits(uint32 word) {
+    uint32 bytes;
+    asm("prmt.b32 %0, %1, 0, 0xba98;" : "=r"(bytes) : "r"(word));
+    return bytes;
+}
+
 /* The lanes of a whole warp whose `value` agrees with this one's in the single `bit`. Written in
  * C++, the bit is tested twice, and with shifts. */
 __device__ __forceinline__ uint32 lanes_agreeing(uint32 value, uint32 bit) {

@@ -3,6 +3,7 @@
 #define GA_KERNELS_WORDS_CUH
 
 #include "access.cuh"
+#include "ptx.cuh"
 
 namespace ga::words {
 
@@ -10,9 +11,9 @@ constexpr uint32 ONES = 0x01010101U;
 constexpr uint32 LOW_BITS = 0x7f * ONES;
 constexpr uint32 HIGH_BITS = 0x80 * ONES;
 
-/* Four elements, whose bytes are known to be at most MOST. Sums of bools then need no guard against
- * carries. */
-template <class T, int MOST = is_same<T, bool> ? 1 : 255>
+/* Four numbers, whose bytes are known to be at most MOST. Sums of bools then need no guard against
+ * carries. Four bools are the high bits of the bytes, where comparisons leave them. */
+template <class T, int MOST = 255>
 struct Four {
     uint32 bits;
 };
@@ -25,18 +26,24 @@ GA_INLINE constexpr int larger(int first, int second) {
     return first < second ? second : first;
 }
 
-template <int MOST>
-GA_INLINE Four<bool> is_zero(uint32 bits) {
-    if constexpr (MOST < 0x80) {
-        return {(HIGH_BITS - bits) >> 7 & ONES};
+template <class T, int MOST>
+GA_INLINE Four<bool> truth(Four<T, MOST> x) {
+    if constexpr (is_same<T, bool>) {
+        return x;
+    } else if constexpr (MOST < 0x80) {
+        return {x.bits + LOW_BITS};
     } else {
-        return {~(((bits & LOW_BITS) + LOW_BITS) | bits) >> 7 & ONES};
+        return {((x.bits & LOW_BITS) + LOW_BITS) | x.bits};
     }
 }
 
 template <class T, int MOST>
-GA_INLINE Four<bool> truth(Four<T, MOST> x) {
-    return {MOST <= 1 ? x.bits : is_zero<MOST>(x.bits).bits ^ ONES};
+GA_INLINE auto number(Four<T, MOST> x) {
+    if constexpr (is_same<T, bool>) {
+        return Four<uint8, 1>{x.bits >> 7 & ONES};
+    } else {
+        return x;
+    }
 }
 
 /* ---- Between memory and words ---- */
@@ -53,23 +60,14 @@ GA_INLINE Lanes<uint32, W / 4> load(const Access<T, SPACING, DIMS, SHIFT> &input
         return Group<T, W>{input.template load<W>(at)}.words;
     } else {
         const uint8 *first = (const uint8 *)input.address + input.offset(at);
-        const auto packet = *(const Packet<uint32, W / 4> *)(first - SHIFT);
-        uint32 row[W / 4 + 2] = {}; /* with the bytes before and after it */
-        GA_UNROLL
-        for (int word = 0; word < W / 4; word++) {
-            row[word + 1] = packet.lane[word];
-        }
-        GA_UNROLL
-        for (int i = 0; i < larger(SHIFT, -SHIFT); i++) {
-            row[SHIFT > 0 ? W / 4 + 1 : 0] |= SHIFT > 0 ? (uint32)first[W - SHIFT + i] << 8 * i
-                                                        : (uint32)first[i] << 8 * (4 + SHIFT + i);
-        }
-        constexpr int START = 4 + SHIFT;
+        const auto *packets = (const Packet<uint32, W / 4> *)(first - SHIFT);
+        const Packet<uint32, W / 4> both[] = {packets[0], packets[SHIFT != 0]};
+        const auto word_at = [&](int word) { return both[word / (W / 4)].lane[word % (W / 4)]; };
         Lanes<uint32, W / 4> words;
         GA_UNROLL
         for (int word = 0; word < W / 4; word++) {
-            const int low = word + START / 4;
-            words.lane[word] = __funnelshift_r(row[low], row[low + 1], 8 * (START % 4));
+            const int low = word + SHIFT / 4;
+            words.lane[word] = __funnelshift_r(word_at(low), word_at(low + 1), 8 * (SHIFT % 4));
         }
         return words;
     }
@@ -96,7 +94,7 @@ GA_INLINE Four<T> loaded(uint32 bits) {
 
 template <class T>
 GA_INLINE Four<T> repeated(T value) {
-    return {(uint8)value * ONES};
+    return {is_same<T, bool> ? value * HIGH_BITS : (uint8)value * ONES};
 }
 
 /* ---- The ops ---- */
@@ -110,19 +108,19 @@ GA_INLINE auto cast(Four<T, MOST> x) {
     if constexpr (is_same<Result, bool>) {
         return truth(x);
     } else {
-        return Four<Result, MOST>{x.bits};
+        return Four<Result, (is_same<T, bool> ? 1 : MOST)>{number(x).bits};
     }
 }
 
 template <class T, int X, int Y>
 GA_INLINE auto where(Four<bool> mask, Four<T, X> x, Four<T, Y> y) {
-    const uint32 bytes = mask.bits * 0xff;
+    const uint32 bytes = ptx::spread_high_bits(mask.bits);
     return Four<T, larger(X, Y)>{(x.bits & bytes) | (y.bits & ~bytes)};
 }
 
 template <class T, int MOST>
 GA_INLINE Four<T> invert(Four<T, MOST> x) {
-    return {is_same<T, bool> ? x.bits ^ ONES : ~x.bits};
+    return {~x.bits};
 }
 
 template <class T, int MOST>
@@ -174,7 +172,9 @@ GA_OF_TWO(subtract) {
 }
 
 GA_OF_TWO(multiply) {
-    if constexpr (smaller(X, Y) <= 1) {
+    if constexpr (is_same<T, bool>) {
+        return bitwise_and(x, y);
+    } else if constexpr (smaller(X, Y) <= 1) {
         return Four<T, larger(X, Y)>{X <= 1 ? x.bits * 0xff & y.bits : y.bits * 0xff & x.bits};
     } else {
         uint32 bits = 0;
@@ -186,12 +186,12 @@ GA_OF_TWO(multiply) {
     }
 }
 
-GA_OF_TWO(equal) {
-    return is_zero<all_bits_to(larger(X, Y))>(x.bits ^ y.bits);
+GA_OF_TWO(not_equal) {
+    return truth(bitwise_xor(x, y));
 }
 
-GA_OF_TWO(not_equal) {
-    return invert(equal(x, y));
+GA_OF_TWO(equal) {
+    return invert(not_equal(x, y));
 }
 
 /* Where the high bits differ they decide; elsewhere the borrow from the low ones does. */
@@ -199,7 +199,7 @@ GA_OF_TWO(greater_equal) {
     const uint32 by_low_bits = (x.bits | HIGH_BITS) - (y.bits & LOW_BITS);
     const uint32 differ = x.bits ^ y.bits;
     const uint32 by_high_bit = is_signed_integer<T> ? y.bits : x.bits;
-    return Four<bool>{((differ & by_high_bit) | (~differ & by_low_bits)) >> 7 & ONES};
+    return Four<bool>{((differ & by_high_bit) | (~differ & (is_same<T, bool> ? ~0U : by_low_bits)))};
 }
 
 GA_OF_TWO(less_equal) {

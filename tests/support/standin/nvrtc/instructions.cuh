@@ -49,6 +49,10 @@ inline void store_relaxed(Word *address, Value word) {
     atomicExch(address, word);
 }
 
+inline unsigned spread_high_bits(unsigned word) {
+    return (word >> 7 & 0x01010101U) * 0xff;
+}
+
 inline void pause(unsigned) {
 }
 
