@@ -10,7 +10,9 @@
 #define CROWD 256
 
 static void add_to_remedy(ga_remedy *remedy, ga_node *node) {
-    int64_t price = ga_smaller(ga_node_bytes(node), INT64_MAX / 4) + LAUNCH_PRICE;
+    /* A write must be computed anyway, and has its memory. */
+    int64_t bytes = ga_home_of(node) != NULL ? 0 : ga_smaller(ga_node_bytes(node), INT64_MAX / 4);
+    int64_t price = bytes + LAUNCH_PRICE;
     remedy->price = ga_smaller(remedy->price + price, INT64_MAX / 2);
     if (remedy->count < GA_SURVEY_BATCH) {
         remedy->nodes[remedy->count++] = node;

@@ -9,6 +9,9 @@
 #define MOST_STARTS 16
 #define MOST_KEEPERS 16
 
+/* Writes may keep this part of the orphans' budget. */
+#define WRITES_SHARE 32
+
 ga_budget_limits ga_budgets = {
     .fusion = true,
     .cost = 384,
@@ -49,6 +52,9 @@ static void tally(ga_graph *graph, ga_node *root) {
         graph->tally.leaves += node->kind == GA_LOAD || node->kind == GA_INDEX;
         /* A part reads only one of a patch's operands. */
         graph->tally.leaves -= node->kind == GA_PATCH && node->operands[0].node->kind != GA_CONSTANT;
+        if (node->kind == GA_PATCH && ga_add_borders(node, graph->tally.borders)) {
+            graph->tally.is_ragged = true;
+        }
         for (int i = 0; i < node->operand_count; i++) {
             push_untallied(graph, node->operands[i].node, &stack);
         }
@@ -63,7 +69,7 @@ static const ga_tally *tally_alone(ga_graph *graph, ga_node *node) {
 
 static bool is_over_budget(const ga_tally *counted) {
     return counted->cost > ga_budgets.cost || counted->leaves > ga_budgets.leaves ||
-           counted->constants > ga_budgets.constants;
+           counted->constants > ga_budgets.constants || counted->is_ragged;
 }
 
 /* The user's value beneath the casts and views that reading it has added. */
@@ -189,15 +195,15 @@ static bool reads_orphan(ga_graph *graph, ga_node *value) {
     return false;
 }
 
-/* A write has its memory already, so it may keep no large orphan alive. */
+/* NumPy would have freed what a write has read, so it may keep only small orphans alive. */
 static ga_node *write_that_keeps_orphans(ga_graph *graph) {
-    if (graph->orphan_bytes <= ga_budgets.orphan_bytes + graph->spared_bytes) {
+    if (graph->orphan_bytes <= ga_budgets.orphan_bytes / WRITES_SHARE + graph->spared_bytes) {
         return NULL;
     }
     const ga_link *link = graph->due.previous;
     for (int i = 0; i < MOST_KEEPERS && link != &graph->due; i++, link = link->previous) {
         const ga_storage *storage = GA_MEMBER(link, ga_storage, due);
-        if (storage->home != NULL && reads_orphan(graph, storage->node)) {
+        if (reads_orphan(graph, storage->node)) {
             return storage->node;
         }
     }

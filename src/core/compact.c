@@ -5,26 +5,41 @@
 typedef struct {
     ga_device *device;
     ga_node *selection;
-    ga_array *mask;
     ga_array *ranks;
     ga_buffer *rows;
 } compaction;
 
-static ga_status rank(compaction *job) {
-    GA_TRY(ga_hold_operand(job->device, job->selection, 1, &job->mask));
-    int64_t size = ga_array_size(job->mask);
-    ga_dtype dtype = size <= INT32_MAX ? GA_INT32 : GA_INT64;
-    int64_t strides[GA_MAX_DIMS];
-    ga_c_strides(job->mask->ndim, job->mask->shape, ga_itemsize(dtype), strides);
-    ga_blueprint blueprint = {job->device, dtype, job->mask->ndim, job->mask->shape, strides};
-    ga_buffer *buffer = NULL;
-    GA_TRY(ga_buffer_new(job->device, size * ga_itemsize(dtype), &buffer));
-    GA_TRY(ga_array_new(&blueprint, buffer, NULL, &job->ranks));
-    ga_scan_shape shape = {GA_OP_ADD, GA_BOOL, dtype, false, size, 1, size};
+/* A routine takes arrays, so one borrows the mask's buffer for the length of the call. */
+static ga_status scan(const compaction *job, const ga_node *load) {
+    ga_array *mask = NULL;
+    ga_blueprint blueprint = {job->device, GA_BOOL, load->ndim, load->shape, load->strides};
+    GA_TRY(ga_array_new(&blueprint, NULL, NULL, &mask));
+    mask->offset = load->offset;
+    mask->storage->buffer = load->buffer;
+    ga_scan_shape shape = {GA_OP_ADD, GA_BOOL, job->ranks->dtype, false, load->size, 1, load->size};
     ga_routine_call call = {job->device, "scan", GA_SCAN_RESULT, GA_SCAN_ARRAYS,
-                            .arrays = {job->mask, job->mask, job->ranks}};
+                            .arrays = {mask, mask, job->ranks}};
     memcpy(call.numbers, &shape, sizeof shape);
-    return ga_call_routine(&call, job->device->backend->scan, NULL);
+    ga_status status = ga_call_routine(&call, job->device->backend->scan, NULL);
+    mask->storage->buffer = NULL;
+    ga_array_destroy(mask);
+    return status;
+}
+
+static ga_status rank(compaction *job) {
+    ga_node *mask = job->selection->operands[1].node;
+    ga_region region = ga_node_region(mask);
+    if (mask->kind != GA_LOAD || !ga_is_c_contiguous(&region)) {
+        GA_TRY(ga_evaluate_alone(job->device, mask));
+    }
+    ga_dtype dtype = mask->size <= INT32_MAX ? GA_INT32 : GA_INT64;
+    int64_t strides[GA_MAX_DIMS];
+    ga_c_strides(mask->ndim, mask->shape, ga_itemsize(dtype), strides);
+    ga_blueprint blueprint = {job->device, dtype, mask->ndim, mask->shape, strides};
+    ga_buffer *buffer = NULL;
+    GA_TRY(ga_buffer_new(job->device, mask->size * ga_itemsize(dtype), &buffer));
+    GA_TRY(ga_array_new(&blueprint, buffer, NULL, &job->ranks));
+    return scan(job, mask);
 }
 
 /* These take over their operands, any of which may be NULL after a failure. */
@@ -71,7 +86,7 @@ static ga_node *offsets_of(const compaction *job) {
                                             read_operand(NULL, GA_INT64, row_bytes)});
     ga_node *places = combine(job, GA_OP_ADD, (ga_node *[]){starts, within});
     return combine(job, GA_OP_WHERE,
-                   (ga_node *[]){read_operand(job->mask, GA_BOOL, 0), places,
+                   (ga_node *[]){ga_node_retain(job->selection->operands[1].node), places,
                                  read_operand(NULL, GA_INT64, -1)});
 }
 
@@ -95,13 +110,12 @@ static ga_status scatter(compaction *job, bool alone) {
 }
 
 ga_status ga_compact(ga_device *device, ga_node *selection, bool alone) {
-    compaction job = {device, selection, NULL, NULL, NULL};
+    compaction job = {device, selection, NULL, NULL};
     ga_storage *storage = selection->storage;
     storage->is_making_way = true;
     ga_status status = rank(&job);
     status = status == GA_OK ? scatter(&job, alone) : status;
     storage->is_making_way = false;
-    ga_array_destroy(job.mask);
     ga_array_destroy(job.ranks);
     if (status == GA_OK) {
         ga_node_become_load(selection, job.rows, 0, storage->strides);

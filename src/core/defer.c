@@ -65,18 +65,24 @@ static int64_t count_parts(const ga_storage *frame, const ga_span *window) {
     return parts;
 }
 
-/* Whether a value reads what it is to replace, elsewhere than in place. */
+/* Whether a value reads its destination's storage where the write would race with it: among the
+ * stored elements that it replaces, or in a pending write that runs in another launch. */
 static bool reads_neighbours(ga_node *value, const ga_array *destination) {
+    const ga_storage *storage = destination->storage;
     ga_region written = ga_array_region(destination);
     ga_walk walk = ga_walk_start(destination->device->graph);
     ga_walk_add(&walk, value);
     for (ga_node *node = ga_walk_next(&walk); node != NULL; node = ga_walk_next(&walk)) {
         ga_region read = ga_node_region(node);
-        if (node->kind == GA_LOAD && node->buffer == destination->storage->buffer &&
-            read.offset != written.offset && ga_may_overlap(&read, &written)) {
+        if (node->kind == GA_LOAD ? node->buffer == storage->buffer && read.offset != written.offset &&
+                                        ga_may_overlap(&read, &written)
+                                  : node->kind == GA_VIEW && node->operands[0].node == storage->node &&
+                                        node->size != ga_array_size(destination)) {
             return true;
         }
-        ga_walk_add_operands(&walk, node);
+        if (node != storage->node) {
+            ga_walk_add_operands(&walk, node);
+        }
     }
     return false;
 }
@@ -93,7 +99,9 @@ static bool is_worth_patching(const ga_array *destination, const ga_span *window
         return false;
     }
     if (storage->node != NULL) {
-        return storage->node->kind != GA_SELECTION;
+        return storage->node->kind != GA_SELECTION &&
+               (!is_large || storage->home == NULL || ga_is_layer(storage, window) ||
+                !reads_neighbours(value, destination));
     }
     /* Neither of these could be computed into the array together with other parts. */
     return is_large && value->reduction_depth == 0 &&

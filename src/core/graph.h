@@ -106,7 +106,11 @@ struct ga_node {
             ga_slice *slices;  /* the index on each axis of the operand */
             bool is_slice;     /* rather than only a transposition or a broadcast */
         };
-        ga_span *window; /* GA_PATCH: a span for each axis */
+        struct {             /* GA_PATCH */
+            ga_span *window; /* a span for each axis */
+            bool is_covered; /* by the next piece of its join, which counts as one border */
+        };
+        int wasted_work; /* GA_SELECTION: the cost of its uses so far, had its mask been all false */
     };
 
     /* Scratch for traversals. A mark is set if it equals the traversal's number. */
@@ -165,6 +169,8 @@ typedef struct {
     int cost;
     int leaves;
     int constants;
+    uint32_t borders[GA_MAX_PATCH_DIMS]; /* of patches, from the last axis: see ga_add_borders */
+    bool is_ragged;
 } ga_tally;
 
 /* One device's share of the engine. */
@@ -381,6 +387,10 @@ bool ga_is_strip(const ga_storage *frame, const ga_span *window);
 
 bool ga_is_same_window(int ndim, const ga_span *first, const ga_span *second);
 
+/* Notes where a patch's window begins and ends on long axes. Returns whether an axis now has more
+ * borders than a stencil's, each of which may add parts with kernels of their own. */
+bool ga_add_borders(const ga_node *patch, uint32_t *borders);
+
 /* What lies under the patches that a window misses. */
 ga_node *ga_uppermost_in(ga_node *node, const ga_span *window);
 
@@ -441,11 +451,7 @@ ga_status ga_reduce_node(ga_device *device, ga_node **node, const ga_reduction *
 ga_status ga_publish_reduction(ga_device *device, ga_node *node, const int64_t *strides,
                                int input_count, const ga_array *const *inputs, ga_array **result);
 
-/* ---- selection.c and compact.c ---- */
-
-/* A temporary array, in C order, of a selection's source (0) or its mask (1). */
-ga_status ga_hold_operand(ga_device *device, const ga_node *selection, int index,
-                          ga_array **result);
+/* ---- compact.c ---- */
 
 /* ga_evaluate_node for a selection. */
 ga_status ga_compact(ga_device *device, ga_node *selection, bool alone);

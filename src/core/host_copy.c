@@ -218,7 +218,7 @@ ga_status ga_fetch(const ga_array *array) {
     GA_TRY(ga_store(array, GA_FOR_REQUEST));
     ga_page_range range = ga_pages_of(array, copy->page_shift);
     for (ga_page_range run = ga_next_run(copy, GA_ABSENT, range.low, range.high);
-         run.low < run.high && !storage->shared;
+         run.low < run.high && !storage->shared && storage->node == NULL;
          run = ga_next_run(copy, GA_ABSENT, run.high, range.high)) {
         run = with_read_ahead(copy, run);
         GA_TRY(download_pages(storage, run));

@@ -86,6 +86,9 @@ static ga_status add_patch(const ga_array *whole, int axis, int64_t start, const
     }
     ga_node *value = NULL;
     GA_TRY(ga_read(piece, whole->dtype, &value));
+    if ((*joined)->kind == GA_PATCH) {
+        (*joined)->is_covered = true;
+    }
     *joined = ga_node_new_patch(whole->storage, window, *joined, value);
     return *joined == NULL ? GA_MEMORY_ERROR : GA_OK;
 }

@@ -125,20 +125,24 @@ static bool has_spared_in_vain(const ga_planner *planner) {
     return planner->spared_count > 0 && lost > 0;
 }
 
-/* If small patches race, a new buffer would take more memory than their values do. */
+/* If patches race, a new buffer takes more memory than their values do. That counts where they are
+ * small, or memory has run out. */
 static ga_node *racing_patch_value(const ga_planner *planner) {
     const ga_result *root = &planner->results[0];
-    if (!root->has_raced || root->unchanged <= root->node->size / 2) {
+    if (!root->has_raced ||
+        (root->unchanged <= root->node->size / 2 && !planner->graph->is_starved)) {
         return NULL;
     }
+    ga_node *largest = NULL;
     for (const ga_node *node = root->node; node->kind == GA_PATCH; node = node->operands[0].node) {
         ga_node *value = node->operands[1].node;
         bool reads_home = value->kind == GA_LOAD && value->buffer == ga_home_of(root->node);
-        if (!ga_is_rehearsed(planner, value) && (reads_home || !ga_node_is_leaf(value))) {
-            return value;
+        if (!ga_is_rehearsed(planner, value) && (reads_home || !ga_node_is_leaf(value)) &&
+            (largest == NULL || value->size > largest->size)) {
+            largest = value;
         }
     }
-    return NULL;
+    return largest;
 }
 
 /* It may change the request, and ask to be called again. */

@@ -34,6 +34,7 @@ static ga_status start(ga_device *device, ga_recording **result) {
     if (own != NULL) {
         return ga_refuse_in_capture("capture another");
     }
+    GA_TRY(ga_finish_launches(device));
     ga_recording *recording = ga_allocate(sizeof *recording);
     if (recording == NULL) {
         return GA_MEMORY_ERROR;

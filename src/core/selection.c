@@ -8,8 +8,15 @@
 
 #include <string.h>
 
-/* With fewer than one element in this many, it is quicker to gather them than to work on all. */
+/* With fewer than one element in this many, it is quicker to gather them than to work on all. A
+ * gather skips whole sectors of memory sooner between rows that fill one. */
 #define SPARSE 16
+#define SPARSE_ROWS 3
+#define SECTOR_BYTES 32
+
+/* In adds for each element of the source: reading it once more, and compacting it. */
+#define COST_OF_USE 8
+#define COST_OF_COMPACTION 48
 
 bool ga_is_selection(const ga_array *array) {
     return array != NULL && array->storage->node != NULL &&
@@ -46,6 +53,7 @@ typedef struct {
     ga_array *source;
     ga_array *mask;
     int leading; /* the source's axes that the mask selects from */
+    int wasted_work;
 } unfolded;
 
 static void release_parts(const unfolded *parts) {
@@ -65,7 +73,8 @@ static bool is_same_mask(const ga_node *first, const ga_node *second) {
            ga_same_values(first->ndim, first->strides, second->strides);
 }
 
-ga_status ga_hold_operand(ga_device *device, const ga_node *selection, int index,
+/* A temporary array of a selection's source (0) or its mask (1). */
+static ga_status hold_operand(ga_device *device, const ga_node *selection, int index,
                           ga_array **result) {
     ga_node *operand = selection->operands[index].node;
     int64_t strides[GA_MAX_DIMS];
@@ -78,13 +87,25 @@ ga_status ga_hold_operand(ga_device *device, const ga_node *selection, int index
     return GA_OK;
 }
 
+/* A selection that keeps being worked on is better compacted, unless it is most of its source. */
+static bool is_worth_unfolding(const ga_array *array) {
+    if (!ga_is_selection(array) || array->device->recording != NULL) {
+        return false;
+    }
+    const ga_node *node = array->storage->node;
+    double unselected = 1 - (double)node->size / (double)node->operands[0].node->size;
+    return node->wasted_work * unselected <= COST_OF_COMPACTION;
+}
+
 static ga_status take_apart(const ga_array *selection, unfolded *parts) {
-    const ga_node *node = selection->storage->node;
+    ga_node *node = selection->storage->node;
     GA_TRY(ga_check_not_lent(selection));
+    parts->wasted_work = node->wasted_work;
+    node->wasted_work = (int)ga_smaller(node->wasted_work + COST_OF_USE, INT16_MAX);
     selection->storage->used = true;
     parts->leading = mask_of(selection)->ndim - node->ndim + 1;
-    GA_TRY(ga_hold_operand(selection->device, node, 0, &parts->source));
-    return ga_hold_operand(selection->device, node, 1, &parts->mask);
+    GA_TRY(hold_operand(selection->device, node, 0, &parts->source));
+    return hold_operand(selection->device, node, 1, &parts->mask);
 }
 
 /* Reads an array, without the copies that holding it has added. */
@@ -126,6 +147,7 @@ static ga_status record_selection(const unfolded *parts, int64_t count, ga_array
         return status;
     }
     node->source_size = node->size;
+    node->wasted_work = (int)ga_smaller(parts->wasted_work, INT16_MAX);
     ga_c_strides(ndim, shape, ga_itemsize(node->dtype), node->strides);
     return ga_publish(parts->source->device, node, node->strides, 2, inputs, result);
 }
@@ -155,7 +177,8 @@ ga_status ga_select(const ga_array *array, const ga_array *mask, ga_array **resu
         return GA_OK;
     }
     GA_TRY(count_true(mask, &count));
-    if (count * SPARSE < ga_array_size(mask)) {
+    int64_t row_bytes = ga_array_size(array) / ga_array_size(mask) * ga_itemsize(array->dtype);
+    if (count * (row_bytes < SECTOR_BYTES ? SPARSE : SPARSE_ROWS) < ga_array_size(mask)) {
         return GA_OK;
     }
     GA_TRY(ga_evaluate(mask));
@@ -163,7 +186,7 @@ ga_status ga_select(const ga_array *array, const ga_array *mask, ga_array **resu
     if (version != ga_contents_version(mask)) {
         return GA_OK;
     }
-    unfolded parts = {ga_again(array), over_rows(mask, array->ndim), mask->ndim};
+    unfolded parts = {ga_again(array), over_rows(mask, array->ndim), mask->ndim, 0};
     ga_status status = parts.source == NULL || parts.mask == NULL
                            ? ga_failure()
                            : put_together(&parts, count, result);
@@ -214,7 +237,7 @@ static const ga_array *leading_selection(const ga_call *call) {
     for (int i = 0; first != NULL && i < ga_ops[call->op].operands; i++) {
         const ga_array *array = call->operands[i].array;
         bool suits = ga_is_selection(array)
-                         ? array->ndim == first->ndim && is_same_mask(mask_of(array), mask_of(first))
+                         ? is_worth_unfolding(array) && array->ndim == first->ndim && is_same_mask(mask_of(array), mask_of(first))
                          : array == NULL || (array->ndim < first->ndim && ga_array_size(array) > 0);
         first = suits ? first : NULL;
     }
@@ -224,7 +247,7 @@ static const ga_array *leading_selection(const ga_call *call) {
 static ga_status take_operands_apart(const ga_call *call, unfolded *parts, int64_t *count) {
     const ga_array *first = leading_selection(call);
     ga_shape shape;
-    if (first == NULL || call->device->recording != NULL) {
+    if (first == NULL) {
         return GA_OK;
     }
     GA_TRY(ga_call_shape(call, &shape));
@@ -250,7 +273,8 @@ ga_status ga_apply_to_selections(const ga_call *call, ga_array **result) {
     for (int i = 0; i < GA_MAX_OPERANDS; i++) {
         if (parts[i].mask != NULL) {
             on_sources.operands[i].array = parts[i].source;
-            whole = (unfolded){NULL, parts[i].mask, parts[i].leading};
+            int work = parts[i].wasted_work + ga_op_cost(call->op, call->operands[i].dtype);
+            whole = (unfolded){NULL, parts[i].mask, parts[i].leading, (int)ga_larger(whole.wasted_work, work)};
         }
     }
     if (status == GA_OK && count > 0) {
@@ -301,7 +325,7 @@ ga_status ga_update_selection(const ga_call *call, const ga_array *destination, 
 
 static ga_status unfold(const ga_array *selection, unfolded *parts) {
     GA_RETURN_ENTERED(selection->device,
-                      ga_is_selection(selection) && selection->device->recording == NULL
+                      is_worth_unfolding(selection)
                           ? take_apart(selection, parts)
                           : GA_OK);
 }

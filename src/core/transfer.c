@@ -110,8 +110,8 @@ static ga_status download_dense(const ga_array *array, void *host) {
     bool is_scalar = node != NULL && node->size == 1 && node->dtype == array->dtype;
     char *mailbox = is_scalar && backend->mailbox != NULL ? backend->mailbox(array->device) : NULL;
     bool arrived = false;
-    GA_TRY(mailbox != NULL ? download_by_mail(array, mailbox, host, &arrived)
-                           : ga_store(array, GA_FOR_REQUEST));
+    GA_TRY(mailbox != NULL ? download_by_mail(array, mailbox, host, &arrived) : GA_OK);
+    GA_TRY(arrived ? GA_OK : ga_store(array, GA_FOR_REQUEST));
     return arrived ? GA_OK : download_bytes(array->storage->buffer, array->offset, bytes, host);
 }
 

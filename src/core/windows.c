@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#define MOST_BORDERS 4
+
 bool ga_find_window(const ga_array *array, ga_span *window) {
     const ga_storage *frame = array->storage;
     ga_slice slices[GA_MAX_PATCH_DIMS];
@@ -80,4 +82,31 @@ ga_node *ga_uppermost_in(ga_node *node, const ga_span *window) {
         node = node->operands[0].node;
     }
     return node;
+}
+
+/* A bit for each index at an edge, and one of a few for the others. */
+static uint32_t border_bit(int64_t index, int64_t extent) {
+    if (index == 0 || index == extent) {
+        return 0;
+    }
+    int64_t bit = index <= GA_EDGE ? index - 1 : index - (extent - GA_EDGE) + GA_EDGE;
+    return 1U << (is_inland(index, extent) ? 2 * GA_EDGE + index % 13 : bit);
+}
+
+bool ga_add_borders(const ga_node *patch, uint32_t *borders) {
+    bool is_ragged = false;
+    for (int axis = 0; axis < patch->ndim && !patch->is_covered; axis++) {
+        uint32_t *own = &borders[patch->ndim - 1 - axis];
+        int64_t extent = patch->shape[axis];
+        uint32_t before = *own;
+        if (extent > GA_SHORT_AXIS) {
+            *own |= border_bit(patch->window[axis].low, extent) |
+                    border_bit(ga_span_end(&patch->window[axis]), extent);
+        }
+        /* Those inland count twice, since their parts are large, and seldom share a launch. */
+        is_ragged = is_ragged || (*own != before && __builtin_popcount(*own) +
+                                                            __builtin_popcount(*own >> 2 * GA_EDGE) >
+                                                        MOST_BORDERS);
+    }
+    return is_ragged;
 }
