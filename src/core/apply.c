@@ -81,7 +81,8 @@ static ga_status fill_in(const ga_call *call, const ga_array *target, ga_node *n
     return ga_admit(call->device, node);
 }
 
-ga_status ga_call_node(const ga_call *call, const ga_shape *shape, const ga_array *target, ga_node **result) {
+ga_status ga_call_node(const ga_call *call, const ga_shape *shape, const ga_array *target,
+                       ga_node **result) {
     ga_node *node = ga_node_new(GA_APPLY, call->dtype, shape->ndim, shape->extents, NULL);
     if (node == NULL) {
         return GA_MEMORY_ERROR;

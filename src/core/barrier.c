@@ -45,8 +45,17 @@ static bool find_holders(ga_graph *graph, ga_node *load, uint64_t survey_mark, b
     return found;
 }
 
-static void survey_buffer(ga_buffer *buffer, const ga_region *region, bool unexpanded_only,
-                          ga_survey *survey) {
+static bool reads_any(const ga_node *load, int count, const ga_region *regions) {
+    ga_region read = ga_node_region(load);
+    bool reads = count == 0;
+    for (int i = 0; !reads && i < count; i++) {
+        reads = ga_may_overlap(&read, &regions[i]);
+    }
+    return reads;
+}
+
+static void survey_buffer(ga_buffer *buffer, int count, const ga_region *regions,
+                          bool unexpanded_only, ga_survey *survey) {
     ga_graph *graph = buffer->device->graph;
     uint64_t mark = ga_new_mark(graph);
     survey->evaluate.price = 0;
@@ -56,16 +65,15 @@ static void survey_buffer(ga_buffer *buffer, const ga_region *region, bool unexp
     survey->crowded = false;
     for (ga_link *link = buffer->readers.next; link != &buffer->readers; link = link->next) {
         ga_node *load = GA_MEMBER(link, ga_node, reader);
-        ga_region read = ga_node_region(load);
-        if ((region == NULL || ga_may_overlap(&read, region)) &&
+        if (reads_any(load, count, regions) &&
             find_holders(graph, load, mark, unexpanded_only, &survey->evaluate)) {
             add_to_remedy(&survey->snapshot, load);
         }
     }
 }
 
-void ga_survey_readers(ga_buffer *buffer, const ga_region *region, ga_survey *survey) {
-    survey_buffer(buffer, region, false, survey);
+void ga_survey_readers(ga_buffer *buffer, int count, const ga_region *regions, ga_survey *survey) {
+    survey_buffer(buffer, count, regions, false, survey);
     /* Each write asks every reader, so a loop that keeps one a round would take quadratic time. */
     int readers = buffer->references - 1;
     survey->crowded = readers > CROWD && buffer->bytes / readers < LAUNCH_PRICE;
@@ -125,7 +133,7 @@ ga_status ga_save_readers(ga_buffer *buffer, bool is_shared, const ga_survey *su
 ga_status ga_clear_readers(const ga_array *array, const ga_region *region) {
     ga_survey survey;
     for (;;) {
-        survey_buffer(array->storage->buffer, region, false, &survey);
+        survey_buffer(array->storage->buffer, region != NULL, region, false, &survey);
         if (ga_survey_is_clear(&survey)) {
             return GA_OK;
         }
@@ -140,7 +148,7 @@ ga_status ga_detach_readers(const ga_array *array) {
 static ga_status dismiss_readers(ga_buffer *buffer) {
     ga_survey survey;
     for (;;) {
-        survey_buffer(buffer, NULL, true, &survey);
+        survey_buffer(buffer, 0, NULL, true, &survey);
         if (survey.evaluate.count > 0) {
             GA_TRY(apply_remedy(buffer->device, &survey.evaluate, true, GA_FOR_MEMORY));
         } else if (survey.snapshot.count > 0 && survey.snapshot.price < buffer->bytes) {

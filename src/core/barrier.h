@@ -13,15 +13,15 @@ typedef struct {
     ga_node *nodes[GA_SURVEY_BATCH];
 } ga_remedy;
 
-/* Who still needs the old contents of a region. Nodes marked `settled` do not. */
+/* Who still needs the old contents of some regions. Nodes marked `settled` do not. */
 typedef struct {
     ga_remedy evaluate; /* the held values that depend on it */
     ga_remedy snapshot; /* the loads through which they do */
     bool crowded;       /* the buffer has so many readers that leaving it costs less than asking */
 } ga_survey;
 
-/* A NULL region is the whole buffer. */
-void ga_survey_readers(ga_buffer *buffer, const ga_region *region, ga_survey *survey);
+/* No regions stand for the whole buffer. */
+void ga_survey_readers(ga_buffer *buffer, int count, const ga_region *regions, ga_survey *survey);
 
 static inline bool ga_survey_is_clear(const ga_survey *survey) {
     return survey->snapshot.count == 0 && !survey->crowded;

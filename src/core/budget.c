@@ -51,7 +51,8 @@ static void tally(ga_graph *graph, ga_node *root) {
         graph->tally.constants += node->kind == GA_CONSTANT;
         graph->tally.leaves += node->kind == GA_LOAD || node->kind == GA_INDEX;
         /* A part reads only one of a patch's operands. */
-        graph->tally.leaves -= node->kind == GA_PATCH && node->operands[0].node->kind != GA_CONSTANT;
+        graph->tally.leaves -=
+            node->kind == GA_PATCH && node->operands[0].node->kind != GA_CONSTANT;
         if (node->kind == GA_PATCH && ga_add_borders(node, graph->tally.borders)) {
             graph->tally.is_ragged = true;
         }
@@ -213,8 +214,8 @@ static ga_node *write_that_keeps_orphans(ga_graph *graph) {
 ga_status ga_limit_orphans(ga_device *device) {
     ga_graph *graph = device->graph;
     /* Their readers are from before a recording, which must not take them over. */
-    for (ga_node *write = write_that_keeps_orphans(graph); write != NULL && device->recording == NULL;
-         write = write_that_keeps_orphans(graph)) {
+    for (ga_node *write = write_that_keeps_orphans(graph);
+         write != NULL && device->recording == NULL; write = write_that_keeps_orphans(graph)) {
         ga_status status = ga_evaluate_node(device, write, GA_FOR_MEMORY);
         if (status == GA_MEMORY_ERROR) {
             break;

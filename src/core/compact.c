@@ -100,11 +100,11 @@ static ga_status scatter(compaction *job, bool alone) {
     }
     ga_node *effect =
         combine(job, GA_OP_STORE_AT,
-                (ga_node *[]){table, read_operand(NULL, GA_INT64, job->rows->bytes), offsets_of(job),
-                              ga_node_retain(selection->operands[0].node)});
-    ga_status status =
-        effect == NULL ? GA_MEMORY_ERROR
-                       : ga_launch_effect(job->device, &(ga_request){effect, .alone = alone});
+                (ga_node *[]){table, read_operand(NULL, GA_INT64, job->rows->bytes),
+                              offsets_of(job), ga_node_retain(selection->operands[0].node)});
+    ga_status status = effect == NULL
+                           ? GA_MEMORY_ERROR
+                           : ga_launch_effect(job->device, &(ga_request){effect, .alone = alone});
     ga_node_release(effect);
     return status;
 }

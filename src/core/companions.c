@@ -3,8 +3,9 @@
  * A held value that shares a pending node with the launch is stored by it too. Left pending, the
  * variables of a loop would drag ever longer histories along, and each round would compile.
  *
- * A *step* is a map that computes a write, a value with patches or one that is sliced. The named values beneath it, such
- * as fluxes, are seldom read again, so it *spares* them, unless that has begun such a history. */
+ * A *step* is a map that computes a write, a value with patches or one that is sliced. The named
+ * values beneath it, such as fluxes, are seldom read again, so it *spares* them, unless that has
+ * begun such a history. */
 #include "core/planner.h"
 
 /* How many edges a search follows beyond the plan's own, and how many values it considers. */
@@ -142,8 +143,7 @@ static void store_shared_reductions(ga_planner *planner, const ga_request *reque
         ga_node *node = visit->node;
         if (node->reduction_depth > 0 && planner->maps[visit->map].level == GA_OUTER &&
             !ga_is_due(node->storage) && is_wanted(planner, request, node) &&
-            whole_visit(planner, node) == visit &&
-            has_user_outside(planner, node)) {
+            whole_visit(planner, node) == visit && has_user_outside(planner, node)) {
             (void)ga_add_output(planner, node, visit->step, visit->map);
         }
     }
@@ -217,7 +217,8 @@ static void add_writes(ga_planner *planner, const ga_request *request, bool spar
         ga_node *node = GA_MEMBER(link, ga_storage, due)->node;
         int map = map_for(planner, request, node);
         bool is_scratch = spares && ga_home_of(node) == NULL && ga_last_visit(planner, node) >= 0;
-        if (map >= 0 && !is_scratch && is_wanted(planner, request, node) && shares_work(planner, node)) {
+        if (map >= 0 && !is_scratch && is_wanted(planner, request, node) &&
+            shares_work(planner, node)) {
             (void)try_to_add(planner, node, map);
         }
     }
@@ -300,7 +301,8 @@ static void add_other_variables(ga_planner *planner, const ga_request *request) 
 }
 
 static void list_spared(ga_planner *planner, const ga_request *request) {
-    for (int i = 0; i < planner->progress.visit_count && planner->spared_count < GA_MAX_SPARED; i++) {
+    for (int i = 0; i < planner->progress.visit_count && planner->spared_count < GA_MAX_SPARED;
+         i++) {
         const ga_visit *visit = &planner->visits[i];
         if (visit->earlier < 0 && visit->node->storage != NULL &&
             is_wanted(planner, request, visit->node)) {
@@ -313,8 +315,9 @@ ga_node *ga_add_companions(ga_planner *planner, const ga_request *request) {
     /* A map stays a map: a second loop would slow the root down. */
     planner->may_open_loop = false;
     bool replays = replays_history(planner);
-    bool is_step = has_own_result(request) && planner->plan->inner_dims == 0 &&
-                   (ga_is_due(request->root->storage) || request->root->has_patch || request->is_sliced);
+    bool is_step =
+        has_own_result(request) && planner->plan->inner_dims == 0 &&
+        (ga_is_due(request->root->storage) || request->root->has_patch || request->is_sliced);
     bool spares = is_step && !replays && !request->stores_all;
     ga_node *first = spares ? NULL : add_held_values(planner, request, replays);
     if (first != NULL) {

@@ -74,10 +74,11 @@ static bool reads_neighbours(ga_node *value, const ga_array *destination) {
     ga_walk_add(&walk, value);
     for (ga_node *node = ga_walk_next(&walk); node != NULL; node = ga_walk_next(&walk)) {
         ga_region read = ga_node_region(node);
-        if (node->kind == GA_LOAD ? node->buffer == storage->buffer && read.offset != written.offset &&
-                                        ga_may_overlap(&read, &written)
-                                  : node->kind == GA_VIEW && node->operands[0].node == storage->node &&
-                                        node->size != ga_array_size(destination)) {
+        if (node->kind == GA_LOAD
+                ? node->buffer == storage->buffer && read.offset != written.offset &&
+                      ga_may_overlap(&read, &written)
+                : node->kind == GA_VIEW && node->operands[0].node == storage->node &&
+                      node->size != ga_array_size(destination)) {
             return true;
         }
         if (node != storage->node) {
@@ -95,7 +96,9 @@ static bool is_worth_patching(const ga_array *destination, const ga_span *window
     bool is_heavy = storage->bytes >= BYTES_WORTH_LAUNCHES;
     int inland_axes = ga_count_inland_axes(storage, window);
     if (count_parts(storage, window) > GA_MAX_LAUNCHES ||
-        inland_axes > (!is_large ? 0 : is_heavy ? GA_MAX_PATCH_DIMS : 1)) {
+        inland_axes > (!is_large  ? 0
+                       : is_heavy ? GA_MAX_PATCH_DIMS
+                                  : 1)) {
         return false;
     }
     if (storage->node != NULL) {
@@ -136,6 +139,10 @@ ga_status ga_defer_write(const ga_array *destination, ga_node *value, bool is_ke
     *is_deferred = false;
     /* A value that the user keeps can read the array afterwards, and so needs no memory. */
     if (!ga_may_defer(destination->storage) || (is_kept && !ga_is_pending(destination))) {
+        return GA_OK;
+    }
+    /* On the CPU a reduction can take long, and Ctrl-C must be able to take the write back. */
+    if (destination->device->backend->is_host && value->reduction_depth > 0) {
         return GA_OK;
     }
     if (!ga_array_is_whole(destination)) {

@@ -25,7 +25,8 @@ static bool writes_in_place(const ga_planner *planner) {
 }
 
 static void complete_drafts(ga_planner *planner, bool is_abandonable) {
-    for (ga_draft *draft = planner->drafts; draft < planner->drafts + planner->draft_count; draft++) {
+    for (ga_draft *draft = planner->drafts; draft < planner->drafts + planner->draft_count;
+         draft++) {
         draft->plan.is_abandonable = is_abandonable;
         for (int store = 0; store < draft->plan.store_count; store++) {
             const ga_result *result = ga_result_of(planner, draft->outputs[store]);
@@ -109,7 +110,8 @@ ga_status ga_launch(ga_device *device, ga_reason reason) {
     bool is_in_place = writes_in_place(planner);
     ga_status status = find_buffers(device);
     if (status == GA_OK) {
-        complete_drafts(planner, reason != GA_FOR_WRITE && !is_in_place && !ga_is_recording(device));
+        complete_drafts(planner,
+                        reason != GA_FOR_WRITE && !is_in_place && !ga_is_recording(device));
         planner->reason = reason;
         planner->unfinished = planner->draft_count;
         status = run_drafts(device);
@@ -118,7 +120,8 @@ ga_status ga_launch(ga_device *device, ga_reason reason) {
         note_what_has_run(planner);
         retain_results(planner);
         commit_results(device->graph);
-    } else if (is_in_place && planner->unfinished > 0 && planner->unfinished < planner->draft_count) {
+    } else if (is_in_place && planner->unfinished > 0 &&
+               planner->unfinished < planner->draft_count) {
         keep_unfinished(planner);
     } else {
         planner->unfinished = 0;
@@ -163,7 +166,7 @@ static ga_status launch_toward(ga_device *device, goal *wanted, bool alone) {
     }
     ga_plan_toward(planner, (ga_request){wanted->node, .alone = alone,
                                          .is_sliced = wanted->reason == GA_FOR_SLICE,
- .stores_all = wanted->reason == GA_FOR_HOLDER});
+                                         .stores_all = wanted->reason == GA_FOR_HOLDER});
     for (int i = 0; i < planner->result_count; i++) {
         if (planner->results[i].must_make_way) {
             return ga_make_way_home(planner, &planner->results[i]);

@@ -68,6 +68,15 @@ static inline int64_t ga_span_end(const ga_span *span) {
     return span->low + span->step * (span->count - 1) + 1;
 }
 
+/* A span's bounds, widened over the indices that its step would pass over anyway. */
+static inline int64_t ga_span_floor(const ga_span *span) {
+    return span->low - span->step + 1;
+}
+
+static inline int64_t ga_span_ceiling(const ga_span *span) {
+    return span->low + span->step * span->count;
+}
+
 /* A value that never changes. Once computed, the node turns into a GA_LOAD of the result, which
  * all its users then read. Operands broadcast to the node's shape. No node is empty. */
 struct ga_node {
@@ -88,10 +97,10 @@ struct ga_node {
     bool is_short; /* a reduction that may be unrolled, and so adds nothing to the depth */
 
     int64_t sliced_elements; /* that slices of it have read */
-    bool is_reduced;     /* a reduction has been recorded over it */
-    uint8_t runs;        /* launches that have computed it and left it pending; saturates */
-    bool settled;        /* the launch being prepared will replace it */
-    ga_storage *storage; /* the pending array that it is the value of: then it is "held" */
+    bool is_reduced;         /* a reduction has been recorded over it */
+    uint8_t runs;            /* launches that have computed it and left it pending; saturates */
+    bool settled;            /* the launch being prepared will replace it */
+    ga_storage *storage;     /* the pending array that it is the value of: then it is "held" */
     ga_link users;
     ga_operand_edge operands[GA_MAX_OPERANDS];
     union {
@@ -110,7 +119,8 @@ struct ga_node {
             ga_span *window; /* a span for each axis */
             bool is_covered; /* by the next piece of its join, which counts as one border */
         };
-        int wasted_work; /* GA_SELECTION: the cost of its uses so far, had its mask been all false */
+        int wasted_work; /* GA_SELECTION: the cost of its uses so far, had its mask been all false
+                          */
     };
 
     /* Scratch for traversals. A mark is set if it equals the traversal's number. */
@@ -152,7 +162,7 @@ struct ga_storage {
     int64_t looks;
     ga_link pending;
     uint64_t pending_since; /* by ga_new_mark */
-    ga_link due; /* while it is pending because of a write */
+    ga_link due;            /* while it is pending because of a write */
 
     /* Its *frame*: the array that it was made as, or last written as a whole. A node has this. */
     ga_dtype dtype;
@@ -413,7 +423,8 @@ ga_status ga_defer_write(const ga_array *destination, ga_node *value, bool is_ke
 
 /* The node of a call whose operands broadcast to a non-empty `shape`, within the budgets.
  * `target` is the array that it is to be written to, or NULL. */
-ga_status ga_call_node(const ga_call *call, const ga_shape *shape, const ga_array *target, ga_node **result);
+ga_status ga_call_node(const ga_call *call, const ga_shape *shape, const ga_array *target,
+                       ga_node **result);
 
 /* The shape that a call's operands broadcast to. */
 ga_status ga_call_shape(const ga_call *call, ga_shape *shape);

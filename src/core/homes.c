@@ -5,11 +5,10 @@
 #include "core/barrier.h"
 #include "core/planner.h"
 
-/* A reduction of this many adds takes a processor some tenths of a second. */
-#define LONG_WORK 1e9
-
 /* Making way for one write may compute another, which then makes its own. */
 #define MOST_WAYS_AT_ONCE 8
+
+#define MOST_WINDOWS 8
 
 static ga_region access_region(const ga_plan *plan, const ga_access *access) {
     return (ga_region){ga_plan_dims(plan), access->itemsize, access->address, plan->extents,
@@ -42,21 +41,40 @@ bool ga_store_races(const ga_draft *draft, int store, const ga_buffer *buffer,
     return false;
 }
 
-bool ga_is_too_long_to_write(const ga_device *device) {
-    const ga_plan *plan = device->graph->planner->plan;
-    if (!device->backend->is_host || plan->inner_dims == 0 || ga_plan_stores_inner(plan)) {
-        return false;
+/* The windows of a few patches that lie straight on a home's old contents. */
+typedef struct {
+    int count; /* 0 if all of it may change */
+    ga_region regions[MOST_WINDOWS];
+    int64_t shapes[MOST_WINDOWS][GA_MAX_PATCH_DIMS];
+    int64_t strides[MOST_WINDOWS][GA_MAX_PATCH_DIMS];
+} changes;
+
+static void find_changes(const ga_storage *storage, changes *found) {
+    const ga_node *node = storage->node;
+    int count = 0;
+    for (; node->kind == GA_PATCH && count < MOST_WINDOWS; node = node->operands[0].node, count++) {
+        ga_region *region = &found->regions[count];
+        *region = (ga_region){node->ndim, ga_itemsize(node->dtype), 0, found->shapes[count],
+                              found->strides[count]};
+        for (int axis = 0; axis < node->ndim; axis++) {
+            region->offset += node->window[axis].low * storage->strides[axis];
+            found->shapes[count][axis] = node->window[axis].count;
+            found->strides[count][axis] = node->window[axis].step * storage->strides[axis];
+        }
     }
-    return (double)ga_plan_outer_size(plan) * (double)ga_plan_inner_size(plan) * plan->cost >
-           LONG_WORK;
+    bool is_on_home = node->kind == GA_LOAD && node->buffer == storage->home && node->offset == 0 &&
+                      ga_same_values(node->ndim, node->strides, storage->strides);
+    found->count = is_on_home ? count : 0;
 }
 
-/* Who would still read a home after the launches. */
-static void survey_home(const ga_planner *planner, ga_buffer *home, ga_survey *survey) {
+/* Who would still read what the launches change in a home. */
+static void survey_home(const ga_planner *planner, const ga_storage *storage, ga_survey *survey) {
+    changes changed;
+    find_changes(storage, &changed);
     for (int i = 0; i < planner->result_count; i++) {
         planner->results[i].node->settled = true;
     }
-    ga_survey_readers(home, NULL, survey);
+    ga_survey_readers(storage->home, changed.count, changed.regions, survey);
     for (int i = 0; i < planner->result_count; i++) {
         planner->results[i].node->settled = false;
     }
@@ -64,11 +82,11 @@ static void survey_home(const ga_planner *planner, ga_buffer *home, ga_survey *s
 
 static void find_home(const ga_planner *planner, ga_result *result) {
     const ga_storage *storage = result->node->storage;
-    if (ga_home_of(result->node) == NULL || ga_is_too_long_to_write(storage->device)) {
+    if (ga_home_of(result->node) == NULL) {
         return;
     }
     ga_survey survey;
-    survey_home(planner, storage->home, &survey);
+    survey_home(planner, storage, &survey);
     bool is_clear = ga_survey_is_clear(&survey);
     result->must_make_way = !is_clear && !ga_survey_favours_moving(&survey, storage->bytes) &&
                             !storage->is_making_way &&
@@ -104,7 +122,7 @@ ga_status ga_make_way_home(ga_planner *planner, const ga_result *result) {
     ga_storage *storage = result->node->storage;
     ga_buffer *home = result->home;
     ga_survey survey;
-    survey_home(planner, home, &survey);
+    survey_home(planner, storage, &survey);
     home->references++;
     storage->is_making_way = true;
     planner->graph->ways_being_made++;

@@ -81,7 +81,8 @@ static ga_status add_patch(const ga_array *whole, int axis, int64_t start, const
     for (int own = whole->ndim - 1, value_axis = 0; own >= 0; own--) {
         bool is_lacking = own == axis && piece->ndim < whole->ndim;
         int64_t count = is_lacking ? 1 : piece->shape[piece->ndim - 1 - value_axis];
-        window[own] = (ga_span){own == axis ? start : 0, 1, count, count > 1 ? value_axis : -1, false};
+        window[own] =
+            (ga_span){own == axis ? start : 0, 1, count, count > 1 ? value_axis : -1, false};
         value_axis += !is_lacking;
     }
     ga_node *value = NULL;
@@ -169,9 +170,10 @@ ga_status ga_roll(const ga_array *array, int axis, int64_t shift, ga_array **res
     ga_strides_like(model.ndim, model.shape, model.itemsize, 1, &model, strides);
     ga_array *pieces[] = {stretch(array, axis, kept, shift), stretch(array, axis, 0, kept)};
     ga_blueprint blueprint = {array->device, array->dtype, array->ndim, array->shape, strides};
-    ga_status status = pieces[0] == NULL || pieces[1] == NULL
-                           ? ga_failure()
-                           : ga_joined(&blueprint, axis, 2, (const ga_array *const *)pieces, result);
+    ga_status status =
+        pieces[0] == NULL || pieces[1] == NULL
+            ? ga_failure()
+            : ga_joined(&blueprint, axis, 2, (const ga_array *const *)pieces, result);
     ga_array_release(pieces[0]);
     ga_array_release(pieces[1]);
     return status;

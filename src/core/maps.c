@@ -95,7 +95,8 @@ int ga_keep_map(ga_planner *planner) {
     int count = planner->progress.map_count;
     uint64_t hash = hash_of(&planner->maps[count]);
     for (int map = count - 1; map >= 0; map--) {
-        if (planner->map_hashes[map] == hash && same_map(&planner->maps[map], &planner->maps[count])) {
+        if (planner->map_hashes[map] == hash &&
+            same_map(&planner->maps[map], &planner->maps[count])) {
             return map;
         }
     }
@@ -244,9 +245,9 @@ static uint64_t row_axes_of(const ga_planner *planner, const ga_node *node, cons
 
 int ga_lift_map(ga_planner *planner, const ga_node *node, int map) {
     const ga_map *own = &planner->maps[map];
-    if (!planner->may_add_passes || own->level != GA_INNER ||
-        !ga_needs_computing(planner, node) || planner->progress.map_count == GA_MAX_MAPS ||
-        planner->plan->outer_dims >= GA_MAX_DIMS || ga_plan_inner_size(planner->plan) == 1 ||
+    if (!planner->may_add_passes || own->level != GA_INNER || !ga_needs_computing(planner, node) ||
+        planner->progress.map_count == GA_MAX_MAPS || planner->plan->outer_dims >= GA_MAX_DIMS ||
+        ga_plan_inner_size(planner->plan) == 1 ||
         axes_followed(node, own) >> planner->plan->outer_dims != 0) {
         return map;
     }

@@ -45,8 +45,9 @@ ga_node *ga_node_new_patch(const ga_storage *frame, const ga_span *window, ga_no
                            ga_node *value) {
     ga_region region = {.ndim = frame->ndim, .shape = frame->shape, .strides = frame->strides};
     size_t bytes = sizeof(ga_span) * (size_t)frame->ndim;
-    ga_node *node =
-        base != NULL && value != NULL ? allocate_node(GA_PATCH, frame->dtype, &region, bytes) : NULL;
+    ga_node *node = base != NULL && value != NULL
+                        ? allocate_node(GA_PATCH, frame->dtype, &region, bytes)
+                        : NULL;
     if (node == NULL) {
         ga_node_release(base);
         ga_node_release(value);

@@ -26,8 +26,8 @@ static int64_t divide_down(int64_t number, int64_t divisor) {
 
 /* False if no position lies in the span. */
 static bool cross(ga_slice index, int64_t extent, const ga_span *span, crossing *found) {
-    int64_t low = span->low - index.start;
-    int64_t high = ga_span_end(span) - 1 - index.start;
+    int64_t low = ga_span_floor(span) - index.start;
+    int64_t high = ga_span_ceiling(span) - 1 - index.start;
     int64_t step = index.axis < 0 ? 1 : llabs(index.step);
     int64_t first = index.step < 0 ? -high : low;
     int64_t last = index.step < 0 ? -low : high;
@@ -40,7 +40,8 @@ static bool cross(ga_slice index, int64_t extent, const ga_span *span, crossing 
     if (found->first < found->last) {
         found->period = span->step / ga_common_divisor(step, span->step);
     }
-    return found->period > 1 || (index.step * found->first - low) % span->step == 0;
+    return found->period > 1 ||
+           (index.start + index.step * found->first - span->low) % span->step == 0;
 }
 
 static void add_cut(ga_cuts *cuts, int64_t index) {
@@ -103,8 +104,8 @@ static int map_into_window(ga_planner *planner, const ga_node *patch, const ga_m
 static int count_operands_with_patches(const ga_node *node) {
     int count = 0;
     for (int i = 0; i < node->operand_count; i++) {
-        count += node->operands[i].node->has_patch && (i == 0 || node->operands[i].node !=
-                                                                     node->operands[0].node);
+        count += node->operands[i].node->has_patch &&
+                 (i == 0 || node->operands[i].node != node->operands[0].node);
     }
     return count;
 }
@@ -113,9 +114,11 @@ static int count_operands_with_patches(const ga_node *node) {
  * or rather the last above it that the user holds. */
 static ga_node *worth_separating(const ga_planner *planner, const ga_frame *patch) {
     ga_node *held = NULL;
-    for (const ga_frame *frame = planner->frames + planner->first_separable; frame <= patch; frame++) {
+    for (const ga_frame *frame = planner->frames + planner->first_separable; frame <= patch;
+         frame++) {
         ga_node *node = frame->node;
-        if (node->reduction_depth > 0 || node->ndim > GA_MAX_PATCH_DIMS || ga_node_is_expanded(node)) {
+        if (node->reduction_depth > 0 || node->ndim > GA_MAX_PATCH_DIMS ||
+            ga_node_is_expanded(node)) {
             held = NULL;
             continue;
         }
@@ -142,15 +145,16 @@ int ga_map_through_patch(ga_planner *planner, ga_frame *frame) {
         if (!cross(index, extent, &patch->window[axis], found)) {
             return frame->map;
         }
-        loops[axis] = found->last - found->first + 1 < extent || found->period > 1 ? index.axis : -1;
+        loops[axis] =
+            found->last - found->first + 1 < extent || found->period > 1 ? index.axis : -1;
         is_cut = is_cut || loops[axis] >= 0;
         has_middle = has_middle && found->first <= extent / 2 && extent / 2 <= found->last;
     }
     if (is_cut && (!planner->may_cut || planner->plan->inner_dims > 0)) {
-        bool is_beside_reduction = planner->may_cut && map->level == GA_OUTER &&
-                                   planner->reduction != NULL;
-        planner->needed = is_beside_reduction ? (ga_node *)planner->reduction
-                                              : worth_separating(planner, frame);
+        bool is_beside_reduction =
+            planner->may_cut && map->level == GA_OUTER && planner->reduction != NULL;
+        planner->needed =
+            is_beside_reduction ? (ga_node *)planner->reduction : worth_separating(planner, frame);
         return -1;
     }
     for (int axis = 0; is_cut && axis < patch->ndim; axis++) {

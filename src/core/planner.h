@@ -156,9 +156,6 @@ bool ga_plan_parts(ga_planner *planner);
 bool ga_store_races(const ga_draft *draft, int store, const ga_buffer *buffer,
                     const ga_draft *reader, bool is_shared);
 
-/* A write cannot be given up halfway, but computing its value elsewhere can. */
-bool ga_is_too_long_to_write(const ga_device *device);
-
 /* Gives the results the homes that other readers leave them. */
 void ga_find_homes(ga_planner *planner);
 

@@ -26,8 +26,7 @@ static bool match_axis(const ga_array *array, int axis, ga_slice *slices) {
         }
         int64_t step = array->strides[axis] == stride ? 1 : array->strides[axis] / stride;
         int64_t last = slices[own].start + step * (array->shape[axis] - 1);
-        if (step * stride == array->strides[axis] && last >= 0 &&
-            last < frame->shape[own]) {
+        if (step * stride == array->strides[axis] && last >= 0 && last < frame->shape[own]) {
             slices[own].axis = axis;
             slices[own].step = step;
             return true;
@@ -122,8 +121,8 @@ static ga_node *read_stored(const ga_array *array) {
     }
     ga_region distinct = region;
     distinct.shape = shape;
-    return ga_convert(load(array->storage->buffer, array->dtype, &distinct), GA_OP_CAST, array->dtype,
-                   &region);
+    return ga_convert(load(array->storage->buffer, array->dtype, &distinct), GA_OP_CAST,
+                      array->dtype, &region);
 }
 
 ga_node *ga_read_frame(const ga_storage *storage) {
@@ -167,7 +166,8 @@ static ga_status peek(const ga_array *array, ga_array **result) {
     bool is_slice = false;
     *result = NULL;
     GA_TRY(ga_check_use(array));
-    if (!ga_is_pending(array) || array->storage->node->kind == GA_SELECTION || ga_array_size(array) == 0) {
+    if (!ga_is_pending(array) || array->storage->node->kind == GA_SELECTION ||
+        ga_array_size(array) == 0) {
         return ga_lazy_copy(array, array->dtype, NULL, result);
     }
     if (!ga_find_slices(array, slices, &is_slice)) {

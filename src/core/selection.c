@@ -75,7 +75,7 @@ static bool is_same_mask(const ga_node *first, const ga_node *second) {
 
 /* A temporary array of a selection's source (0) or its mask (1). */
 static ga_status hold_operand(ga_device *device, const ga_node *selection, int index,
-                          ga_array **result) {
+                              ga_array **result) {
     ga_node *operand = selection->operands[index].node;
     int64_t strides[GA_MAX_DIMS];
     ga_c_strides(operand->ndim, operand->shape, ga_itemsize(operand->dtype), strides);
@@ -173,7 +173,8 @@ ga_status ga_select(const ga_array *array, const ga_array *mask, ga_array **resu
     int64_t count = 0;
     int64_t version = ga_contents_version(mask);
     *result = NULL;
-    if (!ga_budgets.fusion || version == 0 || ga_array_size(mask) <= ga_larger(ga_budgets.small_size, 1)) {
+    if (!ga_budgets.fusion || version == 0 ||
+        ga_array_size(mask) <= ga_larger(ga_budgets.small_size, 1)) {
         return GA_OK;
     }
     GA_TRY(count_true(mask, &count));
@@ -237,7 +238,8 @@ static const ga_array *leading_selection(const ga_call *call) {
     for (int i = 0; first != NULL && i < ga_ops[call->op].operands; i++) {
         const ga_array *array = call->operands[i].array;
         bool suits = ga_is_selection(array)
-                         ? is_worth_unfolding(array) && array->ndim == first->ndim && is_same_mask(mask_of(array), mask_of(first))
+                         ? is_worth_unfolding(array) && array->ndim == first->ndim &&
+                               is_same_mask(mask_of(array), mask_of(first))
                          : array == NULL || (array->ndim < first->ndim && ga_array_size(array) > 0);
         first = suits ? first : NULL;
     }
@@ -274,7 +276,8 @@ ga_status ga_apply_to_selections(const ga_call *call, ga_array **result) {
         if (parts[i].mask != NULL) {
             on_sources.operands[i].array = parts[i].source;
             int work = parts[i].wasted_work + ga_op_cost(call->op, call->operands[i].dtype);
-            whole = (unfolded){NULL, parts[i].mask, parts[i].leading, (int)ga_larger(whole.wasted_work, work)};
+            whole = (unfolded){NULL, parts[i].mask, parts[i].leading,
+                               (int)ga_larger(whole.wasted_work, work)};
         }
     }
     if (status == GA_OK && count > 0) {
@@ -325,9 +328,7 @@ ga_status ga_update_selection(const ga_call *call, const ga_array *destination, 
 
 static ga_status unfold(const ga_array *selection, unfolded *parts) {
     GA_RETURN_ENTERED(selection->device,
-                      is_worth_unfolding(selection)
-                          ? take_apart(selection, parts)
-                          : GA_OK);
+                      is_worth_unfolding(selection) ? take_apart(selection, parts) : GA_OK);
 }
 
 static ga_status reduce_under_mask(const unfolded *parts, ga_reduction reduction,
@@ -349,8 +350,9 @@ static ga_status reduce_under_mask(const unfolded *parts, ga_reduction reduction
     ga_array_release(padded);
     GA_TRY(status);
     extra = reduction.keep_dims ? extra : 0;
-    ga_array *view = ga_viewed(total, &(ga_region){total->ndim - extra, ga_itemsize(total->dtype), 0,
-                                                   total->shape + extra, total->strides + extra});
+    ga_array *view =
+        ga_viewed(total, &(ga_region){total->ndim - extra, ga_itemsize(total->dtype), 0,
+                                      total->shape + extra, total->strides + extra});
     ga_array_release(total);
     return ga_deliver(GA_OK, view, result);
 }

@@ -2,7 +2,8 @@
  *
  * Work on a selection is done on all of its source, and then selected again, reduced under the mask
  * or written back under it. Any other use *compacts* it. As in engine.h, each function enters the
- * device by itself; one that has `is_done` or a result leaves it false or NULL if it does not apply.
+ * device by itself; one that has `is_done` or a result leaves it false or NULL if it does not
+ * apply.
  */
 #ifndef GA_CORE_SELECTION_H
 #define GA_CORE_SELECTION_H

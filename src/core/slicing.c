@@ -61,7 +61,8 @@ static void note_node(survey *found, stage *current, const ga_node *node) {
         current->computes = true;
     }
     current->shifts = current->shifts || (node->kind == GA_VIEW && node->is_slice);
-    found->must_store = found->must_store || node->kind == GA_REDUCE || ga_op_uses_table(node->op) ||
+    found->must_store = found->must_store || node->kind == GA_REDUCE ||
+                        ga_op_uses_table(node->op) ||
                         (node->runs > 0 && current->computes && !ga_node_is_leaf(node));
 }
 
@@ -75,7 +76,8 @@ static void survey_stage(survey *found, stage *current) {
         }
         note_node(found, current, node);
         /* A slice of a write is here only if stays_within_step has let it be. */
-        if (node->kind != GA_VIEW || !node->is_slice || !ga_is_due(node->operands[0].node->storage)) {
+        if (node->kind != GA_VIEW || !node->is_slice ||
+            !ga_is_due(node->operands[0].node->storage)) {
             ga_walk_add_operands(&walk, node);
         }
     }

@@ -18,9 +18,10 @@ bool ga_find_window(const ga_array *array, ga_span *window) {
     for (int axis = 0; axis < frame->ndim; axis++) {
         ga_slice slice = slices[axis];
         int64_t count = slice.axis < 0 ? 1 : array->shape[slice.axis];
-        window[axis] = (ga_span){slice.start + ga_smaller(slice.step, 0) * (count - 1),
-                                 slice.axis < 0 ? 1 : llabs(slice.step), count,
-                                 slice.axis < 0 ? -1 : array->ndim - 1 - slice.axis, slice.step < 0};
+        window[axis] =
+            (ga_span){slice.start + ga_smaller(slice.step, 0) * (count - 1),
+                      slice.axis < 0 ? 1 : llabs(slice.step), count,
+                      slice.axis < 0 ? -1 : array->ndim - 1 - slice.axis, slice.step < 0};
     }
     return true;
 }
@@ -86,7 +87,7 @@ ga_node *ga_uppermost_in(ga_node *node, const ga_span *window) {
 
 /* A bit for each index at an edge, and one of a few for the others. */
 static uint32_t border_bit(int64_t index, int64_t extent) {
-    if (index == 0 || index == extent) {
+    if (index <= 0 || index >= extent) {
         return 0;
     }
     int64_t bit = index <= GA_EDGE ? index - 1 : index - (extent - GA_EDGE) + GA_EDGE;
@@ -100,13 +101,14 @@ bool ga_add_borders(const ga_node *patch, uint32_t *borders) {
         int64_t extent = patch->shape[axis];
         uint32_t before = *own;
         if (extent > GA_SHORT_AXIS) {
-            *own |= border_bit(patch->window[axis].low, extent) |
-                    border_bit(ga_span_end(&patch->window[axis]), extent);
+            *own |= border_bit(ga_span_floor(&patch->window[axis]), extent) |
+                    border_bit(ga_span_ceiling(&patch->window[axis]), extent);
         }
         /* Those inland count twice, since their parts are large, and seldom share a launch. */
-        is_ragged = is_ragged || (*own != before && __builtin_popcount(*own) +
-                                                            __builtin_popcount(*own >> 2 * GA_EDGE) >
-                                                        MOST_BORDERS);
+        is_ragged =
+            is_ragged ||
+            (*own != before &&
+             __builtin_popcount(*own) + __builtin_popcount(*own >> 2 * GA_EDGE) > MOST_BORDERS);
     }
     return is_ragged;
 }

@@ -5,6 +5,9 @@
 #include "core/selection.h"
 #include "core/small.h"
 
+/* A reduction of this many adds takes a processor some tenths of a second. */
+#define LONG_WORK 1e9
+
 typedef struct {
     const ga_array *destination;
     ga_node *value; /* of the destination's dtype */
@@ -19,8 +22,7 @@ typedef struct {
 /* After the write, a held right-hand side can simply read the destination. */
 static bool will_redefine_value(const write_job *job) {
     return job->value->storage != NULL && !ga_node_is_leaf(job->value) &&
-           !ga_is_due(job->value->storage) &&
-           !job->destination->storage->shared;
+           !ga_is_due(job->value->storage) && !job->destination->storage->shared;
 }
 
 static ga_node *plan_write(const write_job *job) {
@@ -54,7 +56,7 @@ static void mark_settled(const write_job *job, bool settled) {
 static void survey_survivors(const write_job *job, ga_survey *survey) {
     ga_region region = ga_array_region(job->destination);
     mark_settled(job, true);
-    ga_survey_readers(job->destination->storage->buffer, &region, survey);
+    ga_survey_readers(job->destination->storage->buffer, 1, &region, survey);
     mark_settled(job, false);
 }
 
@@ -83,11 +85,21 @@ static ga_status launch_into_new_buffer(const write_job *job) {
     return GA_OK;
 }
 
+/* A write cannot be given up halfway, but computing its value beforehand can. */
+static bool is_too_long(const ga_device *device) {
+    const ga_plan *plan = device->graph->planner->plan;
+    if (!device->backend->is_host || plan->inner_dims == 0 || ga_plan_stores_inner(plan)) {
+        return false;
+    }
+    return (double)ga_plan_outer_size(plan) * (double)ga_plan_inner_size(plan) * plan->cost >
+           LONG_WORK;
+}
+
 /* Launches the planned write and sets `done`, or else removes one obstacle to it. */
 static ga_status launch_or_make_way(write_job *job, bool *done) {
     const ga_array *destination = job->destination;
     const ga_storage *storage = destination->storage;
-    if (ga_is_too_long_to_write(destination->device)) {
+    if (is_too_long(destination->device)) {
         return ga_evaluate_node(destination->device, job->value, GA_FOR_LONG_WRITE);
     }
     *done = true;
@@ -152,6 +164,10 @@ static ga_status launch_write(const ga_array *destination, ga_node *value, int o
 /* Takes over the reference to `value`. */
 static ga_status write_node(const ga_array *destination, ga_node *value, int operand_count,
                             const ga_operand *operands) {
+    const ga_node *source = value->kind == GA_APPLY && value->op == GA_OP_CAST && !value->storage
+                                ? value->operands[0].node
+                                : value;
+    bool is_kept = source->storage != NULL && !ga_node_is_leaf(source) && !operands[0].temporary;
     if (value->dtype != destination->dtype) {
         GA_TRY(ga_cast_node(&value, destination->dtype));
     }
@@ -160,7 +176,6 @@ static ga_status write_node(const ga_array *destination, ga_node *value, int ope
     for (int i = 0; i < operand_count; i++) {
         reads_shared = reads_shared || (operands[i].array && operands[i].array->storage->shared);
     }
-    bool is_kept = value->storage != NULL && !ga_node_is_leaf(value) && !operands[0].temporary;
     bool is_deferred = false;
     ga_status status =
         reads_shared ? GA_OK : ga_defer_write(destination, value, is_kept, &is_deferred);

@@ -140,8 +140,9 @@ static int64_t plain_length(PyObject *pieces, int axis, bool is_new) {
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(pieces); i++) {
         PyObject *item = PyList_GET_ITEM(pieces, i);
         const ga_array *piece = ga_py_is_exact_array(item) ? ga_py_unwrap(item) : NULL;
-        bool is_plain = piece != NULL && piece->dtype == first->dtype && piece->ndim == first->ndim &&
-                        piece->device == first->device && runs_in_c_order(piece);
+        bool is_plain = piece != NULL && piece->dtype == first->dtype &&
+                        piece->ndim == first->ndim && piece->device == first->device &&
+                        runs_in_c_order(piece);
         for (int own = 0; is_plain && own < first->ndim; own++) {
             is_plain = piece->shape[own] == first->shape[own] || (own == axis && !is_new);
         }

@@ -127,7 +127,7 @@ def test_interleaved_writes_are_one_pass(step, length):
 
     x, v = whole_numbers(2, length)
     cost = cost_of(body, x, v)
-    assert cost.launches <= 3  # the middle, and each end
+    assert cost.launches <= 2  # some may have one more element
     assert (cost.peak_bytes, cost.bytes) == (0, 3 * x.nbytes)
 
 

@@ -91,7 +91,8 @@ static void write_layers(const ga_plan *plan, const ga_variant *variant, int fir
     ga_append(text, "}});\n");
 }
 
-void ga_write_stores(const ga_plan *plan, const ga_variant *variant, ga_level level, ga_text *text) {
+void ga_write_stores(const ga_plan *plan, const ga_variant *variant, ga_level level,
+                     ga_text *text) {
     const char *condition =
         plan->has_passes && level == GA_INNER ? "if constexpr (PASS == PASSES) " : "";
     for (int store = 0; store < plan->store_count; store++) {

@@ -2,7 +2,7 @@
 #include "cuda/codegen/generate_parts.h"
 
 static bool is_word_op(ga_op op) {
-    static const ga_op others[] = {GA_OP_CAST,       GA_OP_WHERE,       GA_OP_INVERT,
+    static const ga_op others[] = {GA_OP_CAST,        GA_OP_WHERE,       GA_OP_INVERT,
                                    GA_OP_LOGICAL_NOT, GA_OP_BITWISE_AND, GA_OP_BITWISE_OR,
                                    GA_OP_BITWISE_XOR, GA_OP_MAXIMUM,     GA_OP_MINIMUM};
     bool has = ga_op_has(op, GA_BASIC | GA_COMPARES | GA_LOGICAL);
@@ -46,7 +46,8 @@ static void write_word_step(const ga_plan *plan, int index, ga_text *text) {
 }
 
 void ga_write_words(const ga_plan *plan, ga_text *text) {
-    ga_append(text, "\n    template <int W>\n    GA_INLINE void outer_by_words(const At &at) const {\n");
+    ga_append(text,
+              "\n    template <int W>\n    GA_INLINE void outer_by_words(const At &at) const {\n");
     for (int load = 0; load < plan->load_count; load++) {
         ga_append(text, "        const auto loaded%d = words::load<W>(input%d, at);\n", load, load);
     }

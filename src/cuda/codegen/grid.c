@@ -86,7 +86,8 @@ static void spread_reduction(const ga_plan *plan, const ga_variant *variant, int
     int64_t possible =
         (geometry->inner_groups >> geometry->slot_shift) / GROUPS_PER_THREAD_TO_SPLIT;
     int64_t parts = wanted < possible ? wanted : possible;
-    if (parts > 1 && possible > FEWEST_PARTS && grid->blocks_x <= GA_CUDA_COUNTERS && !plan->has_passes) {
+    if (parts > 1 && possible > FEWEST_PARTS && grid->blocks_x <= GA_CUDA_COUNTERS &&
+        !plan->has_passes) {
         int totals_bytes = (variant->along_inner ? 1 : variant->width) * ga_state_bytes(plan);
         grid->blocks_y = parts;
         grid->scratch_bytes = grid->blocks_x * parts * rows * ga_round_up(totals_bytes, 4);

@@ -60,7 +60,8 @@ GA_INLINE void store_layers(const Output &output, const At &at, const ga_geometr
     __shared__ T traded[GA_BLOCK_THREADS * COUNT];
     const typename At::Index offset = output.offset(at);
     T *const first = (T *)output.address;
-    if (((int64)blockIdx.x * GA_BLOCK_THREADS + (threadIdx.x | (WARP - 1))) >= geometry.outer_groups) {
+    if (((int64)blockIdx.x * GA_BLOCK_THREADS + (threadIdx.x | (WARP - 1))) >=
+        geometry.outer_groups) {
         GA_UNROLL
         for (int layer = 0; layer < COUNT; layer++) {
             first[offset + layer] = values.lane[layer];

@@ -199,7 +199,8 @@ GA_OF_TWO(greater_equal) {
     const uint32 by_low_bits = (x.bits | HIGH_BITS) - (y.bits & LOW_BITS);
     const uint32 differ = x.bits ^ y.bits;
     const uint32 by_high_bit = is_signed_integer<T> ? y.bits : x.bits;
-    return Four<bool>{((differ & by_high_bit) | (~differ & (is_same<T, bool> ? ~0U : by_low_bits)))};
+    return Four<bool>{
+        ((differ & by_high_bit) | (~differ & (is_same<T, bool> ? ~0U : by_low_bits)))};
 }
 
 GA_OF_TWO(less_equal) {
