@@ -15,6 +15,7 @@ from gpuarr._compose._outputs import check_fits, deliver, widened_for
 from gpuarr._compose._typing import Axes
 from gpuarr._core import ndarray
 from gpuarr._creation._filled import full
+from gpuarr._runtime._shortcuts import with_shortcut
 from gpuarr._runtime._warnings import warn
 from gpuarr._views._reshaping import size
 
@@ -60,6 +61,7 @@ def _sum_dtype(array: ndarray, dtype: DTypeLike | None) -> DTypeLike | None:
     return np.float64 if dtype is None and array.dtype.kind in "biu" else dtype
 
 
+@with_shortcut("mean")
 def mean(
     a: ArrayLike,
     axis: Axes = None,

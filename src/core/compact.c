@@ -2,6 +2,8 @@
 #include "core/planner.h"
 #include "core/scan.h"
 
+#define SPARSE_TO_GATHER 8
+
 typedef struct {
     ga_device *device;
     ga_node *selection;
@@ -45,7 +47,7 @@ static ga_status rank(compaction *job) {
 /* These take over their operands, any of which may be NULL after a failure. */
 static ga_node *combine(const compaction *job, ga_op op, ga_node *const *operands) {
     const ga_node *source = job->selection->operands[0].node;
-    ga_dtype dtype = op == GA_OP_STORE_AT ? GA_BOOL : GA_INT64;
+    ga_dtype dtype = op == GA_OP_STORE_AT ? GA_BOOL : op == GA_OP_GATHER ? source->dtype : GA_INT64;
     ga_node *node = ga_node_new(GA_APPLY, dtype, source->ndim, source->shape, NULL);
     bool is_complete = node != NULL;
     for (int i = 0; i < ga_ops[op].operands; i++) {
@@ -90,18 +92,36 @@ static ga_node *offsets_of(const compaction *job) {
                                  read_operand(NULL, GA_INT64, -1)});
 }
 
+/* Of a sparse selection from memory, only what is selected is read: the rest all read one place. */
+static ga_node *values_of(const compaction *job) {
+    ga_node *source = job->selection->operands[0].node;
+    if (source->kind != GA_LOAD || job->selection->size * SPARSE_TO_GATHER > source->size) {
+        return ga_node_retain(source);
+    }
+    ga_region region = ga_node_region(source);
+    int64_t low = 0;
+    int64_t high = 0;
+    ga_region_bounds(&region, &low, &high);
+    ga_node *own = ga_node_new(GA_INDEX, GA_INT64, source->ndim, source->shape, source->strides);
+    if (own != NULL) {
+        own->offset = source->offset - low;
+    }
+    ga_node *offsets = combine(job, GA_OP_WHERE,
+                               (ga_node *[]){ga_node_retain(job->selection->operands[1].node), own,
+                                             read_operand(NULL, GA_INT64, 0)});
+    return combine(job, GA_OP_GATHER,
+                   (ga_node *[]){ga_node_new_table(source->buffer, source->dtype, low, high),
+                                 read_operand(NULL, GA_INT64, high - low), offsets});
+}
+
 static ga_status scatter(compaction *job, bool alone) {
     ga_node *selection = job->selection;
-    int64_t itemsize = ga_itemsize(selection->dtype);
     GA_TRY(ga_buffer_new(job->device, ga_node_bytes(selection), &job->rows));
-    ga_node *table = ga_node_new(GA_LOAD, selection->dtype, 1, &selection->size, NULL);
-    if (table != NULL) {
-        ga_node_become_load(table, job->rows, 0, &itemsize);
-    }
+    ga_node *table = ga_node_new_table(job->rows, selection->dtype, 0, job->rows->bytes);
     ga_node *effect =
         combine(job, GA_OP_STORE_AT,
                 (ga_node *[]){table, read_operand(NULL, GA_INT64, job->rows->bytes),
-                              offsets_of(job), ga_node_retain(selection->operands[0].node)});
+                              offsets_of(job), values_of(job)});
     ga_status status = effect == NULL
                            ? GA_MEMORY_ERROR
                            : ga_launch_effect(job->device, &(ga_request){effect, .alone = alone});
@@ -112,6 +132,10 @@ static ga_status scatter(compaction *job, bool alone) {
 ga_status ga_compact(ga_device *device, ga_node *selection, bool alone) {
     compaction job = {device, selection, NULL, NULL};
     ga_storage *storage = selection->storage;
+    GA_TRY(ga_count_storage(storage));
+    if (storage->node == NULL) {
+        return GA_OK;
+    }
     storage->is_making_way = true;
     ga_status status = rank(&job);
     status = status == GA_OK ? scatter(&job, alone) : status;

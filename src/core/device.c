@@ -48,6 +48,9 @@ ga_status ga_device_register(ga_device *device) {
     ga_link_init(&graph->due);
     ga_link_init(&graph->orphans);
     ga_link_init(&graph->buffers);
+    graph->nothing = (ga_buffer){device, .references = 1};
+    ga_link_init(&graph->nothing.readers);
+    ga_link_init(&graph->nothing.orphan);
     ga_reset_tally(graph);
     planner->graph = graph;
     planner->unfinished = 0;
@@ -102,6 +105,15 @@ ga_status ga_device_enter(ga_device *device) {
         return GA_FAIL(GA_DEVICE_ERROR, "%s", device->failure);
     }
     device->owner = thread;
+    return GA_OK;
+}
+
+ga_status ga_device_enter_uninterrupted(ga_device *device) {
+    if (device->owner == this_thread() || device->failure != NULL) {
+        return ga_device_enter(device); /* which says why not */
+    }
+    (void)wait_for_turn(device, false);
+    device->owner = this_thread();
     return GA_OK;
 }
 

@@ -120,6 +120,7 @@ ga_status ga_device_register(ga_device *device);
 
 /* Waits for the device to be free, and takes it. On failure it is not taken. */
 ga_status ga_device_enter(ga_device *device);
+ga_status ga_device_enter_uninterrupted(ga_device *device);
 void ga_device_leave(ga_device *device);
 
 /* Runs an expression of type ga_status with the device entered, and returns its value. */

@@ -8,13 +8,14 @@
 
 #include "core/device.h"
 
-/* A view of a storage: one handle on it. Its fields never change. */
+/* A view of a storage: one handle on it. Its fields never change, once it is counted. */
 typedef struct ga_array {
     struct ga_storage *storage;
     ga_device *device;
     ga_dtype dtype;
     int16_t ndim;
     bool is_alias;
+    bool is_uncounted; /* its first extent is only a bound so far: see selection.h */
     int64_t offset; /* in bytes, like the strides */
     int64_t *strides;
     struct ga_array *next_released;

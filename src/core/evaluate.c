@@ -162,7 +162,9 @@ static ga_status launch_toward(ga_device *device, goal *wanted, bool alone) {
         return GA_OK;
     }
     if (wanted->node->kind == GA_SELECTION) {
-        return ga_compact(device, wanted->node, alone);
+        GA_TRY(ga_compact(device, wanted->node, alone));
+        wanted->is_done = true;
+        return GA_OK;
     }
     ga_plan_toward(planner, (ga_request){wanted->node, .alone = alone,
                                          .is_sliced = wanted->reason == GA_FOR_SLICE,

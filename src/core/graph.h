@@ -151,8 +151,11 @@ struct ga_storage {
     bool is_spared;     /* a launch has computed its value, and left it pending */
     bool is_making_way; /* the other readers of its home are being computed */
     int64_t writes;     /* that may have changed it */
-    int64_t true_count; /* of a mask, while this is its ga_contents_version */
+    /* Of a mask's true elements, at that ga_contents_version; or the length of a selection that is
+     * uncounted. */
+    ga_array *count;
     int64_t counted_version;
+    int64_t known_count; /* of such a count: its value plus 1, once that has been read */
     int64_t bytes;
     ga_buffer *buffer;
     ga_node *node;
@@ -189,6 +192,7 @@ typedef struct ga_graph {
     ga_link due;     /* those of them that writes have made so */
     ga_link orphans; /* buffers, oldest first */
     ga_link buffers; /* all */
+    ga_buffer nothing; /* of no bytes, for an array that turns out to be empty */
     int64_t tasks_at_fork;
     int64_t orphan_bytes;
     int64_t largest_orphan;
@@ -281,6 +285,9 @@ ga_node *ga_node_new(ga_kind kind, ga_dtype dtype, int ndim, const int64_t *shap
 
 /* A GA_VIEW node with room for the slices of an operand. */
 ga_node *ga_node_new_view(ga_dtype dtype, const ga_region *region, int operand_ndim);
+
+/* A load of all the elements between two bytes of a buffer, for an op that uses a table. */
+ga_node *ga_node_new_table(ga_buffer *buffer, ga_dtype dtype, int64_t low, int64_t high);
 
 /* A GA_PATCH node in a storage's frame. It takes over both operands, either of which may be NULL
  * after a failure. */
@@ -461,6 +468,18 @@ ga_status ga_reduce_node(ga_device *device, ga_node **node, const ga_reduction *
 /* ga_publish for a new reduction, or a cast of one. */
 ga_status ga_publish_reduction(ga_device *device, ga_node *node, const int64_t *strides,
                                int input_count, const ga_array *const *inputs, ga_array **result);
+
+/* ---- count.c ---- */
+
+/* Gives a selection's storage its true length, which may leave it empty and stored. The wait for
+ * that does not yield. The second does so for any uncounted array, and for its handle too. */
+ga_status ga_count_storage(ga_storage *storage);
+ga_status ga_count_array(const ga_array *array);
+
+/* A handle on the stored count of a mask, which is then stored too. It enters the device by itself,
+ * and launches that unless the mask has one. NULL if the mask may change unseen. */
+ga_status ga_start_count(const ga_array *mask, ga_array **count);
+ga_status ga_wait_for_count(const ga_array *count, int64_t *value);
 
 /* ---- compact.c ---- */
 

@@ -321,22 +321,12 @@ ga_status ga_flush(const ga_array *array) {
     if (!is_dirty && !is_aliased) {
         return GA_OK;
     }
-    /* It is called in the middle of other work, which counts on keeping its turn; and it must
-     * really happen, even in a recording. */
-    ga_device *device = array->device;
-    bool suspends = ga_is_recording(device);
-    device->keeps_turn = true;
-    if (suspends) {
-        device->recording->is_suspended = true;
-    }
+    ga_interlude interlude = ga_begin_interlude(array->device);
     ga_status status = is_dirty ? upload_dirty_pages(array) : GA_OK;
     if (status == GA_OK && is_aliased) {
         status = ga_send_aliased_pages(array);
     }
-    if (suspends) {
-        device->recording->is_suspended = false;
-    }
-    device->keeps_turn = false;
+    ga_end_interlude(array->device, interlude);
     return status;
 }
 

@@ -12,13 +12,10 @@ static ga_status add_table(ga_node *node, const ga_array *array) {
     int64_t low = 0;
     int64_t high = 0;
     ga_region_bounds(&region, &low, &high);
-    int64_t stride = region.itemsize;
-    int64_t count = (high - low) / stride;
-    ga_node *table = ga_node_new(GA_LOAD, array->dtype, 1, &count, NULL);
+    ga_node *table = ga_node_new_table(array->storage->buffer, array->dtype, low, high);
     if (table == NULL) {
         return GA_MEMORY_ERROR;
     }
-    ga_node_become_load(table, array->storage->buffer, low, &stride);
     ga_node_add_operand(node, table);
     ga_node *bytes = NULL;
     GA_TRY(ga_read_operand(&(ga_operand){.dtype = GA_INT64, .scalar.integer = high - low}, &bytes));

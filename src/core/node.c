@@ -41,6 +41,16 @@ ga_node *ga_node_new_view(ga_dtype dtype, const ga_region *region, int operand_n
     return node;
 }
 
+ga_node *ga_node_new_table(ga_buffer *buffer, ga_dtype dtype, int64_t low, int64_t high) {
+    int64_t stride = ga_itemsize(dtype);
+    int64_t count = (high - low) / stride;
+    ga_node *table = ga_node_new(GA_LOAD, dtype, 1, &count, NULL);
+    if (table != NULL) {
+        ga_node_become_load(table, buffer, low, &stride);
+    }
+    return table;
+}
+
 ga_node *ga_node_new_patch(const ga_storage *frame, const ga_span *window, ga_node *base,
                            ga_node *value) {
     ga_region region = {.ndim = frame->ndim, .shape = frame->shape, .strides = frame->strides};

@@ -26,6 +26,22 @@ const ga_task_order *ga_recording_order(const ga_recording *recording) {
     return &recording->order;
 }
 
+ga_interlude ga_begin_interlude(ga_device *device) {
+    ga_interlude interlude = {device->keeps_turn, ga_is_recording(device)};
+    device->keeps_turn = true;
+    if (interlude.was_recording) {
+        device->recording->is_suspended = true;
+    }
+    return interlude;
+}
+
+void ga_end_interlude(ga_device *device, ga_interlude interlude) {
+    if (interlude.was_recording) {
+        device->recording->is_suspended = false;
+    }
+    device->keeps_turn = interlude.kept_turn;
+}
+
 ga_status ga_refuse_in_capture(const char *action) {
     return GA_FAIL(GA_VALUE_ERROR, "a function that is being captured cannot %s", action);
 }

@@ -26,6 +26,16 @@ static inline bool ga_is_recording(const ga_device *device) {
     return device->recording != NULL && !device->recording->is_suspended;
 }
 
+/* These enclose work that must really happen, even in a recording, in the middle of other work that
+ * counts on keeping its turn. */
+typedef struct {
+    bool kept_turn;
+    bool was_recording;
+} ga_interlude;
+
+ga_interlude ga_begin_interlude(ga_device *device);
+void ga_end_interlude(ga_device *device, ga_interlude interlude);
+
 /* Fails, saying that a captured function cannot do this. */
 ga_status ga_refuse_in_capture(const char *action);
 

@@ -201,15 +201,15 @@ static ga_status reduce(const ga_array *array, const ga_reduction *reduction, ga
 }
 
 ga_status ga_reduce(const ga_array *array, const ga_reduction *reduction, ga_array **result) {
-    GA_TRY(ga_check_shape(array->ndim, array->shape, ga_itemsize(result_dtype(reduction))));
-    if (ga_array_size(array) == 0) {
-        return record_empty_reduction(array, reduction, result);
-    }
     if (ga_is_selection(array)) {
         GA_TRY(ga_reduce_selection(array, reduction, result));
         if (*result != NULL) {
             return GA_OK;
         }
+    }
+    GA_TRY(ga_check_shape(array->ndim, array->shape, ga_itemsize(result_dtype(reduction))));
+    if (ga_array_size(array) == 0) {
+        return record_empty_reduction(array, reduction, result);
     }
     GA_RETURN_ENTERED(array->device, reduce(array, reduction, result));
 }

@@ -8,8 +8,8 @@
 
 #include <string.h>
 
-/* With fewer than one element in this many, it is quicker to gather them than to work on all. A
- * gather skips whole sectors of memory sooner between rows that fill one. */
+/* With fewer than one element in this many, it is quicker to compact them than to work on all. A
+ * gather of long rows skips whole sectors of memory, and wins sooner. */
 #define SPARSE 16
 #define SPARSE_ROWS 3
 #define SECTOR_BYTES 32
@@ -18,32 +18,13 @@
 #define COST_OF_USE 8
 #define COST_OF_COMPACTION 48
 
-bool ga_is_selection(const ga_array *array) {
+static bool is_pending_selection(const ga_array *array) {
     return array != NULL && array->storage->node != NULL &&
            array->storage->node->kind == GA_SELECTION && ga_shows_frame(array);
 }
 
-bool ga_recall_count(const ga_array *mask, int64_t *count) {
-    int64_t version = ga_contents_version(mask);
-    *count = mask->storage->true_count;
-    return version != 0 && version == mask->storage->counted_version && ga_array_is_whole(mask);
-}
-
-static ga_status count_true(const ga_array *mask, int64_t *count) {
-    ga_storage *storage = mask->storage;
-    int64_t version = ga_array_is_whole(mask) ? ga_contents_version(mask) : 0;
-    if (ga_recall_count(mask, count)) {
-        return GA_OK;
-    }
-    ga_dtype dtype = ga_array_size(mask) <= INT32_MAX ? GA_INT32 : GA_INT64;
-    ga_array *total = NULL;
-    *count = 0;
-    GA_TRY(ga_reduce(mask, &(ga_reduction){GA_OP_ADD, dtype, UINT64_MAX, false}, &total));
-    ga_status status = ga_download(total, count, NULL);
-    ga_array_release(total);
-    storage->counted_version = status == GA_OK ? version : 0;
-    storage->true_count = *count;
-    return status;
+bool ga_is_selection(const ga_array *array) {
+    return is_pending_selection(array) || (array != NULL && array->is_uncounted);
 }
 
 /* ---- Between a selection and arrays of its operands ---- */
@@ -54,11 +35,14 @@ typedef struct {
     ga_array *mask;
     int leading; /* the source's axes that the mask selects from */
     int wasted_work;
+    int64_t length;
+    ga_array *count; /* NULL unless the length is only a bound */
 } unfolded;
 
 static void release_parts(const unfolded *parts) {
     ga_array_release(parts->source);
     ga_array_release(parts->mask);
+    ga_array_release(parts->count);
 }
 
 static const ga_node *mask_of(const ga_array *selection) {
@@ -87,14 +71,21 @@ static ga_status hold_operand(ga_device *device, const ga_node *selection, int i
     return GA_OK;
 }
 
-/* A selection that keeps being worked on is better compacted, unless it is most of its source. */
-static bool is_worth_unfolding(const ga_array *array) {
-    if (!ga_is_selection(array) || array->device->recording != NULL) {
-        return false;
+/* Cheap work on the source is no slower than compacting it. More is worth its while only if the
+ * selection is most of the source, and to know that takes a wait. */
+static ga_status weigh_unfolding(const ga_array *array, int cost, bool *is_worth) {
+    bool is_blind = array->is_uncounted && is_pending_selection(array) &&
+                    array->storage->count != NULL &&
+                    array->storage->count->storage->known_count == 0 &&
+                    array->storage->node->wasted_work + cost <= COST_OF_COMPACTION;
+    GA_TRY(is_blind ? GA_OK : ga_count_array(array));
+    *is_worth = is_pending_selection(array) && array->device->recording == NULL;
+    if (*is_worth && !is_blind) {
+        const ga_node *node = array->storage->node;
+        double share = (double)node->size / (double)node->operands[0].node->size;
+        *is_worth = share * SPARSE >= 1 && node->wasted_work * (1 - share) <= COST_OF_COMPACTION;
     }
-    const ga_node *node = array->storage->node;
-    double unselected = 1 - (double)node->size / (double)node->operands[0].node->size;
-    return node->wasted_work * unselected <= COST_OF_COMPACTION;
+    return GA_OK;
 }
 
 static ga_status take_apart(const ga_array *selection, unfolded *parts) {
@@ -104,6 +95,10 @@ static ga_status take_apart(const ga_array *selection, unfolded *parts) {
     node->wasted_work = (int)ga_smaller(node->wasted_work + COST_OF_USE, INT16_MAX);
     selection->storage->used = true;
     parts->leading = mask_of(selection)->ndim - node->ndim + 1;
+    parts->length = node->shape[0];
+    if (selection->storage->count != NULL) {
+        GA_TRY(ga_deliver(GA_OK, ga_again(selection->storage->count), &parts->count));
+    }
     GA_TRY(hold_operand(selection->device, node, 0, &parts->source));
     return hold_operand(selection->device, node, 1, &parts->mask);
 }
@@ -122,12 +117,12 @@ static ga_status read_plainly(const ga_array *array, ga_node **result) {
     return GA_OK;
 }
 
-static ga_status record_selection(const unfolded *parts, int64_t count, ga_array **result) {
+static ga_status record_selection(unfolded *parts, ga_array **result) {
     const ga_array *inputs[] = {parts->source, parts->mask};
     int ndim = parts->source->ndim - parts->leading + 1;
     int64_t shape[GA_MAX_DIMS];
     memcpy(shape, parts->source->shape + parts->leading - 1, sizeof *shape * (size_t)ndim);
-    shape[0] = count;
+    shape[0] = parts->length;
     /* Nothing may be computed between the two reads, which nothing holds yet. */
     for (int i = 0; i < 2; i++) {
         GA_TRY(ga_check_use(inputs[i]));
@@ -149,11 +144,17 @@ static ga_status record_selection(const unfolded *parts, int64_t count, ga_array
     node->source_size = node->size;
     node->wasted_work = (int)ga_smaller(parts->wasted_work, INT16_MAX);
     ga_c_strides(ndim, shape, ga_itemsize(node->dtype), node->strides);
-    return ga_publish(parts->source->device, node, node->strides, 2, inputs, result);
+    ga_blueprint blueprint = {parts->source->device, node->dtype, ndim, shape, node->strides};
+    GA_TRY(ga_array_new(&blueprint, NULL, node, result));
+    (*result)->is_uncounted = parts->count != NULL;
+    (*result)->storage->count = parts->count;
+    parts->count = NULL;
+    return GA_OK;
 }
 
-static ga_status put_together(const unfolded *parts, int64_t count, ga_array **result) {
-    GA_RETURN_ENTERED(parts->source->device, record_selection(parts, count, result));
+/* Takes over the count. */
+static ga_status put_together(unfolded *parts, ga_array **result) {
+    GA_RETURN_ENTERED(parts->source->device, record_selection(parts, result));
 }
 
 /* A view of a mask with axes of extent 1 added, for those within the rows that it selects. */
@@ -170,35 +171,38 @@ static ga_array *over_rows(const ga_array *mask, int ndim) {
 /* ---- Selecting, and writing back ---- */
 
 ga_status ga_select(const ga_array *array, const ga_array *mask, ga_array **result) {
-    int64_t count = 0;
+    int64_t size = ga_array_size(mask);
     int64_t version = ga_contents_version(mask);
+    unfolded parts = {.leading = mask->ndim, .length = size};
     *result = NULL;
-    if (!ga_budgets.fusion || version == 0 ||
-        ga_array_size(mask) <= ga_larger(ga_budgets.small_size, 1)) {
+    /* Outside code may write shared memory at any moment. */
+    if (!ga_budgets.fusion || array->storage->shared || size <= ga_larger(ga_budgets.small_size, 1)) {
         return GA_OK;
     }
-    GA_TRY(count_true(mask, &count));
-    int64_t row_bytes = ga_array_size(array) / ga_array_size(mask) * ga_itemsize(array->dtype);
-    if (count * (row_bytes < SECTOR_BYTES ? SPARSE : SPARSE_ROWS) < ga_array_size(mask)) {
-        return GA_OK;
+    GA_TRY(ga_start_count(mask, &parts.count));
+    int64_t count = size;
+    bool has_long_rows = ga_array_size(array) / size * ga_itemsize(array->dtype) >= SECTOR_BYTES;
+    ga_status status =
+        parts.count != NULL && has_long_rows ? ga_wait_for_count(parts.count, &count) : GA_OK;
+    if (status == GA_OK && parts.count != NULL && count * SPARSE_ROWS >= size) {
+        parts.source = ga_again(array);
+        parts.mask = over_rows(mask, array->ndim);
+        status = parts.source == NULL || parts.mask == NULL ? ga_failure()
+                                                            : put_together(&parts, result);
     }
-    GA_TRY(ga_evaluate(mask));
-    /* Should the mask have changed during the wait, a scan will count it again. */
-    if (version != ga_contents_version(mask)) {
-        return GA_OK;
-    }
-    unfolded parts = {ga_again(array), over_rows(mask, array->ndim), mask->ndim, 0};
-    ga_status status = parts.source == NULL || parts.mask == NULL
-                           ? ga_failure()
-                           : put_together(&parts, count, result);
     release_parts(&parts);
+    /* Should another thread have changed the mask, a scan will count it again. */
+    if (version != ga_contents_version(mask)) {
+        ga_array_release(*result);
+        *result = NULL;
+    }
     return status;
 }
 
 static ga_status take_apart_under(const ga_array *selection, const ga_array *mask,
                                   unfolded *parts) {
     GA_TRY(ga_check_use(mask));
-    if (!ga_is_selection(selection) || ga_is_pending(mask)) {
+    if (!is_pending_selection(selection) || ga_is_pending(mask)) {
         return GA_OK;
     }
     ga_node *present = NULL;
@@ -229,62 +233,78 @@ ga_status ga_put_selection(const ga_array *array, const ga_array *mask, const ga
 
 /* ---- Elementwise work ---- */
 
-/* The call's first selection, if each other operand is one by the same mask, or fills a row. */
-static const ga_array *leading_selection(const ga_call *call) {
+/* Whether each operand is a selection by one mask, or fills a row. */
+static bool has_one_mask(const ga_call *call) {
     const ga_array *first = NULL;
     for (int i = ga_ops[call->op].operands - 1; i >= 0; i--) {
-        first = ga_is_selection(call->operands[i].array) ? call->operands[i].array : first;
+        first = is_pending_selection(call->operands[i].array) ? call->operands[i].array : first;
     }
     for (int i = 0; first != NULL && i < ga_ops[call->op].operands; i++) {
         const ga_array *array = call->operands[i].array;
-        bool suits = ga_is_selection(array)
-                         ? is_worth_unfolding(array) && array->ndim == first->ndim &&
+        bool suits = is_pending_selection(array)
+                         ? array->ndim == first->ndim && array->is_uncounted == first->is_uncounted &&
                                is_same_mask(mask_of(array), mask_of(first))
                          : array == NULL || (array->ndim < first->ndim && ga_array_size(array) > 0);
         first = suits ? first : NULL;
     }
-    return first;
+    return first != NULL;
 }
 
-static ga_status take_operands_apart(const ga_call *call, unfolded *parts, int64_t *count) {
-    const ga_array *first = leading_selection(call);
-    ga_shape shape;
-    if (first == NULL) {
-        return GA_OK;
+static ga_status weigh_operands(const ga_call *call, bool *is_worth) {
+    *is_worth = true;
+    for (int i = 0; *is_worth && i < ga_ops[call->op].operands; i++) {
+        const ga_operand *operand = &call->operands[i];
+        GA_TRY(ga_is_selection(operand->array)
+                   ? weigh_unfolding(operand->array, ga_op_cost(call->op, operand->dtype), is_worth)
+                   : GA_OK);
     }
-    GA_TRY(ga_call_shape(call, &shape));
-    for (int i = 0; i < ga_ops[call->op].operands; i++) {
-        const ga_array *array = call->operands[i].array;
-        GA_TRY(ga_is_selection(array) ? take_apart(array, &parts[i]) : GA_OK);
-    }
-    *count = first->shape[0];
+    *is_worth = *is_worth && has_one_mask(call);
     return GA_OK;
 }
 
-static ga_status unfold_operands(const ga_call *call, unfolded *parts, int64_t *count) {
-    GA_RETURN_ENTERED(call->device, take_operands_apart(call, parts, count));
+static ga_status take_operands_apart(const ga_call *call, unfolded *parts) {
+    bool is_worth = false;
+    ga_shape shape;
+    GA_TRY(weigh_operands(call, &is_worth));
+    /* Operands that do not fit get a message with their true shapes. */
+    if (!is_worth || ga_call_shape(call, &shape) != GA_OK) {
+        for (int i = 0; i < ga_ops[call->op].operands; i++) {
+            GA_TRY(ga_count_array(call->operands[i].array));
+        }
+        GA_TRY(ga_call_shape(call, &shape));
+        GA_TRY(weigh_operands(call, &is_worth));
+    }
+    for (int i = 0; is_worth && i < ga_ops[call->op].operands; i++) {
+        const ga_array *array = call->operands[i].array;
+        GA_TRY(is_pending_selection(array) ? take_apart(array, &parts[i]) : GA_OK);
+    }
+    return GA_OK;
+}
+
+static ga_status unfold_operands(const ga_call *call, unfolded *parts) {
+    GA_RETURN_ENTERED(call->device, take_operands_apart(call, parts));
 }
 
 ga_status ga_apply_to_selections(const ga_call *call, ga_array **result) {
     unfolded parts[GA_MAX_OPERANDS] = {{0}};
-    unfolded whole = {0};
+    unfolded *whole = NULL; /* the operand that has wasted most, and then the result */
     ga_call on_sources = *call;
-    int64_t count = 0;
     *result = NULL;
-    ga_status status = unfold_operands(call, parts, &count);
+    ga_status status = unfold_operands(call, parts);
     for (int i = 0; i < GA_MAX_OPERANDS; i++) {
         if (parts[i].mask != NULL) {
             on_sources.operands[i].array = parts[i].source;
-            int work = parts[i].wasted_work + ga_op_cost(call->op, call->operands[i].dtype);
-            whole = (unfolded){NULL, parts[i].mask, parts[i].leading,
-                               (int)ga_larger(whole.wasted_work, work)};
+            parts[i].wasted_work += ga_op_cost(call->op, call->operands[i].dtype);
+            whole = whole == NULL || parts[i].wasted_work > whole->wasted_work ? &parts[i] : whole;
         }
     }
-    if (status == GA_OK && count > 0) {
-        status = ga_apply(&on_sources, &whole.source);
-        status = status == GA_OK ? put_together(&whole, count, result) : status;
+    ga_array *value = NULL;
+    status = status == GA_OK && whole != NULL ? ga_apply(&on_sources, &value) : status;
+    if (value != NULL) {
+        ga_array_release(whole->source);
+        whole->source = value;
+        status = put_together(whole, result);
     }
-    ga_array_release(whole.source);
     for (int i = 0; i < GA_MAX_OPERANDS; i++) {
         release_parts(&parts[i]);
     }
@@ -292,43 +312,56 @@ ga_status ga_apply_to_selections(const ga_call *call, ga_array **result) {
 }
 
 /* Gives a selection the value of another, which nothing else refers to. */
-static ga_status take_over(const ga_array *destination, const ga_array *source, bool *is_done) {
-    *is_done = ga_is_selection(destination) && ga_is_selection(source) &&
+static ga_status take_over(const ga_call *call, const ga_array *destination, const ga_array *source, bool *is_done) {
+    bool are_alike = source != NULL && is_pending_selection(destination) &&
+                     is_pending_selection(source) && source->is_uncounted == destination->is_uncounted;
+    *is_done = are_alike && is_same_mask(mask_of(source), mask_of(destination)) &&
                ga_node_has_shape(source->storage->node, destination->ndim, destination->shape);
     if (*is_done) {
         ga_node *node = ga_node_retain(source->storage->node);
         ga_note_device_write(destination);
         ga_storage_set_buffer(source->storage, NULL);
         ga_storage_set_node(destination->storage, node);
+        return GA_OK;
     }
-    return GA_OK;
+    for (int i = 0; i < ga_ops[call->op].operands; i++) {
+        GA_TRY(ga_count_array(call->operands[i].array));
+    }
+    return ga_count_array(destination);
 }
 
-static ga_status enter_and_take_over(const ga_array *destination, const ga_array *source,
+static ga_status enter_and_take_over(const ga_call *call, const ga_array *destination, const ga_array *source,
                                      bool *is_done) {
-    GA_RETURN_ENTERED(destination->device, take_over(destination, source, is_done));
+    GA_RETURN_ENTERED(destination->device, take_over(call, destination, source, is_done));
 }
 
 ga_status ga_update_selection(const ga_call *call, const ga_array *destination, bool *is_done) {
     ga_array *value = NULL;
     *is_done = false;
     GA_TRY(ga_check_not_lent(destination));
-    GA_TRY(ga_apply_to_selections(call, &value));
-    if (value == NULL) {
-        return GA_OK;
+    GA_TRY(ga_is_selection(destination) ? ga_apply_to_selections(call, &value) : GA_OK);
+    if (value != NULL) {
+        GA_TRY(ga_deliver(GA_OK, ga_cast(value, destination->dtype), &value));
     }
-    value = ga_cast(value, destination->dtype);
-    ga_status status =
-        value == NULL ? ga_failure() : enter_and_take_over(destination, value, is_done);
+    ga_status status = enter_and_take_over(call, destination, value, is_done);
     ga_array_release(value);
     return status;
 }
 
 /* ---- Reductions ---- */
 
-static ga_status unfold(const ga_array *selection, unfolded *parts) {
-    GA_RETURN_ENTERED(selection->device,
-                      is_worth_unfolding(selection) ? take_apart(selection, parts) : GA_OK);
+static ga_status take_apart_for(const ga_array *selection, const ga_reduction *reduction,
+                                unfolded *parts) {
+    /* A complex 1 would turn an infinity into NaN. */
+    bool is_worth = (reduction->axes & 1) != 0 && !ga_op_has(reduction->op, GA_LOCATES) &&
+                    (reduction->op != GA_OP_MULTIPLY || !ga_is_complex(reduction->dtype));
+    GA_TRY(is_worth ? weigh_unfolding(selection, 0, &is_worth) : GA_OK);
+    return is_worth ? take_apart(selection, parts) : ga_count_array(selection);
+}
+
+static ga_status unfold_for(const ga_array *selection, const ga_reduction *reduction,
+                            unfolded *parts) {
+    GA_RETURN_ENTERED(selection->device, take_apart_for(selection, reduction, parts));
 }
 
 static ga_status reduce_under_mask(const unfolded *parts, ga_reduction reduction,
@@ -360,16 +393,23 @@ static ga_status reduce_under_mask(const unfolded *parts, ga_reduction reduction
 ga_status ga_reduce_selection(const ga_array *array, const ga_reduction *reduction,
                               ga_array **result) {
     *result = NULL;
-    /* A complex 1 would turn an infinity into NaN. */
-    if ((reduction->axes & 1) == 0 || ga_op_has(reduction->op, GA_LOCATES) ||
-        (reduction->op == GA_OP_MULTIPLY && ga_is_complex(reduction->dtype))) {
-        return GA_OK;
-    }
     unfolded parts = {0};
-    ga_status status = unfold(array, &parts);
+    ga_status status = unfold_for(array, reduction, &parts);
     if (status == GA_OK && parts.mask != NULL) {
         status = reduce_under_mask(&parts, *reduction, result);
     }
     release_parts(&parts);
     return status;
+}
+
+ga_status ga_mean_of_selection(const ga_array *vector, ga_array **result) {
+    ga_dtype dtype = ga_is_inexact(vector->dtype) ? vector->dtype : GA_FLOAT64;
+    const ga_storage *storage = vector->storage;
+    bool is_uncounted = vector->is_uncounted && storage->count != NULL;
+    ga_array *count = is_uncounted ? ga_again(storage->count)
+                                   : ga_filled(vector->device, GA_INT64, 0, NULL, storage->shape[0]);
+    ga_array *total = NULL;
+    (void)ga_reduce(vector, &(ga_reduction){GA_OP_ADD, dtype, 1, false}, &total);
+    ga_array *mean = ga_combine(GA_OP_DIVIDE, ga_cast(total, GA_FLOAT64), count);
+    return ga_deliver(GA_OK, ga_cast(mean, dtype), result);
 }

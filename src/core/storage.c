@@ -16,6 +16,7 @@ static ga_array *new_view(ga_storage *storage, ga_device *device, ga_dtype dtype
     array->dtype = dtype;
     array->ndim = (int16_t)region->ndim;
     array->is_alias = false;
+    array->is_uncounted = false;
     array->offset = region->offset;
     array->strides = array->shape + region->ndim;
     for (int axis = 0; axis < region->ndim; axis++) {
@@ -138,10 +139,9 @@ static bool is_large_work(const ga_node *node) {
     return !ga_node_is_leaf(node) && ga_larger(node->size, node->source_size) >= LARGE_RESULT;
 }
 
-void ga_array_destroy(ga_array *array) {
-    if (array == NULL) {
-        return;
-    }
+/* Returns the count that has died with it, or NULL. */
+static ga_array *destroy(ga_array *array) {
+    ga_array *count = NULL;
     ga_storage *storage = array->storage;
     ga_stats.dropped_results += ga_is_unused_work(array) && is_large_work(storage->node);
     if (array->is_alias) {
@@ -151,9 +151,17 @@ void ga_array_destroy(ga_array *array) {
     if (--storage->handles == 0) {
         ga_storage_set_buffer(storage, NULL);
         ga_free_host_copy(storage);
+        count = storage->count;
         ga_host.free(storage);
     } else if (storage->host != NULL && storage->handles == storage->host->aliases) {
         ga_storage_set_buffer(storage, NULL); /* nothing can reach the device's side again */
+    }
+    return count;
+}
+
+void ga_array_destroy(ga_array *array) {
+    while (array != NULL) {
+        array = destroy(array);
     }
 }
 

@@ -2,6 +2,8 @@
  * the other files. */
 #include "python/binding.h"
 
+#include "core/selection.h"
+
 #include <structmember.h>
 
 PyTypeObject *ga_py_array_type;
@@ -25,6 +27,16 @@ PyObject *ga_py_wrap(ga_array *array) {
     self->is_scalar = false;
     self->is_weak = false;
     return (PyObject *)self;
+}
+
+/* The caller cannot fail, but its next use of the device will. */
+ga_array *ga_py_unwrap_uncounted(PyObject *object) {
+    GA_MAY_PAUSE;
+    if (ga_settle_length(ga_py_peek(object)) != GA_OK && !PyErr_Occurred()) {
+        ga_py_raise();
+        PyErr_WriteUnraisable(NULL);
+    }
+    return ga_py_peek(object);
 }
 
 PyObject *ga_py_wrap_result(ga_array *array) {
@@ -61,7 +73,7 @@ PyObject *ga_py_view(PyObject *self, ga_dtype dtype, const ga_region *region) {
 }
 
 int ga_py_check_device(PyObject *self, const ga_device *device) {
-    const ga_device *own = ga_py_unwrap(self)->device;
+    const ga_device *own = ga_py_peek(self)->device;
     if (own == device) {
         return 0;
     }

@@ -190,8 +190,16 @@ static inline bool ga_py_is_array(PyObject *object) {
     return ga_py_is_exact_array(object) || ga_py_is_subclass_instance(object);
 }
 
-static inline ga_array *ga_py_unwrap(PyObject *object) {
+/* The handle as it is, which may be uncounted: see core/selection.h. */
+static inline ga_array *ga_py_peek(PyObject *object) {
     return ((ga_py_array *)object)->array;
+}
+
+ga_array *ga_py_unwrap_uncounted(PyObject *object);
+
+static inline ga_array *ga_py_unwrap(PyObject *object) {
+    ga_array *array = ga_py_peek(object);
+    return __builtin_expect(array->is_uncounted, 0) ? ga_py_unwrap_uncounted(object) : array;
 }
 
 /* Both take over `array`, even on failure. The second makes a 0-d result a scalar. */

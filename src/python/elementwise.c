@@ -57,7 +57,7 @@ static int prepare_target(invocation *job, int output) {
         return -1;
     }
     ga_dtype computed = job->loop.dtypes[job->ufunc->input_count + output];
-    ga_dtype stored = ga_py_unwrap(job->targets[output])->dtype;
+    ga_dtype stored = ga_py_peek(job->targets[output])->dtype;
     return ga_py_check_cast(computed, stored, rule) < 0 ? -1 : ga_py_warn_of_cast(computed, stored);
 }
 
@@ -181,7 +181,7 @@ static int run(invocation *job) {
         return record_then_write(job);
     }
     ga_call call;
-    return build_call(job, 0, &call) < 0 ? -1 : GA_CALL(ga_apply_into(&call, target_of(job, 0)));
+    return build_call(job, 0, &call) < 0 ? -1 : GA_CALL(ga_apply_into(&call, ga_py_peek(job->targets[0])));
 }
 
 /* "A" is Fortran order only if every input has it. */
@@ -191,7 +191,7 @@ static PyObject *in_order(const invocation *job, PyObject *result) {
         return NULL;
     }
     for (int i = 0; order == NPY_ANYORDER && i < job->ufunc->input_count; i++) {
-        const ga_array *input = job->inputs[i].array;
+        const ga_array *input = job->inputs[i].array ? ga_py_unwrap(job->inputs[i].object) : NULL;
         order = input == NULL || ga_py_is_in_order(input, NPY_FORTRANORDER) ? order : NPY_CORDER;
     }
     return ga_py_copy(result, ga_py_unwrap(result)->dtype, order);

@@ -47,7 +47,7 @@ int ga_py_checks_float_errors(void) {
 }
 
 int ga_py_check_cast_values(PyObject *self, ga_dtype dtype) {
-    int checks = ga_py_unwrap(self)->dtype == dtype ? 0 : ga_py_checks_float_errors();
+    int checks = ga_py_peek(self)->dtype == dtype ? 0 : ga_py_checks_float_errors();
     if (checks <= 0) {
         return checks;
     }

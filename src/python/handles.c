@@ -40,7 +40,7 @@ static int swap_handle(ga_py_array *self, const ga_array *wanted) {
         return -1;
     }
     Py_XSETREF(last_change, token);
-    self->changes += !ga_is_same_view(self->array, wanted);
+    self->changes += !ga_is_same_view(ga_py_unwrap((PyObject *)self), wanted);
     self->array->next_released = self->former;
     self->former = self->array;
     ga_array *known = take_former(self, wanted);
@@ -72,7 +72,7 @@ static PyObject *become(ga_py_array *self, PyObject *wanted, bool is_sole) {
     if (wanted == NULL) {
         return NULL;
     }
-    bool moves = ga_py_unwrap(wanted)->storage != self->array->storage;
+    bool moves = ga_py_unwrap(wanted)->storage != ga_py_unwrap((PyObject *)self)->storage;
     int status = -1;
     if (moves && ga_memory_of(self->array).address != 0) {
         PyErr_SetString(PyExc_ValueError, "cannot replace this array's memory, which another "

@@ -167,7 +167,7 @@ static int read_values(PyObject *value, const ga_array *array, ga_array **values
 
 /* 1 if the value is a selection by this very mask, and has been written back; 0 if not; or -1. */
 static int put_selection(const ga_array *array, const ga_array *key, PyObject *value) {
-    const ga_array *values = ga_py_is_array(value) ? ga_py_unwrap(value) : NULL;
+    const ga_array *values = ga_py_is_array(value) ? ga_py_peek(value) : NULL;
     bool is_done = false;
     if (key->dtype != GA_BOOL || !ga_is_selection(values) || values->device != array->device ||
         (values->dtype != array->dtype && ga_is_inexact(values->dtype) &&

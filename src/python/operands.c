@@ -9,7 +9,7 @@ ga_device *ga_py_common_device(int count, PyObject *const *objects) {
             continue;
         }
         if (device == NULL) {
-            device = ga_py_unwrap(objects[i])->device;
+            device = ga_py_peek(objects[i])->device;
         } else if (ga_py_check_device(objects[i], device) < 0) {
             return NULL;
         }
@@ -48,7 +48,7 @@ static int read_operand(PyObject *object, ga_device *device, ga_py_operand *oper
     if (operand->object == NULL) {
         return -1;
     }
-    operand->array = ga_py_unwrap(operand->object);
+    operand->array = ga_py_peek(operand->object);
     operand->type = (int)operand->array->dtype;
     if (((ga_py_array *)operand->object)->is_weak) {
         operand->type = ga_is_complex(operand->array->dtype) ? GA_WEAK_COMPLEX : GA_WEAK_FLOAT;

@@ -43,7 +43,7 @@ static int power_ufunc(PyObject *base, PyObject *exponent) {
     if (!ga_py_is_array(base) || ga_py_is_lazy_scalar(base)) {
         return GA_OP_POWER;
     }
-    bool inexact = ga_is_inexact(ga_py_unwrap(base)->dtype);
+    bool inexact = ga_is_inexact(ga_py_peek(base)->dtype);
     if (PyFloat_CheckExact(exponent)) {
         return inexact && PyFloat_AS_DOUBLE(exponent) == 0.5 ? GA_OP_SQRT : GA_OP_POWER;
     }

@@ -87,7 +87,7 @@ static bool is_temporary(PyObject *operand, int holders) {
 static void mark(PyObject *const *operands, Py_ssize_t count, int holders, bool is_marked) {
     for (Py_ssize_t i = 0; i < count; i++) {
         if (operands[i] != NULL && ga_py_is_array(operands[i])) {
-            ga_mark_temporary(ga_py_unwrap(operands[i]),
+            ga_mark_temporary(ga_py_peek(operands[i]),
                               is_marked && is_temporary(operands[i], holders));
         }
     }

@@ -209,7 +209,8 @@ static PyObject *reduce(const arguments *given, ga_op op) {
     if (array == NULL) {
         return NULL;
     }
-    PyObject *result = reduce_array(given, ga_py_unwrap(array), op);
+    bool needs_length = given->where != NULL || ga_op_has(op, GA_FROM_LOWEST | GA_FROM_HIGHEST);
+    PyObject *result = reduce_array(given, (needs_length ? ga_py_unwrap : ga_py_peek)(array), op);
     Py_DECREF(array);
     return ga_py_deliver(result, given->out, NPY_UNSAFE_CASTING);
 }

@@ -56,7 +56,7 @@ static PyObject *lend_to_any_stream(PyObject *Py_UNUSED(module), PyObject *args)
     if (!PyArg_ParseTuple(args, "O!:lend_to_any_stream", ga_py_array_type, &self)) {
         return NULL;
     }
-    ga_region region = ga_array_region(self->array);
+    ga_region region = ga_array_region(ga_py_unwrap((PyObject *)self));
     ga_array *view = NULL;
     if (GA_CALL(ga_view(self->array, self->array->dtype, &region, &view)) < 0) {
         return NULL;

@@ -1,6 +1,7 @@
 /* The commonest calls of a few composed functions, which are one call of the engine, or none. */
 #include "core/placement.h"
 #include "core/profile.h"
+#include "core/selection.h"
 #include "python/scalars.h"
 #include "python/ufunc.h"
 
@@ -92,6 +93,30 @@ static int iamax(PyObject *const *args, Py_ssize_t count, PyObject **result) {
 
 static int iamin(PyObject *const *args, Py_ssize_t count, PyObject **result) {
     return reduce_magnitudes(args, count, GA_OP_ARGMIN, result);
+}
+
+/* The mean of an uncounted selection divides by the count on the device. If it is NaN, the usual
+ * way sees whether to warn. */
+static int mean(PyObject *const *args, Py_ssize_t count, PyObject **result) {
+    const ga_array *vector = count == 1 && ga_py_is_exact_array(args[0]) ? ga_py_peek(args[0]) : NULL;
+    if (vector == NULL || !vector->is_uncounted || vector->ndim != 1 ||
+        vector->dtype == GA_FLOAT16 || ga_is_complex(vector->dtype) || !ga_py_wants_real_scalars()) {
+        return 0;
+    }
+    int is_watched = ga_py_watches_float_errors();
+    if (is_watched != 0) {
+        return is_watched < 0 ? -1 : 0;
+    }
+    ga_array *quotient = NULL;
+    if (GA_CALL(ga_mean_of_selection(vector, &quotient)) < 0) {
+        return -1;
+    }
+    *result = ga_py_publish_call(ga_py_wrap_result(quotient), args, 1, 1);
+    if (*result != NULL && isnan(PyFloat_AsDouble(*result))) {
+        Py_CLEAR(*result);
+        return 0;
+    }
+    return *result == NULL ? -1 : 1;
 }
 
 /* A capture may have to copy an array that stands for NumPy's. */
@@ -240,7 +265,7 @@ ga_py_shortcut *ga_py_find_shortcut(const char *name) {
         ga_py_shortcut *function;
     } shortcuts[] = {NAMED(arange), NAMED(array),      NAMED(asarray), NAMED(asum),     NAMED(dot),
                      NAMED(empty),  NAMED(iamax),      NAMED(iamin),   NAMED(linspace), NAMED(norm),
-                     NAMED(ones),   NAMED(vector_dot), NAMED(zeros)};
+                     NAMED(mean), NAMED(ones),   NAMED(vector_dot), NAMED(zeros)};
 #undef NAMED
     for (size_t i = 0; i < Py_ARRAY_LENGTH(shortcuts); i++) {
         if (strcmp(name, shortcuts[i].name) == 0) {

@@ -58,7 +58,7 @@ typedef struct {
 /* A device array, or else a number on the host. */
 typedef struct {
     PyObject *object;
-    const ga_array *array;
+    const ga_array *array; /* which may be uncounted */
     int type;
     bool temporary;
 } ga_py_operand;
