@@ -300,7 +300,7 @@ class ndarray:
     dot = _contractions.dot
     fill = _methods.fill
     flatten = _methods.flatten
-    mean = _moments.mean
+    mean = _moments.mean  # type: ignore[has-type]  # decorated, within an import cycle
     round = _rounding.round
     squeeze = _reshaping.squeeze
     std = _moments.std
@@ -643,11 +643,7 @@ def evaluate(*arrays: ndarray) -> None:
     """Starts computing the arrays."""
 
 def wait(x: _T) -> _T:
-    """Compute the arrays in x, block until their devices are idle, and return x.
-
-    Nested tuples, lists and dicts are searched; other things are passed over. If x holds no
-    array, as when a function only writes in place, this blocks on every device in use.
-    """
+    """Compute the arrays in x and all pending writes, block until idle, and return x."""
 
 def synchronize() -> None:
     """Computes the pending arrays of every device, and blocks."""
@@ -718,7 +714,9 @@ def scan(
 def join(whole: ndarray, pieces: list[ndarray], axis: int, /) -> ndarray: ...
 def joined(model: ndarray, pieces: list[ndarray], axis: int, /) -> ndarray: ...
 def joined_plainly(pieces: list[Any], axis: object, is_new: bool, /) -> ndarray | None: ...
-def roll(x: ndarray, shift: int, axis: int, /) -> ndarray: ...
+def roll(x: ndarray, shift: int, axis: int, /) -> ndarray:
+    """A copy that is rolled forward along one axis."""
+
 def find_true(mask: ndarray, /) -> ndarray: ...
 def last_occurrences(positions: ndarray, extent: int, /) -> ndarray: ...
 def assign_where(x: ndarray, mask: ndarray, values: ndarray, /) -> None: ...

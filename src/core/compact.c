@@ -44,8 +44,8 @@ static ga_status rank(compaction *job) {
     return scan(job, mask);
 }
 
-/* These take over their operands, any of which may be NULL after a failure. */
-static ga_node *combine(const compaction *job, ga_op op, ga_node *const *operands) {
+/* Takes over the operands, any of which may be NULL after a failure. */
+static ga_node *combine(const compaction *job, ga_op op, ga_node *const operands[GA_MAX_OPERANDS]) {
     const ga_node *source = job->selection->operands[0].node;
     ga_dtype dtype = op == GA_OP_STORE_AT ? GA_BOOL : op == GA_OP_GATHER ? source->dtype : GA_INT64;
     ga_node *node = ga_node_new(GA_APPLY, dtype, source->ndim, source->shape, NULL);
@@ -83,13 +83,14 @@ static ga_node *offsets_of(const compaction *job) {
                      within->strides + leading);
         within->offset = -row_bytes; /* ranks count from 1 */
     }
-    ga_node *starts = combine(job, GA_OP_MULTIPLY,
-                              (ga_node *[]){read_operand(job->ranks, GA_INT64, 0),
-                                            read_operand(NULL, GA_INT64, row_bytes)});
-    ga_node *places = combine(job, GA_OP_ADD, (ga_node *[]){starts, within});
+    ga_node *starts =
+        combine(job, GA_OP_MULTIPLY,
+                (ga_node *[GA_MAX_OPERANDS]){read_operand(job->ranks, GA_INT64, 0),
+                                             read_operand(NULL, GA_INT64, row_bytes)});
+    ga_node *places = combine(job, GA_OP_ADD, (ga_node *[GA_MAX_OPERANDS]){starts, within});
     return combine(job, GA_OP_WHERE,
-                   (ga_node *[]){ga_node_retain(job->selection->operands[1].node), places,
-                                 read_operand(NULL, GA_INT64, -1)});
+                   (ga_node *[GA_MAX_OPERANDS]){ga_node_retain(job->selection->operands[1].node),
+                                                places, read_operand(NULL, GA_INT64, -1)});
 }
 
 /* Of a sparse selection from memory, only what is selected is read: the rest all read one place. */
@@ -106,12 +107,14 @@ static ga_node *values_of(const compaction *job) {
     if (own != NULL) {
         own->offset = source->offset - low;
     }
-    ga_node *offsets = combine(job, GA_OP_WHERE,
-                               (ga_node *[]){ga_node_retain(job->selection->operands[1].node), own,
+    ga_node *offsets =
+        combine(job, GA_OP_WHERE,
+                (ga_node *[GA_MAX_OPERANDS]){ga_node_retain(job->selection->operands[1].node), own,
                                              read_operand(NULL, GA_INT64, 0)});
-    return combine(job, GA_OP_GATHER,
-                   (ga_node *[]){ga_node_new_table(source->buffer, source->dtype, low, high),
-                                 read_operand(NULL, GA_INT64, high - low), offsets});
+    return combine(
+        job, GA_OP_GATHER,
+        (ga_node *[GA_MAX_OPERANDS]){ga_node_new_table(source->buffer, source->dtype, low, high),
+                                     read_operand(NULL, GA_INT64, high - low), offsets});
 }
 
 static ga_status scatter(compaction *job, bool alone) {
@@ -120,8 +123,8 @@ static ga_status scatter(compaction *job, bool alone) {
     ga_node *table = ga_node_new_table(job->rows, selection->dtype, 0, job->rows->bytes);
     ga_node *effect =
         combine(job, GA_OP_STORE_AT,
-                (ga_node *[]){table, read_operand(NULL, GA_INT64, job->rows->bytes),
-                              offsets_of(job), values_of(job)});
+                (ga_node *[GA_MAX_OPERANDS]){table, read_operand(NULL, GA_INT64, job->rows->bytes),
+                                             offsets_of(job), values_of(job)});
     ga_status status = effect == NULL
                            ? GA_MEMORY_ERROR
                            : ga_launch_effect(job->device, &(ga_request){effect, .alone = alone});

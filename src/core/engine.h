@@ -16,7 +16,7 @@ typedef struct ga_array {
     int16_t ndim;
     bool is_alias;
     bool is_uncounted; /* its first extent is only a bound so far: see selection.h */
-    int64_t offset; /* in bytes, like the strides */
+    int64_t offset;    /* in bytes, like the strides */
     int64_t *strides;
     struct ga_array *next_released;
     int64_t shape[];

@@ -188,10 +188,10 @@ typedef struct {
 
 /* One device's share of the engine. */
 typedef struct ga_graph {
-    ga_link pending; /* storages, oldest first */
-    ga_link due;     /* those of them that writes have made so */
-    ga_link orphans; /* buffers, oldest first */
-    ga_link buffers; /* all */
+    ga_link pending;   /* storages, oldest first */
+    ga_link due;       /* those of them that writes have made so */
+    ga_link orphans;   /* buffers, oldest first */
+    ga_link buffers;   /* all */
     ga_buffer nothing; /* of no bytes, for an array that turns out to be empty */
     int64_t tasks_at_fork;
     int64_t orphan_bytes;
@@ -253,8 +253,9 @@ static inline bool ga_node_is_expanded(const ga_node *node) {
 
 /* A view or a copy, which takes no step of a plan. */
 static inline bool ga_node_only_passes_on(const ga_node *node) {
-    return node->kind == GA_VIEW || (node->kind == GA_APPLY && node->op == GA_OP_CAST &&
-                                     node->dtype == node->operands[0].node->dtype);
+    const ga_node *operand = node->operand_count == 1 ? node->operands[0].node : NULL;
+    return operand != NULL &&
+           (node->kind == GA_VIEW || (node->op == GA_OP_CAST && node->dtype == operand->dtype));
 }
 
 static inline bool ga_node_has_shape(const ga_node *node, int ndim, const int64_t *shape) {

@@ -219,6 +219,7 @@ static bool spread_along(grid *all, int axis, int64_t extent) {
 static bool list_parts(grid *all) {
     const ga_node *root = all->planner->results[0].node;
     all->count = 1;
+    all->parts[0] = (part){0};
     for (int axis = 0; axis < all->ndim; axis++) {
         if (!spread_along(all, axis, root->shape[all->ndim - 1 - axis])) {
             return false;
@@ -235,7 +236,8 @@ static int map_of_part(const grid *all, const part *one) {
     ga_planner *planner = all->planner;
     ga_map *draft = ga_draft_map(planner, all->ndim, &planner->maps[0]);
     int loop = 0;
-    for (int axis = all->ndim - 1; draft != NULL && axis >= 0; axis--) {
+    for (int axis = (int)ga_smaller(all->ndim, GA_MAX_PATCH_DIMS) - 1; draft != NULL && axis >= 0;
+         axis--) {
         draft->sliced = true;
         draft->from_last[axis] = (ga_slice){one->starts[axis], .axis = -1};
         if (one->counts[axis] > 1) {
@@ -293,7 +295,7 @@ static bool add_part(grid *all, part *one) {
 /* Drafts the launch of a part, and of as many others as can run in its loops. */
 static bool draft_launch(grid *all, part *first) {
     ga_planner *planner = all->planner;
-    int64_t shape[GA_MAX_PATCH_DIMS];
+    int64_t shape[GA_MAX_PATCH_DIMS] = {0};
     int64_t size = first->size;
     for (int axis = 0; axis < all->ndim; axis++) {
         shape[axis] = first->counts[all->ndim - 1 - axis];

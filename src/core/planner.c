@@ -96,8 +96,7 @@ static ga_node *obstacle(const ga_planner *planner, const ga_node *root) {
 }
 
 /* Parts follow the root's axes, so a sample's other outputs are left out. */
-static void list_results(ga_planner *planner) {
-    const ga_node *root = planner->draft->outputs[0];
+static void list_results(ga_planner *planner, const ga_node *root) {
     for (int store = 0; store < planner->plan->store_count; store++) {
         ga_node *node = planner->draft->outputs[store];
         if (node != NULL &&
@@ -154,7 +153,7 @@ static ga_node *try_to_plan(ga_planner *planner, ga_request *request, bool *must
     if (first != NULL) {
         return first;
     }
-    list_results(planner);
+    list_results(planner, request->root);
     ga_find_homes(planner);
     bool is_cut = planner->progress.is_cut;
     if (!is_cut) {

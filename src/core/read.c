@@ -140,7 +140,7 @@ ga_status ga_cast_node(ga_node **node, ga_dtype dtype) {
 
 static ga_status read_view(const ga_array *array, ga_dtype dtype, ga_node **result) {
     array->storage->used = true;
-    *result = ga_is_pending(array) ? read_pending(array) : read_stored(array);
+    *result = array->storage->node != NULL ? read_pending(array) : read_stored(array);
     if (*result == NULL) {
         return GA_MEMORY_ERROR;
     }
@@ -166,7 +166,7 @@ static ga_status peek(const ga_array *array, ga_array **result) {
     bool is_slice = false;
     *result = NULL;
     GA_TRY(ga_check_use(array));
-    if (!ga_is_pending(array) || array->storage->node->kind == GA_SELECTION ||
+    if (array->storage->node == NULL || array->storage->node->kind == GA_SELECTION ||
         ga_array_size(array) == 0) {
         return ga_lazy_copy(array, array->dtype, NULL, result);
     }

@@ -176,7 +176,8 @@ ga_status ga_select(const ga_array *array, const ga_array *mask, ga_array **resu
     unfolded parts = {.leading = mask->ndim, .length = size};
     *result = NULL;
     /* Outside code may write shared memory at any moment. */
-    if (!ga_budgets.fusion || array->storage->shared || size <= ga_larger(ga_budgets.small_size, 1)) {
+    if (!ga_budgets.fusion || array->storage->shared ||
+        size <= ga_larger(ga_budgets.small_size, 1)) {
         return GA_OK;
     }
     GA_TRY(ga_start_count(mask, &parts.count));
@@ -242,7 +243,8 @@ static bool has_one_mask(const ga_call *call) {
     for (int i = 0; first != NULL && i < ga_ops[call->op].operands; i++) {
         const ga_array *array = call->operands[i].array;
         bool suits = is_pending_selection(array)
-                         ? array->ndim == first->ndim && array->is_uncounted == first->is_uncounted &&
+                         ? array->ndim == first->ndim &&
+                               array->is_uncounted == first->is_uncounted &&
                                is_same_mask(mask_of(array), mask_of(first))
                          : array == NULL || (array->ndim < first->ndim && ga_array_size(array) > 0);
         first = suits ? first : NULL;
@@ -312,9 +314,11 @@ ga_status ga_apply_to_selections(const ga_call *call, ga_array **result) {
 }
 
 /* Gives a selection the value of another, which nothing else refers to. */
-static ga_status take_over(const ga_call *call, const ga_array *destination, const ga_array *source, bool *is_done) {
+static ga_status take_over(const ga_call *call, const ga_array *destination, const ga_array *source,
+                           bool *is_done) {
     bool are_alike = source != NULL && is_pending_selection(destination) &&
-                     is_pending_selection(source) && source->is_uncounted == destination->is_uncounted;
+                     is_pending_selection(source) &&
+                     source->is_uncounted == destination->is_uncounted;
     *is_done = are_alike && is_same_mask(mask_of(source), mask_of(destination)) &&
                ga_node_has_shape(source->storage->node, destination->ndim, destination->shape);
     if (*is_done) {
@@ -330,8 +334,8 @@ static ga_status take_over(const ga_call *call, const ga_array *destination, con
     return ga_count_array(destination);
 }
 
-static ga_status enter_and_take_over(const ga_call *call, const ga_array *destination, const ga_array *source,
-                                     bool *is_done) {
+static ga_status enter_and_take_over(const ga_call *call, const ga_array *destination,
+                                     const ga_array *source, bool *is_done) {
     GA_RETURN_ENTERED(destination->device, take_over(call, destination, source, is_done));
 }
 
@@ -406,8 +410,9 @@ ga_status ga_mean_of_selection(const ga_array *vector, ga_array **result) {
     ga_dtype dtype = ga_is_inexact(vector->dtype) ? vector->dtype : GA_FLOAT64;
     const ga_storage *storage = vector->storage;
     bool is_uncounted = vector->is_uncounted && storage->count != NULL;
-    ga_array *count = is_uncounted ? ga_again(storage->count)
-                                   : ga_filled(vector->device, GA_INT64, 0, NULL, storage->shape[0]);
+    ga_array *count = is_uncounted
+                          ? ga_again(storage->count)
+                          : ga_filled(vector->device, GA_INT64, 0, NULL, storage->shape[0]);
     ga_array *total = NULL;
     (void)ga_reduce(vector, &(ga_reduction){GA_OP_ADD, dtype, 1, false}, &total);
     ga_array *mean = ga_combine(GA_OP_DIVIDE, ga_cast(total, GA_FLOAT64), count);

@@ -22,7 +22,8 @@ ga_status ga_settle_length(const ga_array *array);
 /* Whether the number of a mask's true elements is known without a wait. */
 bool ga_recall_count(const ga_array *mask, int64_t *count);
 
-/* array[mask], for a mask of the array's leading axes, unless it is small, or picks few long rows. */
+/* array[mask], for a mask of the array's leading axes, unless it is small, or picks few long rows.
+ */
 ga_status ga_select(const ga_array *array, const ga_array *mask, ga_array **result);
 
 /* array[mask] = selection */

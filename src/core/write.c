@@ -343,7 +343,9 @@ static ga_status apply_into(const ga_call *call, const ga_array *destination) {
 
 ga_status ga_apply_into(const ga_call *call, const ga_array *destination) {
     bool is_done = false;
-    GA_TRY(ga_is_selection(destination) || ga_has_selection(call) ? ga_update_selection(call, destination, &is_done) : GA_OK);
+    GA_TRY(ga_is_selection(destination) || ga_has_selection(call)
+               ? ga_update_selection(call, destination, &is_done)
+               : GA_OK);
     if (is_done) {
         return GA_OK;
     }

@@ -181,7 +181,9 @@ static int run(invocation *job) {
         return record_then_write(job);
     }
     ga_call call;
-    return build_call(job, 0, &call) < 0 ? -1 : GA_CALL(ga_apply_into(&call, ga_py_peek(job->targets[0])));
+    return build_call(job, 0, &call) < 0
+               ? -1
+               : GA_CALL(ga_apply_into(&call, ga_py_peek(job->targets[0])));
 }
 
 /* "A" is Fortran order only if every input has it. */

@@ -10,7 +10,8 @@ static PyObject *multiply(const ga_py_operand *operands, const ga_py_options *op
     ga_py_loop loop;
     ga_array *result = NULL;
     if (ga_py_resolve(ga_py_ufuncs[GA_UFUNC_MATMUL], operands, options, &loop) < 0 ||
-        GA_CALL(ga_matmul(ga_py_unwrap(operands[0].object), ga_py_unwrap(operands[1].object), loop.dtypes[2], &result)) < 0) {
+        GA_CALL(ga_matmul(ga_py_unwrap(operands[0].object), ga_py_unwrap(operands[1].object),
+                          loop.dtypes[2], &result)) < 0) {
         return NULL;
     }
     return ga_py_wrap_result(result);

@@ -98,9 +98,11 @@ static int iamin(PyObject *const *args, Py_ssize_t count, PyObject **result) {
 /* The mean of an uncounted selection divides by the count on the device. If it is NaN, the usual
  * way sees whether to warn. */
 static int mean(PyObject *const *args, Py_ssize_t count, PyObject **result) {
-    const ga_array *vector = count == 1 && ga_py_is_exact_array(args[0]) ? ga_py_peek(args[0]) : NULL;
+    const ga_array *vector =
+        count == 1 && ga_py_is_exact_array(args[0]) ? ga_py_peek(args[0]) : NULL;
     if (vector == NULL || !vector->is_uncounted || vector->ndim != 1 ||
-        vector->dtype == GA_FLOAT16 || ga_is_complex(vector->dtype) || !ga_py_wants_real_scalars()) {
+        vector->dtype == GA_FLOAT16 || ga_is_complex(vector->dtype) ||
+        !ga_py_wants_real_scalars()) {
         return 0;
     }
     int is_watched = ga_py_watches_float_errors();
@@ -263,9 +265,9 @@ ga_py_shortcut *ga_py_find_shortcut(const char *name) {
     static const struct {
         const char *name;
         ga_py_shortcut *function;
-    } shortcuts[] = {NAMED(arange), NAMED(array),      NAMED(asarray), NAMED(asum),     NAMED(dot),
-                     NAMED(empty),  NAMED(iamax),      NAMED(iamin),   NAMED(linspace), NAMED(norm),
-                     NAMED(mean), NAMED(ones),   NAMED(vector_dot), NAMED(zeros)};
+    } shortcuts[] = {NAMED(arange), NAMED(array), NAMED(asarray),    NAMED(asum),     NAMED(dot),
+                     NAMED(empty),  NAMED(iamax), NAMED(iamin),      NAMED(linspace), NAMED(norm),
+                     NAMED(mean),   NAMED(ones),  NAMED(vector_dot), NAMED(zeros)};
 #undef NAMED
     for (size_t i = 0; i < Py_ARRAY_LENGTH(shortcuts); i++) {
         if (strcmp(name, shortcuts[i].name) == 0) {
