@@ -153,6 +153,47 @@ def test_a_sweep_of_two_colours_needs_no_memory():
     assert cost_of(body, *whole_numbers(1, 1001)).peak_bytes == 0
 
 
+# ---- What pending writes keep alive ----
+
+MEGABYTE = 1 << 20
+
+
+def test_a_sum_of_uploads_keeps_few_of_them():
+    def body(xp, total):
+        for _ in range(12):
+            total += xp.array(host)
+
+    (host,) = whole_numbers(1, MEGABYTE // 16)
+    assert cost_of(body, host).peak_bytes <= host.nbytes + MEGABYTE
+
+
+@pytest.mark.parametrize("blank", ["zeros", "empty"])
+def test_rows_that_are_uploaded_into_a_blank_are_not_kept(blank):
+    def body(xp):
+        rows = getattr(xp, blank)((12, host.size))
+        for row in range(12):
+            rows[row] = xp.array(host)
+        return rows
+
+    (host,) = whole_numbers(1, MEGABYTE // 16)
+    assert cost_of(body).peak_bytes <= 13 * host.nbytes + MEGABYTE
+
+
+def test_an_optimiser_over_many_arrays_needs_memory_for_a_few_temporaries():
+    def body(xp, *arrays):
+        for _ in range(40):
+            for w, m, v in zip(arrays[::3], arrays[1::3], arrays[2::3], strict=True):
+                gradient = w * 2 - 1
+                m *= 0.9
+                m += 0.1 * gradient
+                v *= 0.99
+                v += 0.01 * gradient * gradient
+                w -= 0.01 * m / (xp.sqrt(v) + 1e-3)
+
+    host = abs(*whole_numbers(1, MEGABYTE // 16, "f4"))
+    assert cost_of(body, *[host] * 60).peak_bytes <= 4 * host.nbytes + MEGABYTE
+
+
 # ---- Writes that read each other's old values ----
 
 

@@ -135,3 +135,27 @@ def test_each_write_happens_once(failing, writes, afterwards):
     del arrays
     assert has_stopped_midway
     assert ga.stats()["bytes_in_use"] == in_use
+
+
+@pytest.mark.parametrize(
+    "failing", [failing_allocations, pytest.param(failing_launches, marks=pytest.mark.standin_only)]
+)
+def test_a_capture_does_not_take_over_the_launches_that_are_left(failing):
+    device = "cpu" if failing is failing_allocations else None
+    hosts = whole_numbers(3, (20, 30))
+    want = [host.copy() for host in hosts]
+    in_parts(*want[:2])
+    has_stopped_midway = False
+    for skip in itertools.count():
+        x, y, other = (ga.array(host, device=device) for host in hosts)
+        in_parts(x, y)
+        with counted() as used:
+            has_failed = is_interrupted(failing, skip, [x])
+        has_stopped_midway |= has_failed and used["launches"] > 0
+        graph = ga.capture(lambda a: a + 1, other)
+        for _ in range(3):
+            assert_same(x + 0, want[0])
+            assert_same(graph(other), want[2] + 1)
+        if not has_failed:
+            break
+    assert has_stopped_midway

@@ -272,3 +272,19 @@ LEAK_CHECK = """
 def test_a_hundred_thousand_operations_leak_nothing():
     outcome = run_python(LEAK_CHECK, timeout=400)
     assert outcome.returncode == 0, outcome.stderr
+
+
+def test_rows_are_shifted_with_no_room_for_a_second_array():
+    want = sample((8, MEGABYTE // 8), "f8")
+    rows, last = ga.array(want), ga.array(want[0])
+
+    def shift(rows, last):
+        for step in range(5):
+            rows[:-1] = rows[1:]
+            rows[-1] = last * step
+
+    with room_for(want.nbytes * 15 // 16):  # NumPy, too, copies what overlaps
+        shift(rows, last)
+        ga.wait(rows)
+    shift(want, want[0].copy())
+    assert_same(rows, want)

@@ -97,6 +97,38 @@ def test_work_under_a_sparse_mask_is_on_its_elements_only():
     assert [each.bytes for each in profile.launches if "multiply" in each.name][-1] < 1000
 
 
+def test_a_selection_that_keeps_being_worked_on_is_compacted():
+    def body(xp, x, mask):
+        selected = x[mask]
+        for _ in range(60):
+            selected = xp.sin(selected) + 1
+        return selected
+
+    (host,) = whole_numbers(1, 20_000)
+    cost = cost_of(body, host, np.arange(20_000) % 12 == 0, compare=assert_close)
+    assert scans(cost) == 1
+    assert cost.bytes < 5 * host.nbytes and cost.peak_bytes < host.nbytes
+
+
+def test_a_selection_that_keeps_being_reduced_is_compacted():
+    def body(xp, x, mask):
+        selected = x[mask]
+        return [selected.sum() for _ in range(60)]
+
+    (host,) = whole_numbers(1, 20_000)
+    cost = cost_of(body, host, np.arange(20_000) % 12 == 0)
+    assert cost.bytes < 20 * host.nbytes
+
+
+def test_a_few_long_rows_are_gathered():
+    def body(xp, x, mask):
+        return (x[mask] * 2).sum(axis=0)
+
+    (host,) = whole_numbers(1, (400, 64))
+    cost = cost_of(body, host, np.arange(400) % 10 == 0)
+    assert cost.bytes < host.nbytes / 2
+
+
 def source_changes(xp, z, c):
     selected = z[c > 0]
     z += 1

@@ -123,3 +123,30 @@ def test_a_loop_that_keeps_a_log_settles(step, note):
     short, long = cost_after(60), cost_after(180)
     assert_settles(short, long)
     assert long.bytes <= 4 * short.bytes
+
+
+def add_rolls(xp, total, x, step):
+    total += xp.roll(x, (step % 17 + 1, step * 7 % 19 + 1), (0, 1))
+    return total
+
+
+def add_taps(xp, total, x, step):
+    delay = step % 50 + 1
+    total[:, delay:] += 2 * x[:, :-delay]
+    return total
+
+
+def grow(xp, total, x, step):
+    return xp.concatenate([total, x[:2] * step])
+
+
+@pytest.mark.gpu
+@pytest.mark.standin
+@pytest.mark.parametrize("step", [add_rolls, add_taps, grow])
+def test_a_loop_whose_windows_move_needs_few_kernels(step):
+    def body(xp, total, x):
+        for number in range(160):
+            total = step(xp, total, x, number)
+        return total
+
+    assert cost_of(body, *whole_numbers(2, (60, 64))).kernels <= 12

@@ -1,11 +1,12 @@
 """Threads may share arrays and devices."""
 
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import assert_same, sample
+from support import assert_same, budgets, sample
 
 import gpuarr as ga
 
@@ -115,3 +116,31 @@ def test_threads_keep_their_writes_through_disjoint_masks(write):
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))
+
+
+@pytest.mark.standin_only
+def test_a_write_may_be_deferred_while_another_thread_fetches_pages():
+    import standin
+
+    def write():
+        time.sleep(0.1)  # until the reader waits for its first page
+        x[50_000:] += 1
+        standin.release()
+
+    with budgets(small_size=16384, page_shift=14), ThreadPoolExecutor(1) as pool:
+        want = np.arange(100_000, dtype="f4")
+        x, other = ga.array(want), ga.array(want)
+        x += 1
+        other += 1
+        ga.wait(x)
+        assert x[6000] == 6001  # the host now has the second page, between two absent ones
+        with standin.held(5):
+            other += 1
+            ga.evaluate(other)
+            writing = pool.submit(write)
+            got = x[:12_000][ga.array([1, 11_000])]
+            writing.result()
+        want += 1
+        want[50_000:] += 1
+        assert_same(got, want[[1, 11_000]])
+        assert_same(x, want)

@@ -8,6 +8,7 @@ from oracle import LARGE, agree, agree_or_raise, both_raise, on_standin
 from support import DTYPES, assert_close, assert_same, counted, run_python, sample
 
 import gpuarr as ga
+from gpuarr import _core
 
 ARRAYS = {
     "v": sample(5, "f8"),
@@ -135,6 +136,56 @@ def test_joined_layouts_follow_the_pieces():
             for order in (first, second)
         )
         agree("xp.concatenate([a, b], 1), xp.stack([a, b], 1)", a=a, b=b)
+
+
+# Pieces of one dtype, most of which the extension joins with no help from the package.
+VIEWS = ["t", "t[::-1]", "t[:, ::2, ::-2]", "t[:1]", "t[:, :0]", "t[1]", "t.T"]
+VIEWS += ["t[:, None, 0]", "(t * 2)"]
+
+
+@pytest.mark.parametrize("join", ["concatenate", "stack"])
+@pytest.mark.parametrize("first", [*VIEWS, "t[1, 2, 3, ...]", "xp.broadcast_to(v, (3, 4, 5))"])
+def test_views_are_joined_or_refused_along_any_axis(join, first):
+    for second, axis in itertools.product({first, "t", "t[:1]"}, range(-5, 5)):
+        agree_or_raise(f"xp.{join}([{first}, {second}, {first}], {axis})", **ARRAYS)
+
+
+def test_the_extension_joins_only_plain_pieces():
+    host, m = ARRAYS["m"], ga.array(ARRAYS["m"])
+    assert_same(_core.joined_plainly([m, m[:1]], -2, False), np.concatenate([host, host[:1]]))
+    assert_same(_core.joined_plainly([m, -m], 2, True), np.stack([host, -host], 2))
+    others = [m.astype("f4"), m[0], m[:, 1:], m.T.copy().T, host, None]
+    for pieces in [], *([m, other] for other in others), [host, m]:
+        assert _core.joined_plainly(pieces, 0, False) is None
+    for axis in 2, -3, 2**32, 10**30, -(10**30), None, 0.0, True:
+        assert _core.joined_plainly([m, m], axis, False) is None
+
+
+@pytest.mark.parametrize("join", ["concatenate", "stack"])
+def test_a_join_of_one_piece_is_a_copy(join):
+    agree(f"r = xp.{join}([m]); r += 1; m *= 2; r", **ARRAYS)
+
+
+def test_a_join_with_too_many_axes_or_elements_is_refused():
+    both_raise("xp.stack([xp.ones((1,) * 64)] * 2)")
+    with pytest.raises(ValueError, match="dimension"):  # NumPy's length wraps around
+        ga.concatenate([ga.empty((2**62, 0), "i1")] * 4)
+    both_raise("xp.stack([xp.empty((2**62, 0), 'i1')] * 4)")
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_views_are_rolled_by_any_shift_along_any_axis(view):
+    for axis in range(-4, 4):
+        agree_or_raise(f"[xp.roll({view}, n, {axis}) for n in range(-6, 7)]", **ARRAYS)
+
+
+@pytest.mark.parametrize(
+    ("shift", "axis", "phrase"),
+    [(0, 0, "shift"), (4, 0, "shift"), (-1, 1, "shift"), (1, 2, "axis 2"), (1, -3, "axis -3")],
+)
+def test_the_extension_refuses_a_roll_beyond_its_array(shift, axis, phrase):
+    with pytest.raises(ValueError, match=phrase):
+        _core.roll(ga.array(ARRAYS["m"]), shift, axis)
 
 
 def test_large_pieces_at_odd_offsets():
