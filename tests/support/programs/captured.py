@@ -25,7 +25,7 @@ from programs.stepped import SELECTING_READS, SELECTING_WRITES, STEPPED_KINDS, S
 
 CALLS = 3
 # These need the host.
-OMITTED = {Program.write_buffer, Program.write_shared, Program.export}
+OMITTED = {Program.write_buffer, Program.write_shared, Program.export, Stepped.write_outside}
 OMITTED |= {*SELECTING_READS, *SELECTING_WRITES, *PLACED_READS, *PLACED_WRITES} - {*READS, *WRITES}
 
 

@@ -97,6 +97,10 @@ class NumPyHelpers:
         """Gives an array to outside code, and returns what that code would write through."""
         return array
 
+    def alias(self, array):
+        """What an installed library gets from `np.asarray`."""
+        return array
+
     def to_numpy(self, array):
         return np.array(array)
 
@@ -150,6 +154,9 @@ class GpuarrHelpers(NumPyHelpers):
         with budgets(small_size=0):
             return function(*arguments)
 
+    def alias(self, array):
+        return array._alias()
+
     def share(self, array):
         address = _core.share(array)
         self.shared.append((array, address))
@@ -171,7 +178,7 @@ def _sample(shape, dtype, seed):
 def namespace(helpers):
     """The globals that a program runs in."""
     names = "xp rounded summed snapshot evaluate synchronize export read_into share".split()
-    names += "to_numpy by_pickle by_dlpack on_device".split()
+    names += "alias to_numpy by_pickle by_dlpack on_device".split()
     return {"sample": _sample, **{name: getattr(helpers, name) for name in names}}
 
 

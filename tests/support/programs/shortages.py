@@ -45,11 +45,15 @@ class Shortage:
         self.random = Random(seed)
         self.share = self.random.choice([0.15, 0.5, 0.9])  # of the attempts that are hindered
         self.is_limited = self.random.random() < 0.25
+        self.starves_launches = self.random.random() < 0.5
 
     def hinder(self):
         if self.is_limited:
             room = int(2 ** self.random.uniform(0, 17))
             ga.set_memory_limit(_core.counters()["bytes_in_use"] + room)
+        elif self.starves_launches:
+            ga.free_memory()  # so that the CPU's launches must each find scratch memory
+            _core.fail_allocations(self.random.choice([0, 1, 1, 1, 2, 3]), 10**9)
         else:
             skip = int(2 ** self.random.uniform(0, 8)) - 1
             _core.fail_allocations(skip, self.random.choice([1, 2, 10**9, 10**9]))

@@ -2,21 +2,24 @@
 
 import math
 
+import numpy as np
 from support import DTYPES
 
 from programs.generator import OTHERS, Program, write_rounds
+from programs.hazards import Hazards
 from programs.interpreter import MODES
 from programs.placed import PLACED_READS, PLACED_WRITES, PLACEMENTS
-from programs.selections import Selections
 
 SHORT_SIDES = [2, 3, 3, 3, 4, 5, 9]
 SIDES = [4, 6, 7, 12, 16, 17, 20, 24, 33, 40]
 LARGE_SIDES = [72, 131, 132, 160]
+# In eight-byte elements these outweigh a launch, so their readers make way for a write in place.
+HEAVY_SHAPES = [(190, 200), (14, 15, 16, 12)]
 # Integers stay telling however long a loop runs.
 USUAL_DTYPES = [dtype for dtype in DTYPES if dtype.name in ("int32", "int64", "uint8", "float32")]
 
 
-class Stepped(Selections):
+class Stepped(Hazards):
     focus = None  # the array that was last written to
 
     def choose_arrays(self, large):
@@ -41,6 +44,9 @@ class Stepped(Selections):
                 ((min(short, 3), other, narrow, columns), (other, narrow, columns)),
             ]
         )
+        if self.chance(0.06):
+            shape = self.random.choice(HEAVY_SHAPES)
+            related, self.dtype = shape[1:], np.dtype(self.random.choice(["int64", "float64"]))
         self.shapes = [shape, shape, shape, related]
         self.largest_size = max(6 * math.prod(shape), 500)
         if self.chance(0.8):
@@ -80,7 +86,13 @@ def scaled(kinds, total):
     return {kind: weight * total / sum(kinds.values()) for kind, weight in kinds.items()}
 
 
-SELECTING_READS = {Stepped.select: 6, Stepped.reduce_selection: 5, Stepped.slice_selection: 3}
+SELECTING_READS = {
+    Stepped.select: 6,
+    Stepped.reduce_selection: 5,
+    Stepped.slice_selection: 3,
+    Stepped.select_by_sibling_masks: 3,
+    Stepped.rework_selection: 2,
+}
 SELECTING_WRITES = {
     Stepped.write_selected: 10,
     Stepped.write_back: 4,
@@ -94,6 +106,8 @@ STEP_WRITES = SELECTING_WRITES | {
     Stepped.write_corners: 2,
     Stepped.write_layers: 7,
     Stepped.write_blocks: 2,
+    Stepped.write_strided: 5,
+    Stepped.write_mosaic: 4,
     Stepped.write_wholes: 12,
     Stepped.exchange: 10,
     Stepped.advance: 3,
@@ -111,7 +125,12 @@ STEPPED_READS = {
     Program.take_view: 4,
 }
 STEPPED_WRITES = {**scaled(PLACED_WRITES, 12), **STEP_WRITES, Stepped.loop: 16}
-STEPPED_WRITES |= {Program.write_shared: 1.5}
+STEPPED_WRITES |= {
+    Program.write_shared: 1.5,
+    Stepped.write_outside: 4,
+    Stepped.write_under_probes: 6,
+    Stepped.write_from_the_same_start: 3,
+}
 STEPPED_KINDS = STEPPED_READS, STEPPED_WRITES, OTHERS | {Program.evaluate: 5}
 
 
