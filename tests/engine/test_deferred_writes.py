@@ -7,6 +7,8 @@ from support import assert_same, counted
 
 import gpuarr as ga
 
+pytestmark = pytest.mark.on_device
+
 SHAPE = (96, 100)
 GRID_BYTES = 96 * 100 * 8
 

@@ -11,6 +11,8 @@ from support import assert_same, counted
 import gpuarr as ga
 from gpuarr import _core
 
+pytestmark = pytest.mark.on_device
+
 
 def in_parts(x, y):
     """Several launches in place, none of which may run twice."""

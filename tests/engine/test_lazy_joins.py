@@ -7,6 +7,8 @@ from support import assert_same, counted
 
 import gpuarr as ga
 
+pytestmark = pytest.mark.on_device
+
 SHAPE = (60, 64)
 GRID_BYTES = 60 * 64 * 8
 

@@ -274,6 +274,7 @@ def test_a_hundred_thousand_operations_leak_nothing():
     assert outcome.returncode == 0, outcome.stderr
 
 
+@pytest.mark.on_device
 def test_rows_are_shifted_with_no_room_for_a_second_array():
     want = sample((8, MEGABYTE // 8), "f8")
     rows, last = ga.array(want), ga.array(want[0])

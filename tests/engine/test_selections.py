@@ -7,6 +7,8 @@ from support import assert_close, assert_same, counted
 
 import gpuarr as ga
 
+pytestmark = pytest.mark.on_device
+
 SHAPE = (40, 50)
 COUNT_BYTES = 4
 

@@ -7,6 +7,8 @@ from support import ROOT, sample
 
 import gpuarr as ga
 
+pytestmark = pytest.mark.on_device
+
 # Each benchmark's module, its own number of steps, and the shapes of small inputs.
 PROGRAMS = {
     "wave_large": ("small_programs", 10, [(24, 26)]),

@@ -9,7 +9,7 @@ from support import ON_STANDIN, assert_same, counted, sample
 import gpuarr as ga
 from gpuarr import _core
 
-pytestmark = pytest.mark.standin
+pytestmark = [pytest.mark.standin, pytest.mark.on_device]
 
 # Long enough for groups, whatever is left over at a row's end.
 ROWS, COLUMNS = 36, 520

@@ -91,9 +91,7 @@ class Hazards(Selections):
         name, mask, text = self.selected()
         held = self.define(text, "s")
         other = self.random.choice([self.scalar(held), f"{name}[{mask}]"])
-        update = self.random.choice([f"{held} += {other}", f"{held} = {held} + {other}"])
-        self.emit(f"for _ in range({self.random.choice([40, 150])}): {update}")
-        del self.variables["_"]
+        self.define(f"sum([{other}] * {self.random.choice([40, 100])}, {held})", "s")
 
     def write_outside(self):
         """Other code reads and writes an array's memory, between the program's own uses of it."""

@@ -45,13 +45,12 @@ class Shortage:
         self.random = Random(seed)
         self.share = self.random.choice([0.15, 0.5, 0.9])  # of the attempts that are hindered
         self.is_limited = self.random.random() < 0.25
-        self.starves_launches = self.random.random() < 0.5
 
-    def hinder(self):
+    def hinder(self, is_read):
         if self.is_limited:
             room = int(2 ** self.random.uniform(0, 17))
             ga.set_memory_limit(_core.counters()["bytes_in_use"] + room)
-        elif self.starves_launches:
+        elif is_read and self.random.random() < 0.7:
             ga.free_memory()  # so that the CPU's launches must each find scratch memory
             _core.fail_allocations(self.random.choice([0, 1, 1, 1, 2, 3]), 10**9)
         else:
@@ -67,7 +66,7 @@ class Shortage:
     def insist(self, function, *arguments):
         """Calls until it succeeds. An attempt that is not hindered must."""
         while self.random.random() < self.share:
-            self.hinder()
+            self.hinder(is_read=function is not exec)
             try:
                 return function(*arguments)
             except MemoryError:
