@@ -54,8 +54,8 @@ PyObject *ga_py_view(PyObject *self, ga_dtype dtype, const ga_region *region) {
     const ga_py_array *source = (const ga_py_array *)self;
     ga_array *view = NULL;
     /* The region may have been worked out before the array was resized. */
-    if ((source->changes > 0 && ga_py_check_region(region, ga_memory_of(source->array)) < 0) ||
-        GA_CALL(ga_view(source->array, dtype, region, &view)) < 0) {
+    if ((source->changes > 0 && ga_py_check_region(region, ga_memory_of(ga_py_unwrap(self))) < 0) ||
+        GA_CALL(ga_view(ga_py_unwrap(self), dtype, region, &view)) < 0) {
         return NULL;
     }
     if (source->is_scalar) {

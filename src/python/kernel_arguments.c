@@ -94,7 +94,6 @@ static int bind_array(ga_py_kernel_call *bound, const argument *given) {
     if (!ga_py_is_array(given->object)) {
         return refuse_type(given, "a gpuarr array or None");
     }
-    const ga_py_array *array = (const ga_py_array *)given->object;
     if (ga_py_check_device(given->object, call->device) < 0 ||
         (!bound->takes_any_strides && check_elements(given) < 0)) {
         return -1;
@@ -108,7 +107,7 @@ static int bind_array(ga_py_kernel_call *bound, const argument *given) {
                       GA_ROUTINE_MAX_ARRAYS);
     }
     bound->launch.values[given->index] = &call->addresses[call->array_count];
-    call->arrays[call->array_count++] = array->array;
+    call->arrays[call->array_count++] = ga_py_unwrap(given->object);
     return 0;
 }
 

@@ -1,4 +1,5 @@
 /* From a ufunc's operands to the engine's call, with the cases in which a value matters. */
+#include "core/selection.h"
 #include "python/ufunc.h"
 
 /* An integer array compares with a Python int beyond its range as it would with an infinity. */
@@ -63,13 +64,13 @@ static int refuse_negative_exponent(const ga_call *call, const ga_array *mask) {
     const ga_operand *exponent = &call->operands[1];
     const ga_array *base = call->operands[0].array;
     int negative = 0;
-    if (base != NULL && ga_array_size(base) == 0) {
-        return 0;
-    }
     if (exponent->array == NULL && mask == NULL) {
         negative = (exponent->scalar.words[0] & ga_scalar_lowest(exponent->dtype).words[0]) != 0;
     } else if (exponent->array == NULL || ga_dtypes[exponent->array->dtype].kind == 'i') {
         negative = has_negative(call, mask);
+    }
+    if (negative > 0 && base != NULL) {
+        negative = GA_CALL(ga_settle_length(base)) < 0 ? -1 : ga_array_size(base) > 0;
     }
     if (negative > 0) {
         PyErr_SetString(PyExc_ValueError, negative_power);

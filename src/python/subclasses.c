@@ -4,9 +4,9 @@
 
 static PyObject *new_instance(PyTypeObject *type, PyObject *source, bool is_owner) {
     const ga_py_array *from = (const ga_py_array *)source;
-    ga_region region = ga_array_region(from->array);
+    ga_region region = ga_array_region(ga_py_unwrap(source));
     ga_array *view = NULL;
-    if (GA_CALL(ga_view(from->array, from->array->dtype, &region, &view)) < 0) {
+    if (GA_CALL(ga_view(ga_py_unwrap(source), ga_py_unwrap(source)->dtype, &region, &view)) < 0) {
         return NULL;
     }
     ga_py_array *self = (ga_py_array *)type->tp_alloc(type, 0);

@@ -54,7 +54,9 @@ def test_neighbours_are_read_from_aligned_words(dtype):
     # The middle is aligned, and the last neighbour is the buffer's last element.
     got = narrow.shifted(ga, a[14:])
     source = source_of(got)
-    assert {*re.findall(r", (-?\d)> input", source)} >= {"-2", "-1", "1", "2"}
+    width = 16 // host.itemsize
+    assert {*map(int, re.findall(r", 1, (\d+)> input", source))} >= {width - 2, width - 1, 1, 2}
+    assert source.count(".follow(") >= 4
     assert ("BY_WORDS = true" in source) == (host.itemsize == 1)
     assert_same(got, narrow.shifted(np, plain(host)[14:]))
 

@@ -151,6 +151,5 @@ void ga_generate_source(const ga_plan *plan, const ga_variant *variant, ga_text 
     ga_append(text, "};\n}\n\n");
     ga_append(text, "extern \"C\" __global__ void __launch_bounds__(%d) %s(ga::Kernel kernel) {\n",
               (int)ga_block_threads(variant), ga_kernel_name(variant));
-    ga_append(text, "%s    ga::%s(kernel);\n}\n",
-              variant->is_broadcast ? "    kernel.restate();\n" : "", schedule_name(variant));
+    ga_append(text, "    kernel.restate();\n    ga::%s(kernel);\n}\n", schedule_name(variant));
 }

@@ -212,7 +212,7 @@ static void find_leader(const ga_plan *plan, ga_variant *variant, int load) {
             leader->itemsize == access->itemsize && distance >= 0 && distance < MAX_DISTANCE &&
             leader->address + distance * access->itemsize == access->address) {
             variant->loads[load].leader = (uint8_t)(other + 1);
-            variant->loads[load].distance = (uint8_t)distance;
+            variant->loads[load].distance = (int8_t)distance;
             return;
         }
     }

@@ -74,9 +74,7 @@ void ga_write_members(const ga_plan *plan, const ga_variant *variant, ga_text *t
                       ga_dtypes[ga_plan_constant_dtype(plan, step)].name, step->item);
         }
     }
-    if (variant->is_broadcast) {
-        write_facts(plan, variant, text);
-    }
+    write_facts(plan, variant, text);
 }
 
 /* Division by a multiply and a shift, after Granlund and Montgomery. */

@@ -15,6 +15,7 @@
 #define MAX_TOTALS_BYTES 64
 
 #define STENCIL_LOADS 4
+#define STENCIL_REACH 4
 
 /* Fewer layers are quick enough one by one. More bytes would not fit in shared memory. */
 #define FEWEST_LAYERS 4
@@ -181,6 +182,23 @@ static int shift_of(const ga_plan *plan, const ga_variant *variant, int load) {
     return 0;
 }
 
+/* Neighbours in one row share an address, and so the aligned groups that they are cut from. */
+static void follow_neighbour(const ga_plan *plan, ga_variant *variant, int load) {
+    const ga_access *access = &plan->loads[load];
+    for (int other = 0; other < load && plan->steps[access->step].kind == GA_LOAD; other++) {
+        const ga_access *leader = &plan->loads[other];
+        int64_t bytes = access->address - leader->address;
+        if (llabs(bytes) <= (int64_t)STENCIL_REACH * access->itemsize &&
+            variant->loads[other].leader == 0 && plan->steps[leader->step].kind == GA_LOAD &&
+            leader->itemsize == access->itemsize && bytes % access->itemsize == 0 &&
+            ga_same_values(plan->outer_dims, leader->strides, access->strides)) {
+            variant->loads[load].leader = (uint8_t)(other + 1);
+            variant->loads[load].distance = (int8_t)(bytes / access->itemsize);
+            return;
+        }
+    }
+}
+
 /* The store that writes so many elements past another, all along; or -1. */
 static int find_layer(const ga_plan *plan, const ga_access *first, int distance) {
     for (int store = 0; store < plan->store_count; store++) {
@@ -266,6 +284,9 @@ static void vectorise(const ga_plan *plan, ga_variant *variant) {
         if (variant->loads[load].staged_axis == 0) {
             variant->loads[load].spacing = (uint8_t)spacing_of(plan, variant, &plan->loads[load]);
             variant->loads[load].shift = (uint8_t)shift_of(plan, variant, load);
+        }
+        if (variant->schedule == GA_MAP_SCHEDULE && is_stencil(plan, variant)) {
+            follow_neighbour(plan, variant, load);
         }
     }
     for (int store = 0; store < plan->store_count; store++) {

@@ -42,7 +42,7 @@ typedef struct {
     uint8_t still_axes;  /* bit n: the stride along axis n is 0 */
     /* Unless it is 0, the load runs `distance` elements ahead of load `leader` - 1. */
     uint8_t leader;
-    uint8_t distance;
+    int8_t distance;
     uint8_t shift; /* as in Access, in access.cuh */
 } ga_load_facts;
 

@@ -56,9 +56,10 @@ struct Access {
     int64 address;
     int64 strides[DIMS]; /* in elements */
 
+    /* After a sum of integers, the compiler would no longer know that the memory is global. */
     template <class Leader>
     GA_INLINE void follow(const Leader &leader, int distance) {
-        address = leader.address + distance * (int)sizeof(T);
+        address = (int64)((const T *)leader.address + distance);
         GA_UNROLL
         for (int axis = 0; axis < DIMS; axis++) {
             strides[axis] = leader.strides[axis];

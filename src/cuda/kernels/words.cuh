@@ -37,10 +37,11 @@ GA_INLINE Four<bool> truth(Four<T, MOST> x) {
     }
 }
 
+/* Written as a shift, the mask would be moved behind it, and could not join the ops before. */
 template <class T, int MOST>
 GA_INLINE auto number(Four<T, MOST> x) {
     if constexpr (is_same<T, bool>) {
-        return Four<uint8, 1>{x.bits >> 7 & ONES};
+        return Four<uint8, 1>{__umulhi(x.bits & HIGH_BITS, 1U << 25)};
     } else {
         return x;
     }
