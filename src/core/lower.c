@@ -203,7 +203,7 @@ static ga_node *next_operand(const ga_planner *planner, const ga_frame *frame) {
         return NULL;
     }
     if (node->kind == GA_PATCH) {
-        return frame->next_operand == 0 ? node->operands[frame->branch].node : NULL;
+        return frame->next_operand == 0 ? frame->branch : NULL;
     }
     return frame->next_operand < node->operand_count ? node->operands[frame->next_operand].node
                                                      : NULL;

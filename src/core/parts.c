@@ -130,6 +130,29 @@ static ga_node *worth_separating(const ga_planner *planner, const ga_frame *patc
     return patch->node;
 }
 
+/* Whether a fixed index lies outside a patch's window, as for another layer or an edge. */
+static bool passes_by(const ga_node *patch, const ga_map *map) {
+    for (int axis = patch->ndim - 1; axis >= 0; axis--) {
+        ga_slice index = ga_index_of(map, patch->ndim, patch->shape, axis);
+        const ga_span *span = &patch->window[axis];
+        if (index.axis < 0 &&
+            (index.start < ga_span_floor(span) || index.start >= ga_span_ceiling(span))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What lies under a patch. Visits to the earlier patches that it skips would be most of planning. */
+static ga_node *beneath(const ga_planner *planner, const ga_node *patch, const ga_map *map) {
+    ga_node *node = patch->operands[0].node;
+    while (node->kind == GA_PATCH && node->storage == NULL && ga_needs_computing(planner, node) &&
+           passes_by(node, map)) {
+        node = node->operands[0].node;
+    }
+    return node;
+}
+
 int ga_map_through_patch(ga_planner *planner, ga_frame *frame) {
     const ga_node *patch = frame->node;
     const ga_map *map = &planner->maps[frame->map];
@@ -137,12 +160,12 @@ int ga_map_through_patch(ga_planner *planner, ga_frame *frame) {
     int loops[GA_MAX_PATCH_DIMS]; /* that cross a border, or -1 */
     bool is_cut = false;
     bool has_middle = true;
-    frame->branch = 0;
     for (int axis = 0; axis < patch->ndim; axis++) {
         ga_slice index = ga_index_of(map, patch->ndim, patch->shape, axis);
         int64_t extent = index.axis < 0 ? 1 : planner->plan->extents[index.axis];
         crossing *found = &crossings[axis];
         if (!cross(index, extent, &patch->window[axis], found)) {
+            frame->branch = beneath(planner, patch, map);
             return frame->map;
         }
         loops[axis] =
@@ -163,7 +186,7 @@ int ga_map_through_patch(ga_planner *planner, ga_frame *frame) {
         }
     }
     planner->progress.is_cut = planner->progress.is_cut || is_cut;
-    frame->branch = has_middle;
+    frame->branch = patch->operands[has_middle].node;
     return has_middle ? map_into_window(planner, patch, map) : frame->map;
 }
 
@@ -347,7 +370,8 @@ bool ga_plan_parts(ga_planner *planner) {
         if (!list_parts(&all)) {
             return false;
         }
-        for (part *next = largest_left(&all); next != NULL; next = largest_left(&all)) {
+        for (part *next = largest_left(&all); next != NULL && !all.must_repeat;
+             next = largest_left(&all)) {
             if (!draft_launch(&all, next)) {
                 return false;
             }

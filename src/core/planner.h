@@ -46,7 +46,7 @@ typedef struct {
     int map;
     int operand_map;
     int next_operand;
-    int branch; /* of a patch: the operand that the loops read */
+    ga_node *branch; /* of a patch: what the loops read of it */
     int operand_steps[GA_MAX_OPERANDS];
     int64_t terms; /* of a reduction that is being unrolled; else 0 */
     int64_t term;
