@@ -90,13 +90,55 @@ def test_masks_from_empty_to_full(count):
     cost_of(body, *whole_numbers(2, SHAPE), mask)
 
 
-def test_work_under_a_sparse_mask_is_on_its_elements_only():
+def test_costly_work_under_a_sparse_mask_is_on_its_elements_only():
     host = np.arange(20_000.0)
     mask = ga.array(host % 1000 == 0)
     with ga.profile() as profile:
-        total = (ga.array(host)[mask] * 2).sum(keepdims=True)
-    assert_same(total, (host[::1000] * 2).sum(keepdims=True))
-    assert [each.bytes for each in profile.launches if "multiply" in each.name][-1] < 1000
+        total = (ga.array(host)[mask] ** 0.3).sum(keepdims=True)
+        assert_close(total, (host[::1000] ** 0.3).sum(keepdims=True))
+    assert [each.bytes for each in profile.launches if "power" in each.name][-1] < 1000
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize("body", [write_back, increment])
+def test_a_masked_update_reads_nothing_back(body):
+    assert cost_of(body, *whole_numbers(2, SHAPE)).bytes_downloaded == 0
+
+
+@pytest.mark.standin
+def test_a_masked_mean_reads_only_itself_back():
+    cost = cost_of(mean, *whole_numbers(2, SHAPE), compare=assert_close)
+    assert cost.bytes_downloaded == 8
+
+
+class Tagged(ga.ndarray):
+    pass
+
+
+@pytest.mark.parametrize("count", [0, 1, 7])
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda xp, s: s.view(Tagged if xp is ga else np.ndarray).tolist(),
+        lambda xp, s: (s.shape, s.size, s.nbytes),
+        lambda xp, s: (s + xp.ones(1, "i8")).tolist(),
+        lambda xp, s: int(s @ s),
+        lambda xp, s: xp.add(s, 1, out=xp.zeros(len(s), "i8")).tolist(),
+        lambda xp, s: xp.where(s > 2, s, -1).tolist(),
+        lambda xp, s: xp.concatenate([s, s]).tolist(),
+        lambda xp, s: memoryview(s).shape,
+    ],
+)
+def test_each_first_use_of_a_selection_sees_its_length(use, count):
+    host = np.arange(2000)
+    assert use(ga, ga.array(host)[ga.array(host) < count]) == use(np, host[:count])
+
+
+def test_only_a_selection_with_elements_refuses_a_negative_power():
+    x = ga.arange(2000) + ga.array(1)
+    assert (x[x < 0] ** -1).shape == (0,)
+    with pytest.raises(ValueError, match="negative integer powers"):
+        x[x > 9] ** -1
 
 
 def test_a_selection_that_keeps_being_worked_on_is_compacted():

@@ -16,6 +16,7 @@
 
 #define STENCIL_LOADS 4
 #define STENCIL_REACH 4
+#define SHORT_ROW_GROUPS 128
 
 /* Fewer layers are quick enough one by one. More bytes would not fit in shared memory. */
 #define FEWEST_LAYERS 4
@@ -93,7 +94,7 @@ static bool width_suits(const ga_plan *plan, const ga_variant *variant, int widt
     /* With many loads, single words fill the memory's queues too. Most warps would have an end of a
      * ragged row, and wait for memory twice. */
     if (plan->inner_dims == 0 && plan->load_count >= STENCIL_LOADS && length % width != 0 &&
-        length < (int64_t)atoi(getenv("X_R") ? getenv("X_R") : "128") * width &&
+        length < (int64_t)SHORT_ROW_GROUPS * width &&
         widest_adjacent(plan, ga_vector_axis(variant)) >= (int)sizeof(uint32_t)) {
         return false;
     }
