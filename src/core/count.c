@@ -92,10 +92,16 @@ ga_status ga_count_array(const ga_array *array) {
 }
 
 ga_status ga_settle_length(const ga_array *array) {
+    GA_RETURN_ENTERED(array->device, ga_count_array(array));
+}
+
+ga_status ga_insist_on_length(const ga_array *array) {
     ga_device *device = array->device;
     ga_status status = ga_device_enter_uninterrupted(device);
     if (status == GA_OK) {
         status = ga_count_array(array);
+        /* A profile's measurement takes memory. */
+        status = status == GA_MEMORY_ERROR ? ga_count_array(array) : status;
         ga_device_leave(device);
     }
     if (status != GA_OK && device->failure == NULL) {

@@ -143,7 +143,8 @@ static bool passes_by(const ga_node *patch, const ga_map *map) {
     return false;
 }
 
-/* What lies under a patch. Visits to the earlier patches that it skips would be most of planning. */
+/* What lies under a patch. Visits to the earlier patches that it skips would be most of planning.
+ */
 static ga_node *beneath(const ga_planner *planner, const ga_node *patch, const ga_map *map) {
     ga_node *node = patch->operands[0].node;
     while (node->kind == GA_PATCH && node->storage == NULL && ga_needs_computing(planner, node) &&

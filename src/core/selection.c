@@ -264,15 +264,31 @@ static ga_status weigh_operands(const ga_call *call, bool *is_worth) {
     return GA_OK;
 }
 
+static ga_status count_operands(const ga_call *call) {
+    for (int i = 0; i < ga_ops[call->op].operands; i++) {
+        GA_TRY(ga_count_array(call->operands[i].array));
+    }
+    return GA_OK;
+}
+
+/* Rows that grow would multiply the work on the elements that are not selected. */
+static bool widens_rows(const ga_call *call, const ga_shape *shape) {
+    bool widens = false;
+    for (int i = 0; i < ga_ops[call->op].operands; i++) {
+        const ga_array *array = call->operands[i].array;
+        widens = widens || (ga_is_selection(array) &&
+                            ga_array_size(array) < ga_shape_size(shape->ndim, shape->extents));
+    }
+    return widens;
+}
+
 static ga_status take_operands_apart(const ga_call *call, unfolded *parts) {
     bool is_worth = false;
     ga_shape shape;
     GA_TRY(weigh_operands(call, &is_worth));
     /* Operands that do not fit get a message with their true shapes. */
-    if (!is_worth || ga_call_shape(call, &shape) != GA_OK) {
-        for (int i = 0; i < ga_ops[call->op].operands; i++) {
-            GA_TRY(ga_count_array(call->operands[i].array));
-        }
+    if (!is_worth || ga_call_shape(call, &shape) != GA_OK || widens_rows(call, &shape)) {
+        GA_TRY(count_operands(call));
         GA_TRY(ga_call_shape(call, &shape));
         GA_TRY(weigh_operands(call, &is_worth));
     }
@@ -328,9 +344,7 @@ static ga_status take_over(const ga_call *call, const ga_array *destination, con
         ga_storage_set_node(destination->storage, node);
         return GA_OK;
     }
-    for (int i = 0; i < ga_ops[call->op].operands; i++) {
-        GA_TRY(ga_count_array(call->operands[i].array));
-    }
+    GA_TRY(count_operands(call));
     return ga_count_array(destination);
 }
 

@@ -16,8 +16,12 @@
 /* Only a hint, unless the device is entered. It takes NULL. */
 bool ga_is_selection(const ga_array *array);
 
-/* Makes an array counted. This waits, deaf to Ctrl-C, and fails only if the device has. */
+/* Makes an array counted, which waits. */
 ga_status ga_settle_length(const ga_array *array);
+
+/* The same, for a caller that cannot fail. It is deaf to Ctrl-C, and if it fails, so has the
+ * device: nothing is then computed from the bound. */
+ga_status ga_insist_on_length(const ga_array *array);
 
 /* Whether the number of a mask's true elements is known without a wait. */
 bool ga_recall_count(const ga_array *mask, int64_t *count);

@@ -29,10 +29,14 @@ PyObject *ga_py_wrap(ga_array *array) {
     return (PyObject *)self;
 }
 
+int ga_py_count(PyObject *object) {
+    return ga_py_peek(object)->is_uncounted ? GA_CALL(ga_settle_length(ga_py_peek(object))) : 0;
+}
+
 /* The caller cannot fail, but its next use of the device will. */
 ga_array *ga_py_unwrap_uncounted(PyObject *object) {
     GA_MAY_PAUSE;
-    if (ga_settle_length(ga_py_peek(object)) != GA_OK && !PyErr_Occurred()) {
+    if (ga_insist_on_length(ga_py_peek(object)) != GA_OK && !PyErr_Occurred()) {
         ga_py_raise();
         PyErr_WriteUnraisable(NULL);
     }
@@ -127,8 +131,14 @@ static void deallocate(PyObject *object) {
 
 #define GETTER(name, expression)                                                                   \
     static PyObject *get_##name(PyObject *self, void *Py_UNUSED(closure)) {                        \
-        const ga_array *array = ga_py_unwrap(self);                                                \
+        const ga_array *array = ga_py_peek(self);                                                  \
         return (expression);                                                                       \
+    }
+
+#define COUNTING_GETTER(name, expression)                                                          \
+    GETTER(counted_##name, expression)                                                             \
+    static PyObject *get_##name(PyObject *self, void *closure) {                                   \
+        return ga_py_count(self) < 0 ? NULL : get_counted_##name(self, closure);                   \
     }
 
 static bool is_contiguous(const ga_array *array, bool (*test)(const ga_region *)) {
@@ -136,18 +146,18 @@ static bool is_contiguous(const ga_array *array, bool (*test)(const ga_region *)
     return test(&region);
 }
 
-GETTER(shape, ga_py_integer_tuple(array->ndim, array->shape))
-GETTER(strides, ga_py_integer_tuple(array->ndim, array->strides))
+COUNTING_GETTER(shape, ga_py_integer_tuple(array->ndim, array->shape))
+COUNTING_GETTER(strides, ga_py_integer_tuple(array->ndim, array->strides))
 GETTER(dtype, Py_NewRef(ga_py_descriptors[array->dtype]))
 GETTER(ndim, PyLong_FromLong(array->ndim))
-GETTER(size, PyLong_FromLongLong(ga_array_size(array)))
+COUNTING_GETTER(size, PyLong_FromLongLong(ga_array_size(array)))
 GETTER(itemsize, PyLong_FromLong(ga_itemsize(array->dtype)))
-GETTER(nbytes, PyLong_FromLongLong(ga_array_size(array) * ga_itemsize(array->dtype)))
+COUNTING_GETTER(nbytes, PyLong_FromLongLong(ga_array_size(array) * ga_itemsize(array->dtype)))
 GETTER(device, ga_py_device_object(array->device))
-GETTER(is_pending, PyBool_FromLong(ga_is_pending(array)))
-GETTER(version, PyLong_FromLongLong(ga_contents_version(array)))
-GETTER(c_contiguous, PyBool_FromLong(is_contiguous(array, ga_is_c_contiguous)))
-GETTER(f_contiguous, PyBool_FromLong(is_contiguous(array, ga_is_fortran_contiguous)))
+COUNTING_GETTER(is_pending, PyBool_FromLong(ga_is_pending(array)))
+COUNTING_GETTER(version, PyLong_FromLongLong(ga_contents_version(array)))
+COUNTING_GETTER(c_contiguous, PyBool_FromLong(is_contiguous(array, ga_is_c_contiguous)))
+COUNTING_GETTER(f_contiguous, PyBool_FromLong(is_contiguous(array, ga_is_fortran_contiguous)))
 
 static PyGetSetDef own_properties[] = {
     {"shape", get_shape, ga_py_set_layout, "The extent of each axis.", "shape"},

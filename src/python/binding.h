@@ -195,6 +195,9 @@ static inline ga_array *ga_py_peek(PyObject *object) {
     return ((ga_py_array *)object)->array;
 }
 
+/* Waits for an uncounted array's length. Unlike ga_py_unwrap, it can raise. */
+int ga_py_count(PyObject *object);
+
 ga_array *ga_py_unwrap_uncounted(PyObject *object);
 
 static inline ga_array *ga_py_unwrap(PyObject *object) {

@@ -169,7 +169,8 @@ static int read_values(PyObject *value, const ga_array *array, ga_array **values
 static int put_selection(const ga_array *array, const ga_array *key, PyObject *value) {
     const ga_array *values = ga_py_is_array(value) ? ga_py_peek(value) : NULL;
     bool is_done = false;
-    if (key->dtype != GA_BOOL || values == NULL || !ga_is_selection(values) || values->device != array->device ||
+    if (key->dtype != GA_BOOL || values == NULL || !ga_is_selection(values) ||
+        values->device != array->device ||
         (values->dtype != array->dtype && ga_is_inexact(values->dtype) &&
          ga_dtypes[values->dtype].kind != ga_dtypes[array->dtype].kind)) {
         return 0;

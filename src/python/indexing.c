@@ -343,6 +343,9 @@ static int set_item(PyObject *self, PyObject *key, PyObject *value) {
 }
 
 static Py_ssize_t get_length(PyObject *self) {
+    if (ga_py_count(self) < 0) {
+        return -1;
+    }
     const ga_array *array = ga_py_unwrap(self);
     if (array->ndim == 0) {
         PyErr_SetString(PyExc_TypeError, "len() of unsized object");

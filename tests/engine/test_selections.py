@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from costs import cost_of, whole_numbers
-from support import assert_close, assert_same, counted
+from support import assert_close, counted
 
 import gpuarr as ga
+from gpuarr import _core
 
 pytestmark = pytest.mark.on_device
 
@@ -132,6 +133,35 @@ class Tagged(ga.ndarray):
 def test_each_first_use_of_a_selection_sees_its_length(use, count):
     host = np.arange(2000)
     assert use(ga, ga.array(host)[ga.array(host) < count]) == use(np, host[:count])
+
+
+def test_a_sparse_selection_is_compacted_before_it_is_broadcast():
+    def body(xp, x, row):
+        return abs(x[x[:, 0] < 5] - row).sum(axis=1)
+
+    cost = cost_of(body, np.arange(20_000.0)[:, None], np.arange(200.0))
+    assert max(size for name, size in cost.kinds if "absolute" in name) < 4000
+
+
+@pytest.mark.parametrize("read", [len, lambda s: s.shape[0], lambda s: len(s.tolist())])
+def test_a_length_survives_a_failed_allocation(read):
+    x = ga.array(np.arange(2000))
+    with ga.profile():
+        selected = x[x < 5]
+        _core.fail_allocations(0, 1)
+        try:
+            length = read(selected)
+        finally:
+            _core.fail_allocations(0, 0)
+    assert length == 5 and x.max() == 1999
+
+
+def test_a_selection_s_dtype_takes_no_wait():
+    x = ga.array(np.arange(2000))
+    with counted() as used:
+        selected = x[x < 5]
+        assert (selected.dtype, selected.ndim, selected.device) == (x.dtype, 1, x.device)
+    assert used["bytes_downloaded"] == 0
 
 
 def test_only_a_selection_with_elements_refuses_a_negative_power():
