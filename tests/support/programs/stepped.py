@@ -5,7 +5,7 @@ import math
 import numpy as np
 from support import DTYPES
 
-from programs.generator import OTHERS, Program, write_rounds
+from programs.generator import OTHERS, Program, UnsuitableError, require, write_rounds
 from programs.hazards import Hazards
 from programs.interpreter import MODES
 from programs.placed import PLACED_READS, PLACED_WRITES, PLACEMENTS
@@ -64,7 +64,9 @@ class Stepped(Hazards):
             code = compile("\n".join(lines), "<loop>", "exec")
             for _ in range(rounds - 1):
                 exec(code, self.globals, self.variables)
-        except (ValueError, TypeError, IndexError, OverflowError, Warning):
+            # A mask may have come to select nothing, and no view can be drawn of an empty array.
+            require(all(np.size(self.variables[name]) for name in self.names()))
+        except (UnsuitableError, ValueError, TypeError, IndexError, OverflowError, Warning):
             self.variables.clear()
             exec("\n".join(self.lines), self.globals, self.variables)
         else:
