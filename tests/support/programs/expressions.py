@@ -106,6 +106,8 @@ class Expressions:
                 if self.kind(source) in "fc":
                     source = f"xp.fmin(xp.floor(abs({source}.real) * 9), 99)"
                 return f"({source}.astype('int64') * 7 % {2 * extent} - {extent})"
+        if shape[-1] <= 40 and self.chance(0.3):  # a list is checked with no launch
+            return str([self.random.randrange(-extent, extent) for _ in range(shape[-1])])
         step = self.random.choice([1, -1, 2, 7])
         return f"(xp.arange({shape[-1]}) * {step} % {2 * extent} - {extent})"
 

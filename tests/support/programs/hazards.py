@@ -1,7 +1,7 @@
 """Statements that set up near misses, which the engine must tell apart and chance seldom makes."""
 
 from programs.boxes import key, replaced, whole
-from programs.generator import as_place, require
+from programs.generator import UPDATES, as_place, require
 from programs.selections import Selections
 
 
@@ -50,7 +50,22 @@ class Hazards(Selections):
             self.define(f"{name}{key([range(at, at + 1) for at in starts])}.copy()")
         for _ in range(self.random.randint(1, 3)):
             self.write_box(name, self.random.choice([self.box, self.strided_box])(shape))
+        if self.chance(0.3):  # more windows than a home tells apart
+            place = as_place(name + key(self.box(shape)))
+            self.emit(f"for i in range(9): {place} {UPDATES[self.kind(name)][0]}= True")
+            del self.variables["i"]
         self.emit(f"evaluate({name})")
+
+    def write_after_evaluation(self):
+        """A shortage may leave the evaluation's launches unfinished, for the write to meet."""
+        other, shape = self.stored_copy()
+        name = self.define(f"{other}.copy()")
+        self.emit(f"evaluate({name})")
+        for box in whole(shape), self.box(shape):
+            self.emit(f"{as_place(name + key(box))} {UPDATES[self.kind(name)][0]}= True")
+        self.emit(f"evaluate({name})")
+        place = self.random.choice(["[[0, -1]]", self.array_key(other), key(self.box(shape))])
+        self.emit(f"{as_place(other + place)} = {self.scalar(other)}")
 
     def write_from_the_same_start(self):
         """The source begins at the destination's first element, and has other strides."""
@@ -85,6 +100,23 @@ class Hazards(Selections):
             self.define(self.combine(f"{name}[{first}]", other), "s")
         else:
             self.write_masked(name, first, other)
+
+    def select_by_part_of_mask(self):
+        """The whole mask's count is known, and is not the part's."""
+        name, shape = self.field()
+        mask = self.define(self.condition(shape))
+        box = key(self.box(shape))
+        require(self.value(mask + box).shape)
+        self.define(f"{name}[{mask}]", "s")
+        self.define(f"{name}{box}[{mask}{box}]", "s")
+
+    def average_by_counted_mask(self):
+        """The host has read the mask's count, while a new selection's length is still a bound."""
+        name, shape = self.field()
+        mask = self.define(self.condition(shape))
+        require(self.value(mask).any() and self.kind(name) in "if")
+        self.emit(f"len({name}[{mask}])")
+        self.define(f"summed(xp.mean, {name}[{mask}])", "r")
 
     def rework_selection(self):
         """Enough work makes a selection worth compacting."""

@@ -32,7 +32,10 @@ class Placed(Program):
 
     def read_elements(self):
         name, _ = self.some_array()
-        elements = [self.element(name).replace("* i", f"* {i}") for i in range(6)]
+        count = self.random.choice([6, 6, 21])  # many are written in groups
+        elements = [self.element(name).replace("* i", f"* {i}") for i in range(count)]
+        if self.chance(0.5):  # as views, which stay on the device
+            elements = [f"{element[:-1]}, ...]" for element in elements]
         self.define(f"xp.array([{', '.join(elements)}])")
 
     def write_elements(self):

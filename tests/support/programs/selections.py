@@ -74,7 +74,9 @@ class Selections(Joins):
     def selected(self):
         name, shape = self.field()
         mask = self.some_mask(shape)
-        return name, mask, self.of_selections(f"{name}[{mask}]", mask, shape)
+        flipped = name + key([range(n)[:: self.random.choice([1, -1, -1])] for n in shape])
+        source = flipped if self.chance(0.3) else name
+        return name, mask, self.of_selections(f"{source}[{mask}]", mask, shape)
 
     def select(self):
         text = self.selected()[2]
@@ -84,13 +86,14 @@ class Selections(Joins):
         held = self.selections()
         text = self.random.choice(held) if held and self.chance(0.3) else self.selected()[2]
         value, kind = self.value(text), self.kind(text)
+        axis = "" if self.chance(0.5) else self.axis(value.ndim)  # a bare call has a shortcut
         if value.size == 0:
             self.define(f"{text}.{self.random.choice(['sum', 'any', 'all'])}()")
         elif kind in "fc" and self.chance(0.4):
-            method = f"{self.random.choice(['sum', 'mean'])}({self.axis(value.ndim)})"
+            method = f"{self.random.choice(['sum', 'mean'])}({axis})"
             self.define(f"summed(lambda x: x.{method}, {text})", "r")
         elif kind in "bi" and value.itemsize < 8 and self.chance(0.3):
-            self.define(f"{text}.mean({self.axis(value.ndim)})")
+            self.define(f"{text}.mean({axis})")
         else:
             self.define(self.reduction(text, self.chance(0.2)))
 

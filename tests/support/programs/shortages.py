@@ -1,9 +1,12 @@
 """Runs a program while allocations fail, or under a tight limit, and repeats what raises.
 
 A statement that raises MemoryError must have changed nothing, so one that writes twice is split.
+An evaluation need not be repeated: the program goes on over what it has left unfinished.
 """
 
 import ast
+import contextlib
+import functools
 from random import Random
 
 import gpuarr as ga
@@ -75,7 +78,16 @@ class Shortage:
                 self.relieve()
         return function(*arguments)
 
+    def attempt(self, function, *arguments):
+        """Makes one hindered call of a function that changes no value."""
+        self.hinder(is_read=True)
+        with contextlib.suppress(MemoryError):
+            function(*arguments)
+        self.relieve()
+
     def execute(self, source, globals_, variables):
+        if self.random.random() < 0.5:
+            globals_["evaluate"] = functools.partial(self.attempt, globals_["evaluate"])
         self.run(self.compile(ast.parse(source).body), globals_, variables)
 
     def compile(self, statements):

@@ -93,6 +93,8 @@ SELECTING_READS = {
     Stepped.reduce_selection: 5,
     Stepped.slice_selection: 3,
     Stepped.select_by_sibling_masks: 3,
+    Stepped.select_by_part_of_mask: 1,
+    Stepped.average_by_counted_mask: 1,
     Stepped.rework_selection: 2,
 }
 SELECTING_WRITES = {
@@ -131,6 +133,7 @@ STEPPED_WRITES |= {
     Program.write_shared: 1.5,
     Stepped.write_outside: 4,
     Stepped.write_under_probes: 6,
+    Stepped.write_after_evaluation: 3,
     Stepped.write_from_the_same_start: 3,
 }
 STEPPED_KINDS = STEPPED_READS, STEPPED_WRITES, OTHERS | {Program.evaluate: 5}
