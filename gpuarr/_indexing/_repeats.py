@@ -14,10 +14,15 @@ from gpuarr._compose._dtypes import INT64, counting_dtype
 from gpuarr._compose._gathering import gather, numbered, positions_along, scatter
 from gpuarr._compose._layout import common_shape
 from gpuarr._core import ndarray
+from gpuarr._indexing._exact_sums import limbs_for, totals_at
 from gpuarr._indexing._positions import raveled, unraveled
+from gpuarr._runtime._recording import state
 from gpuarr._scans._cumulative import scan
 from gpuarr._sorting._functions import argsort
 from gpuarr._ufuncs import maximum, minimum
+
+# Fewer updates than this, or than a target has elements, are sorted sooner than summed exactly.
+_FEWEST_EXACT_UPDATES = 2**15
 
 
 class Groups(NamedTuple):
@@ -76,8 +81,30 @@ def group_updates(
     return groups, gather(rows, whole_rows(rows, [groups.order]))
 
 
+def _added_exactly(target: ndarray, indices: Sequence[ndarray], values: ndarray) -> bool:
+    """Adds inexact values, unless they are few or range too widely. It waits to see that."""
+    places = whole_rows(target, indices)
+    updates = math.prod(np.broadcast_shapes(values.shape, *(index.shape for index in places)))
+    if updates < max(_FEWEST_EXACT_UPDATES, target.size) or state.recorder is not None:
+        return False
+    is_complex = values.dtype.kind == "c"
+    pairs = (
+        [(target.real, values.real), (target.imag, values.imag)]
+        if is_complex
+        else [(target, values)]
+    )
+    forms = [limbs for _, part in pairs if (limbs := limbs_for(part, updates)) is not None]
+    if len(forms) < len(pairs):
+        return False
+    # The values or the indices may be computed from the target.
+    sums = [totals_at(target.shape, places, part, limbs) for (_, part), limbs in zip(pairs, forms)]
+    for (part, _), totals in zip(pairs, sums):
+        _core.assign_where(part, totals != 0, part + totals)
+    return True
+
+
 def fold_at(ufunc_name: str, target: ndarray, indices: Sequence[ndarray], values: ndarray) -> None:
-    """`ufunc.at` for a ufunc that can be scanned, with no checks and no wait.
+    """`ufunc.at` for a ufunc that can be scanned, with no checks.
 
     There are positions for each leading axis of the target, or for all. The values that meet at
     an element are combined in the dtype that they promote to with it, and in a fixed order.
@@ -90,6 +117,9 @@ def fold_at(ufunc_name: str, target: ndarray, indices: Sequence[ndarray], values
     if is_atomic and ufunc_name in ("add", "maximum"):
         combine: Literal["add", "maximum"] = "add" if ufunc_name == "add" else "maximum"
         scatter(target, whole_rows(target, indices), values, combine=combine)
+        return
+    is_inexact = dtype.kind == target.dtype.kind and dtype.kind in "fc"
+    if is_inexact and ufunc_name == "add" and _added_exactly(target, indices, values):
         return
     groups, rows = group_updates(target, indices, values)
     starts = _core.broadcast_to(with_trailing_axes(groups.is_first, rows.ndim - 1), rows.shape)

@@ -1,4 +1,4 @@
-"""Convolution and correlation of vectors, as fused sums over sliding windows."""
+"""Convolution and correlation of vectors, as direct sums: fused, or by kernels/windows.cuh."""
 
 from __future__ import annotations
 
@@ -12,11 +12,22 @@ from gpuarr._compose._axes import at_least_vector
 from gpuarr._compose._dtypes import accumulator
 from gpuarr._compose._gathering import gather
 from gpuarr._compose._operands import all_on_device, cast, require_vector
+from gpuarr._compose._templates import divided_up, launch, multiprocessors, share_of
 from gpuarr._core import ndarray
 from gpuarr._joining._concatenating import concatenate
 from gpuarr._products._contractions import sum_of_products
 
 _Mode: TypeAlias = Literal["valid", "same", "full", 0, 1, 2]
+
+# With less, there is too little to share among windows, or to pay for compiling.
+_FEWEST_TILED_TAPS = 16
+_FEWEST_TILED_WINDOWS = 128
+_FEWEST_TILED_TERMS = 2**20
+
+_THREADS = 128
+_RUN = 9  # of windows, for a thread
+_SLAB = 27 * _RUN  # of taps, in shared memory
+_BLOCKS_PER_MULTIPROCESSOR = 8
 
 
 def _overhangs(mode: _Mode, taps: int) -> tuple[int, int]:
@@ -40,10 +51,39 @@ def _partial_sums(signal: ndarray, kernel: ndarray, first: int, count: int) -> n
     return cast(_core.where(is_inside, products, wide.type(0)).sum(1, wide), signal.dtype)
 
 
+def _tiled_sums(signal: ndarray, kernel: ndarray, first: int, count: int) -> ndarray:
+    """Where the windows are too few to fill the GPU, several blocks share the taps of each."""
+    # Unsigned integers wrap, with the same low bits.
+    wide = np.dtype(f"u{max(signal.itemsize, 4)}") if signal.dtype.kind in "iu" else signal.dtype
+    tiles = divided_up(count, _THREADS * _RUN)
+    wanted = _BLOCKS_PER_MULTIPROCESSOR * multiprocessors(signal) // tiles
+    share = share_of(kernel.size, wanted, _SLAB)
+    sums = _core.empty(
+        (divided_up(kernel.size, share), count), accumulator(wide), "C", signal.device
+    )
+    launch(
+        "windows::correlate",
+        (tiles * len(sums), _THREADS),
+        [cast(signal, sums.dtype), cast(kernel, sums.dtype)],
+        [sums],
+        (_RUN, _SLAB),
+        (signal.size, kernel.size, count, share, first),
+    )
+    return cast(sums.sum(0, sums.dtype), signal.dtype)
+
+
+def _suits_tiles(signal: ndarray, taps: int, count: int) -> bool:
+    is_large = taps >= _FEWEST_TILED_TAPS and count >= _FEWEST_TILED_WINDOWS
+    is_large = is_large and taps * count >= _FEWEST_TILED_TERMS
+    return is_large and signal.device.kind == "cuda" and signal.dtype.kind != "b"
+
+
 def _slide(signal: ndarray, kernel: ndarray, mode: _Mode) -> ndarray:
     """The dot product of a kernel with each window of a signal that is at least as long."""
     before, after = _overhangs(mode, kernel.size)
     count = signal.size - kernel.size + 1
+    if _suits_tiles(signal, kernel.size, before + count + after):
+        return _tiled_sums(signal, kernel, -before, before + count + after)
     windows = _core.strided(signal, (count, kernel.size), signal.strides * 2, False)
     whole = sum_of_products(windows, kernel, 1)
     if before == 0:

@@ -18,6 +18,9 @@ from gpuarr._core import ndarray
 from gpuarr._runtime._shortcuts import with_shortcut
 from gpuarr._views._transposing import moveaxis
 
+_MOST_AXES = 64
+_SHORT_SIDE = 8  # as in src/core/matmul.c
+
 
 def sum_of_products(left: ndarray, right: ndarray, axis: Axes) -> ndarray:
     """What matmul does for one row and column, along any axes of two broadcasting arrays."""
@@ -26,12 +29,31 @@ def sum_of_products(left: ndarray, right: ndarray, axis: Axes) -> ndarray:
     return as_result(_ufuncs.multiply(left, right, dtype=wide).sum(axis, wide), dtype)
 
 
+def _is_thin(left: ndarray, right: ndarray, depth: int, side: int) -> bool:
+    """Whether a GPU would fuse the product, and folding an operand's axes might copy it."""
+    is_scattered = any(x.ndim > 2 and not x._c_contiguous for x in (left, right))
+    fits = left.ndim + right.ndim <= _MOST_AXES
+    return left.device.kind == "cuda" and max(depth, side) <= _SHORT_SIDE and is_scattered and fits
+
+
+def _thin_product(left: ndarray, right: ndarray, batch: int, summed: int) -> ndarray:
+    """`folded_product`, with the axes as they lie."""
+    first_summed = left.ndim - summed
+    rows = (slice(None),) * batch + (None,) * (first_summed - batch)
+    columns = (None,) * (right.ndim - batch - summed)
+    axes = tuple(range(first_summed, left.ndim))
+    product = sum_of_products(left[(..., *columns)], right[rows], axes)
+    return _core.asarray(product, order="C")
+
+
 def folded_product(left: ndarray, right: ndarray, batch: int, summed: int) -> ndarray:
     """The matmul of axes (batch, rows, summed) by (batch, summed, columns), any number of each."""
     stack = left.shape[:batch]
     rows = left.shape[batch : left.ndim - summed]
     columns = right.shape[batch + summed :]
     depth = math.prod(right.shape[batch : batch + summed])
+    if _is_thin(left, right, depth, min(math.prod(rows), math.prod(columns))):
+        return _thin_product(left, right, batch, summed)
     product = _core.matmul(
         left.reshape((*stack, math.prod(rows), depth)),
         right.reshape((*stack, depth, math.prod(columns))),

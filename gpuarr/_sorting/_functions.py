@@ -15,6 +15,7 @@ from gpuarr._compose._operands import all_on_device, on_device
 from gpuarr._core import ndarray
 from gpuarr._creation._filled import empty_like
 from gpuarr._sorting._rows import order_by_keys, sort_rows
+from gpuarr._sorting._selecting import partition_rows, suits_selection
 from gpuarr._views._transposing import moveaxis
 
 
@@ -37,7 +38,8 @@ def _check_sort_options(kind: object, order: object, stable: object, descending:
         raise ValueError(f"kind={kind!r} cannot be combined with `stable` or `descending`")
 
 
-def _check_partition(array: ndarray, kth: ArrayLike, axis: int, kind: str, order: object) -> None:
+def _ranks(array: ndarray, kth: ArrayLike, axis: int, kind: str, order: object) -> list[int]:
+    """The places to partition at, once the arguments have been checked."""
     _check_no_fields(order)
     if not isinstance(kind, str):
         raise TypeError(f"select kind must be str, not {type(kind).__name__}")
@@ -53,6 +55,7 @@ def _check_partition(array: ndarray, kth: ArrayLike, axis: int, kind: str, order
     outside = places[(places < -length) | (places >= length)]
     if outside.size and array.size:
         raise ValueError(f"kth(={outside[0]}) out of bounds ({length})")
+    return [place + length * (place < 0) for place in places.ravel().tolist()]
 
 
 def _operand(a: ArrayLike, axis: SupportsIndex | None) -> tuple[ndarray, int]:
@@ -79,6 +82,18 @@ def _order(array: ndarray, axis: int, descending: bool = False) -> ndarray:
     result = _core.empty(array.shape, np.int64, "C", array.device)
     axes = [*(other for other in range(array.ndim) if other != axis), axis]
     sort_rows(array.transpose(axes), result.transpose(axes), descending, indices=True)
+    return result
+
+
+def _partitioned(array: ndarray, axis: int, ranks: list[int], *, indices: bool) -> ndarray:
+    rows = moveaxis(array, axis, -1)
+    if len(ranks) != 1 or not suits_selection(rows):
+        return _order(array, axis) if indices else _sorted(array, axis)
+    dealt = partition_rows(rows, ranks[0], indices=indices)
+    if array._c_contiguous and axis == array.ndim - 1:
+        return dealt
+    result = _core.empty(array.shape, dealt.dtype, "C" if indices else array, array.device)
+    result[...] = moveaxis(dealt, -1, axis)
     return result
 
 
@@ -140,11 +155,10 @@ def partition(
 ) -> ndarray:
     """Return a copy with nothing larger before each place in `kth`, and nothing smaller after it.
 
-    It costs as much as a sort.
+    With several places, it costs as much as a sort.
     """
     array, axis = _operand(a, axis)
-    _check_partition(array, kth, axis, kind, order)
-    return _sorted(array, axis)
+    return _partitioned(array, axis, _ranks(array, kth, axis, kind, order), indices=False)
 
 
 def partition_in_place(
@@ -170,8 +184,7 @@ def argpartition(
 ) -> ndarray:
     """Return indices along an axis that partition an array at each place in `kth`."""
     array, axis = _operand_with_axes(a, axis)
-    _check_partition(array, kth, axis, kind, order)
-    return _order(array, axis)
+    return _partitioned(array, axis, _ranks(array, kth, axis, kind, order), indices=True)
 
 
 def sort_complex(a: ArrayLike) -> ndarray:

@@ -12,11 +12,39 @@ from numpy.typing import ArrayLike
 from gpuarr._compose._dtypes import INT64
 from gpuarr._compose._operands import cast, on_device, require_vector
 from gpuarr._compose._outputs import as_float64, check_cast
+from gpuarr._compose._templates import divided_up, launch, multiprocessors, packed, share_of
 from gpuarr._core import ndarray
 from gpuarr._creation._filled import ones, zeros
 from gpuarr._indexing._repeats import fold_at
 from gpuarr._joining._concatenating import stack
 from gpuarr._searching._sorted import places
+
+# Of kernels/counting.cuh, whose counts have 32 bits.
+_MOST_BINS = 8192
+_THREADS = 512
+_BLOCKS_PER_MULTIPROCESSOR = 4
+_VALUES_AT_ONCE = 8 * _THREADS
+_FEWEST_VALUES = 2**16
+
+
+def _suits_blocks(values: ndarray, bins: int) -> bool:
+    return values.device.kind == "cuda" and 0 < bins <= _MOST_BINS and values.size >= _FEWEST_VALUES
+
+
+def _counts_by_blocks(values: ndarray, edges: ndarray | None, bins: int) -> ndarray:
+    counts = zeros(bins, np.int64, device=values.device)
+    blocks = _BLOCKS_PER_MULTIPROCESSOR * multiprocessors(values)
+    share = min(share_of(values.size, blocks, _VALUES_AT_ONCE), 2**31)
+    values = packed(values)
+    launch(
+        "counting::count",
+        (divided_up(values.size, share), _THREADS),
+        [values, values if edges is None else edges],
+        [counts],
+        (_MOST_BINS, edges is not None),
+        (values.size, share, bins),
+    )
+    return counts
 
 
 def bin_numbers(edges: ndarray, values: ndarray) -> ndarray:
@@ -32,6 +60,15 @@ def tally(numbers: Sequence[ndarray], shape: tuple[int, ...], weights: ndarray |
     totals = zeros(shape, amounts.dtype, device=device)
     fold_at("add", totals, numbers, amounts)
     return totals
+
+
+def tally_between(edges: ndarray, values: ndarray, weights: ndarray | None) -> ndarray:
+    """The `tally` of the values in each bin that has two edges."""
+    dtype = np.promote_types(edges.dtype, values.dtype)
+    is_plain = weights is None and dtype.kind in "iuf" and dtype != np.float16
+    if is_plain and _suits_blocks(values, edges.size - 1):
+        return _counts_by_blocks(cast(values, dtype), cast(edges, dtype), edges.size - 1)
+    return tally([bin_numbers(edges, values)], (edges.size + 1,), weights)[1:-1]
 
 
 def real_weights(weights: ArrayLike, numbers: ndarray) -> ndarray:
@@ -59,4 +96,7 @@ def bincount(
     smallest, largest = stack([numbers.min(), numbers.max()]).tolist()
     if smallest < 0:
         raise ValueError(f"x must have no negative elements, but has {smallest}")
-    return tally([numbers], (max(length, largest + 1),), amounts)
+    bins = max(length, largest + 1)
+    if amounts is None and given.dtype.kind != "b" and _suits_blocks(given, bins):
+        return _counts_by_blocks(given, None, bins)
+    return tally([numbers], (bins,), amounts)

@@ -1,4 +1,4 @@
-"""Histograms in one or more dimensions. A binary search of the edges finds each value's bin."""
+"""Histograms in one or more dimensions."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from gpuarr._compose._operands import all_on_device, cast, on_device, on_host
 from gpuarr._core import ndarray
 from gpuarr._runtime._warnings import warn
 from gpuarr._statistics._bin_edges import edges_for, extremes, given_edges, host_limits
-from gpuarr._statistics._counting import bin_numbers, real_weights, tally
+from gpuarr._statistics._counting import bin_numbers, real_weights, tally, tally_between
 from gpuarr._views._reshaping import ndim
 
 _SUM_DTYPES = {"b": np.int64, "i": np.int64, "u": np.uint64, "f": np.float64, "c": np.complex128}
@@ -66,7 +66,7 @@ def histogram(
     values, amounts = _flat_sample(a, bins, weights)
     edges = edges_for(values, bins, range, amounts is not None)
     wide = None if amounts is None else cast(amounts, np.dtype(_SUM_DTYPES[amounts.dtype.kind]))
-    totals = tally([bin_numbers(edges, values)], (edges.size + 1,), wide)[1:-1]
+    totals = tally_between(edges, values, wide)
     if amounts is not None:
         totals = cast(totals, amounts.dtype)
     if density:

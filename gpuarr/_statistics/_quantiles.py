@@ -1,7 +1,8 @@
-"""Medians and quantiles: a sort, then one fused gather of the neighbours of each rank."""
+"""Medians and quantiles, from the elements beside each rank. Those are selected, or else sorted."""
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import Any
 
@@ -17,8 +18,10 @@ from gpuarr._compose._outputs import deliver, widened_for
 from gpuarr._compose._typing import Axes
 from gpuarr._core import ndarray
 from gpuarr._creation._filled import full
+from gpuarr._joining._concatenating import concatenate
 from gpuarr._scans._cumulative import cumsum, scan
 from gpuarr._sorting._functions import argsort, sort
+from gpuarr._sorting._selecting import MOST_RANKS, pick, suits_selection
 from gpuarr._statistics._moments import mean, weights_along
 from gpuarr._statistics._nan import nanmean
 from gpuarr._views._transposing import moveaxis
@@ -44,29 +47,53 @@ def _as_rows(array: ndarray, axes: tuple[int, ...]) -> ndarray:
 
 
 class _Ranked:
-    """Sorted rows, with NaN last. Each has `count` elements that take part."""
+    """Rows in which NaN ranks last. Each has `count` elements that take part."""
 
-    def __init__(self, ordered: ndarray, skips_nan: bool) -> None:
-        self.ordered = ordered
-        is_inexact = ordered.dtype.kind in "fc"
+    def __init__(self, rows: ndarray, skips_nan: bool, *, is_sorted: bool = False) -> None:
+        self.rows = rows
+        self.is_sorted = is_sorted
+        is_inexact = rows.dtype.kind in "fc"
         self.spreads_nan = is_inexact and not skips_nan
         if is_inexact and skips_nan:
-            self.count = (~_ufuncs.isnan(ordered)).sum(-1)
+            self.count = (~_ufuncs.isnan(rows)).sum(-1)
         else:
-            self.count = full((), ordered.shape[-1], np.int64, device=ordered.device)
+            self.count = full((), rows.shape[-1], np.int64, device=rows.device)
 
-    def at(self, rank: ndarray) -> ndarray:
-        """Each row's element of a whole rank, or of the nearest that it has."""
-        index = _ufuncs.maximum(_ufuncs.minimum(cast(rank, self.count.dtype), self.count - 1), 0)
-        rows = [positions_along(self.ordered, k)[..., 0] for k in range(self.ordered.ndim - 1)]
-        return gather(self.ordered, [*rows, index])
+    def at(self, *ranks: ndarray) -> list[ndarray]:
+        """Each row's element of some whole ranks, or of the nearest that it has.
 
-    def with_nan(self, result: ndarray) -> ndarray:
-        """The result, spoilt in each row that has a NaN which counts."""
+        A rank's last axes number the rows. A row with a NaN that counts gives that NaN.
+        """
+        indices = [
+            _ufuncs.maximum(_ufuncs.minimum(cast(rank, INT64), self.count - 1), 0) for rank in ranks
+        ]
+        if self.spreads_nan:
+            indices.append(self.count - 1)
+        found = self._selected(indices) or self._gathered(indices)
         if not self.spreads_nan:
-            return result
-        last = self.ordered[..., -1]
-        return _core.where(_ufuncs.isnan(last), last, result)
+            return found
+        last = found.pop()
+        return [_core.where(_ufuncs.isnan(last), last, element) for element in found]
+
+    def _gathered(self, indices: list[ndarray]) -> list[ndarray]:
+        ordered = self.rows if self.is_sorted else sort(self.rows)
+        rows = [positions_along(ordered, k)[..., 0] for k in range(ordered.ndim - 1)]
+        return [gather(ordered, [*rows, index]) for index in indices]
+
+    def _selected(self, indices: list[ndarray]) -> list[ndarray] | None:
+        if self.is_sorted or not suits_selection(self.rows):
+            return None
+        rows = self.rows.shape[:-1]
+        shapes = [np.broadcast_shapes(index.shape, rows) for index in indices]
+        counts = [math.prod(shape) // math.prod(rows) for shape in shapes]
+        if not 0 < min(counts) <= sum(counts) <= MOST_RANKS:
+            return None
+        ranks = [
+            _core.broadcast_to(x, shape).reshape(-1, *rows) for x, shape in zip(indices, shapes)
+        ]
+        found = moveaxis(pick(self.rows, moveaxis(concatenate(ranks), 0, -1)), -1, 0)
+        ends = itertools.accumulate(counts)
+        return [found[end - n : end].reshape(shape) for end, n, shape in zip(ends, counts, shapes)]
 
 
 def _with_axes(result: ndarray, array: ndarray, axes: tuple[int, ...]) -> ndarray:
@@ -82,11 +109,11 @@ def _median(
     axes = normalize_axes(axis, array.ndim)
     if array.size == 0:
         return mean(array, axes, out=out, keepdims=keepdims)
-    ranked = _Ranked(sort(_as_rows(array, axes)), skips_nan)
+    ranked = _Ranked(_as_rows(array, axes), skips_nan)
     dtype = widened_for(inexact_dtype(array.dtype), None if skips_nan else out)
     lower, upper = (ranked.count - 1) >> 1, ranked.count >> 1
-    low, high = (cast(ranked.at(rank), accumulator(dtype)) for rank in (lower, upper))
-    result = ranked.with_nan(cast(_core.where(lower == upper, low, (low + high) / 2), dtype))
+    low, high = (cast(element, accumulator(dtype)) for element in ranked.at(lower, upper))
+    result = cast(_core.where(lower == upper, low, (low + high) / 2), dtype)
     return deliver(_with_axes(result, array, axes) if keepdims else result, out)
 
 
@@ -136,8 +163,7 @@ def _interpolated(
     elif method == "averaged_inverted_cdf":
         share = _core.where(share == 0, 0.5, _ufuncs.ceil(share))
     index = cast(below, INT64)
-    low = ranked.at(index)
-    high = ranked.at(index + 1 if method != "midpoint" else index + (share != 0))
+    low, high = ranked.at(index, index + 1 if method != "midpoint" else index + (share != 0))
     gap = cast(high, dtype) - cast(low, dtype) if low.dtype.kind in "iu" else high - low
     # Starting from the nearer neighbour keeps the result between the two.
     wide = widened_for(dtype, out)
@@ -156,9 +182,9 @@ def _unweighted(
     wide = accumulator(q.dtype)  # float16 cannot count far
     rank = _rank(method, cast(ranked.count, wide), cast(q, wide))
     if method in _PICKING or (is_whole and method == "linear"):
-        return ranked.with_nan(ranked.at(rank))
-    dtype = np.result_type(ranked.ordered.dtype, 0.0 if is_weak else q.dtype)
-    return ranked.with_nan(_interpolated(ranked, rank, method, dtype, out))
+        return ranked.at(rank)[0]
+    dtype = np.result_type(ranked.rows.dtype, 0.0 if is_weak else q.dtype)
+    return _interpolated(ranked, rank, method, dtype, out)
 
 
 def _count_below(rows: ndarray, values: ndarray) -> ndarray:
@@ -174,7 +200,7 @@ def _weighted(rows: ndarray, weights: ndarray, q: ndarray, skips_nan: bool) -> n
     if (weights < 0).any():
         raise ValueError("Weights must be non-negative.")
     order = argsort(rows)
-    ranked = _Ranked(gather_along(rows, order, -1), skips_nan)
+    ranked = _Ranked(gather_along(rows, order, -1), skips_nan, is_sorted=True)
     is_counted = positions_along(rows, -1) < ranked.count[..., None]
     weights = _core.where(is_counted, gather_along(weights, order, -1), 0)
     # A GPU's running sum may rise or dip by rounding even where it adds 0, so only the elements
@@ -186,7 +212,7 @@ def _weighted(rows: ndarray, weights: ndarray, q: ndarray, skips_nan: bool) -> n
         raise ValueError("Weights included NaN, inf or were all zero.")
     shares = cast(_core.where(total > 0, running / total, 1), inexact_dtype(q.dtype))
     goals = _ufuncs.maximum(cast(q, FLOAT64), math.ulp(0))  # a share of 0 reaches nothing
-    return ranked.with_nan(ranked.at(_count_below(cast(shares, FLOAT64), goals)))
+    return ranked.at(_count_below(cast(shares, FLOAT64), goals))[0]
 
 
 def _fractions(q: ArrayLike, whole: int) -> NDArray[Any]:
@@ -230,7 +256,7 @@ def _quantile(
 
     wanted = _core.asarray(fractions[(...,) + (None,) * (rows.ndim - 1)], device=array.device)
     if weights is None:
-        ranked = _Ranked(sort(rows), skips_nan)
+        ranked = _Ranked(rows, skips_nan)
         result = _unweighted(
             ranked, wanted, is_python_number(q), method, None if skips_nan else out
         )

@@ -3,11 +3,12 @@
 from typing import Protocol
 
 from gpuarr._core import ndarray
-from gpuarr.linalg import _cusolver, _lapack
+from gpuarr.linalg import _cusolver, _lapack, _registers
+from gpuarr.linalg._stacks import Stack
 
 
 class Backend(Protocol):
-    """What both modules provide. _lapack.py describes the functions."""
+    """What each module provides. _lapack.py describes the functions."""
 
     def solve(self, a: ndarray, b: ndarray) -> ndarray: ...
     def inv(self, a: ndarray) -> ndarray: ...
@@ -25,6 +26,6 @@ class Backend(Protocol):
 
 def backend(a: ndarray) -> Backend:
     """The library for these matrices. Empty ones need no arithmetic, only NumPy's conventions."""
-    if a.size > 0 and a.device.kind == "cuda":
-        return _cusolver
-    return _lapack
+    if a.size == 0 or a.device.kind != "cuda":
+        return _lapack
+    return _registers if Stack(a).suits_batching(_registers.LARGEST_SIDE) else _cusolver

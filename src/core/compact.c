@@ -1,6 +1,8 @@
-/* Computing a selection: a scan ranks the mask, and a scatter sends each row to its rank. */
+/* Computing a selection: a scan ranks the mask, and a scatter sends each row to its rank. A back
+ * end may have a quicker way for single elements that lie side by side in memory. */
 #include "core/planner.h"
 #include "core/scan.h"
+#include "core/select.h"
 
 #define SPARSE_TO_GATHER 8
 
@@ -11,29 +13,42 @@ typedef struct {
     ga_buffer *rows;
 } compaction;
 
-/* A routine takes arrays, so one borrows the mask's buffer for the length of the call. */
+/* A routine takes arrays, so one borrows a buffer for the length of the call. */
+static ga_status borrow(const compaction *job, const ga_node *like, ga_buffer *buffer,
+                        ga_array **array) {
+    ga_blueprint blueprint = {job->device, like->dtype, like->ndim, like->shape, like->strides};
+    GA_TRY(ga_array_new(&blueprint, NULL, NULL, array));
+    (*array)->offset = like->kind == GA_LOAD ? like->offset : 0;
+    (*array)->storage->buffer = buffer;
+    return GA_OK;
+}
+
+static void give_back(ga_array *array) {
+    if (array != NULL) {
+        array->storage->buffer = NULL;
+        ga_array_destroy(array);
+    }
+}
+
+static bool is_packed(const ga_node *node) {
+    ga_region region = ga_node_region(node);
+    return node->kind == GA_LOAD && ga_is_c_contiguous(&region);
+}
+
 static ga_status scan(const compaction *job, const ga_node *load) {
     ga_array *mask = NULL;
-    ga_blueprint blueprint = {job->device, GA_BOOL, load->ndim, load->shape, load->strides};
-    GA_TRY(ga_array_new(&blueprint, NULL, NULL, &mask));
-    mask->offset = load->offset;
-    mask->storage->buffer = load->buffer;
+    GA_TRY(borrow(job, load, load->buffer, &mask));
     ga_scan_shape shape = {GA_OP_ADD, GA_BOOL, job->ranks->dtype, false, load->size, 1, load->size};
     ga_routine_call call = {job->device, "scan", GA_SCAN_RESULT, GA_SCAN_ARRAYS,
                             .arrays = {mask, mask, job->ranks}};
     memcpy(call.numbers, &shape, sizeof shape);
     ga_status status = ga_call_routine(&call, job->device->backend->scan, NULL);
-    mask->storage->buffer = NULL;
-    ga_array_destroy(mask);
+    give_back(mask);
     return status;
 }
 
 static ga_status rank(compaction *job) {
-    ga_node *mask = job->selection->operands[1].node;
-    ga_region region = ga_node_region(mask);
-    if (mask->kind != GA_LOAD || !ga_is_c_contiguous(&region)) {
-        GA_TRY(ga_evaluate_alone(job->device, mask));
-    }
+    const ga_node *mask = job->selection->operands[1].node;
     ga_dtype dtype = mask->size <= INT32_MAX ? GA_INT32 : GA_INT64;
     int64_t strides[GA_MAX_DIMS];
     ga_c_strides(mask->ndim, mask->shape, ga_itemsize(dtype), strides);
@@ -132,6 +147,37 @@ static ga_status scatter(compaction *job, bool alone) {
     return status;
 }
 
+static ga_status leave_to_back_end(compaction *job) {
+    const ga_node *selection = job->selection;
+    const ga_node *nodes[] = {selection->operands[1].node, selection->operands[0].node, selection};
+    ga_array *arrays[GA_COMPACT_ARRAYS] = {NULL};
+    ga_routine_call call = {job->device, "compact", GA_COMPACT_RESULT,
+                            .array_count = GA_COMPACT_ARRAYS};
+    ga_status status = ga_buffer_new(job->device, ga_node_bytes(selection), &job->rows);
+    for (int i = 0; status == GA_OK && i < GA_COMPACT_ARRAYS; i++) {
+        status = borrow(job, nodes[i], i == GA_COMPACT_RESULT ? job->rows : nodes[i]->buffer,
+                        &arrays[i]);
+        call.arrays[i] = arrays[i];
+    }
+    status = status == GA_OK ? ga_call_routine(&call, job->device->backend->compact, NULL) : status;
+    for (int i = 0; i < GA_COMPACT_ARRAYS; i++) {
+        give_back(arrays[i]);
+    }
+    return status;
+}
+
+static ga_status find_rows(compaction *job, bool alone) {
+    ga_node *mask = job->selection->operands[1].node;
+    GA_TRY(is_packed(mask) ? GA_OK : ga_evaluate_alone(job->device, mask));
+    const ga_node *source = job->selection->operands[0].node;
+    if (ga_suits_compactor(job->device, mask->size) && is_packed(source) &&
+        source->size == mask->size) {
+        return leave_to_back_end(job);
+    }
+    GA_TRY(rank(job));
+    return scatter(job, alone);
+}
+
 ga_status ga_compact(ga_device *device, ga_node *selection, bool alone) {
     compaction job = {device, selection, NULL, NULL};
     ga_storage *storage = selection->storage;
@@ -140,8 +186,7 @@ ga_status ga_compact(ga_device *device, ga_node *selection, bool alone) {
         return GA_OK;
     }
     storage->is_making_way = true;
-    ga_status status = rank(&job);
-    status = status == GA_OK ? scatter(&job, alone) : status;
+    ga_status status = find_rows(&job, alone);
     storage->is_making_way = false;
     ga_array_destroy(job.ranks);
     if (status == GA_OK) {

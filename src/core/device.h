@@ -64,6 +64,8 @@ typedef struct {
     ga_status (*multiply)(ga_device *device, const ga_product *product);
     /* The body of a routine: see scan.h. */
     ga_status (*scan)(struct ga_routine_call *call, const void *unused);
+    /* The same: see select.h. NULL if a scan and a scatter are as quick. */
+    ga_status (*compact)(struct ga_routine_call *call, const void *unused);
     /* Appends the source that `run` would compile. NULL if the back end compiles none. */
     void (*describe)(ga_device *device, const ga_plan *plan, ga_text *text);
     /* Blocks until the work queued so far is done. */

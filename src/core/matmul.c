@@ -7,6 +7,9 @@
 /* Up to this many products, a product with a vector is quicker fused than as a library call. */
 #define SMALL_PRODUCT (1 << 18)
 
+/* A library's tiles would be nearly empty with a depth and a side of at most this. */
+#define SHORT_SIDE 8
+
 typedef struct {
     const ga_array *left;
     const ga_array *right;
@@ -297,8 +300,9 @@ static bool is_better_fused(const product *job, int64_t size) {
         return true;
     }
     bool is_small = size < ga_budgets.product_terms / job->depth;
+    bool is_thin = job->depth <= SHORT_SIDE && ga_smaller(job->rows, job->columns) <= SHORT_SIDE;
     if (!job->left->device->backend->prefers_library &&
-        (is_small || (job->rows == 1 && job->columns == 1))) {
+        (is_small || is_thin || (job->rows == 1 && job->columns == 1))) {
         return true;
     }
     return (job->rows == 1 || job->columns == 1) &&

@@ -2,6 +2,7 @@
 #include "core/select.h"
 
 #include "core/compose.h"
+#include "core/routine.h"
 #include "core/selection.h"
 
 /* A scatter passes over this offset. */
@@ -133,11 +134,40 @@ static ga_status list_true(const ga_array *mask, const ga_array *ranks, ga_array
     return ga_deliver(scatter(GA_OP_STORE_AT, found, offsets, numbered_like(mask)), found, result);
 }
 
+static ga_status list_true_by_back_end(const ga_array *mask, ga_array **result) {
+    int64_t count = 0;
+    if (!ga_recall_count(mask, &count)) {
+        ga_array *ones = ga_cast(ga_again(mask), counting_dtype(mask->shape[0]));
+        GA_TRY(read_number(reduce(GA_OP_ADD, ones, 1), &count));
+    }
+    ga_array *found = NULL;
+    GA_TRY(ga_empty(&(ga_blueprint){mask->device, GA_INT64, 1, &count, NULL}, &found));
+    ga_routine_call call = {mask->device,
+                            "compact",
+                            GA_COMPACT_RESULT,
+                            GA_COMPACT_ARRAYS,
+                            .arrays = {mask, mask, found},
+                            .numbers = {{.integer = true}}};
+    return ga_deliver(count == 0 ? GA_OK
+                                 : ga_run_routine(&call, mask->device->backend->compact, NULL),
+                      found, result);
+}
+
 ga_status ga_find_true(const ga_array *mask, ga_array **result) {
     if (mask->shape[0] == 0) {
         return ga_copy(mask, GA_INT64, NULL, result);
     }
     GA_TRY(ga_evaluate(mask)); /* both passes must see the very same bits */
+    /* Were it changed after the count, the back end might leave positions unwritten. */
+    int64_t version = ga_contents_version(mask);
+    if (ga_suits_compactor(mask->device, mask->shape[0]) && mask->strides[0] == 1 && version != 0) {
+        GA_TRY(list_true_by_back_end(mask, result));
+        if (version == ga_contents_version(mask)) {
+            return GA_OK;
+        }
+        ga_array_release(*result);
+        *result = NULL;
+    }
     ga_array *ranks = NULL;
     GA_TRY(ga_scan(mask, &(ga_scan_request){GA_OP_ADD, counting_dtype(mask->shape[0]), 0, NULL},
                    &ranks));

@@ -26,4 +26,18 @@ ga_status ga_put_rows(const ga_array *array, const ga_array *positions, const ga
 ga_status ga_scatter_atomically(ga_op op, const ga_array *destination, const ga_array *offsets,
                                 const ga_array *values);
 
+/* The arrays of a back end's `compact`, all contiguous. The result has room for the source's
+ * elements at which the mask is true; or, unless the call's number is 0, for their positions. */
+enum {
+    GA_COMPACT_MASK,
+    GA_COMPACT_SOURCE,
+    GA_COMPACT_RESULT,
+    GA_COMPACT_ARRAYS
+};
+
+/* A shorter mask is not worth a wait for the compiler. */
+static inline bool ga_suits_compactor(const ga_device *device, int64_t length) {
+    return device->backend->compact != NULL && length >= 1 << 16;
+}
+
 #endif

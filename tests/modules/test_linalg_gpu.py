@@ -37,7 +37,7 @@ def check_factorisations(a):
 
 @pytest.mark.gpu
 @pytest.mark.standin
-@pytest.mark.parametrize(("shape", "dtype"), [((2, 33, 33), "f8"), ((4, 4, 4), "c8")], ids=str)
+@pytest.mark.parametrize(("shape", "dtype"), [((2, 33, 33), "f8"), ((4, 9, 9), "c8")], ids=str)
 def test_looped_and_batched_routines(shape, dtype):
     check_factorisations(definite(shape, dtype))
 
@@ -50,7 +50,7 @@ def test_real_matrices_have_complex_eigenvectors():
 
 @pytest.mark.gpu
 @pytest.mark.standin
-@each_shape([(2, 33, 33), (4, 4, 4)])
+@each_shape([(2, 33, 33), (4, 9, 9)])
 def test_the_last_info_of_a_stack_is_read(shape):
     a = definite(shape, "f8")
     a[-1] = 0
@@ -83,7 +83,7 @@ def test_the_method_for_large_inverses(shape, dtype, monkeypatch):
 def test_small_stacks_take_one_call():
     names = ["cublasCgetrfBatched", "cublasCgetrsBatched", "cusolverDnXgetrf"]
     before = np.array([standin.calls(name) for name in names])
-    assert_like_numpy("inv", definite((4, 4, 4), "c8"))
+    assert_like_numpy("inv", definite((4, 9, 9), "c8"))
     assert ([standin.calls(name) for name in names] - before).tolist() == [1, 1, 0]
 
 

@@ -2,22 +2,17 @@
 #ifndef GA_KERNELS_SORT_KEYS_CUH
 #define GA_KERNELS_SORT_KEYS_CUH
 
+#include "template_call.h"
+
 #define GA_MERGE_ITEMS 8 /* for each thread */
 #define GA_MERGE_MAX_THREADS 512
 #define GA_RADIX_DIGITS 256 /* a digit is a byte of a key */
 #define GA_RADIX_MAX_PASSES 8
 
-/* The compiler knows that a pointer in a kernel's parameter is not to shared memory. */
-#ifdef __CUDACC__
-typedef void *ga_sort_address;
-#else
-typedef long long ga_sort_address;
-#endif
-
 /* Rows are contiguous, and so is the output, which never overlaps the input. */
 typedef struct {
-    ga_sort_address input;
-    ga_sort_address output; /* the sorted elements, or their int64 indices */
+    ga_address input;
+    ga_address output; /* the sorted elements, or their int64 indices */
     long long rows;
     long long length;
     unsigned long long flipped; /* the bits of an element to invert before its key is taken */
@@ -28,13 +23,12 @@ typedef struct {
     /* The rest is the radix sort's. */
     int pass;
     unsigned blocks_per_row;
-    ga_sort_address elements[2]; /* passes alternate between two buffers, and end in the first */
-    ga_sort_address indices[2];
-    ga_sort_address
-        varying; /* a byte for each pass: 1 if its digit is not the same along some row */
-    ga_sort_address tickets; /* a 32-bit counter for each pass */
-    ga_sort_address totals;  /* a count for each row, pass and digit */
-    ga_sort_address reports; /* one for each tile and digit */
+    ga_address elements[2]; /* passes alternate between two buffers, and end in the first */
+    ga_address indices[2];
+    ga_address varying; /* a byte for each pass: 1 if its digit is not the same along some row */
+    ga_address tickets; /* a 32-bit counter for each pass */
+    ga_address totals;  /* a count for each row, pass and digit */
+    ga_address reports; /* one for each tile and digit */
 } ga_sort_parameter;
 
 #ifdef __CUDACC__

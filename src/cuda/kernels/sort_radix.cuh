@@ -84,12 +84,12 @@ struct pass_role {
     }
 
     template <class T>
-    __device__ __forceinline__ const T *source(const ga_sort_address (&buffers)[2]) const {
+    __device__ __forceinline__ const T *source(const ga_address (&buffers)[2]) const {
         return static_cast<const T *>(later % 2 == 0 ? buffers[1] : buffers[0]);
     }
 
     template <class T>
-    __device__ __forceinline__ T *target(const ga_sort_address (&buffers)[2]) const {
+    __device__ __forceinline__ T *target(const ga_address (&buffers)[2]) const {
         return static_cast<T *>(later % 2 == 0 ? buffers[0] : buffers[1]);
     }
 };

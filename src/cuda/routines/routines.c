@@ -1,11 +1,14 @@
 /* Finding a routine or a library by name, and running a routine. */
 #include "cuda/routines/routines.h"
 
+#include "cuda/routines/templates.h"
+
 #include <inttypes.h>
 #include <string.h>
 
-static const ga_routine_family *const families[] = {&ga_solver_family, &ga_fft_family,
-                                                    &ga_curand_family, &ga_sort_family, NULL};
+static const ga_routine_family *const families[] = {&ga_solver_family,   &ga_fft_family,
+                                                    &ga_curand_family,   &ga_sort_family,
+                                                    &ga_template_family, NULL};
 
 static ga_status attempt(ga_gpu *gpu, const ga_cuda_routine *routine, ga_routine_call *call) {
     ga_status status = routine->run(gpu, call);

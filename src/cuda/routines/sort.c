@@ -4,10 +4,9 @@
 
 #include "cuda/codegen/schedule.h"
 #include "cuda/kernels/sort_keys.cuh"
-#include "cuda/routines/routines.h"
+#include "cuda/routines/templates.h"
 #include "cuda/runtime/general.h"
 
-#define SOURCE_BYTES 512
 #define RADIX_THREADS 256
 #define MERGE_THREADS 256    /* unless a row needs more, or all of them fewer */
 #define COUNTING_BLOCKS 4    /* for each multiprocessor */
@@ -83,13 +82,9 @@ static tile tile_of(sort_kind kind) {
                   bytes == 8 ? 3 : 4};
 }
 
-static void copy_source(const void *source, ga_text *text) {
-    ga_append(text, "%s", (const char *)source);
-}
-
 /* Each stage is a function template, whose first argument is the dtype's ordering. */
 static ga_kernel_order order_of(ga_device *device, sort_kind kind, stage wanted,
-                                char source[SOURCE_BYTES]) {
+                                char source[GA_TEMPLATE_SOURCE_BYTES]) {
     static const char *const names[] = {"merge_sort", "count_digits", "radix_pass"};
     const int threads[] = {GA_MERGE_MAX_THREADS, GA_RADIX_DIGITS, RADIX_THREADS};
     const int residents[] = {2, COUNTING_BLOCKS, tile_of(kind).residents};
@@ -100,7 +95,7 @@ static ga_kernel_order order_of(ga_device *device, sort_kind kind, stage wanted,
         snprintf(arguments, sizeof arguments, ", uint%d, %d, %d, %d", 8 * kind.count_bytes,
                  kind.has_indices, RADIX_THREADS, tile_of(kind).items);
     }
-    snprintf(source, SOURCE_BYTES,
+    snprintf(source, GA_TEMPLATE_SOURCE_BYTES,
              "#include \"sort_%s.cuh\"\n"
              "using namespace ga;\n"
              "extern \"C\" __global__ void __launch_bounds__(%d, %d)\n"
@@ -110,20 +105,17 @@ static ga_kernel_order order_of(ga_device *device, sort_kind kind, stage wanted,
              wanted == MERGE_SORT ? "block" : "radix", threads[wanted], residents[wanted],
              names[wanted], names[wanted], 8 * ga_itemsize(kind.dtype), ga_is_inexact(kind.dtype),
              arguments);
-    return (ga_kernel_order){{device, GA_SORT_KERNELS, {source}, {strlen(source)}, false},
-                             names[wanted],
-                             copy_source,
-                             source};
+    return ga_order_of_source(device, names[wanted], source);
 }
 
 static ga_status find_kernel(const ga_routine_call *call, stage wanted, ga_cuda_kernel **kernel) {
-    char source[SOURCE_BYTES];
+    char source[GA_TEMPLATE_SOURCE_BYTES];
     ga_kernel_order order = order_of(call->device, kind_of(call), wanted, source);
     return ga_gpu_find_kernel(&order, kernel);
 }
 
 static ga_status request(ga_device *device, sort_kind kind, stage wanted, ga_urgency urgency) {
-    char source[SOURCE_BYTES];
+    char source[GA_TEMPLATE_SOURCE_BYTES];
     ga_kernel_order order = order_of(device, kind, wanted, source);
     return ga_request_kernel(&order, urgency);
 }

@@ -24,6 +24,7 @@ static const ga_backend backend = {
     .download = ga_cuda_download,
     .upload_rows = ga_cuda_upload_rows,
     .scan = ga_cuda_scan,
+    .compact = ga_cuda_compact,
     .run = ga_cuda_run,
     .mailbox = ga_cuda_mailbox,
     .wait_for_mail = ga_cuda_wait_for_mail,

@@ -18,6 +18,7 @@ ga_status ga_request_common_kernels(ga_device *device);
 
 /* In routines/. */
 ga_status ga_request_common_scans(ga_device *device);
+ga_status ga_request_common_compactions(ga_device *device);
 ga_status ga_request_common_sorts(ga_device *device);
 
 #endif

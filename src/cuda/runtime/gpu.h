@@ -224,6 +224,7 @@ ga_status ga_cuda_upload(ga_device *device, int64_t address, const void *host, i
 ga_status ga_cuda_upload_rows(ga_device *device, int64_t address, ga_host_rows *rows,
                               int64_t bytes);
 ga_status ga_cuda_scan(struct ga_routine_call *call, const void *unused);
+ga_status ga_cuda_compact(struct ga_routine_call *call, const void *unused);
 ga_status ga_cuda_download(ga_device *device, void *host, int64_t address, int64_t bytes);
 char *ga_cuda_mailbox(ga_device *device);
 ga_status ga_cuda_multiply(ga_device *device, const ga_product *product);

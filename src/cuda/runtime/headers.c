@@ -39,7 +39,16 @@
     X(scan_short, cuh)                                                                             \
     X(sort_keys, cuh)                                                                              \
     X(sort_block, cuh)                                                                             \
-    X(sort_radix, cuh)
+    X(sort_radix, cuh)                                                                             \
+    X(template_call, h)                                                                            \
+    X(algebra, cuh)                                                                                \
+    X(matrices, cuh)                                                                               \
+    X(elimination, cuh)                                                                            \
+    X(jacobi, cuh)                                                                                 \
+    X(windows, cuh)                                                                                \
+    X(counting, cuh)                                                                               \
+    X(ranks, cuh)                                                                                  \
+    X(dealing, cuh)
 
 /* The stems of the headers in src/core that kernels share with the CPU device. */
 #define CORE_HEADERS(X)                                                                            \

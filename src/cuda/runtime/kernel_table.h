@@ -8,7 +8,7 @@ typedef enum {
     GA_PLAN_KERNELS,
     GA_GENERAL_KERNELS,
     GA_SCAN_KERNELS,
-    GA_SORT_KERNELS,
+    GA_TEMPLATE_KERNELS, /* whose source is a few lines, and is the key */
     GA_USER_KERNELS,
 } ga_kernel_family;
 

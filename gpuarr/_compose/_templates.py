@@ -1,0 +1,47 @@
+"""Launching the function templates that src/cuda/routines/templates.c lists."""
+
+import functools
+from collections.abc import Sequence
+
+from gpuarr import _core
+from gpuarr._core import ndarray
+
+
+def launch(
+    name: str,
+    grid: tuple[int, int],
+    inputs: Sequence[ndarray],
+    outputs: Sequence[ndarray],
+    constants: Sequence[int],
+    numbers: Sequence[int],
+) -> None:
+    """Queues a kernel on a GPU, with so many blocks and threads. The outputs must be contiguous.
+
+    A kernel is compiled for the first input's dtype, the threads and the constants.
+    """
+    arrays = tuple(map(packed, inputs))
+    given = (*grid, len(constants), *constants, *numbers)
+    _core.run_routine(name, arrays[0].device, arrays, tuple(outputs), given)
+
+
+def packed(array: ndarray) -> ndarray:
+    return array if array._c_contiguous else array.copy()
+
+
+def divided_up(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+def share_of(length: int, parts: int, unit: int) -> int:
+    """The least multiple of `unit` by which a length falls into no more than so many parts."""
+    return unit * divided_up(length, unit * max(parts, 1))
+
+
+def multiprocessors(array: ndarray) -> int:
+    """How many the array's GPU has."""
+    return _multiprocessors(array.device.index)
+
+
+@functools.cache
+def _multiprocessors(index: int) -> int:
+    return _core.cuda_properties(index)["multiprocessors"]

@@ -1,0 +1,68 @@
+"""Adding floats at positions that repeat, with neither a sort nor float atomics.
+
+Each value is cut into *limbs*: whole numbers, each in a fixed unit that all values share. Integers
+add up exactly in any order, so the totals repeat their bits, and round only when they are joined.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuarr import _core
+from gpuarr._compose._dtypes import FLOAT64, INT64
+from gpuarr._compose._gathering import numbered, scatter
+from gpuarr._compose._operands import cast
+from gpuarr._core import ndarray
+from gpuarr._joining._concatenating import stack
+from gpuarr._ufuncs import trunc
+
+# Beyond these, a sort is quicker; or the units, their inverses or the totals could overflow.
+_MOST_LIMBS = 8
+_MOST_EXPONENT = 500
+
+
+class Limbs(NamedTuple):
+    """The first counts in units of 2 ** (top - bits), and each next one in 2 ** -bits of those."""
+
+    top: int
+    bits: int
+    number: int
+
+    def scales(self) -> list[float]:
+        """The inverses of the units."""
+        return [2.0 ** (self.bits * (k + 1) - self.top) for k in range(self.number)]
+
+
+def limbs_for(values: ndarray, terms: int) -> Limbs | None:
+    """Limbs that hold every bit of real values, in sums of so many. It waits for their range."""
+    sizes = abs(values)
+    ends = stack([sizes.max(), _core.where(sizes == 0, np.inf, sizes).min()])
+    del sizes  # or it would be stored
+    largest, smallest = ends.tolist()
+    if not (smallest > 2.0**-_MOST_EXPONENT and largest < 2.0**_MOST_EXPONENT):
+        return None
+    top = math.frexp(largest)[1]
+    bottom = math.frexp(min(smallest, largest))[1] - np.finfo(values.dtype).nmant - 1
+    bits = min(63 - terms.bit_length(), 52)
+    number = math.ceil((top - bottom) / bits)
+    return Limbs(top, bits, number) if number <= _MOST_LIMBS else None
+
+
+def totals_at(
+    shape: tuple[int, ...], indices: Sequence[ndarray], values: ndarray, limbs: Limbs
+) -> ndarray:
+    """The float64 sums of the values at each element. There is an index for each axis."""
+    device, scales = values.device, limbs.scales()
+    scaled = cast(values, FLOAT64)[..., None] * _core.asarray(np.array(scales), device=device)
+    pieces = cast(scaled - trunc(scaled * 2.0**-limbs.bits) * 2.0**limbs.bits, INT64)
+    del scaled
+    # Neighbouring threads take the limbs of one value, and so update one sector together.
+    table = _core.full((*shape, limbs.number), 0, INT64, "C", device)
+    places = [*(index[..., None] for index in indices), numbered((limbs.number,), device)]
+    scatter(table, places, pieces, combine="add")
+    parts = [table[..., k] / scale for k, scale in enumerate(scales)]
+    return sum(parts[1:], parts[0])

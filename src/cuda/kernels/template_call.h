@@ -1,0 +1,20 @@
+/* The parameter of a kernel that src/cuda/routines/templates.c makes from a function template. */
+#ifndef GA_KERNELS_TEMPLATE_CALL_H
+#define GA_KERNELS_TEMPLATE_CALL_H
+
+#define GA_TEMPLATE_ARRAYS 6
+#define GA_TEMPLATE_NUMBERS 6
+
+/* The compiler knows that a pointer in a kernel's parameter is not to shared memory. */
+#ifdef __CUDACC__
+typedef void *ga_address;
+#else
+typedef long long ga_address;
+#endif
+
+typedef struct {
+    ga_address arrays[GA_TEMPLATE_ARRAYS]; /* all contiguous: the inputs, and then the outputs */
+    long long numbers[GA_TEMPLATE_NUMBERS];
+} ga_template_call;
+
+#endif

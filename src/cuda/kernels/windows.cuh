@@ -1,0 +1,116 @@
+/* The dot products of some taps with each window of a signal, in tiles. */
+#ifndef GA_KERNELS_WINDOWS_CUH
+#define GA_KERNELS_WINDOWS_CUH
+
+#include "algebra.cuh"
+#include "template_call.h"
+
+namespace ga::windows {
+
+using namespace algebra;
+
+/* A thread has RUN neighbouring results, which share what it reads. An odd RUN keeps a warp's
+ * reads on different banks. Terms are summed in three levels, of which the first has up to
+ * STRETCH * RUN and the second a slab's, so that errors grow as slowly as in a vectorised sum. */
+template <class T, int RUN>
+struct Sums {
+    static constexpr int STRETCH = 3;
+
+    T of[RUN] = {};
+
+    GA_INLINE void add(const Sums &other) {
+        GA_UNROLL
+        for (int i = 0; i < RUN; i++) {
+            of[i] = of[i] + other.of[i];
+        }
+    }
+
+    GA_INLINE void add_stretch(const T *signal, const T *taps) {
+        Sums part;
+        GA_UNROLL
+        for (int tap = 0; tap < STRETCH * RUN; tap++) {
+            GA_UNROLL
+            for (int i = 0; i < RUN; i++) {
+                part.of[i] = fused(signal[tap + i], taps[tap], part.of[i]);
+            }
+        }
+        add(part);
+    }
+
+    /* Terms beyond the signal are left out: with zeros, an infinite tap would give NaN. */
+    GA_INLINE void add_within(const T *signal, const T *taps, int count, int low, int high) {
+        Sums part;
+        GA_ROLLED
+        for (int tap = 0; tap < count; tap++) {
+            GA_UNROLL
+            for (int i = 0; i < RUN; i++) {
+                if (low <= tap + i && tap + i < high) {
+                    part.of[i] = fused(signal[tap + i], taps[tap], part.of[i]);
+                }
+            }
+        }
+        add(part);
+    }
+
+    /* Of `signal`, only the elements from `low` up to `high` exist. */
+    GA_INLINE void add_slab(const T *signal, const T *taps, int count, int low, int high) {
+        constexpr int STEP = STRETCH * RUN;
+        Sums slab;
+        GA_ROLLED
+        for (int tap = 0; tap < count; tap += STEP) {
+            if (tap + STEP <= count && low <= tap && tap + STEP + RUN - 1 <= high) {
+                slab.add_stretch(signal + tap, taps + tap);
+            } else if (tap < high && low < tap + STEP + RUN) {
+                slab.add_within(signal + tap, taps + tap, min(count - tap, STEP), low - tap,
+                                high - tap);
+            }
+        }
+        add(slab);
+    }
+};
+
+/* Arrays: the signal; the taps; the results, a row for each share of the taps.
+ * Numbers: the lengths of those, and of a share; where the first window starts. */
+template <class T, int THREADS, int RUN, int SLAB>
+GA_INLINE void correlate(const ga_template_call &call) {
+    constexpr int TILE = THREADS * RUN;
+    __shared__ T signal[TILE + SLAB];
+    __shared__ T taps[SLAB];
+    const auto [length, tap_count, count, share, origin, _] = call.numbers;
+    const uint32 tiles = (uint32)((count + TILE - 1) / TILE);
+    const int64 row = blockIdx.x / tiles;
+    const int64 first = (int64)(blockIdx.x % tiles) * TILE;
+    const int64 start = origin + first;
+    const int64 end = min(min((row + 1) * share, tap_count), length - start);
+    const int own = threadIdx.x * RUN;
+    Sums<T, RUN> sums;
+    for (int64 tap = max(row * share, -start - TILE); tap < end; tap += SLAB) {
+        const int slab = (int)min(end - tap, (int64)SLAB);
+        const int low = (int)max(-start - tap, 0LL);
+        const int high = (int)min(length - start - tap, (int64)TILE + slab);
+        GA_UNROLL_BY(4)
+        for (int i = low + threadIdx.x; i < high; i += THREADS) {
+            signal[i] = ((const T *)call.arrays[0])[start + tap + i];
+        }
+        GA_ROLLED
+        for (int i = threadIdx.x; i < slab; i += THREADS) {
+            taps[i] = ((const T *)call.arrays[1])[tap + i];
+        }
+        __syncthreads();
+        sums.add_slab(signal + own, taps, slab, low - own, high - own);
+        __syncthreads();
+    }
+    GA_UNROLL
+    for (int i = 0; i < RUN; i++) {
+        signal[own + i] = sums.of[i];
+    }
+    __syncthreads();
+    GA_ROLLED
+    for (int i = threadIdx.x; i < min(count - first, (int64)TILE); i += THREADS) {
+        ((T *)call.arrays[2])[row * count + first + i] = signal[i];
+    }
+}
+
+} // namespace ga::windows
+
+#endif

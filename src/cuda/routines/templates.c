@@ -1,0 +1,93 @@
+/* Making and launching the kernel of a function template. */
+#include "cuda/routines/templates.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* The first numbers of the package's call. The constants follow, and then the kernel's numbers. */
+enum {
+    BLOCKS,
+    THREADS,
+    CONSTANT_COUNT,
+    HEAD
+};
+
+static void copy_source(const void *source, ga_text *text) {
+    ga_append(text, "%s", (const char *)source);
+}
+
+ga_kernel_order ga_order_of_source(ga_device *device, const char *name, const char *source) {
+    return (ga_kernel_order){{device, GA_TEMPLATE_KERNELS, {source}, {strlen(source)}, false},
+                             name,
+                             copy_source,
+                             source};
+}
+
+static ga_kernel_order order_of(ga_device *device, const ga_template *kernel,
+                                char source[GA_TEMPLATE_SOURCE_BYTES]) {
+    char constants[16 * GA_TEMPLATE_CONSTANTS] = "";
+    for (int i = 0; i < kernel->constant_count; i++) {
+        size_t used = strlen(constants);
+        snprintf(constants + used, sizeof constants - used, ", %d", kernel->constants[i]);
+    }
+    int stem = (int)strcspn(kernel->name, ":");
+    const char *function = kernel->name + stem + strlen("::");
+    snprintf(
+        source, GA_TEMPLATE_SOURCE_BYTES,
+        "#include \"%.*s.cuh\"\n"
+        "extern \"C\" __global__ void __launch_bounds__(%d) %s(const ga_template_call call) {\n"
+        "    ga::%s<ga::%s, %d%s>(call);\n"
+        "}\n",
+        stem, kernel->name, kernel->threads, function, kernel->name, ga_dtypes[kernel->dtype].name,
+        kernel->threads, constants);
+    return ga_order_of_source(device, function, source);
+}
+
+ga_status ga_launch_template(ga_gpu *gpu, const ga_template *kernel, int64_t blocks,
+                             ga_template_call *parameter) {
+    char source[GA_TEMPLATE_SOURCE_BYTES];
+    ga_kernel_order order = order_of(&gpu->device, kernel, source);
+    ga_cuda_kernel *loaded = NULL;
+    GA_TRY(ga_gpu_find_kernel(&order, &loaded));
+    return ga_gpu_launch(gpu, loaded, blocks, kernel->threads, parameter);
+}
+
+ga_status ga_request_template(ga_device *device, const ga_template *kernel) {
+    char source[GA_TEMPLATE_SOURCE_BYTES];
+    ga_kernel_order order = order_of(device, kernel, source);
+    return ga_request_kernel(&order, GA_JUST_IN_CASE);
+}
+
+/* The dtype is the first array's. */
+static ga_status launch(ga_gpu *gpu, ga_routine_call *call) {
+    const ga_scalar *numbers = call->numbers;
+    ga_template kernel = {call->name, call->arrays[0]->dtype, (int)numbers[THREADS].integer,
+                          .constant_count = (int)numbers[CONSTANT_COUNT].integer};
+    ga_template_call parameter = {0};
+    for (int i = 0; i < call->array_count; i++) {
+        parameter.arrays[i] = call->addresses[i];
+    }
+    for (int i = 0; i < call->number_count - HEAD; i++) {
+        if (i < kernel.constant_count) {
+            kernel.constants[i] = (int)numbers[HEAD + i].integer;
+        } else {
+            parameter.numbers[i - kernel.constant_count] = numbers[HEAD + i].integer;
+        }
+    }
+    return ga_launch_template(gpu, &kernel, numbers[BLOCKS].integer, &parameter);
+}
+
+static const ga_cuda_routine routines[] = {
+    {"counting::count", 2, 1, HEAD + 2 + 3, launch},
+    {"dealing::partition", 2, 2, HEAD + 3 + 5, launch},
+    {"elimination::cholesky", 1, 2, HEAD + 1 + 1, launch},
+    {"elimination::slogdet", 1, 2, HEAD + 1 + 1, launch},
+    {"elimination::solve", 2, 2, HEAD + 2 + 2, launch},
+    {"jacobi::eigh", 1, 2, HEAD + 2 + 1, launch},
+    {"jacobi::svd", 1, 3, HEAD + 3 + 1, launch},
+    {"ranks::pick", 1, 3, HEAD + 4 + 4, launch},
+    {"windows::correlate", 2, 1, HEAD + 2 + 5, launch},
+    {0},
+};
+
+const ga_routine_family ga_template_family = {.routines = routines};

@@ -1,0 +1,73 @@
+"""Many floats that are added at repeating positions are summed exactly, with no sort."""
+
+import math
+
+import numpy as np
+import pytest
+from support import assert_close, assert_same, sample
+
+import gpuarr as ga
+
+pytestmark = [pytest.mark.standin, pytest.mark.on_device]
+
+COUNT = 2**15 + 3
+BINS = np.random.default_rng(0).integers(0, 50, COUNT)
+
+
+def sorts(profile):
+    return sum("sort" in launch.name for launch in profile.launches)
+
+
+@pytest.mark.parametrize("decades", [0, 1, 30])
+def test_each_bin_is_exact_at_its_own_scale(decades):
+    weights = sample(COUNT, "f8") * 10.0 ** (decades * (BINS % 3 - 1))
+    with ga.profile() as profile:
+        got = ga.bincount(ga.array(BINS), ga.array(weights)).get()
+    want = np.array([math.fsum(weights[number == BINS]) for number in range(50)])
+    assert sorts(profile) == 0
+    assert (abs(got - want) <= 2 * np.spacing(abs(want))).all()
+
+
+def test_a_bin_of_one_value_holds_its_bits():
+    weights = sample(COUNT, "f8") ** 5
+    assert_same(ga.bincount(ga.arange(COUNT), ga.array(weights)), weights)
+
+
+@pytest.mark.parametrize("odd", [np.nan, np.inf, 1e300, 1e-300, 1e140])
+def test_values_that_range_too_widely_are_sorted(odd):
+    weights = sample(COUNT, "i8") * 1.0
+    weights[BINS == 7] = odd
+    with ga.profile() as profile:
+        got = ga.bincount(ga.array(BINS), ga.array(weights)).get()
+    want = np.bincount(BINS, weights)
+    assert sorts(profile) == 1
+    assert_same(np.delete(got, 7), np.delete(want, 7))
+    assert_close(got[7], want[7], ulps=500)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "c16"])
+def test_rows_of_a_view_are_added_to_and_the_others_keep_their_bits(dtype):
+    values = (sample((COUNT, 2), "i8") % 3 - 1).astype(dtype) * (1 + 2j if dtype == "c16" else 1)
+    want = np.full((2, 60), -0.0, dtype)
+    want[:, :50] = 3
+    got = ga.array(want)
+    with ga.profile() as profile:
+        ga.add.at(got.T, ga.array(BINS), ga.array(values))
+    np.add.at(want.T, BINS, values)
+    assert sorts(profile) == 0
+    assert_same(got, want)
+
+
+def test_values_may_come_from_the_target():
+    want = sample(COUNT, "i8") * (1 + 0j) + 1j
+    got = ga.array(want)
+    ga.subtract.at(got, ga.array(BINS), got * 1j)
+    np.subtract.at(want, BINS, want * 1j)
+    assert_close(got, want, ulps=0)
+
+
+def test_zeros_and_one_number():
+    for value in 0.0, 0.1:
+        got = ga.zeros(50)
+        ga.add.at(got, ga.array(BINS), value)
+        assert_close(got, np.bincount(BINS) * value, ulps=1)
