@@ -14,7 +14,7 @@ from gpuarr._sorting import _rows
 MOST_RANKS = 8  # in a row
 
 _PICKING_THREADS = 512
-_PICKING_BLOCKS = 4  # for each multiprocessor
+_PICKING_BLOCKS = 2  # for each multiprocessor
 _LEAST_SHARE = 8 * _PICKING_THREADS
 
 _DEALING_THREADS = 256
@@ -29,7 +29,8 @@ def suits_selection(rows: ndarray) -> bool:
 
 
 def _as_bits(rows: ndarray) -> ndarray:
-    return packed(rows).view(f"u{rows.itemsize}")
+    bits: ndarray = packed(rows).view(f"u{rows.itemsize}")
+    return bits
 
 
 def _order_of(rows: ndarray) -> tuple[bool, bool]:

@@ -22,7 +22,7 @@ from gpuarr._searching._sorted import places
 # Of kernels/counting.cuh, whose counts have 32 bits.
 _MOST_BINS = 8192
 _THREADS = 512
-_BLOCKS_PER_MULTIPROCESSOR = 4
+_BLOCKS_PER_MULTIPROCESSOR = 2
 _VALUES_AT_ONCE = 8 * _THREADS
 _FEWEST_VALUES = 2**16
 

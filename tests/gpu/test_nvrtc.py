@@ -163,3 +163,25 @@ def test_errors_and_warnings_are_reported():
 def test_the_general_kernels():
     """Not the last, which takes long, and adds only ops that the tests above compile."""
     assert_compiles(dict(enumerate(_core.general_sources()[:-1:3])), "90")
+
+
+@pytest.mark.parametrize("architecture", ["75", "newest"])
+def test_the_templates(architecture):
+    instances = [
+        "counting::count<float32, 512, 8192, true>",
+        "counting::count<uint8, 512, 8192, false>",
+        "dealing::compact<complex128, 256, false>",
+        "dealing::partition<uint16, 256, true, true, true>",
+        "ranks::pick<uint8, 512, false, false, 8, 8>",
+        "windows::correlate<complex64, 128, 3, 27>",
+        "elimination::solve<complex64, 128, 2, 1>",
+        "elimination::slogdet<float32, 128, 1>",
+        "elimination::cholesky<complex128, 128, 2>",
+        "jacobi::eigh<complex64, 128, 1, false>",
+        "jacobi::svd<float64, 128, 2, 1, true>",
+    ]
+    source = """#include "{}.cuh"
+        using namespace ga;
+        __global__ void run(const ga_template_call call) {{ {}(call); }}"""
+    sources = {name: source.format(name.partition(":")[0], name) for name in instances}
+    assert_compiles(sources, architecture)

@@ -52,7 +52,7 @@ GA_INLINE void count(const ga_template_call &call) {
     const int64 begin = blockIdx.x * call.numbers[1];
     const int64 end = min(begin + call.numbers[1], call.numbers[0]);
     const T low = HAS_EDGES ? edges[0] : T{};
-    const T high = HAS_EDGES ? edges[bins] : T{};
+    const T high = HAS_EDGES ? edges[bins] : T{1};
     const float32 bins_per_unit = (float32)bins / (float32)((float64)high - (float64)low);
     for (int bin = threadIdx.x; bin < bins; bin += THREADS) {
         counts[bin] = 0;

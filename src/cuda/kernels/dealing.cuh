@@ -31,7 +31,8 @@ struct Share {
     }
 };
 
-GA_INLINE int64 sum_of_warp(int64 value) {
+template <class T>
+GA_INLINE T sum_of_warp(T value) {
     GA_UNROLL
     for (int distance = 1; distance < WARP; distance *= 2) {
         value += __shfl_xor_sync(~0U, value, distance);
@@ -41,10 +42,10 @@ GA_INLINE int64 sum_of_warp(int64 value) {
 
 /* A dealer has `look`, which reads what decides an element's pile; `pile_of` that, or -1 for none;
  * `fetch`, which reads what is dealt; and `put`. They are apart so that loads can overlap. */
-template <int PILES, class Dealer>
+template <int PILES, class Height, class Dealer>
 GA_INLINE void deal(const Dealer &dealer, const Share &share, uint32 *counts, bool is_counting) {
     const int lane = threadIdx.x % WARP;
-    int64 heights[PILES] = {};
+    Height heights[PILES] = {};
     GA_UNROLL
     for (int pile = 0; pile < PILES; pile++) {
         GA_UNROLL_BY(4)
@@ -73,12 +74,11 @@ GA_INLINE void deal(const Dealer &dealer, const Share &share, uint32 *counts, bo
         }
         GA_UNROLL
         for (int i = 0; i < LOADS; i++) {
-            int64 place = 0;
+            Height place = 0;
             GA_UNROLL
             for (int pile = 0; pile < PILES; pile++) {
                 const uint32 lanes = __ballot_sync(~0U, piles[i] == pile);
-                place =
-                    piles[i] == pile ? heights[pile] + __popc(lanes & ((1U << lane) - 1)) : place;
+                place += (piles[i] == pile) * (heights[pile] + __popc(lanes & ((1U << lane) - 1)));
                 heights[pile] += __popc(lanes);
             }
             if (piles[i] >= 0 && !is_counting) {
@@ -133,7 +133,7 @@ GA_INLINE void compact(const ga_template_call &call) {
                                               (const T *)call.arrays[1], (T *)call.arrays[2],
                                               call.numbers[4]};
     if (share.number < call.numbers[2]) {
-        deal<1>(dealer, share, (uint32 *)call.arrays[3], call.numbers[3] != 0);
+        deal<1, int64>(dealer, share, (uint32 *)call.arrays[3], call.numbers[3] != 0);
     }
 }
 
@@ -189,7 +189,7 @@ GA_INLINE void partition(const ga_template_call &call) {
         (const Bits *)call.arrays[0] + start, call.arrays[2],
         (typename Keys::Key)found.prefix,     start,
         start + call.numbers[4] - found.rank, start + call.numbers[0]};
-    deal<3>(dealer, share, (uint32 *)call.arrays[3], call.numbers[3] != 0);
+    deal<3, uint32>(dealer, share, (uint32 *)call.arrays[3], call.numbers[3] != 0);
 }
 
 } // namespace ga::dealing

@@ -2,7 +2,6 @@
 #include "core/select.h"
 #include "cuda/codegen/schedule.h"
 #include "cuda/routines/templates.h"
-#include "cuda/runtime/general.h"
 
 #define THREADS 256
 #define WARPS_PER_MULTIPROCESSOR 32
@@ -20,14 +19,6 @@ static ga_template kernel_for(int itemsize, bool has_indices) {
     static const ga_dtype words[] = {GA_UINT8, GA_UINT16, GA_UINT32, GA_UINT64, GA_COMPLEX128};
     return (ga_template){
         "dealing::compact", words[__builtin_ctz((unsigned)itemsize)], THREADS, 1, {has_indices}};
-}
-
-ga_status ga_request_common_compactions(ga_device *device) {
-    const ga_template kernels[] = {kernel_for(8, true), kernel_for(8, false), kernel_for(4, false)};
-    for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++) {
-        GA_TRY(ga_request_template(device, &kernels[i]));
-    }
-    return GA_OK;
 }
 
 static ga_status count_and_deal(ga_gpu *gpu, ga_routine_call *call) {

@@ -1,6 +1,8 @@
 /* Making and launching the kernel of a function template. */
 #include "cuda/routines/templates.h"
 
+#include "cuda/runtime/general.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -52,10 +54,29 @@ ga_status ga_launch_template(ga_gpu *gpu, const ga_template *kernel, int64_t blo
     return ga_gpu_launch(gpu, loaded, blocks, kernel->threads, parameter);
 }
 
-ga_status ga_request_template(ga_device *device, const ga_template *kernel) {
-    char source[GA_TEMPLATE_SOURCE_BYTES];
-    ga_kernel_order order = order_of(device, kernel, source);
-    return ga_request_kernel(&order, GA_JUST_IN_CASE);
+/* Each as its caller instantiates it: tests/gpu/test_first_runs.py checks that. */
+static const ga_template common[] = {
+    {"dealing::compact", GA_UINT64, 256, 1, {true}},
+    {"dealing::compact", GA_UINT64, 256, 1, {false}},
+    {"dealing::compact", GA_UINT32, 256, 1, {false}},
+    {"dealing::partition", GA_UINT64, 256, 3, {true, true, false}},
+    {"dealing::partition", GA_UINT32, 256, 3, {true, true, false}},
+    {"ranks::pick", GA_UINT64, 512, 4, {true, true, 3, 11}},
+    {"ranks::pick", GA_UINT32, 512, 4, {true, true, 3, 11}},
+    {"ranks::pick", GA_UINT64, 512, 4, {true, true, 1, 11}},
+    {"ranks::pick", GA_UINT32, 512, 4, {true, true, 1, 11}},
+    {"counting::count", GA_FLOAT64, 512, 2, {8192, true}},
+    {"counting::count", GA_INT64, 512, 2, {8192, false}},
+    {"windows::correlate", GA_FLOAT64, 128, 2, {9, 243}},
+};
+
+ga_status ga_request_common_templates(ga_device *device) {
+    for (size_t i = 0; i < sizeof common / sizeof *common; i++) {
+        char source[GA_TEMPLATE_SOURCE_BYTES];
+        ga_kernel_order order = order_of(device, &common[i], source);
+        GA_TRY(ga_request_kernel(&order, GA_JUST_IN_CASE));
+    }
+    return GA_OK;
 }
 
 /* The dtype is the first array's. */

@@ -25,8 +25,6 @@ ga_kernel_order ga_order_of_source(ga_device *device, const char *name, const ch
 ga_status ga_launch_template(ga_gpu *gpu, const ga_template *kernel, int64_t blocks,
                              ga_template_call *parameter);
 
-ga_status ga_request_template(ga_device *device, const ga_template *kernel);
-
 /* The package's ways to launch one. */
 extern const ga_routine_family ga_template_family;
 

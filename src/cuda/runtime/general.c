@@ -38,8 +38,8 @@ static ga_status request_guesses(ga_device *device) {
     GA_TRY(request(device, GA_DRAWING_OPS, GA_JUST_IN_CASE));
     GA_TRY(request(device, GA_COMPLEX_OPS, GA_JUST_IN_CASE));
     GA_TRY(ga_request_common_scans(device));
-    GA_TRY(ga_request_common_compactions(device));
-    return ga_request_common_sorts(device);
+    GA_TRY(ga_request_common_sorts(device));
+    return ga_request_common_templates(device);
 }
 
 ga_status ga_request_common_kernels(ga_device *device) {

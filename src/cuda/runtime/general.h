@@ -13,12 +13,12 @@ ga_status ga_launch_general(ga_device *device, ga_cuda_kernel *kernel, ga_genera
 
 ga_status ga_request_lean_kernel(ga_device *device);
 
-/* All the general ones, and the usual scans and sorts. */
+/* All the general ones, and the usual ones of the routines. */
 ga_status ga_request_common_kernels(ga_device *device);
 
 /* In routines/. */
 ga_status ga_request_common_scans(ga_device *device);
-ga_status ga_request_common_compactions(ga_device *device);
 ga_status ga_request_common_sorts(ga_device *device);
+ga_status ga_request_common_templates(ga_device *device);
 
 #endif
