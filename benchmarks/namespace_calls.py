@@ -26,7 +26,8 @@ TOP_LEVEL = {
         equal float_power floor_divide fmax fmin fmod greater greater_equal heaviside hypot inner
         isclose less less_equal logaddexp logaddexp2 maximum minimum mod multiply nextafter
         not_equal pow power remainder subtract true_divide vdot vecdot""",
-    "i, j": "bitwise_and bitwise_or bitwise_xor gcd intersect1d isin lcm setdiff1d setxor1d union1d",
+    "i, j": """bitwise_and bitwise_or bitwise_xor gcd intersect1d isin lcm setdiff1d setxor1d
+        union1d""",
     "i, digits": "bitwise_left_shift bitwise_right_shift left_shift right_shift",
     "mask, other_mask": "logical_and logical_or logical_xor",
     "[x, y]": "block column_stack concat concatenate dstack hstack stack vstack",
@@ -117,8 +118,8 @@ FFT = {
 }
 # Of both ga.random and its Generator.
 DRAWS = {
-    "size=n": """exponential gumbel laplace logistic lognormal normal random rayleigh standard_cauchy
-        standard_exponential standard_normal uniform""",
+    "size=n": """exponential gumbel laplace logistic lognormal normal random rayleigh
+        standard_cauchy standard_exponential standard_normal uniform""",
     "3.0, size=n": "chisquare gamma pareto poisson power standard_gamma standard_t weibull zipf",
     "0.3, size=n": "geometric logseries",
     "2.0, 5.0, size=n": "beta f noncentral_chisquare vonmises wald",
