@@ -1,4 +1,4 @@
-"""What both kinds of kernel check and work out before the compiler sees their text."""
+"""What all kinds of kernel check and work out before the compiler sees their text."""
 
 from __future__ import annotations
 

@@ -1,9 +1,9 @@
-"""An ElementwiseKernel's parameters: reading their declarations, and giving them dtypes."""
+"""Declared parameters: reading their declarations, and giving them dtypes."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,13 +39,15 @@ class Parameter(NamedTuple):
     is_output: bool
 
 
-def read_parameters(in_params: str, out_params: str) -> tuple[Parameter, ...]:
+def read_parameters(
+    in_params: str, out_params: str, reserved: Iterable[str]
+) -> tuple[Parameter, ...]:
     parameters: list[Parameter] = []
     for what, text in ("in_params", in_params), ("out_params", out_params):
         check_text(what, text)
         if text.strip():
             parameters += [_read(part, what == "out_params") for part in text.split(",")]
-    taken = {"i", "_ind", *(parameter.type for parameter in parameters)}
+    taken = {*reserved, *(parameter.type for parameter in parameters)}
     for parameter in parameters:
         if parameter.name in taken or parameter.name.startswith("ga_"):
             raise ValueError(f"the parameter name {parameter.name!r} is reserved or used twice")

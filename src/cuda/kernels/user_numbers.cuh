@@ -1,4 +1,4 @@
-/* float16 and complex<Real>, as the operation of an ElementwiseKernel sees them. */
+/* float16 and complex<Real>, as the texts of an ElementwiseKernel or a ReductionKernel see them. */
 #ifndef GA_KERNELS_USER_NUMBERS_CUH
 #define GA_KERNELS_USER_NUMBERS_CUH
 

@@ -18,6 +18,7 @@ EMBED(user_signature)
 EMBED(user_standard)
 EMBED(user_numbers)
 EMBED(user_loops)
+EMBED(user_reduction)
 
 #define STANDARD_HEADERS(X)                                                                        \
     X("assert") X("math") X("stddef") X("stdint") X("stdio") X("stdlib") X("string")
@@ -138,8 +139,8 @@ static ga_status load(ga_gpu *gpu, const ga_user_source *source, ga_user_kernel 
     ga_text signature = {0};
     ga_append(&whole, "#line 1 \"gpuarr\"\n%s", ga_header_user_signature);
     if (source->is_elementwise) {
-        ga_append(&whole, "%s%s%s", ga_header_user_standard, ga_header_user_numbers,
-                  ga_header_user_loops);
+        ga_append(&whole, "%s%s%s%s", ga_header_user_standard, ga_header_user_numbers,
+                  ga_header_user_loops, ga_header_user_reduction);
     }
     ga_append(&whole, "#line 1 \"kernel.cu\"\n%s\n", source->source);
     ga_append(&signature, "ga_signature<decltype(ga_describe(%s))>", source->expression);

@@ -13,8 +13,9 @@ typedef struct {
     const char *source;
     const char *expression; /* the kernel's name in C++ */
     const char *label;      /* and in messages */
-    bool is_elementwise;    /* it may use kernels/user_loops.cuh and kernels/user_numbers.cuh */
-    bool reads_files;       /* it may include files of the user's */
+    bool
+        is_elementwise; /* or a reduction: it may use the loops and numbers of kernels/user_*.cuh */
+    bool reads_files;   /* it may include files of the user's */
     int option_count;
     const char *options[GA_USER_MAX_OPTIONS];
 } ga_user_source;
