@@ -109,7 +109,8 @@ LINALG = {
     "row, row": "outer",
 }
 FFT = {
-    "z": "fft hfft ifft irfft",
+    "z": "fft ifft",
+    "half_spectrum": "hfft irfft",
     "x": "fftshift ifftshift ihfft rfft",
     "complex_image": "fft2 fftn ifft2 ifftn",
     "complex_image, complex_image.shape, (0, 1)": "irfft2 irfftn",
@@ -222,6 +223,7 @@ def make_input(name, n):
         "layers": lambda: rng.random((4, n)),
         "points other_points": lambda: rng.random((n // 3, 3)),
         "matrix other_matrix matrix_target": lambda: rng.random((side, side)),
+        "half_spectrum": lambda: np.fft.rfft(rng.random(n)),
         "image": lambda: rng.random(image),
         "complex_image": lambda: np.fft.fft2(rng.random(image)),
         "square": square,
