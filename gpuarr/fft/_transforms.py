@@ -1,10 +1,11 @@
 """numpy.fft's transforms: their arguments, and the device that runs them."""
 
+import functools
 from collections.abc import Sequence
-from typing import SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from gpuarr import _core
 from gpuarr._compose._axes import axis_index
@@ -13,7 +14,7 @@ from gpuarr._compose._outputs import check_output, deliver_as_ufunc
 from gpuarr._core import ndarray
 from gpuarr._runtime._warnings import warn
 from gpuarr.fft import _cufft
-from gpuarr.fft._steps import Kind, Norm, Request, Transform, default_length, describe
+from gpuarr.fft._steps import Kind, Norm, Request, Step, Transform, default_length, describe
 
 _Integers: TypeAlias = Sequence[int] | None
 
@@ -44,12 +45,17 @@ def _check_out(out: ndarray, transform: Transform) -> None:
         raise ValueError(f"out has shape {out.shape}, but the result has {transform.shape}")
 
 
-def _run_on_numpy(a: ndarray, transform: Transform, norm: Norm) -> ndarray:
-    values = np.asarray(a)
+def _take_steps(steps: list[Step], norm: Norm, values: NDArray[Any], result: NDArray[Any]) -> None:
     with np.errstate(all="ignore"):
-        for kind, length, axis in transform.steps:
-            values = getattr(np.fft, kind)(values, length, axis, norm)
-    return _core.asarray(values, device=a.device)
+        for count, (kind, length, axis) in enumerate(steps, 1):
+            out = result if count == len(steps) else None
+            values = getattr(np.fft, kind)(values, length, axis, norm, out)
+
+
+def _run_on_numpy(a: ndarray, transform: Transform, norm: Norm) -> ndarray:
+    result = _core.empty(transform.shape, transform.dtype, a, a.device)
+    _core.run_on_host("fft", functools.partial(_take_steps, transform.steps, norm), (a,), (result,))
+    return result
 
 
 def _transformed(a: ndarray, requests: list[Request], norm: Norm, out: ndarray | None) -> ndarray:

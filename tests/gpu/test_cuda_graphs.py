@@ -18,14 +18,11 @@ def test_copies_on_either_side_of_the_kernels_limit(size):
         np.testing.assert_array_equal(graph(values), values)
 
 
-@pytest.mark.parametrize(
-    ("library", "function"), [("cuFFT", ga.fft.fft), ("cuSOLVER", ga.linalg.det)]
-)
-def test_a_library_that_cannot_be_captured_is_named(library, function):
+def test_a_library_that_cannot_be_captured_is_named():
     matrix = np.diag(np.arange(1.0, 41.0))
     x = ga.asarray(matrix)
-    with pytest.raises(ValueError, match=f"capture cannot hold a call of {library}"):
-        ga.capture(function, x)
+    with pytest.raises(ValueError, match="capture cannot hold a call of cuSOLVER"):
+        ga.capture(ga.linalg.det, x)
     np.testing.assert_array_equal(x.get(), matrix)
 
 

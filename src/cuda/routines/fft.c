@@ -1,4 +1,5 @@
 /* Unscaled Fourier transforms on cuFFT, and each GPU's cache of plans. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "cuda/routines/api_cufft.h"
@@ -24,19 +25,16 @@ typedef struct {
     long long lengths[MAX_RANK];
 } problem;
 
-typedef struct {
+typedef struct fft_plan {
     problem solves;
     ga_cufft_plan handle;
     size_t work_bytes;
+    int holders; /* graphs' nodes, whose kernels read its tables */
+    struct fft_plan *next;
 } fft_plan;
 
-typedef struct {
-    int count;
-    fft_plan plans[CACHED_PLANS]; /* the most recently used first */
-} plan_cache;
-
 static ga_cufft_api cufft;
-static plan_cache caches[GA_MAX_DEVICES];
+static fft_plan *caches[GA_MAX_DEVICES]; /* the most recently used first */
 
 /* cuFFT 11 came with CUDA 12, and cuFFT 12 with CUDA 13. */
 static int read_version(const void *table, ga_version *version) {
@@ -75,27 +73,39 @@ static ga_status check(ga_gpu *gpu, int result, const char *call, ga_status shor
                    gpu->device.label, call, explain(cause), result);
 }
 
-/* Destroys all but the `kept` most recent plans, once queued work no longer reads their tables. */
+/* The link to the first plan that no graph holds, after `skipped` such plans; or the last link. */
+static fft_plan **find_unheld(fft_plan **link, int skipped) {
+    while (*link != NULL && ((*link)->holders > 0 || skipped-- > 0)) {
+        link = &(*link)->next;
+    }
+    return link;
+}
+
+/* Of the plans that no graph holds, destroys all but the `kept` most recent, once queued work no
+ * longer reads their tables. */
 static ga_status shrink_cache(ga_gpu *gpu, int kept) {
-    plan_cache *cache = &caches[gpu->device.id];
-    if (cache->count <= kept) {
-        return GA_OK;
+    fft_plan **link = find_unheld(&caches[gpu->device.id], kept);
+    if (*link != NULL) {
+        GA_TRY(GA_DRIVER_UNLOCKED(gpu, cuStreamSynchronize, gpu->stream));
     }
-    void *token = ga_host.unlock();
-    int result = ga_driver.cuStreamSynchronize(gpu->stream);
-    while (result == GA_CUDA_SUCCESS && cache->count > kept) {
-        (void)cufft.cufftDestroy(cache->plans[--cache->count].handle);
+    for (; *link != NULL; link = find_unheld(link, 0)) {
+        fft_plan *plan = *link;
+        *link = plan->next;
+        (void)GA_UNLOCKED(cufft.cufftDestroy(plan->handle));
+        free(plan);
     }
-    ga_host.lock(token);
-    return ga_check_driver(gpu, result, "cuStreamSynchronize");
+    return GA_OK;
 }
 
-/* A wait fails only after a fatal fault, which the next call reports. */
+/* cuFFT may wait for the whole GPU as it frees, which would break a capture. Our own wait fails
+ * only after a fatal fault, which the next call reports. */
 static void trim(ga_gpu *gpu) {
-    (void)shrink_cache(gpu, 0);
+    if (!ga_gpu_is_capturing(gpu)) {
+        (void)shrink_cache(gpu, 0);
+    }
 }
 
-static int configure_plan(fft_plan *plan, ga_cu_stream stream) {
+static int configure_plan(fft_plan *plan) {
     problem wanted = plan->solves;
     int rank = 0;
     while (rank < MAX_RANK && wanted.lengths[rank] > 0) {
@@ -110,14 +120,14 @@ static int configure_plan(fft_plan *plan, ga_cu_stream stream) {
                                            extents, stride, 1, (int)wanted.type, wanted.batch,
                                            &plan->work_bytes);
     }
-    return result == GA_CUFFT_SUCCESS ? cufft.cufftSetStream(plan->handle, stream) : result;
+    return result;
 }
 
 static ga_status create_plan(ga_gpu *gpu, fft_plan *plan) {
     void *token = ga_host.unlock();
     int result = cufft.cufftCreate(&plan->handle);
     if (result == GA_CUFFT_SUCCESS) {
-        result = configure_plan(plan, gpu->stream);
+        result = configure_plan(plan);
         if (result != GA_CUFFT_SUCCESS) {
             (void)cufft.cufftDestroy(plan->handle);
         }
@@ -126,23 +136,37 @@ static ga_status create_plan(ga_gpu *gpu, fft_plan *plan) {
     return check(gpu, result, "cuFFT's planning", GA_MEMORY_ERROR);
 }
 
-/* Fills in a plan for its problem, and puts it at the front of the cache. */
-static ga_status find_plan(ga_gpu *gpu, fft_plan *plan) {
-    plan_cache *cache = &caches[gpu->device.id];
-    int place = 0;
-    while (place < cache->count &&
-           memcmp(&cache->plans[place].solves, &plan->solves, sizeof(problem)) != 0) {
-        place++;
+static ga_status add_plan(ga_gpu *gpu, problem wanted, fft_plan **added) {
+    GA_TRY(shrink_cache(gpu, CACHED_PLANS - 1));
+    fft_plan *plan = ga_allocate(sizeof *plan);
+    if (plan == NULL) {
+        return GA_MEMORY_ERROR;
     }
-    if (place < cache->count) {
-        *plan = cache->plans[place];
+    *plan = (fft_plan){.solves = wanted};
+    ga_status status = create_plan(gpu, plan);
+    if (status != GA_OK) {
+        free(plan);
+        return status;
+    }
+    *added = plan;
+    return GA_OK;
+}
+
+/* Puts the problem's plan at the front of the cache. */
+static ga_status find_plan(ga_gpu *gpu, problem wanted, fft_plan **found) {
+    fft_plan **cache = &caches[gpu->device.id];
+    fft_plan **link = cache;
+    while (*link != NULL && memcmp(&(*link)->solves, &wanted, sizeof wanted) != 0) {
+        link = &(*link)->next;
+    }
+    *found = *link;
+    if (*found != NULL) {
+        *link = (*found)->next;
     } else {
-        GA_TRY(shrink_cache(gpu, CACHED_PLANS - 1));
-        GA_TRY(create_plan(gpu, plan));
-        place = cache->count++;
+        GA_TRY(add_plan(gpu, wanted, found));
     }
-    memmove(&cache->plans[1], &cache->plans[0], (size_t)place * sizeof *plan);
-    cache->plans[0] = *plan;
+    (*found)->next = *cache;
+    *cache = *found;
     return GA_OK;
 }
 
@@ -175,29 +199,40 @@ static problem problem_of(const ga_routine_call *call) {
     return wanted;
 }
 
-static int execute(const fft_plan *plan, const ga_routine_call *call, int64_t work_area) {
-    if (plan->work_bytes > 0) {
-        int result = cufft.cufftSetWorkArea(plan->handle, (void *)(uintptr_t)work_area);
-        if (result != GA_CUFFT_SUCCESS) {
-            return result;
-        }
+/* A graph's nodes may run one plan at once, which cuFFT allows if each has its own work area. */
+static int execute(const fft_plan *plan, const ga_routine_call *call, int64_t work_area,
+                   ga_cu_stream stream) {
+    int result = cufft.cufftSetStream(plan->handle, stream);
+    if (result == GA_CUFFT_SUCCESS && plan->work_bytes > 0) {
+        result = cufft.cufftSetWorkArea(plan->handle, (void *)(uintptr_t)work_area);
+    }
+    if (result != GA_CUFFT_SUCCESS) {
+        return result;
     }
     return cufft.cufftXtExec(plan->handle, (void *)(uintptr_t)call->addresses[0],
                              (void *)(uintptr_t)call->addresses[1],
                              integer(call, IS_INVERSE) ? GA_CUFFT_INVERSE : GA_CUFFT_FORWARD);
 }
 
-static ga_status transform(ga_gpu *gpu, ga_routine_call *call) {
-    fft_plan plan = {.solves = problem_of(call)};
+static ga_status run_plan(ga_gpu *gpu, const fft_plan *plan, ga_routine_call *call) {
     int64_t work_area = 0;
-    GA_TRY(find_plan(gpu, &plan));
-    if (plan.work_bytes > 0) {
-        GA_TRY(ga_gpu_workspace(gpu, call, (int64_t)plan.work_bytes, &work_area));
+    if (plan->work_bytes > 0) {
+        GA_TRY(ga_gpu_workspace(gpu, call, (int64_t)plan->work_bytes, &work_area));
     }
     GA_TRY(ga_gpu_make_room(gpu));
-    int result = GA_UNLOCKED(execute(&plan, call, work_area));
+    int result = GA_UNLOCKED(execute(plan, call, work_area, gpu->routine_stream));
     /* After a GA_MEMORY_ERROR the call would be repeated, perhaps on a half-written source. */
     return check(gpu, result, "cuFFT's transform", GA_DEVICE_ERROR);
+}
+
+/* The plan is held meanwhile, since a shortage of memory for its work area trims the cache. */
+static ga_status transform(ga_gpu *gpu, ga_routine_call *call) {
+    fft_plan *plan = NULL;
+    GA_TRY(find_plan(gpu, problem_of(call), &plan));
+    plan->holders++;
+    ga_status status = run_plan(gpu, plan, call);
+    plan->holders--;
+    return status;
 }
 
 /* Returns 1, or 0 with nothing done if the source is not aligned as the complex results are, which
@@ -215,3 +250,24 @@ static const ga_cuda_routine routines[] = {
 };
 
 const ga_routine_family ga_fft_family = {{&library}, routines, trim};
+
+static ga_status hold_plan(ga_gpu *gpu, const ga_routine_call *call, int **holders) {
+    fft_plan *plan = NULL;
+    ga_status status = find_plan(gpu, problem_of(call), &plan);
+    if (status == GA_OK) {
+        plan->holders++;
+        *holders = &plan->holders;
+    } else if (status == GA_MEMORY_ERROR) {
+        ga_gpu_trim_routines(gpu);
+    }
+    return status;
+}
+
+ga_status ga_hold_fft_plan(ga_gpu *gpu, const ga_task *task, int **holders) {
+    for (const ga_cuda_routine *routine = routines; routine->name != NULL; routine++) {
+        if (task->context == routine) {
+            return GA_ON_GPU(gpu, hold_plan(gpu, task->call, holders));
+        }
+    }
+    return GA_OK;
+}

@@ -2,13 +2,13 @@
 #ifndef GA_CUDA_ROUTINES_H
 #define GA_CUDA_ROUTINES_H
 
-#include "core/routine.h"
+#include "core/tasks.h"
 #include "cuda/runtime/gpu.h"
 #include "cuda/runtime/orders.h"
 
 /* `run` is called with its library loaded and the GPU activated, and with these counts checked.
- * Shapes, strides and dtypes are the package's to get right. A routine that needs no library can be
- * captured, so it queues its work on gpu->routine_stream and does not wait. */
+ * Shapes, strides and dtypes are the package's to get right. A transform, or a routine that needs
+ * no library, can be captured, so it queues its work on gpu->routine_stream and does not wait. */
 typedef struct {
     const char *name;
     int inputs;
@@ -32,6 +32,11 @@ ga_status ga_cuda_run_routine(const char *name, ga_routine_call *call);
 
 /* The body that runs a ga_cuda_routine. */
 ga_status ga_gpu_run_routine(ga_routine_call *call, const void *routine);
+
+/* For a routine's task that is about to be captured: planning allocates and waits, so it must come
+ * first. If the task is a transform, this adds one to its plan's count of holders, and the plan
+ * lasts until the caller takes that off. The GPU must not be activated. */
+ga_status ga_hold_fft_plan(ga_gpu *gpu, const ga_task *task, int **holders);
 
 /* Calls each family's `trim`. */
 void ga_gpu_trim_routines(ga_gpu *gpu);

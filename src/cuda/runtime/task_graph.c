@@ -10,7 +10,7 @@
 
 typedef struct {
     ga_cu_node node;
-    ga_node_scratch scratch;
+    ga_node_holdings holdings;
     int covers; /* when it has finished, so have all of the first this many tasks */
 } added_task;
 
@@ -87,9 +87,12 @@ static int list_needs(const task_graph *self, const ga_task *task, int *needs) {
     return count;
 }
 
-static void release_scratch(ga_device *device, ga_node_scratch scratch) {
-    if (scratch.bytes > 0) {
-        ga_cuda_release(device, scratch.address, scratch.bytes);
+static void release_holdings(ga_device *device, ga_node_holdings holdings) {
+    if (holdings.scratch_bytes > 0) {
+        ga_cuda_release(device, holdings.scratch, holdings.scratch_bytes);
+    }
+    if (holdings.holders != NULL) {
+        (*holdings.holders)--;
     }
 }
 
@@ -109,13 +112,13 @@ static ga_status add(ga_device *device, void *graph, const ga_task *task) {
     free(needs);
     free((void *)site.needs);
     if (status != GA_OK) {
-        release_scratch(device, site.scratch);
+        release_holdings(device, site.holdings);
         return status;
     }
     if (task->kind == GA_PRODUCT_TASK) {
         self->last_product = self->tasks.count;
     }
-    self->tasks.items[self->tasks.count++] = (added_task){site.node, site.scratch, covers};
+    self->tasks.items[self->tasks.count++] = (added_task){site.node, site.holdings, covers};
     return GA_OK;
 }
 
@@ -190,7 +193,7 @@ static void destroy(ga_device *device, void *graph) {
         ga_gpu_deactivate(gpu);
     }
     for (int index = 0; index < self->tasks.count; index++) {
-        release_scratch(device, self->tasks.items[index].scratch);
+        release_holdings(device, self->tasks.items[index].holdings);
     }
     free((void *)self->pinned.items);
     free(self->tasks.items);

@@ -5,11 +5,12 @@
 #include "core/tasks.h"
 #include "cuda/runtime/gpu.h"
 
-/* Device memory of one node's own; zeros if it has none. */
+/* What a node keeps until its graph goes; zeros for what it lacks. */
 typedef struct {
-    int64_t address;
-    int64_t bytes;
-} ga_node_scratch;
+    int64_t scratch; /* device memory of its own */
+    int64_t scratch_bytes;
+    int *holders; /* of its cuFFT plan: a count that includes it */
+} ga_node_holdings;
 
 /* Where a node goes, and what it has become. */
 typedef struct {
@@ -18,7 +19,7 @@ typedef struct {
     size_t need_count;
 
     ga_cu_node node;
-    ga_node_scratch scratch; /* the caller's to free, even on failure */
+    ga_node_holdings holdings; /* the caller's to release, even on failure */
 } ga_node_site;
 
 /* Adds a task's node, or nothing if it fails. The GPU must not be activated. */

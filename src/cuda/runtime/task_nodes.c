@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cuda/routines/routines.h"
 #include "cuda/runtime/run.h"
 #include "cuda/runtime/task_graph.h"
 
@@ -23,7 +24,7 @@ static ga_status allocate_scratch(ga_gpu *gpu, ga_grid *grid, ga_node_site *site
     int64_t bytes = counter_bytes + grid->scratch_bytes;
     int64_t address = 0;
     GA_TRY(ga_cuda_allocate(&gpu->device, bytes, &address));
-    site->scratch = (ga_node_scratch){address, bytes};
+    site->holdings = (ga_node_holdings){.scratch = address, .scratch_bytes = bytes};
     grid->geometry.counters = address;
     grid->geometry.partials = address + counter_bytes;
     return GA_ON_GPU(gpu, GA_DRIVER(gpu, cuMemsetD8Async, (ga_cu_address)address, 0,
@@ -91,8 +92,8 @@ static ga_status begin_capture(ga_gpu *gpu) {
     return GA_OK;
 }
 
-/* A lone kernel of ours goes into the graph itself. One of cuBLAS's may have attributes, such as a
- * cluster's shape, that its parameters do not tell. */
+/* A lone kernel of ours goes into the graph itself. One of a library's may have attributes, such as
+ * a cluster's shape, that its parameters do not tell. */
 static ga_status add_captured(ga_gpu *gpu, const ga_task *task, ga_cu_graph captured,
                               ga_node_site *site) {
     size_t count = 0;
@@ -101,7 +102,7 @@ static ga_status add_captured(ga_gpu *gpu, const ga_task *task, ga_cu_graph capt
         return GA_DRIVER(gpu, cuGraphAddEmptyNode, &site->node, site->graph, site->needs,
                          site->need_count);
     }
-    if (count == 1 && task->kind == GA_ROUTINE_TASK) {
+    if (count == 1 && task->kind == GA_ROUTINE_TASK && site->holdings.holders == NULL) {
         ga_cu_node only = NULL;
         int type = 0;
         GA_TRY(GA_DRIVER(gpu, cuGraphGetNodes, captured, &only, &count));
@@ -145,6 +146,7 @@ ga_status ga_gpu_add_node(ga_gpu *gpu, const ga_task *task, ga_node_site *site) 
         GA_TRY(ga_cuda_prepare_blas(&gpu->device));
         return add_by_capture(gpu, task, site);
     case GA_ROUTINE_TASK:
+        GA_TRY(ga_hold_fft_plan(gpu, task, &site->holdings.holders));
         return add_by_capture(gpu, task, site);
     default:
         return task->bytes <= LARGEST_KERNEL_COPY ? add_copy_kernel(gpu, task, site)

@@ -27,7 +27,8 @@ typedef struct {
     size_t work_bytes;
     void *work_area;
     ga_cu_stream stream;
-    int64_t queued;
+    int64_t queued; /* outside graphs */
+    int64_t serial; /* tells it from later plans with its handle */
 } fft_plan;
 
 /* The input or the output of a transform. */
@@ -43,9 +44,12 @@ typedef struct {
     side input, output;
     void *work_area;
     int direction;
+    int64_t serial;
+    bool is_captured;
 } job;
 
 static fft_plan plans[MAX_PLANS];
+static int64_t created;
 
 static fft_plan *find_plan(ga_cufft_plan handle) {
     if (handle < 0 || handle >= MAX_PLANS || !plans[handle].is_live ||
@@ -180,7 +184,11 @@ static void transform_item(const job *wanted, int64_t item, double complex *valu
 static void run_job(void *payload) {
     const job *wanted = payload;
     fft_plan *plan = wanted->plan;
-    plan->queued--;
+    if (!plan->is_live || plan->serial != wanted->serial) {
+        standin_fault(GA_CUDA_ERROR_ILLEGAL_ADDRESS, "a graph runs a plan that was destroyed");
+        return;
+    }
+    plan->queued -= !wanted->is_captured;
     if (!standin_reach("the input", wanted->input.start, wanted->input.bytes) ||
         !standin_reach("the output", wanted->output.start, wanted->output.bytes) ||
         (plan->work_bytes > 0 &&
@@ -211,7 +219,8 @@ int cufftCreate(ga_cufft_plan *handle) {
     ENTER(NEEDS_CONTEXT);
     for (*handle = 0; *handle < MAX_PLANS; (*handle)++) {
         if (!plans[*handle].is_live) {
-            plans[*handle] = (fft_plan){true, standin_current_device(), .allocates = true};
+            plans[*handle] =
+                (fft_plan){true, standin_current_device(), .allocates = true, .serial = ++created};
             return 0;
         }
     }
@@ -220,6 +229,9 @@ int cufftCreate(ga_cufft_plan *handle) {
 
 int cufftDestroy(ga_cufft_plan handle) {
     ENTER_WITH_PLAN(plan, handle);
+    if (standin_break_captures(plan->device)) {
+        return standin_reject(GA_CUFFT_INTERNAL_ERROR, "a stream is being captured");
+    }
     if (plan->queued > 0) {
         return standin_reject(GA_CUFFT_INVALID_PLAN, "the plan's work is still queued");
     }
@@ -238,6 +250,9 @@ int cufftMakePlanMany64(ga_cufft_plan handle, int rank, long long *lengths,
                         long long *output_extents, long long output_stride,
                         long long output_distance, int type, long long batch, size_t *work_bytes) {
     ENTER_WITH_PLAN(plan, handle);
+    if (standin_break_captures(plan->device)) {
+        return standin_reject(GA_CUFFT_INTERNAL_ERROR, "a stream is being captured");
+    }
     if (plan->rank != 0 || plan->allocates) {
         return standin_reject(GA_CUFFT_INVALID_PLAN, "the plan is made, or would own a work area");
     }
@@ -307,15 +322,20 @@ int cufftXtExec(ga_cufft_plan handle, void *input, void *output, int direction) 
     if (input == output && (from_real || to_real)) {
         return standin_reject(GA_CUFFT_INVALID_VALUE, "in place, real rows would need padding");
     }
-    job wanted = {plan, describe_side(plan, input, from_real, to_real),
-                  describe_side(plan, output, to_real, from_real), plan->work_area, direction};
+    job wanted = {plan,
+                  describe_side(plan, input, from_real, to_real),
+                  describe_side(plan, output, to_real, from_real),
+                  plan->work_area,
+                  direction,
+                  plan->serial,
+                  queue->capture != NULL};
     if (!check_side(plan, "the input", &wanted.input) ||
         !check_side(plan, "the output", &wanted.output) ||
         (plan->work_bytes > 0 &&
          !standin_check_range("the work area", plan->work_area, plan->work_bytes, plan->device))) {
         return GA_CUFFT_INVALID_VALUE;
     }
-    plan->queued++;
+    plan->queued += !wanted.is_captured;
     standin_enqueue(queue, run_job, &wanted, sizeof wanted);
     return 0;
 }
