@@ -320,6 +320,7 @@ from gpuarr._subclassing import _instances, _ufunc_calls
 from gpuarr._ufuncs import *
 from gpuarr._user_kernels._elementwise import ElementwiseKernel
 from gpuarr._user_kernels._raw import RawKernel
+from gpuarr._user_kernels._reduction import ReductionKernel
 from gpuarr._views import _memory
 from gpuarr._views._broadcasting import broadcast_arrays, broadcast_to
 from gpuarr._views._diagonals import diagonal, trace

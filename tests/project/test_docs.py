@@ -170,7 +170,7 @@ def covered():
 @pytest.mark.parametrize(
     "owner",
     "blas fft linalg pairwise random special ndarray ufunc"
-    " Device ElementwiseKernel Graph RawKernel profile".split(),
+    " Device ElementwiseKernel Graph RawKernel ReductionKernel profile".split(),
 )
 def test_every_public_member_is_listed(owner):
     value = getattr(ga, owner)
