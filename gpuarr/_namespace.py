@@ -152,6 +152,12 @@ from gpuarr._creation._filled import (
     zeros_like,
 )
 from gpuarr._creation._matrices import diag, diagflat, eye, identity, tri, tril, triu
+from gpuarr._creation._pinned import (
+    empty_like_pinned,
+    empty_pinned,
+    zeros_like_pinned,
+    zeros_pinned,
+)
 from gpuarr._creation._ranges import arange, geomspace, linspace, logspace
 from gpuarr._dask import _chunks, _imports, _tokens
 from gpuarr._diagnostics import _ipython, _profile, _timing
@@ -345,7 +351,7 @@ concat = concatenate
 permute_dims = transpose
 
 # These modules are imported at their first use.
-_MODULES = "blas emath fft lib linalg pairwise random special testing".split()
+_MODULES = "blas cuda emath fft lib linalg pairwise random special testing".split()
 if _typing.TYPE_CHECKING:
     # All of NumPy's other names, which _mirrors.py supplies.
     from numpy import (
@@ -402,10 +408,10 @@ if _typing.TYPE_CHECKING:
         void,
     )
 
-    from gpuarr import blas, fft, lib, linalg, pairwise, random, special, testing
+    from gpuarr import blas, cuda, fft, lib, linalg, pairwise, random, special, testing
 
 # A program that has `from scipy import stats` before `from gpuarr import *` must keep its own.
-_NOT_BY_STAR = frozenset("blas pairwise profile special stats timeit".split())
+_NOT_BY_STAR = frozenset("blas cuda pairwise profile special stats timeit".split())
 
 # The package has these too, unlisted: IPython asks for the first, and pickles name the others.
 _UNLISTED: tuple[_typing.Any, ...] = (

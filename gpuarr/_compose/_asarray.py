@@ -99,13 +99,14 @@ def asarray(
     device: DeviceLike | None = None,
     copy: bool | None = None,
     like: ArrayLike | None = None,
+    blocking: bool = True,
 ) -> _core.ndarray:
     # As with the NumPy array that it stands for, writes to the result must not reach the caller's.
     if copy is None and state.recorder is not None and state.recorder.stands_for_host(x):
         copy = True
     if not copy and device is None and isinstance(x, np.ndarray):
         _leave_to_numpy(x if dtype is None or x.dtype == dtype else None)
-    result = _core.asarray(x, dtype, order, device=device, copy=copy, like=like)
+    result = _core.asarray(x, dtype, order, device=device, copy=copy, like=like, blocking=blocking)
     if result is not x and copy is None and isinstance(x, _HOST_MEMORY):
         _tie_if_shared(result, x, dtype, order)
     return result

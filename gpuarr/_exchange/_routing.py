@@ -142,6 +142,8 @@ def fall_through(ours: Any, numpys: Any, args: tuple[Any, ...], kwargs: dict[str
         numpys, args = getattr(getattr(np, args[0].__name__), numpys.__name__), args[1:]
     if kwargs.get("device") is not None and numpys.__name__ in _UPLOADING:
         return ours.__wrapped__(*args, **kwargs)  # that device is the point, so let it refuse
+    if numpys is np.asarray and not isinstance(kwargs.pop("blocking", True), bool | np.bool):
+        raise TypeError("blocking must be True or False")
     device = kwargs.pop("device", None)
     if isinstance(kwargs.get("like"), ndarray):
         device = device or kwargs["like"].device

@@ -24,7 +24,7 @@ class Device(_core.DeviceBlock):
     """A GPU or the CPU: ``Device("cuda:1")``, ``Device(1)``, ``Device("cuda")``, ``Device("cpu")``.
 
     Inside ``with device:`` this thread creates its arrays there. There is one object for each
-    device, and it equals its own string.
+    device, and it equals its own string. ``Device()`` is the selected one.
     """
 
     __slots__ = ("_id", "_index")
@@ -32,7 +32,9 @@ class Device(_core.DeviceBlock):
     _id: int | None  # the extension's number for it, once opened
     _index: int | None
 
-    def __new__(cls, device: DeviceLike) -> Device:
+    def __new__(cls, device: DeviceLike | None = None) -> Device:
+        if device is None:
+            return default_device()
         if isinstance(device, Device):
             return device
         label = _label(device)
@@ -48,6 +50,15 @@ class Device(_core.DeviceBlock):
         """The GPU's place among the visible ones; None for the CPU."""
         return self._index
 
+    id = index  # CuPy's name
+
+    @property
+    def compute_capability(self) -> str | None:
+        """A GPU's, as in CuPy: "90" for 9.0. None for the CPU."""
+        if self._index is None:
+            return None
+        return "{}{}".format(*_core.cuda_properties(self._index)["capability"])
+
     @property
     def name(self) -> str:
         """The model, such as "NVIDIA H100"."""
@@ -60,6 +71,23 @@ class Device(_core.DeviceBlock):
     def memory_info(self) -> tuple[int, int]:
         """Return the free and the total bytes, within any limit from `set_memory_limit`."""
         return _core.memory_info(resolve(self))
+
+    mem_info = property(memory_info)  # CuPy's name
+
+    def synchronize(self) -> None:
+        """Compute this device's pending arrays, and block until its work and transfers are done."""
+        _core.synchronize_device(self)
+
+    def use(self) -> Device:
+        """Select the device for this thread; within ``with device:``, until that block ends."""
+        global _has_any_used
+        if _core.entered_device() is not None:
+            _core.replace_entered_device(self)
+        else:
+            _has_any_used = True
+            _core.note_default_device(None)
+            _used.device = self
+        return self
 
     def __str__(self) -> str:
         return "cpu" if self._index is None else f"cuda:{self._index}"
@@ -81,6 +109,13 @@ class Device(_core.DeviceBlock):
 
 DeviceLike: TypeAlias = Device | str | SupportsIndex
 
+
+class _Used(threading.local):
+    device: Device | None = None
+
+
+_used = _Used()
+_has_any_used = False  # then the extension cannot keep one default for all threads
 
 _by_label: dict[str, Device] = {}
 _default: Device | None = None
@@ -209,22 +244,26 @@ def _choose_default() -> Device:
 def default_device() -> Device:
     """Return the device on which this thread would now create an array.
 
-    That is the first of: the enclosing ``with``, `set_default_device`, the environment variable
-    GPUARR_DEVICE, the first visible GPU. Only a machine with no NVIDIA GPU in sight gets the CPU,
-    with a warning.
+    That is the first of: the enclosing ``with``, `Device.use`, `set_default_device`, the
+    environment variable GPUARR_DEVICE, the first visible GPU. Only a machine with no NVIDIA GPU in
+    sight gets the CPU, with a warning.
     """
     global _default
-    if entered := _core.entered_device():
-        return entered
+    if own := _core.entered_device() or _used.device:
+        return own
     if _default is None:
         _default = _choose_default()
     return _default
 
 
 def set_default_device(device: DeviceLike | None) -> None:
-    """Select a device for every thread, outside ``with`` blocks. None undoes the choice."""
+    """Select a device for every thread, outside ``with`` blocks. None undoes the choice.
+
+    Either way, this thread's `Device.use` ends.
+    """
     global _default
     _default = None if device is None else Device(device)
+    _used.device = None
     _core.note_default_device(None)
 
 
@@ -232,8 +271,8 @@ def resolve(device: DeviceLike | None) -> int:
     """The extension's number for a device, or for the selected one, which it opens if need be."""
     if not opened:
         return _open_first(device)
-    chosen = default_device() if device is None else Device(device)
-    if chosen is _default:
+    chosen = Device(device)
+    if chosen is _default and not _has_any_used:
         _core.note_default_device(chosen._id)
     return _publish(chosen, _open(chosen)) if chosen._id is None else chosen._id
 
@@ -241,7 +280,7 @@ def resolve(device: DeviceLike | None) -> int:
 def _open_first(device: DeviceLike | None) -> int:
     """The driver takes tenths of a second to start, which is time enough to load all the rest."""
     with meanwhile(load_namespace):
-        chosen = default_device() if device is None else Device(device)
+        chosen = Device(device)
         number = _open(chosen)
     load_namespace()
     return _publish(chosen, number)

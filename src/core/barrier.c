@@ -177,6 +177,9 @@ static ga_status share(const ga_array *array, int64_t *address) {
     GA_TRY(ga_check_use(array));
     GA_TRY(ga_store(array, GA_FOR_SHARING));
     GA_TRY(ga_detach_readers(array));
+    const ga_buffer *buffer = array->storage->buffer;
+    ga_task any_write = {GA_UPLOAD_TASK, .address = buffer->address, .bytes = buffer->bytes};
+    GA_TRY(ga_follow_flights(array->device, &any_write));
     array->storage->shared = true;
     array->device->tasks_done = -1;
     ga_note_device_write(array);

@@ -27,12 +27,14 @@ ga_status ga_out_of_memory(ga_device *device, int64_t bytes) {
                    ga_format_bytes(device->bytes_in_use).text);
 }
 
-static ga_status allocate(ga_device *device, int64_t bytes, int64_t *address) {
+typedef ga_status allocator(ga_device *device, int64_t bytes, int64_t *address);
+
+static ga_status allocate(ga_device *device, allocator *source, int64_t bytes, int64_t *address) {
     if (bytes > ga_capacity(device) - device->bytes_in_use || ga_allocation_must_fail()) {
         return ga_out_of_memory(device, bytes);
     }
     device->tasks_given++; /* a GPU allocates in the order of its work */
-    ga_status status = device->backend->allocate(device, bytes, address);
+    ga_status status = source(device, bytes, address);
     return status == GA_MEMORY_ERROR ? ga_out_of_memory(device, bytes) : status;
 }
 
@@ -67,12 +69,13 @@ ga_status ga_buffer_adopt(ga_device *device, int64_t address, int64_t bytes, ga_
     return GA_OK;
 }
 
-ga_status ga_buffer_allocate(ga_device *device, int64_t bytes, ga_buffer **result) {
+static ga_status allocate_buffer(ga_device *device, allocator *source, int64_t bytes,
+                                 ga_buffer **result) {
     ga_buffer *buffer = new_buffer(device, 0, bytes);
     if (buffer == NULL) {
         return GA_MEMORY_ERROR;
     }
-    ga_status status = bytes > 0 ? allocate(device, bytes, &buffer->address) : GA_OK;
+    ga_status status = bytes > 0 ? allocate(device, source, bytes, &buffer->address) : GA_OK;
     if (status != GA_OK) {
         free_buffer(buffer);
         return status;
@@ -82,6 +85,14 @@ ga_status ga_buffer_allocate(ga_device *device, int64_t bytes, ga_buffer **resul
     ga_stats.peak_bytes = ga_larger(ga_stats.peak_bytes, ga_stats.bytes_in_use);
     *result = buffer;
     return GA_OK;
+}
+
+ga_status ga_buffer_allocate(ga_device *device, int64_t bytes, ga_buffer **result) {
+    return allocate_buffer(device, device->backend->allocate, bytes, result);
+}
+
+ga_status ga_buffer_for_flight(ga_device *device, int64_t bytes, ga_buffer **result) {
+    return allocate_buffer(device, device->backend->flights->allocate, bytes, result);
 }
 
 ga_status ga_buffer_new(ga_device *device, int64_t bytes, ga_buffer **result) {

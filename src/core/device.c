@@ -155,6 +155,7 @@ static ga_status wait_for_tasks(ga_device *device) {
         return GA_OK;
     }
     GA_TRY(device->backend->wait(device));
+    GA_TRY(device->backend->flights != NULL ? device->backend->flights->finish(device) : GA_OK);
     device->tasks_done = device->tasks_done < 0 ? -1 : given;
     return GA_OK;
 }

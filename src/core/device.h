@@ -60,6 +60,9 @@ typedef struct {
     ga_status (*download)(ga_device *device, void *host, int64_t address, int64_t bytes);
     /* See ga_upload_rows. NULL if uploads cannot run beside other work. */
     ga_status (*upload_rows)(ga_device *device, int64_t address, ga_host_rows *rows, int64_t bytes);
+    /* Queues a copy to another device of this back end. NULL if there can be none. */
+    ga_status (*copy_to_peer)(ga_device *device, int64_t address, int64_t bytes, ga_device *peer,
+                              int64_t peer_address);
     ga_status (*run)(ga_device *device, const ga_plan *plan);
     ga_status (*multiply)(ga_device *device, const ga_product *product);
     /* The body of a routine: see scan.h. */
@@ -76,6 +79,8 @@ typedef struct {
     ga_status (*wait_for_mail)(ga_device *device, const uint64_t *word);
     /* For captured jobs: see tasks.h. */
     const struct ga_task_backend *tasks;
+    /* For copies that run beside other work: see tasks.h. NULL if none can. */
+    const struct ga_flight_backend *flights;
     /* NULL if work is done when its call returns, so that the host's clock can time it. */
     const struct ga_timer_backend *timers;
     /* Whether `run` does the work itself, and gives up an abandonable plan for Ctrl-C. */
@@ -106,6 +111,7 @@ struct ga_device {
     int64_t tasks_given; /* ever */
     int64_t tasks_done;  /* of those, the ones that a wait has covered; -1 once memory is shared */
     uint64_t mail_done;  /* how many of the scalars sent to the mailbox are known to have arrived */
+    int flight_count;    /* the back end's, of those that it has not seen end */
     struct ga_graph *graph;
     struct ga_recording *recording; /* while a job is being captured */
 };

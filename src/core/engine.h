@@ -91,6 +91,20 @@ ga_status ga_adopt(const ga_blueprint *blueprint, int64_t address, ga_owner owne
 /* Copies to host memory of the array's shape and dtype, with these dense strides. */
 ga_status ga_download(const ga_array *array, void *host, const int64_t *strides);
 
+/* ga_upload and ga_download for pinned memory and a GPU. The copy may go on after the call, until
+ * ga_wait. The blueprint must have strides. */
+ga_status ga_start_upload(const ga_blueprint *blueprint, const void *host, ga_array **result);
+ga_status ga_start_download(const ga_array *array, void *host, const int64_t *strides);
+
+/* Whether ga_copy_to_peer can take an array to this device, and is the quickest way. */
+bool ga_suits_peer_copy(const ga_array *array, const ga_device *peer);
+
+/* An array on the peer for that call to fill, with the same shape, dtype and order of axes. */
+ga_status ga_empty_on_peer(const ga_array *array, ga_device *peer, ga_array **result);
+
+/* Queues the copy on the array's device. The caller orders the peer's work before and after it. */
+ga_status ga_copy_to_peer(const ga_array *array, const ga_array *destination);
+
 /* Computes a copy of a part of a pending value, and leaves the rest pending. Gives NULL if slicing
  * cannot describe the part, as after some reshapes. */
 ga_status ga_peek(const ga_array *array, ga_array **result);
@@ -207,7 +221,7 @@ ga_status ga_evaluate_due(ga_device *device);
  */
 bool ga_is_settled(const ga_array *array);
 
-/* Blocks until the work launched so far is done. */
+/* Blocks until the work launched so far is done, and the copies under way. */
 ga_status ga_wait(ga_device *device);
 
 /* The first copies all of a GPU's buffers to the host, and unless it fails stays entered. A forked

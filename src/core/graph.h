@@ -226,6 +226,9 @@ ga_status ga_out_of_memory(ga_device *device, int64_t bytes);
 ga_status ga_buffer_new(ga_device *device, int64_t bytes, ga_buffer **result);
 ga_status ga_buffer_allocate(ga_device *device, int64_t bytes, ga_buffer **result);
 
+/* For an upload that runs beside the queued work, and is submitted next. */
+ga_status ga_buffer_for_flight(ga_device *device, int64_t bytes, ga_buffer **result);
+
 /* A buffer on outside code's memory, which counts toward nothing. Set its owner afterwards. */
 ga_status ga_buffer_adopt(ga_device *device, int64_t address, int64_t bytes, ga_buffer **result);
 void ga_buffer_release(ga_buffer *buffer);

@@ -8,6 +8,9 @@
 ga_status ga_perform(ga_device *device, const ga_task *task) {
     const ga_backend *backend =
         task->reason == GA_FOR_SMALL_WORK ? ga_small_backend : device->backend;
+    if (task->is_flight) {
+        return backend->flights->start(device, task);
+    }
     switch (task->kind) {
     case GA_PLAN_TASK:
         return backend->run(device, task->plan);
@@ -21,6 +24,9 @@ ga_status ga_perform(ga_device *device, const ga_task *task) {
                    : backend->upload(device, task->address, task->host, task->bytes);
     case GA_DOWNLOAD_TASK:
         return backend->download(device, task->host, task->address, task->bytes);
+    case GA_PEER_TASK:
+        return backend->copy_to_peer(device, task->address, task->bytes, task->peer,
+                                     task->peer_address);
     case GA_HOST_TASK:
         return task->function((void *)task->context);
     default:
@@ -69,6 +75,9 @@ ga_status ga_submit(ga_device *device, const ga_task *task) {
     /* Such a routine only makes or destroys something of a library's. */
     if (task->kind == GA_ROUTINE_TASK && task->call->array_count == 0) {
         return ga_perform(device, task);
+    }
+    if (device->flight_count > 0 && task->reason != GA_FOR_SMALL_WORK) {
+        GA_TRY(ga_follow_flights(device, task));
     }
     if (ga_running_profile == 0) {
         GA_TRY(perform_on_account(device, task));

@@ -12,7 +12,8 @@ typedef enum {
     GA_ROUTINE_TASK,
     GA_UPLOAD_TASK,
     GA_DOWNLOAD_TASK,
-    GA_REPLAY_TASK, /* these two are never recorded */
+    GA_REPLAY_TASK, /* these three are never recorded */
+    GA_PEER_TASK,
     GA_HOST_TASK,
 } ga_task_kind;
 
@@ -38,6 +39,14 @@ typedef struct {
     ga_host_rows *rows; /* instead, for an upload that runs beside the queued work */
     int64_t address;
     int64_t bytes;
+    bool is_flight; /* `host` is pinned, and the copy goes on after the call */
+    struct {
+        int64_t address;
+        int64_t bytes;
+    } claim; /* the whole buffer that a flight uses */
+
+    ga_device *peer; /* another GPU, and where on it the bytes go */
+    int64_t peer_address;
 
     const char *name; /* of a host task, which calls this with `context` */
     ga_status (*function)(void *context);
@@ -51,6 +60,12 @@ ga_status ga_perform(ga_device *device, const ga_task *task);
 
 /* Adds what a task moves or launches to some counters. */
 void ga_count_task(const ga_task *task, ga_counters *counters);
+
+/* Whether a task may write to the buffer at `address`, or with `counts_reads` use it at all. */
+bool ga_task_touches(const ga_task *task, int64_t address, int64_t bytes, bool counts_reads);
+
+/* Makes all later work wait for the flights that this task would race with. */
+ga_status ga_follow_flights(ga_device *device, const ga_task *task);
 
 /* In work.c. */
 void ga_name_task(const ga_task *task, char *name, size_t capacity);
@@ -72,5 +87,19 @@ typedef struct ga_task_backend {
      */
     void (*destroy)(ga_device *device, void *graph);
 } ga_task_backend;
+
+/* A *flight* is a copy that runs beside the device's queue. A download starts after the work before
+ * it, but an upload need not. The back end keeps both memories for as long as a flight uses them.
+ * Called with the device entered and the host's lock held. */
+typedef struct ga_flight_backend {
+    /* Memory that no queued work uses, for an upload whose `start` comes next. */
+    ga_status (*allocate)(ga_device *device, int64_t bytes, int64_t *address);
+    /* May yield. After a failure nothing is under way. */
+    ga_status (*start)(ga_device *device, const ga_task *task);
+    /* See ga_follow_flights. */
+    ga_status (*follow)(ga_device *device, const ga_task *task);
+    /* Blocks until all have ended, which the back end's `wait` does not. May yield. */
+    ga_status (*finish)(ga_device *device);
+} ga_flight_backend;
 
 #endif

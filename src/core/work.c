@@ -97,10 +97,9 @@ static int64_t routine_bytes(const ga_routine_call *call) {
 
 void ga_name_task(const ga_task *task, char *name, size_t capacity) {
     static const char *const names[] = {
-        [GA_PRODUCT_TASK] = "matmul",
-        [GA_UPLOAD_TASK] = "upload",
-        [GA_DOWNLOAD_TASK] = "download",
-        [GA_REPLAY_TASK] = "captured graph",
+        [GA_PRODUCT_TASK] = "matmul",     [GA_UPLOAD_TASK] = "upload",
+        [GA_DOWNLOAD_TASK] = "download",  [GA_REPLAY_TASK] = "captured graph",
+        [GA_PEER_TASK] = "copy to a GPU",
     };
     if (task->kind == GA_PLAN_TASK) {
         ga_plan_label(task->plan, name, capacity);

@@ -2,7 +2,7 @@
 #ifndef GA_CUDA_CUDA_H
 #define GA_CUDA_CUDA_H
 
-#include "core/device.h"
+#include "core/engine.h"
 
 typedef struct {
     int major;
@@ -36,6 +36,57 @@ ga_status ga_cuda_start_compiling(int index, bool takes_all);
 
 /* Gives the same registered device each time. */
 ga_status ga_cuda_open(int index, ga_device **device);
+
+/* ---- events.c: all but the last enter the device ---- */
+
+/* A point in a GPU's work. It starts with no handle, and is recorded once. */
+typedef struct {
+    ga_device *device;
+    void *handle;
+} ga_cuda_event;
+
+typedef enum {
+    GA_ORDERING_EVENT, /* follows the queued work */
+    GA_PLAIN_EVENT,    /* and the flights */
+    GA_TIMING_EVENT,   /* and keeps its time */
+} ga_event_kind;
+
+ga_status ga_cuda_record_event(ga_cuda_event *event, ga_event_kind kind);
+ga_status ga_cuda_query_event(const ga_cuda_event *event, bool *is_done);
+ga_status ga_cuda_wait_for_event(const ga_cuda_event *event);
+
+/* Whether all the queued work and all flights have ended. */
+ga_status ga_cuda_query(ga_device *device, bool *is_done);
+
+/* Makes a GPU's later work wait for an event, which may be another's. */
+ga_status ga_cuda_follow_event(ga_device *device, const ga_cuda_event *event);
+
+/* Between two timing events of one GPU that are done. */
+ga_status ga_cuda_elapsed(const ga_cuda_event *start, const ga_cuda_event *end,
+                          float *milliseconds);
+
+/* Keeps the thread's last error. */
+void ga_cuda_destroy_event(ga_cuda_event *event);
+
+/* ---- peers.c ---- */
+
+/* Copies an array for which ga_suits_peer_copy holds. The host does not wait. */
+ga_status ga_cuda_move(const ga_array *array, ga_device *peer, ga_array **result);
+
+/* ---- pinned.c, flights.c ---- */
+
+/* Page-locked memory that every GPU can reach. `bytes` is above 0. The block lasts until it is
+ * released and its flights have ended. A release makes no call of the driver. */
+typedef struct ga_pinned_block ga_pinned_block;
+ga_status ga_cuda_allocate_pinned(ga_device *device, int64_t bytes, ga_pinned_block **block);
+void *ga_pinned_memory(const ga_pinned_block *block);
+void ga_release_pinned(ga_pinned_block *block);
+
+/* Whether all these bytes lie in one such block. */
+bool ga_is_pinned(const void *host, int64_t bytes);
+
+/* Waits for the flights of any GPU that write to this memory, or with `is_write` use it at all. */
+ga_status ga_cuda_await_host_memory(const void *host, int64_t bytes, bool is_write);
 
 /* ---- sharing.c: streams are other libraries' handles, with 1 for the legacy default stream ----
  */

@@ -269,6 +269,9 @@ void ga_py_drop(ga_array *array);
 /* Computes or warns of the results that were dropped unread. */
 int ga_py_attend_to_dropped(void);
 
+/* Counts a timing event in or out. While there are any, dropped results are computed. */
+void ga_py_count_timing_event(int change);
+
 extern PyMethodDef ga_py_dropped_functions[];
 
 /* ---- float_errors.c ---- */
@@ -547,6 +550,20 @@ int ga_py_download_into(PyObject *self, PyObject *out, NPY_CASTING rule);
 
 extern PyMethodDef ga_py_download_functions[];
 extern PyMethodDef ga_py_download_methods[];
+
+/* ---- pinned.c, events.c ---- */
+
+/* The `blocking=` argument, which may be NULL. */
+int ga_py_parse_blocking(PyObject *blocking, bool *may_go_on);
+
+/* Whether a copy between a dense NumPy array and this device can go on after its call. */
+bool ga_py_can_fly(PyArrayObject *host, const ga_device *device);
+
+/* Waits for the copies under way that a read of a NumPy array, or a write, would race with. */
+int ga_py_await_flights(PyArrayObject *host, bool is_write);
+
+extern PyMethodDef ga_py_pinned_functions[];
+extern PyMethodDef ga_py_event_functions[];
 
 /* ---- numbers.c ---- */
 

@@ -64,6 +64,12 @@ static PyObject *entered_device(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
     return PyList_GET_SIZE(devices) == 0 ? Py_NewRef(Py_None) : PySequence_GetItem(devices, -1);
 }
 
+static PyObject *replace_entered_device(PyObject *Py_UNUSED(module), PyObject *device) {
+    PyObject *devices = entered_devices();
+    bool failed = devices == NULL || PySequence_SetItem(devices, -1, device) < 0;
+    return failed ? NULL : Py_NewRef(Py_None);
+}
+
 /* ---- The classes ---- */
 
 #define BLOCK_METHODS(enter, exit)                                                                 \
@@ -89,6 +95,8 @@ int ga_py_init_blocks(PyObject *module) {
     static PyMethodDef functions[] = {
         {"entered_device", entered_device, METH_NOARGS,
          "entered_device($module, /)\n--\n\nThat of this thread's innermost `with`, or None."},
+        {"replace_entered_device", replace_entered_device, METH_O,
+         "replace_entered_device($module, device, /)\n--\n\nFor the rest of that block."},
         {0},
     };
     bool has_failed = add_base(module, "gpuarr._core.ProfileBlock", profile) < 0 ||

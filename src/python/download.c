@@ -66,11 +66,12 @@ static int check_out(PyObject *out, const ga_region *source, PyArray_Descr *dtyp
     return PyArray_FailUnlessWriteable(host, "out");
 }
 
-int ga_py_download_into(PyObject *self, PyObject *out, NPY_CASTING rule) {
+static int download_into(PyObject *self, PyObject *out, NPY_CASTING rule, bool may_go_on) {
     const ga_array *array = ga_py_unwrap(self);
     ga_region source = ga_array_region(array);
     PyArray_Descr *dtype = ga_py_descriptors[array->dtype];
-    if (check_out(out, &source, dtype, rule) < 0) {
+    if (check_out(out, &source, dtype, rule) < 0 ||
+        ga_py_await_flights((PyArrayObject *)out, true) < 0) {
         return -1;
     }
     PyArrayObject *host = (PyArrayObject *)out;
@@ -78,12 +79,18 @@ int ga_py_download_into(PyObject *self, PyObject *out, NPY_CASTING rule) {
     if (PyArray_EquivTypes(dtype, PyArray_DESCR(host)) && ga_is_dense(&region)) {
         int64_t strides[GA_MAX_DIMS];
         ga_py_copy_strides(&region, NPY_KEEPORDER, region.itemsize, strides);
-        return GA_CALL(ga_download(array, PyArray_DATA(host), strides));
+        bool flies = may_go_on && ga_py_can_fly(host, array->device);
+        return GA_CALL(
+            (flies ? ga_start_download : ga_download)(array, PyArray_DATA(host), strides));
     }
     PyObject *values = ga_py_download(self);
     int status = values == NULL ? -1 : PyArray_CopyInto(host, (PyArrayObject *)values);
     Py_XDECREF(values);
     return status;
+}
+
+int ga_py_download_into(PyObject *self, PyObject *out, NPY_CASTING rule) {
+    return download_into(self, out, rule, false);
 }
 
 static PyObject *copy_host_input(PyObject *object, PyObject *out) {
@@ -102,7 +109,11 @@ static PyObject *copy_host_input(PyObject *object, PyObject *out) {
     return copied ? Py_NewRef(out) : NULL;
 }
 
-static PyObject *to_numpy(PyObject *object, PyObject *out) {
+static PyObject *to_numpy(PyObject *object, PyObject *out, PyObject *blocking) {
+    bool may_go_on = false;
+    if (ga_py_parse_blocking(blocking, &may_go_on) < 0) {
+        return NULL;
+    }
     if (!ga_py_is_array(object)) {
         return copy_host_input(object, out);
     }
@@ -112,26 +123,29 @@ static PyObject *to_numpy(PyObject *object, PyObject *out) {
     if (!ga_py_given(out)) {
         return ga_py_download(object);
     }
-    return ga_py_download_into(object, out, NPY_SAME_KIND_CASTING) < 0 ? NULL : Py_NewRef(out);
+    return download_into(object, out, NPY_SAME_KIND_CASTING, may_go_on) < 0 ? NULL : Py_NewRef(out);
 }
 
 static PyObject *asnumpy(PyObject *module, PyObject *const *args, Py_ssize_t count,
                          PyObject *keywords) {
     (void)module;
-    static const char *const names[] = {"x", "out", NULL};
+    static const char *const names[] = {"x", "out", "blocking", NULL};
     static const ga_py_signature signature = {"asnumpy", 1, 2, names};
+    PyObject *values[3];
+    if (ga_py_parse(&signature, args, count, keywords, values) < 0) {
+        return NULL;
+    }
+    return to_numpy(values[0], values[1], values[2]);
+}
+
+static PyObject *get(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+    static const char *const names[] = {"out", "blocking", NULL};
+    static const ga_py_signature signature = {"get", 0, 1, names};
     PyObject *values[2];
     if (ga_py_parse(&signature, args, count, keywords, values) < 0) {
         return NULL;
     }
-    return to_numpy(values[0], values[1]);
-}
-
-static PyObject *get(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
-    static const char *const names[] = {"out", NULL};
-    static const ga_py_signature signature = {"get", 0, 1, names};
-    PyObject *out;
-    return ga_py_parse(&signature, args, count, keywords, &out) < 0 ? NULL : to_numpy(self, out);
+    return to_numpy(self, values[0], values[1]);
 }
 
 static PyObject *as_numpy_array(PyObject *self, PyObject *const *args, Py_ssize_t count,
@@ -202,15 +216,18 @@ static PyObject *tobytes(PyObject *self, PyObject *const *args, Py_ssize_t count
 
 PyMethodDef ga_py_download_functions[] = {
     {"asnumpy", GA_METHOD(asnumpy), METH_FASTCALL | METH_KEYWORDS,
-     "asnumpy($module, /, x, out=None)\n--\n\n"
+     "asnumpy($module, /, x, out=None, *, blocking=True)\n--\n\n"
      "Return a writable NumPy copy of a device array, or of host data.\n\n"
-     "`out` is a NumPy array of the same shape to copy into, with same_kind casting."},
+     "`out` is a NumPy array of the same shape to copy into, with same_kind casting.\n"
+     "With blocking=False and an `out` from gpuarr.empty_pinned, the copy goes on beside other\n"
+     "work. Do not touch `out` until gpuarr.synchronize() or a later event."},
     {NULL, NULL, 0, NULL},
 };
 
 PyMethodDef ga_py_download_methods[] = {
     {"get", GA_METHOD(get), METH_FASTCALL | METH_KEYWORDS,
-     "get($self, /, out=None)\n--\n\nReturn a writable NumPy copy, as gpuarr.asnumpy does."},
+     "get($self, /, out=None, *, blocking=True)\n--\n\n"
+     "Return a writable NumPy copy, as gpuarr.asnumpy does."},
     {"tolist", tolist, METH_NOARGS,
      "tolist($self, /)\n--\n\nReturn the elements as nested lists of Python numbers."},
     {"tobytes", GA_METHOD(tobytes), METH_FASTCALL | METH_KEYWORDS,

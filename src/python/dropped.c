@@ -5,13 +5,14 @@
 /* This many large ones in a row look like a timing loop. */
 #define DROPPED_RESULTS_TO_WARN 20
 
-/* While a thread is timed, what it drops waits here for a moment at which errors can be raised. */
+/* What timed code drops waits here for a moment at which errors can be raised. */
+static ga_array *kept;
 static _Thread_local bool is_keeping;
-static _Thread_local ga_array *kept;
-static int keeping_threads; /* spares the others a look at the two above */
+static int keeping_threads; /* spares the others a look at their own flag */
+static int64_t timing_events;
 
 void ga_py_drop(ga_array *array) {
-    if (keeping_threads > 0 && is_keeping && ga_is_unused_work(array)) {
+    if ((timing_events > 0 || (keeping_threads > 0 && is_keeping)) && ga_is_unused_work(array)) {
         array->next_released = kept;
         kept = array;
     } else {
@@ -19,12 +20,12 @@ void ga_py_drop(ga_array *array) {
     }
 }
 
-static int compute_kept(void) {
+static int release_kept(bool computes) {
     int status = 0;
     while (kept != NULL) {
         ga_array *array = kept;
         kept = array->next_released;
-        if (status == 0 && !ga_py_is_capturing()) {
+        if (computes && status == 0 && !ga_py_is_capturing()) {
             status = GA_CALL(ga_evaluate(array));
         }
         ga_array_release(array);
@@ -32,10 +33,17 @@ static int compute_kept(void) {
     return status;
 }
 
+void ga_py_count_timing_event(int change) {
+    timing_events += change;
+    if (timing_events == 0 && keeping_threads == 0) {
+        (void)release_kept(false);
+    }
+}
+
 int ga_py_attend_to_dropped(void) {
     static bool has_warned;
-    if (keeping_threads > 0) {
-        return compute_kept();
+    if (keeping_threads > 0 || timing_events > 0) {
+        return release_kept(true);
     }
     if (has_warned || ga_stats.dropped_results < DROPPED_RESULTS_TO_WARN) {
         return 0;
@@ -50,7 +58,7 @@ static PyObject *keep_dropped_work(PyObject *Py_UNUSED(module), PyObject *enable
     bool was_keeping = is_keeping;
     is_keeping = enabled == Py_True;
     keeping_threads += is_keeping - was_keeping;
-    return compute_kept() < 0 ? NULL : PyBool_FromLong(was_keeping);
+    return release_kept(true) < 0 ? NULL : PyBool_FromLong(was_keeping);
 }
 
 PyMethodDef ga_py_dropped_functions[] = {

@@ -22,7 +22,8 @@ static int add_functions(PyObject *module) {
         ga_py_dropped_functions,     ga_py_float_error_functions,  ga_py_change_functions,
         ga_py_joining_functions,     ga_py_fall_through_functions, ga_py_index_array_functions,
         ga_py_publishing_functions,  ga_py_caller_functions,       ga_py_alias_functions,
-        ga_py_handle_functions,      ga_py_subclass_functions,
+        ga_py_handle_functions,      ga_py_subclass_functions,     ga_py_pinned_functions,
+        ga_py_event_functions,
     };
     for (size_t i = 0; i < Py_ARRAY_LENGTH(tables); i++) {
         if (PyModule_AddFunctions(module, tables[i]) < 0) {

@@ -1,12 +1,15 @@
 /* Onto a device: asarray, to_device, and the conversion of host operands. */
 #include "python/scalars.h"
 
+#include "cuda/cuda.h"
+
 /* What asarray is asked for. */
 typedef struct {
     PyArray_Descr *dtype; /* one of ga_py_descriptors, or NULL to keep the input's */
     NPY_ORDER order;
     ga_device *device;
     bool is_operand; /* of an op: the user has not asked for the copy */
+    bool may_go_on;  /* after the call, if the host's memory is pinned */
 } request;
 
 static PyObject *convert(PyObject *object, const request *wanted);
@@ -70,7 +73,8 @@ static int rearrange(const ga_array *uploaded, PyArrayObject *host, NPY_ORDER or
 
 static PyObject *upload(PyArrayObject *host, const request *wanted) {
     ga_dtype dtype;
-    if (ga_py_dtype_of(wanted->dtype != NULL ? wanted->dtype : PyArray_DESCR(host), &dtype) < 0) {
+    if (ga_py_dtype_of(wanted->dtype != NULL ? wanted->dtype : PyArray_DESCR(host), &dtype) < 0 ||
+        ga_py_await_flights(host, false) < 0) {
         return NULL;
     }
     PyArrayObject *staged = stage(host, ga_py_descriptors[dtype]);
@@ -82,7 +86,9 @@ static PyObject *upload(PyArrayObject *host, const request *wanted) {
     ga_py_copy_strides(&region, NPY_KEEPORDER, region.itemsize, strides);
     ga_blueprint blueprint = {wanted->device, dtype, region.ndim, region.shape, strides};
     ga_array *array = NULL;
-    int status = GA_CALL(ga_upload(&blueprint, PyArray_DATA(staged), &array));
+    bool flies = wanted->may_go_on && ga_py_can_fly(staged, wanted->device);
+    int status =
+        GA_CALL((flies ? ga_start_upload : ga_upload)(&blueprint, PyArray_DATA(staged), &array));
     Py_DECREF(staged);
     if (status == 0 && !(ga_same_values(array->ndim, array->shape, PyArray_DIMS(host)) &&
                          has_order(array, wanted->order))) {
@@ -105,7 +111,8 @@ static PyObject *upload_temporary(PyObject *host, const request *wanted) {
 }
 
 PyObject *ga_py_upload_quietly(PyObject *host, ga_device *device) {
-    return upload((PyArrayObject *)host, &(request){NULL, NPY_KEEPORDER, device, true});
+    return upload((PyArrayObject *)host,
+                  &(request){NULL, NPY_KEEPORDER, device, .is_operand = true});
 }
 
 /* ---- Device arrays ---- */
@@ -115,11 +122,8 @@ static bool satisfies(const ga_array *array, const request *wanted) {
            (wanted->dtype == NULL || wanted->dtype == ga_py_descriptors[array->dtype]);
 }
 
-static PyObject *copy_array(PyObject *object, const request *wanted) {
+static PyObject *copy_on_device(PyObject *object, const request *wanted) {
     const ga_array *array = ga_py_unwrap(object);
-    if (array->device != wanted->device) {
-        return upload_temporary(ga_py_download(object), wanted);
-    }
     ga_dtype dtype = array->dtype;
     if (wanted->dtype != NULL &&
         (ga_py_dtype_of(wanted->dtype, &dtype) < 0 || ga_py_warn_of_cast(array->dtype, dtype) < 0 ||
@@ -131,6 +135,23 @@ static PyObject *copy_array(PyObject *object, const request *wanted) {
     ga_py_copy_strides(&region, wanted->order, ga_itemsize(dtype), strides);
     ga_array *copy = NULL;
     return GA_CALL(ga_copy(array, dtype, strides, &copy)) < 0 ? NULL : ga_py_wrap(copy);
+}
+
+static PyObject *copy_array(PyObject *object, const request *wanted) {
+    const ga_array *array = ga_py_unwrap(object);
+    if (array->device == wanted->device) {
+        return copy_on_device(object, wanted);
+    }
+    if (!ga_suits_peer_copy(array, wanted->device)) {
+        return upload_temporary(ga_py_download(object), wanted);
+    }
+    ga_array *moved = NULL;
+    PyObject *result =
+        GA_CALL(ga_cuda_move(array, wanted->device, &moved)) < 0 ? NULL : ga_py_wrap(moved);
+    if (result != NULL && !satisfies(moved, wanted)) {
+        Py_SETREF(result, copy_on_device(result, wanted));
+    }
+    return result;
 }
 
 /* ---- Nested lists and tuples ---- */
@@ -203,7 +224,8 @@ static int survey(PyObject *object, int depth, devices_found *found) {
 /* Joins a sequence that holds device arrays, which do not pass through the host. */
 static PyObject *stack(PyObject *sequence, const request *wanted) {
     PyObject *parts = PySequence_List(sequence);
-    request for_part = {wanted->dtype, NPY_KEEPORDER, wanted->device, wanted->is_operand};
+    request for_part = {wanted->dtype, NPY_KEEPORDER, wanted->device,
+                        .is_operand = wanted->is_operand};
     for (Py_ssize_t i = 0; parts != NULL && i < PyList_GET_SIZE(parts); i++) {
         PyObject *item = PyList_GET_ITEM(parts, i);
         if (ga_py_is_array(item) && satisfies(ga_py_unwrap(item), &for_part)) {
@@ -298,7 +320,7 @@ static PyObject *convert(PyObject *object, const request *wanted) {
 }
 
 PyObject *ga_py_new_array_from(PyObject *object) {
-    return convert(object, &(request){NULL, NPY_KEEPORDER, NULL, false});
+    return convert(object, &(request){.order = NPY_KEEPORDER});
 }
 
 PyObject *ga_py_as_array(PyObject *object, PyArray_Descr *dtype, ga_device *device) {
@@ -306,7 +328,7 @@ PyObject *ga_py_as_array(PyObject *object, PyArray_Descr *dtype, ga_device *devi
         return Py_NewRef(object);
     }
     request wanted = {NULL, NPY_KEEPORDER, device != NULL ? device : ga_py_parse_device(NULL),
-                      true};
+                      .is_operand = true};
     ga_dtype ours;
     if (wanted.device == NULL || (dtype != NULL && ga_py_dtype_of(dtype, &ours) < 0)) {
         return NULL;
@@ -318,7 +340,7 @@ PyObject *ga_py_as_array(PyObject *object, PyArray_Descr *dtype, ga_device *devi
 }
 
 static int parse_request(PyObject *dtype, PyObject *order, PyObject *device, request *wanted) {
-    *wanted = (request){NULL, NPY_KEEPORDER, NULL, false};
+    *wanted = (request){.order = NPY_KEEPORDER};
     if (ga_py_given(dtype)) {
         ga_dtype ours;
         if (ga_py_parse_dtype(dtype, &ours) < 0) {
@@ -371,14 +393,16 @@ static PyObject *convert_as_needed(PyObject *object, request wanted, ga_py_copy_
 static PyObject *asarray(PyObject *module, PyObject *const *args, Py_ssize_t count,
                          PyObject *keywords) {
     (void)module;
-    static const char *const names[] = {"x", "dtype", "order", "device", "copy", "like", NULL};
+    static const char *const names[] = {"x",    "dtype", "order",    "device",
+                                        "copy", "like",  "blocking", NULL};
     static const ga_py_signature signature = {"asarray", 1, 3, names};
-    PyObject *values[6];
+    PyObject *values[7];
     request wanted;
     ga_py_copy_mode mode;
     if (ga_py_parse(&signature, args, count, keywords, values) < 0 ||
         parse_request(values[1], values[2], values[3], &wanted) < 0 ||
-        ga_py_parse_copy(values[4], &mode) < 0) {
+        ga_py_parse_copy(values[4], &mode) < 0 ||
+        ga_py_parse_blocking(values[6], &wanted.may_go_on) < 0) {
         return NULL;
     }
     if (wanted.device == NULL && values[5] != NULL && ga_py_is_array(values[5])) {
@@ -403,7 +427,7 @@ static PyObject *to_device(PyObject *self, PyObject *args, PyObject *keywords) {
     if (stream != Py_None) {
         return PyErr_Format(PyExc_ValueError, "to_device: stream must be None, not %R", stream);
     }
-    request wanted = {NULL, NPY_KEEPORDER, ga_py_parse_device(device), false};
+    request wanted = {.order = NPY_KEEPORDER, .device = ga_py_parse_device(device)};
     if (wanted.device == NULL) {
         return NULL;
     }
@@ -420,13 +444,16 @@ static PyObject *to_device(PyObject *self, PyObject *args, PyObject *keywords) {
 
 PyMethodDef ga_py_upload_functions[] = {
     {"asarray", GA_METHOD(asarray), METH_FASTCALL | METH_KEYWORDS,
-     "asarray($module, /, x, dtype=None, order=None, *, device=None, copy=None, like=None)\n--\n\n"
+     "asarray($module, /, x, dtype=None, order=None, *, device=None, copy=None, like=None, "
+     "blocking=True)\n--\n\n"
      "Convert to a device array, as numpy.asarray does.\n\n"
      "Host data is copied at the call, to `device` or else the selected device. A device\n"
      "array stays where it is unless `device` is given, and is returned itself if nothing\n"
      "need change. copy=True always copies; copy=False raises ValueError rather than copy.\n"
      "An object with __cuda_array_interface__ counts as a device array, and is shared.\n"
-     "A device array as `like` stands for its device."},
+     "A device array as `like` stands for its device.\n\n"
+     "With blocking=False, a copy from gpuarr.empty_pinned's memory goes on beside other\n"
+     "work. Leave the host array unchanged until gpuarr.synchronize() or a later event."},
     {NULL, NULL, 0, NULL},
 };
 

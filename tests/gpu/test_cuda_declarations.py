@@ -34,6 +34,7 @@ template <class Ours, class Theirs> struct agree<Ours *, Theirs *>
     : std::bool_constant<std::is_const_v<Ours> == std::is_const_v<Theirs> &&
                          std::disjunction_v<std::is_void<Ours>, agree<Ours, Theirs>>> {};
 template <> struct agree<const ga_cu_pool_properties, const CUmemPoolProps> : std::true_type {};
+template <> struct agree<const ga_cu_access, const CUmemAccessDesc> : std::true_type {};
 template <> struct agree<const ga_cu_copy_node, const CUDA_MEMCPY3D> : std::true_type {};
 template <> struct agree<ga_cu_kernel_node, CUDA_KERNEL_NODE_PARAMS> : std::true_type {};
 template <> struct agree<const ga_cu_kernel_node, const CUDA_KERNEL_NODE_PARAMS>
@@ -72,6 +73,11 @@ POOL(handle_types, handleTypes)
 POOL(location_type, location.type)
 POOL(location_id, location.id)
 POOL(security_attributes, win32SecurityAttributes)
+
+SIZE(ga_cu_access, CUmemAccessDesc)
+FIELD(ga_cu_access, location_type, CUmemAccessDesc, location.type)
+FIELD(ga_cu_access, location_id, CUmemAccessDesc, location.id)
+FIELD(ga_cu_access, flags, CUmemAccessDesc, flags)
 
 SIZE(ga_cu_kernel_node, CUDA_KERNEL_NODE_PARAMS)
 KERNEL(function, func)

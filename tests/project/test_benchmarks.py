@@ -228,3 +228,10 @@ def test_the_readme_s_recipe_launches_work_in_every_round(tmp_path):
 def test_the_recipe_would_time_nothing_without_its_wait(tmp_path):
     done = run_recipe(tmp_path, readme_recipe().replace("ga.wait(", "("))
     assert "AssertionError: a round launched nothing" in done.stdout, done.stdout + done.stderr
+
+
+@pytest.mark.standin
+def test_overlap_is_timed_beside_its_absence():
+    done = run_script("overlap", "--batches=3", "--rows=300", "--columns=32")
+    assert done.returncode == 0, done.stderr
+    assert re.findall(r"(?m)^(\w+) overlap +[\d.]+ ms$", done.stdout) == ["without", "with"]

@@ -169,11 +169,11 @@ def covered():
 
 @pytest.mark.parametrize(
     "owner",
-    "blas fft linalg pairwise random special ndarray ufunc"
+    "blas cuda cuda.Event cuda.Stream fft linalg pairwise random special ndarray ufunc"
     " Device ElementwiseKernel Graph RawKernel ReductionKernel profile".split(),
 )
 def test_every_public_member_is_listed(owner):
-    value = getattr(ga, owner)
+    value = operator.attrgetter(owner)(ga)
     names = value.__all__ if inspect.ismodule(value) else dir(value)
     public = {f"{owner}.{name}" for name in names if not name.startswith("_")}
     assert public - {*referenced(), *covered()} == set()

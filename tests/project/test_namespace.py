@@ -19,8 +19,8 @@ from gpuarr import _namespace
 def test_a_missing_name_says_what_to_do():
     with pytest.raises(AttributeError, match=r"has no attribute 'zeroes'$"):
         _ = ga.zeroes
-    with pytest.raises(AttributeError, match=r"'cuda': use gpuarr\.Device"):
-        _ = ga.cuda
+    with pytest.raises(AttributeError, match="'fuse': plain code fuses by itself"):
+        _ = ga.fuse
 
 
 def test_only_public_names_are_listed_and_each_is_imported_once():
@@ -29,12 +29,14 @@ def test_only_public_names_are_listed_and_each_is_imported_once():
     names = [name.asname or name.name for node in imports for name in node.names]
     assert [name for name in names if names.count(name) > 1] == []
     public = {name for name in dir(ga) if not name.startswith("_")}
-    assert public - set(ga.__all__) == {"blas", "pairwise", "profile", "special", "stats", "timeit"}
+    assert public - set(ga.__all__) == set(
+        "blas cuda pairwise profile special stats timeit".split()
+    )
     assert "Timing" not in public
 
 
 @pytest.mark.parametrize(
-    "name", "blas fft lib lib.stride_tricks linalg pairwise random special testing".split()
+    "name", "blas cuda fft lib lib.stride_tricks linalg pairwise random special testing".split()
 )
 def test_a_submodule_shows_only_its_public_names(name):
     module = importlib.import_module(f"gpuarr.{name}")

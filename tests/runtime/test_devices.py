@@ -75,7 +75,7 @@ def test_an_unknown_device_is_refused_with_the_known_ones(name):
             use(name)
 
 
-@pytest.mark.parametrize("value", [None, True, 0.0, b"cpu", ["cpu"]])
+@pytest.mark.parametrize("value", [True, 0.0, b"cpu", ["cpu"]])
 def test_other_types_are_no_devices(value):
     with pytest.raises(TypeError, match="a device is"):
         ga.Device(value)

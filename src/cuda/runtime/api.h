@@ -30,6 +30,13 @@ typedef struct {
     unsigned char reserved[64];
 } ga_cu_pool_properties;
 
+/* CUmemAccessDesc. */
+typedef struct {
+    int location_type;
+    int location_id;
+    int flags;
+} ga_cu_access;
+
 /* CUDA_KERNEL_NODE_PARAMS_v2. */
 typedef struct {
     ga_cu_function function;
@@ -105,6 +112,8 @@ typedef struct {
     X(CU_EVENT_DISABLE_TIMING, 2) \
     X(CU_MEMORYTYPE_HOST, 1) \
     X(CU_MEMORYTYPE_DEVICE, 2) \
+    X(CU_MEMHOSTALLOC_PORTABLE, 1) \
+    X(CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3) \
     X(CU_MEM_ALLOCATION_TYPE_PINNED, 1) \
     X(CU_MEM_LOCATION_TYPE_DEVICE, 1) \
     X(CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, 4) \
@@ -145,6 +154,7 @@ typedef struct {
     X(int, cuDeviceGetName, (char *name, int capacity, int device)) \
     X(int, cuDeviceGetAttribute, (int *value, int attribute, int device)) \
     X(int, cuDeviceTotalMem_v2, (size_t *bytes, int device)) \
+    X(int, cuDeviceCanAccessPeer, (int *can_access, int device, int peer)) \
     X(int, cuDevicePrimaryCtxRetain, (ga_cu_context *context, int device)) \
     X(int, cuCtxGetCurrent, (ga_cu_context *context)) \
     X(int, cuCtxSetCurrent, (ga_cu_context context)) \
@@ -168,6 +178,7 @@ typedef struct {
     X(int, cuMemPoolCreate, (ga_cu_pool *pool, const ga_cu_pool_properties *properties)) \
     X(int, cuMemPoolSetAttribute, (ga_cu_pool pool, int attribute, void *value)) \
     X(int, cuMemPoolGetAttribute, (ga_cu_pool pool, int attribute, void *value)) \
+    X(int, cuMemPoolSetAccess, (ga_cu_pool pool, const ga_cu_access *accesses, size_t count)) \
     X(int, cuMemPoolTrimTo, (ga_cu_pool pool, size_t bytes_to_keep)) \
     X(int, cuMemAllocFromPoolAsync, (ga_cu_address *address, size_t bytes, ga_cu_pool pool, \
                                      ga_cu_stream stream)) \
@@ -178,6 +189,8 @@ typedef struct {
                                   ga_cu_stream stream)) \
     X(int, cuMemcpyDtoHAsync_v2, (void *to, ga_cu_address from, size_t bytes, \
                                   ga_cu_stream stream)) \
+    X(int, cuMemcpyPeerAsync, (ga_cu_address to, ga_cu_context to_context, ga_cu_address from, \
+                               ga_cu_context from_context, size_t bytes, ga_cu_stream stream)) \
     X(int, cuMemsetD8Async, (ga_cu_address to, unsigned char value, size_t bytes, \
                              ga_cu_stream stream)) \
     X(int, cuModuleLoadData, (ga_cu_module *module, const void *image)) \

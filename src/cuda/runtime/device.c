@@ -23,6 +23,7 @@ static const ga_backend backend = {
     .upload = ga_cuda_upload,
     .download = ga_cuda_download,
     .upload_rows = ga_cuda_upload_rows,
+    .copy_to_peer = ga_cuda_copy_to_peer,
     .scan = ga_cuda_scan,
     .compact = ga_cuda_compact,
     .run = ga_cuda_run,
@@ -32,6 +33,7 @@ static const ga_backend backend = {
     .describe = ga_cuda_describe,
     .wait = ga_cuda_wait,
     .tasks = &ga_cuda_tasks,
+    .flights = &ga_cuda_flights,
     .timers = &ga_cuda_timers,
 };
 

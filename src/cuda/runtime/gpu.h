@@ -42,6 +42,32 @@ typedef struct {
     int64_t buffer_bytes;
 } ga_lane;
 
+#define GA_MAX_FLIGHTS 16
+#define GA_UPLOAD_LEAD 3
+
+/* A place for one copy that runs beside the GPU's stream. */
+typedef struct {
+    struct ga_pinned_block *block; /* NULL while the place is free */
+    ga_cu_event ended;             /* kept for the next, so that a waiting thread never loses it */
+    int64_t number;                /* a later flight's is larger */
+    bool is_upload;
+    const char *host;
+    int64_t bytes;
+    int64_t claim; /* the buffer's address, or 0 once the GPU's stream need not wait for it */
+    int64_t claim_bytes;
+} ga_flight;
+
+typedef struct {
+    ga_cu_stream uploads;
+    ga_cu_stream downloads; /* NULL until all the handles here exist, but for the flights' */
+    ga_cu_event handoff;    /* recorded only to be waited for at once */
+    /* Where the GPU's stream stood at the latest uploads that had other tasks between them. */
+    ga_cu_event rounds[GA_UPLOAD_LEAD];
+    int64_t round_count;
+    int64_t tasks_at_upload;
+    ga_flight places[GA_MAX_FLIGHTS];
+} ga_flights;
+
 typedef struct {
     ga_device device;
     int index;
@@ -73,6 +99,8 @@ typedef struct {
     char *mailbox;
     ga_ring ring;
     ga_lane lanes[GA_MAX_LANES];
+    ga_flights flights;
+    uint64_t peers_met; /* a bit for each GPU that has been offered access to the pool */
 
     ga_compiler compiler;
     int64_t misses; /* launches that had no kernel of their own */
@@ -171,6 +199,9 @@ ga_status ga_gpu_create_pool(ga_gpu *gpu, int handle);
 /* Memory outside the pool, aligned to 256 bytes, for what lives as long as the process. */
 ga_status ga_gpu_allocate_unpooled(ga_gpu *gpu, int64_t bytes, int64_t *address);
 
+/* Memory of the pool, if there is one, for work that follows on this stream. */
+ga_status ga_gpu_allocate_on(ga_gpu *gpu, ga_cu_stream stream, int64_t bytes, int64_t *address);
+
 /* Whether the driver has so little memory left that a library may fail to start or to load a
  * kernel. The libraries report that as almost any kind of failure. */
 bool ga_gpu_is_nearly_full(void);
@@ -199,8 +230,40 @@ ga_status ga_gpu_order_streams(ga_gpu *gpu, ga_cu_stream earlier, ga_cu_stream l
 
 /* ---- wait.c ---- */
 
-/* Blocks until the work queued so far is done. May yield. */
+/* Blocks until the work queued so far is done, but for flights. All three may yield. */
 ga_status ga_gpu_wait(ga_gpu *gpu);
+ga_status ga_gpu_wait_for_stream(ga_gpu *gpu, ga_cu_stream stream);
+ga_status ga_gpu_wait_for_event(ga_gpu *gpu, ga_cu_event event);
+
+/* Takes the driver's answer to a query. */
+ga_status ga_check_query(ga_gpu *gpu, int result, const char *call, bool *is_done);
+
+/* ---- flights.c ---- */
+
+/* Frees the places of the flights that have ended. */
+ga_status ga_gpu_collect_flights(ga_gpu *gpu);
+
+/* Whether the streams of flights have nothing left to do. */
+ga_status ga_gpu_query_flights(ga_gpu *gpu, bool *are_done);
+
+/* A stream on which what comes next follows all work and all flights, and delays no kernel. */
+ga_status ga_gpu_gather_streams(ga_gpu *gpu, ga_cu_stream *stream);
+
+/* Waits for those streams without yielding, and returns the driver's code. Needs no lock. */
+int ga_gpu_drain_flights(const ga_gpu *gpu);
+
+/* Comes before a buffer's release, with the GPU not activated. False if a flight has taken that
+ * over, or the buffer must be lost. */
+bool ga_gpu_end_claims(ga_gpu *gpu, int64_t address);
+
+/* ---- pinned.c ---- */
+
+/* The block that holds all these bytes, or NULL. The first two need only the host's lock. */
+struct ga_pinned_block *ga_find_pinned(const void *host, int64_t bytes);
+void ga_retain_pinned(struct ga_pinned_block *block);
+
+/* Frees the blocks that nothing refers to, which waits for the GPU. */
+void ga_gpu_trim_pinned(void);
 
 /* ---- staging.c ---- */
 
@@ -230,6 +293,9 @@ char *ga_cuda_mailbox(ga_device *device);
 ga_status ga_cuda_multiply(ga_device *device, const ga_product *product);
 ga_status ga_cuda_wait(ga_device *device);
 ga_status ga_cuda_wait_for_mail(ga_device *device, const uint64_t *word);
+ga_status ga_cuda_copy_to_peer(ga_device *device, int64_t address, int64_t bytes, ga_device *peer,
+                               int64_t peer_address);
 extern const struct ga_task_backend ga_cuda_tasks;
+extern const struct ga_flight_backend ga_cuda_flights;
 
 #endif

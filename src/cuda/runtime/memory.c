@@ -43,14 +43,14 @@ ga_status ga_gpu_allocate_unpooled(ga_gpu *gpu, int64_t bytes, int64_t *address)
     return GA_OK;
 }
 
-static ga_status allocate(ga_gpu *gpu, int64_t bytes, int64_t *address) {
+ga_status ga_gpu_allocate_on(ga_gpu *gpu, ga_cu_stream stream, int64_t bytes, int64_t *address) {
     /* A shifted load may read the rest of the packet that holds an array's last element. */
     bytes = ga_round_up(bytes, GA_PACKET_BYTES);
     if (gpu->pool == NULL) {
         return ga_gpu_allocate_unpooled(gpu, bytes, address);
     }
     ga_cu_address memory = 0;
-    GA_TRY(GA_DRIVER(gpu, cuMemAllocFromPoolAsync, &memory, (size_t)bytes, gpu->pool, gpu->stream));
+    GA_TRY(GA_DRIVER(gpu, cuMemAllocFromPoolAsync, &memory, (size_t)bytes, gpu->pool, stream));
     *address = (int64_t)memory;
     return GA_OK;
 }
@@ -105,6 +105,7 @@ ga_status ga_gpu_reclaim(ga_gpu *gpu) {
     void *token = ga_host.unlock();
     const char *call = "cuStreamSynchronize";
     int result = ga_driver.cuStreamSynchronize(gpu->stream);
+    result = result == GA_CUDA_SUCCESS ? ga_gpu_drain_flights(gpu) : result;
     if (result == GA_CUDA_SUCCESS) {
         call = "cuMemPoolTrimTo";
         result = ga_driver.cuMemPoolTrimTo(gpu->pool, 0);
@@ -135,7 +136,7 @@ ga_status ga_cuda_allocate(ga_device *device, int64_t bytes, int64_t *address) {
         gpu->spare_bytes -= bytes;
         return GA_OK;
     }
-    return GA_ON_GPU(gpu, allocate(gpu, bytes, address));
+    return GA_ON_GPU(gpu, ga_gpu_allocate_on(gpu, gpu->stream, bytes, address));
 }
 
 /* All work is ordered on one stream, so a spare block is safe to use again at once. */
@@ -164,6 +165,9 @@ static void make_way(ga_gpu *gpu, int64_t bytes) {
 
 void ga_cuda_release(ga_device *device, int64_t address, int64_t bytes) {
     ga_gpu *gpu = ga_gpu_of(device);
+    if (device->flight_count > 0 && !ga_gpu_end_claims(gpu, address)) {
+        return;
+    }
     if (!keep_spare(gpu, address, bytes) && ga_gpu_try_activate(gpu)) {
         release(gpu, address);
         if (bytes <= MAX_SPARE_BYTES) {
@@ -184,7 +188,10 @@ static void drop_scratch(ga_gpu *gpu) {
 static ga_status trim(ga_gpu *gpu) {
     drop_scratch(gpu);
     ga_gpu_trim_routines(gpu);
-    return ga_gpu_reclaim(gpu);
+    GA_TRY(ga_gpu_reclaim(gpu));
+    GA_TRY(ga_gpu_collect_flights(gpu));
+    ga_gpu_trim_pinned();
+    return GA_OK;
 }
 
 ga_status ga_cuda_trim(ga_device *device) {
@@ -233,7 +240,7 @@ static ga_status grow_scratch(ga_gpu *gpu, int64_t bytes) {
     }
     if (bytes > gpu->scratch_bytes) {
         drop_scratch(gpu);
-        GA_TRY(allocate(gpu, bytes, &gpu->scratch));
+        GA_TRY(ga_gpu_allocate_on(gpu, gpu->stream, bytes, &gpu->scratch));
         gpu->scratch_bytes = bytes;
     }
     return GA_OK;

@@ -13,12 +13,21 @@
 /* A nap lasts this fraction of the time waited so far. */
 #define NAP_DIVISOR 256
 
-static int spin_on_stream(ga_cu_stream stream, int64_t deadline) {
+/* cuStreamQuery or cuEventQuery. */
+typedef int query(void *handle);
+
+static int spin_until(query *ask, void *handle, int64_t deadline) {
     int result;
     do {
-        result = ga_driver.cuStreamQuery(stream);
+        result = ask(handle);
     } while (result == GA_CUDA_ERROR_NOT_READY && ga_microseconds() < deadline);
     return result;
+}
+
+static int spin(query *ask, void *handle, int64_t start) {
+    int result = spin_until(ask, handle, start + LOCKED_SPIN);
+    return result == GA_CUDA_ERROR_NOT_READY ? GA_UNLOCKED(spin_until(ask, handle, start + SLICE))
+                                             : result;
 }
 
 static int sleep_on_event(ga_cu_event event, int64_t start) {
@@ -33,9 +42,7 @@ static int sleep_on_event(ga_cu_event event, int64_t start) {
     return result;
 }
 
-/* Other threads may queue more work at each yield, so an event marks where ours ends. */
-static ga_status wait_and_yield(ga_gpu *gpu, ga_cu_event event, int64_t start) {
-    GA_TRY(GA_DRIVER(gpu, cuEventRecord, event, gpu->stream));
+static ga_status sleep_and_yield(ga_gpu *gpu, ga_cu_event event, int64_t start) {
     int result;
     do {
         GA_TRY(ga_gpu_yield(gpu));
@@ -44,28 +51,43 @@ static ga_status wait_and_yield(ga_gpu *gpu, ga_cu_event event, int64_t start) {
     return ga_check_driver(gpu, result, "cuEventQuery");
 }
 
+ga_status ga_gpu_wait_for_event(ga_gpu *gpu, ga_cu_event event) {
+    int64_t start = ga_microseconds();
+    int result = spin(ga_driver.cuEventQuery, event, start);
+    return result == GA_CUDA_ERROR_NOT_READY ? sleep_and_yield(gpu, event, start)
+                                             : ga_check_driver(gpu, result, "cuEventQuery");
+}
+
+ga_status ga_gpu_wait_for_stream(ga_gpu *gpu, ga_cu_stream stream) {
+    int64_t start = ga_microseconds();
+    int result = spin(ga_driver.cuStreamQuery, stream, start);
+    if (result != GA_CUDA_ERROR_NOT_READY) {
+        return ga_check_driver(gpu, result, "cuStreamQuery");
+    }
+
+    /* Other threads may queue more work at each yield, so an event marks where ours ends. */
+    ga_cu_event event = NULL;
+    GA_TRY(ga_gpu_ensure_event(gpu, &event, GA_CU_EVENT_DISABLE_TIMING));
+    ga_status status = GA_DRIVER(gpu, cuEventRecord, event, stream);
+    status = status == GA_OK ? sleep_and_yield(gpu, event, start) : status;
+    if (gpu->device.failure == NULL) {
+        (void)ga_driver.cuEventDestroy_v2(event);
+    }
+    return status;
+}
+
 ga_status ga_gpu_wait(ga_gpu *gpu) {
     gpu->batch.launches_since_wait = 0;
     /* An idle stream does not wait for the legacy one, which may be writing to shared memory. */
     if (gpu->shares_memory) {
         GA_TRY(ga_gpu_order_streams(gpu, NULL, gpu->stream));
     }
-    int64_t start = ga_microseconds();
-    int result = spin_on_stream(gpu->stream, start + LOCKED_SPIN);
-    if (result == GA_CUDA_ERROR_NOT_READY) {
-        result = GA_UNLOCKED(spin_on_stream(gpu->stream, start + SLICE));
-    }
-    if (result != GA_CUDA_ERROR_NOT_READY) {
-        return ga_check_driver(gpu, result, "cuStreamQuery");
-    }
+    return ga_gpu_wait_for_stream(gpu, gpu->stream);
+}
 
-    ga_cu_event event = NULL;
-    GA_TRY(ga_gpu_ensure_event(gpu, &event, GA_CU_EVENT_DISABLE_TIMING));
-    ga_status status = wait_and_yield(gpu, event, start);
-    if (gpu->device.failure == NULL) {
-        (void)ga_driver.cuEventDestroy_v2(event);
-    }
-    return status;
+ga_status ga_check_query(ga_gpu *gpu, int result, const char *call, bool *is_done) {
+    *is_done = result == GA_CUDA_SUCCESS;
+    return result == GA_CUDA_ERROR_NOT_READY ? GA_OK : ga_check_driver(gpu, result, call);
 }
 
 static bool spin_on_mail(const uint64_t *word) {

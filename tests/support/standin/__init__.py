@@ -33,6 +33,7 @@ class _Settings(ctypes.Structure):
             "device_bytes",
             "architecture",
             "toolkit",
+            "peers",
         )
     ]
 
@@ -68,6 +69,7 @@ def install():
     os.environ.setdefault("GPUARR_CACHE_DIR", str(folder / "gpuarr-cache"))
     loaded = {name: ctypes.CDLL(str(folder / each.soname)) for name, each in LIBRARIES.items()}
     loaded["cuda"].standin_count_calls.restype = ctypes.c_int64
+    loaded["cuda"].standin_count_queued.restype = ctypes.c_int64
     return SimpleNamespace(**loaded)
 
 
@@ -75,8 +77,8 @@ def configure(**settings):
     """Change what the driver reports, and return the previous values. Call it before first use.
 
     devices (0 to 2), driver_version (13000), pools (True), multiprocessors (4), architecture (90),
-    toolkit (13 or 12: the version of NVRTC and cuBLAS), and device_bytes (1 GiB, at most 16 GiB),
-    which may also change later.
+    toolkit (13 or 12: the version of NVRTC and cuBLAS), peers (True: the devices reach each other's
+    memory), and device_bytes (1 GiB, at most 16 GiB), which may also change later.
     """
     current = _Settings.in_dll(install().cuda, "standin_settings")
     previous = {name: getattr(current, name) for name in settings}
@@ -166,6 +168,16 @@ def held(seconds=math.inf):
 def drain():
     """Run all queued work, so that its faults show. This does not count as a wait by the host."""
     install().cuda.standin_drain()
+
+
+def advance(*, blocking):
+    """`drain` only the blocking streams, or only the others, and whatever they wait for."""
+    install().cuda.standin_advance(int(blocking))
+
+
+def queued(name):
+    """How many pieces of work have yet to run, of the functions whose names start with this."""
+    return install().cuda.standin_count_queued(name.encode())
 
 
 def violations():

@@ -94,11 +94,15 @@ const char *standin_current_function(void);
 
 typedef struct {
     int64_t devices, driver_version, pools, multiprocessors, device_bytes, architecture, toolkit;
+    int64_t peers;
 } settings;
 
 extern settings standin_settings;
 
 int standin_current_device(void);
+
+/* NO_DEVICE, with a violation, unless it is a retained context. */
+int standin_device_of(ga_cu_context handle);
 
 /* The driver's error if the requirement is not met. */
 int standin_check_requirement(requirement needs);
@@ -242,6 +246,9 @@ region *standin_check_use(const char *what, const void *address, size_t bytes);
 
 /* The same, and makes the region accessible until the work ends. */
 region *standin_reach(const char *what, const void *address, size_t bytes);
+
+/* The same for a copy between devices, which may reach the memory of either. */
+region *standin_reach_peer(const char *what, const void *address, size_t bytes);
 void standin_close_regions(void);
 void standin_total_regions(bool pinned, int64_t *count, int64_t *bytes);
 

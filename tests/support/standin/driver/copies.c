@@ -23,6 +23,14 @@ static void run_copy(void *payload) {
     free(copy->staged);
 }
 
+static void run_peer_copy(void *payload) {
+    const transfer *copy = payload;
+    if (standin_reach_peer("the source", copy->from, copy->bytes) &&
+        standin_reach_peer("the destination", copy->to, copy->bytes)) {
+        memcpy(copy->to, copy->from, copy->bytes);
+    }
+}
+
 static void run_fill(void *payload) {
     const transfer *fill = payload;
     if (standin_reach("the destination", fill->to, fill->bytes)) {
@@ -73,6 +81,27 @@ int cuMemcpyDtoHAsync_v2(void *to, ga_cu_address from, size_t bytes, ga_cu_strea
     }
     standin_enqueue(queue, run_copy, &copy, sizeof copy);
     return copy.is_to_pageable ? standin_finish(queue->end) : 0;
+}
+
+static bool check_peer(const char *what, const void *address, size_t bytes, ga_cu_context context) {
+    int device = standin_device_of(context);
+    return device != NO_DEVICE && standin_check_range(what, address, bytes, device);
+}
+
+int cuMemcpyPeerAsync(ga_cu_address to, ga_cu_context to_context, ga_cu_address from,
+                      ga_cu_context from_context, size_t bytes, ga_cu_stream handle) {
+    ENTER(NEEDS_CONTEXT);
+    stream *queue = standin_find_uncaptured_stream(handle);
+    if (queue == NULL) {
+        return ERROR_INVALID_HANDLE;
+    }
+    transfer copy = {.to = (void *)to, .from = (void *)from, .bytes = bytes};
+    if (!check_peer("the source", copy.from, bytes, from_context) ||
+        !check_peer("the destination", copy.to, bytes, to_context)) {
+        return ERROR_INVALID_VALUE;
+    }
+    standin_enqueue(queue, run_peer_copy, &copy, sizeof copy);
+    return 0;
 }
 
 int cuMemsetD8Async(ga_cu_address to, unsigned char value, size_t bytes, ga_cu_stream handle) {

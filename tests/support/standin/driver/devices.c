@@ -62,6 +62,7 @@ settings standin_settings = {
     .device_bytes = 1 << 30,
     .architecture = 90,
     .toolkit = 13,
+    .peers = true,
 };
 
 static pid_t initialised_by;
@@ -209,6 +210,15 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
     }
 }
 
+int cuDeviceCanAccessPeer(int *can_access, int device, int peer) {
+    ENTER(NEEDS_INIT);
+    if (!exists(device) || !exists(peer)) {
+        return ERROR_INVALID_DEVICE;
+    }
+    *can_access = device != peer && standin_settings.peers;
+    return 0;
+}
+
 int cuDeviceTotalMem_v2(size_t *bytes, int device) {
     ENTER(NEEDS_INIT);
     if (!exists(device)) {
@@ -234,14 +244,19 @@ int cuCtxGetCurrent(ga_cu_context *handle) {
     return 0;
 }
 
+int standin_device_of(ga_cu_context handle) {
+    for (int device = 0; device < MAX_DEVICES; device++) {
+        if (handle == &contexts[device] && contexts[device].is_retained) {
+            return device;
+        }
+    }
+    return standin_reject(NO_DEVICE, "%p is not a retained context", handle);
+}
+
 int cuCtxSetCurrent(ga_cu_context handle) {
     ENTER(NEEDS_INIT);
-    bool is_known = handle == NULL;
-    for (int device = 0; device < MAX_DEVICES; device++) {
-        is_known |= handle == &contexts[device] && contexts[device].is_retained;
-    }
-    if (!is_known) {
-        return standin_reject(ERROR_INVALID_CONTEXT, "%p is not a retained context", handle);
+    if (handle != NULL && standin_device_of(handle) == NO_DEVICE) {
+        return ERROR_INVALID_CONTEXT;
     }
     current = handle;
     return 0;

@@ -175,6 +175,21 @@ int cuMemPoolGetAttribute(ga_cu_pool handle, int attribute, void *value) {
     }
 }
 
+int cuMemPoolSetAccess(ga_cu_pool handle, const ga_cu_access *accesses, size_t count) {
+    ENTER(NEEDS_INIT);
+    if (standin_resolve(KIND_POOL, NO_DEVICE, handle) == NULL) {
+        return ERROR_INVALID_VALUE;
+    }
+    for (const ga_cu_access *access = accesses; access < accesses + count; access++) {
+        if (access->location_type != GA_CU_MEM_LOCATION_TYPE_DEVICE || access->location_id < 0 ||
+            access->location_id >= standin_settings.devices || !standin_settings.peers ||
+            access->flags != GA_CU_MEM_ACCESS_FLAGS_PROT_READWRITE) {
+            return standin_reject(ERROR_INVALID_DEVICE, "that device cannot have this access");
+        }
+    }
+    return 0;
+}
+
 static void set_reserved(pool *source, size_t bytes) {
     taken[source->device] += bytes - source->reserved;
     source->reserved = bytes;

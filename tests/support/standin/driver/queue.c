@@ -208,6 +208,29 @@ int standin_poll(moment when, bool *was_polled) {
     return standin_finish(when);
 }
 
+/* Runs the kernels' streams, which are the blocking ones, or else the others. */
+void standin_advance(int are_blocking) {
+    LOCK();
+    moment end = {0};
+    for (int index = MAX_DEVICES; index < MAX_STREAMS; index++) {
+        if (streams[index].is_blocking == (are_blocking != 0)) {
+            standin_join(&end, &streams[index].end);
+        }
+    }
+    run_until(&end);
+}
+
+int64_t standin_count_queued(const char *name) {
+    LOCK();
+    int64_t count = 0;
+    for (int index = 0; index < MAX_STREAMS; index++) {
+        for (const work *piece = streams[index].first; piece != NULL; piece = piece->next) {
+            count += strncmp(piece->name, name, strlen(name)) == 0;
+        }
+    }
+    return count;
+}
+
 void standin_drain(void) {
     LOCK();
     for (int device = 0; device < MAX_DEVICES; device++) {

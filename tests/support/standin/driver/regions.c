@@ -194,13 +194,16 @@ static const char *ordering_problem(const region *memory, const work *user) {
     return NULL;
 }
 
-region *standin_check_use(const char *what, const void *address, size_t bytes) {
+static int usual_owner(const void *address) {
+    return standin_owner_of(address) == HOST ? HOST : standin_running_work()->stream->device;
+}
+
+static region *check_use(const char *what, const void *address, size_t bytes, int owner) {
     const work *user = standin_running_work();
     if (standin_sticky_error(user->stream->device) != 0) {
         return NULL;
     }
     complaint why;
-    int owner = standin_owner_of(address) == HOST ? HOST : user->stream->device;
     region *memory = locate(address, bytes, owner, &why);
     const char *problem = memory == NULL ? why.text : ordering_problem(memory, user);
     if (problem != NULL) {
@@ -211,8 +214,11 @@ region *standin_check_use(const char *what, const void *address, size_t bytes) {
     return memory;
 }
 
-region *standin_reach(const char *what, const void *address, size_t bytes) {
-    region *memory = standin_check_use(what, address, bytes);
+region *standin_check_use(const char *what, const void *address, size_t bytes) {
+    return check_use(what, address, bytes, usual_owner(address));
+}
+
+static region *open_region(region *memory) {
     if (memory == NULL || memory->is_open) {
         return memory;
     }
@@ -223,6 +229,14 @@ region *standin_reach(const char *what, const void *address, size_t bytes) {
     open_regions = standin_grow(open_regions, open_count + 1, sizeof(region *));
     open_regions[open_count++] = memory;
     return memory;
+}
+
+region *standin_reach(const char *what, const void *address, size_t bytes) {
+    return open_region(standin_check_use(what, address, bytes));
+}
+
+region *standin_reach_peer(const char *what, const void *address, size_t bytes) {
+    return open_region(check_use(what, address, bytes, standin_owner_of(address)));
 }
 
 void standin_close_regions(void) {
