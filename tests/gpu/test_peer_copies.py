@@ -123,7 +123,10 @@ def test_a_failed_copy_leaves_nothing_behind(names):
             except ga.DeviceError as error:
                 assert "code 999" in str(error)
         assert (growth["bytes_in_use"], standin.live()["events"]) == (0, events)
-        assert_same(ga.full_like(HOST, 7, device=1), HOST * 0 + 7)
+        heir = ga.wait(ga.full_like(HOST, 7, device=1))
+        ga.synchronize()
+        assert_same(heir, HOST * 0 + 7)
+        del heir
         ga.free_memory()
         if outcome.count == 0:
             break

@@ -108,6 +108,16 @@ def test_pinned_memory_is_reused_and_given_back():
     assert standin.live()["pinned_bytes"] == before
 
 
+@pytest.mark.standin_only
+def test_a_transfer_lets_go_of_its_pinned_memory():
+    def pinned_after_a_round_trip():
+        start_download(start_upload())
+        ga.free_memory()
+        return standin.live()["pinned_bytes"]
+
+    assert pinned_after_a_round_trip() == pinned_after_a_round_trip()
+
+
 # ---- Values ----
 
 LAYOUTS = {
@@ -160,6 +170,12 @@ def written(key, value=7):
     return write
 
 
+def written_on_host_copy(xp, a):
+    for _ in range(20):
+        a[-1, -1] += 1
+    return a
+
+
 USES = {
     "download": lambda xp, a: a,
     "element": lambda xp, a: a[-1, -1],
@@ -171,6 +187,7 @@ USES = {
     "routine": lambda xp, a: a.cumsum(axis=1),
     "replay": replayed,
     "element write": written((-1, -1)),
+    "host copy": written_on_host_copy,
     "partial write": written(np.s_[-1, ::2]),
     "host write": written(-1, np.ones(SIDE, "f4")),
     "scatter": written(ROWS),
@@ -197,6 +214,19 @@ def test_a_download_has_the_values_of_its_call(use, small_size):
         out = start_download(x)
         assert np.array_equal(ga.asnumpy(use(ga, x) + 0), use(np, HOST.copy()))
         ga.synchronize()
+    assert np.array_equal(out, HOST)
+
+
+@pytest.mark.gpu
+def test_a_users_kernel_waits_before_it_writes():
+    source = 'extern "C" __global__ void spoil(float *x, int last) { x[last] = -1; }'
+    spoil = ga.RawKernel(source, "spoil")
+    spoil.compile()
+    x = ga.wait(ga.asarray(HOST))
+    out = start_download(x)
+    spoil((1,), (1,), (x, np.int32(x.size - 1)))
+    assert x.min() == -1
+    ga.synchronize()
     assert np.array_equal(out, HOST)
 
 
@@ -393,11 +423,16 @@ def test_a_failed_call_of_the_driver_loses_nothing():
     def usage():
         ga.synchronize()
         ga.free_memory()
-        return standin.live()
+        return standin.live() | {"modules": None}
 
-    for _ in range(2):
-        with standin.held(0.05):
-            round_trip()
+    # Each segment of the ring, and each place for a transfer, makes its event once.
+    for _ in range(5):
+        ga.asarray(np.zeros(512 << 10, np.uint8))
+    ga.synchronize()
+    with standin.held():
+        for _ in range(16):
+            ga.asarray(host, blocking=False)
+    round_trip()
     before = usage()
     for names in "cuEvent[CRQ]*", "cuStream[WQ]*", "cuMemcpy*", "cuMemAlloc*":
         for nth in range(1, 1000):
@@ -408,6 +443,9 @@ def test_a_failed_call_of_the_driver_loses_nothing():
                     assert np.array_equal(out, HOST * 2)
                 except ga.DeviceError as error:
                     assert "code 999" in str(error)
+            heir = ga.full_like(HOST, 7)
+            assert heir.get().min() == ga.wait(heir).get().max() == 7
+            del heir
             assert usage() == before, (names, nth)
             standin.assert_clean()
             if outcome.count == 0:
