@@ -18,11 +18,12 @@ from gpuarr._compose._gathering import numbered, scatter
 from gpuarr._compose._operands import cast
 from gpuarr._core import ndarray
 from gpuarr._joining._concatenating import stack
-from gpuarr._ufuncs import trunc
+from gpuarr._ufuncs import signbit, trunc
 
 # Beyond these, a sort is quicker; or the units, their inverses or the totals could overflow.
 _MOST_LIMBS = 8
 _MOST_EXPONENT = 500
+_MOST_LIMBS_PER_TERM = 4  # in the table, which would otherwise take more memory than a sort
 
 
 class Limbs(NamedTuple):
@@ -37,19 +38,22 @@ class Limbs(NamedTuple):
         return [2.0 ** (self.bits * (k + 1) - self.top) for k in range(self.number)]
 
 
-def limbs_for(values: ndarray, terms: int) -> Limbs | None:
+def limbs_for(target: ndarray, values: ndarray, terms: int) -> Limbs | None:
     """Limbs that hold every bit of real values, in sums of so many. It waits for their range."""
     sizes = abs(values)
-    ends = stack([sizes.max(), _core.where(sizes == 0, np.inf, sizes).min()])
+    facts = [sizes.max(), _core.where(sizes == 0, np.inf, sizes).min()]
     del sizes  # or it would be stored
-    largest, smallest = ends.tolist()
-    if not (smallest > 2.0**-_MOST_EXPONENT and largest < 2.0**_MOST_EXPONENT):
+    # A total of 0 does not say whether anything was added, which would change such a zero.
+    facts.append((signbit(target) & (target == 0)).any())
+    largest, smallest, has_negative_zero = stack(facts).tolist()
+    if has_negative_zero or not (smallest > 2.0**-_MOST_EXPONENT and largest < 2.0**_MOST_EXPONENT):
         return None
     top = math.frexp(largest)[1]
     bottom = math.frexp(min(smallest, largest))[1] - np.finfo(values.dtype).nmant - 1
     bits = min(63 - terms.bit_length(), 52)
     number = math.ceil((top - bottom) / bits)
-    return Limbs(top, bits, number) if number <= _MOST_LIMBS else None
+    fits = number <= min(_MOST_LIMBS, _MOST_LIMBS_PER_TERM * terms / target.size)
+    return Limbs(top, bits, number) if fits else None
 
 
 def totals_at(

@@ -93,7 +93,7 @@ def _added_exactly(target: ndarray, indices: Sequence[ndarray], values: ndarray)
         if is_complex
         else [(target, values)]
     )
-    forms = [limbs for _, part in pairs if (limbs := limbs_for(part, updates)) is not None]
+    forms = [limbs for pair in pairs if (limbs := limbs_for(*pair, updates)) is not None]
     if len(forms) < len(pairs):
         return False
     # The values or the indices may be computed from the target.

@@ -15,6 +15,7 @@ from gpuarr._compose._dtypes import FLOAT64, INT64, accumulator, inexact_dtype
 from gpuarr._compose._gathering import gather, gather_along, numbered, positions_along
 from gpuarr._compose._operands import cast, is_python_number, on_device, on_host
 from gpuarr._compose._outputs import deliver, widened_for
+from gpuarr._compose._templates import packed
 from gpuarr._compose._typing import Axes
 from gpuarr._core import ndarray
 from gpuarr._creation._filled import full
@@ -91,7 +92,7 @@ class _Ranked:
         ranks = [
             _core.broadcast_to(x, shape).reshape(-1, *rows) for x, shape in zip(indices, shapes)
         ]
-        found = moveaxis(pick(self.rows, moveaxis(concatenate(ranks), 0, -1)), -1, 0)
+        found = packed(moveaxis(pick(self.rows, moveaxis(concatenate(ranks), 0, -1)), -1, 0))
         ends = itertools.accumulate(counts)
         return [found[end - n : end].reshape(shape) for end, n, shape in zip(ends, counts, shapes)]
 

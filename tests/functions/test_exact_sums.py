@@ -29,8 +29,10 @@ def test_each_bin_is_exact_at_its_own_scale(decades):
 
 
 def test_a_bin_of_one_value_holds_its_bits():
-    weights = sample(COUNT, "f8") ** 5
-    assert_same(ga.bincount(ga.arange(COUNT), ga.array(weights)), weights)
+    weights = sample(COUNT, "f8") ** 3
+    with ga.profile() as profile:
+        assert_same(ga.bincount(ga.arange(COUNT), ga.array(weights)), weights)
+    assert sorts(profile) == 0
 
 
 @pytest.mark.parametrize("odd", [np.nan, np.inf, 1e300, 1e-300, 1e140])
@@ -46,10 +48,9 @@ def test_values_that_range_too_widely_are_sorted(odd):
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "c16"])
-def test_rows_of_a_view_are_added_to_and_the_others_keep_their_bits(dtype):
+def test_rows_of_a_view_are_added_to(dtype):
     values = (sample((COUNT, 2), "i8") % 3 - 1).astype(dtype) * (1 + 2j if dtype == "c16" else 1)
-    want = np.full((2, 60), -0.0, dtype)
-    want[:, :50] = 3
+    want = np.full((2, 60), 3, dtype)
     got = ga.array(want)
     with ga.profile() as profile:
         ga.add.at(got.T, ga.array(BINS), ga.array(values))
@@ -71,3 +72,11 @@ def test_zeros_and_one_number():
         got = ga.zeros(50)
         ga.add.at(got, ga.array(BINS), value)
         assert_close(got, np.bincount(BINS) * value, ulps=1)
+
+
+def test_a_negative_zero_changes_only_where_something_is_added():
+    want = np.full(60, -0.0)
+    got = ga.array(want)
+    ga.add.at(got, ga.array(BINS), 0.0)
+    np.add.at(want, BINS, 0.0)
+    assert_same(got, want)

@@ -93,6 +93,11 @@ def test_histogram(dtype, bins):
         assert_same(ga.histogram(ga.array(values), bins)[0], np.histogram(values, bins)[0])
 
 
+def test_the_last_edge_may_be_nan():
+    values, edges = sample(LONG, "f8"), [0, 1, np.nan]
+    assert_same(ga.histogram(ga.array(values), edges)[0], np.histogram(values, edges)[0])
+
+
 # ---- Compaction ----
 
 
@@ -146,7 +151,9 @@ def test_rows_with_nan_infinities_and_zeros(name):
 def test_few_quantiles_are_selected_and_many_are_sorted(q):
     values = varied((2, 4100), "f8")
     with launching("ranks::pick", np.size(q) < 4):
-        assert_close(ga.quantile(ga.array(values), q, 1), np.quantile(values, q, 1), ulps=2)
+        got = ga.quantile(ga.array(values), q, 1)
+    assert_close(got, np.quantile(values, q, 1), ulps=2)
+    assert got.flags.c_contiguous
 
 
 def assert_partitioned(got, values, rank):

@@ -71,6 +71,13 @@ def test_one_bad_matrix_raises(place):
 
 
 @pytest.mark.standin
+@pytest.mark.parametrize("rows", [[[1, 2], [3, 6]], [[1, 3], [3, 9]], [[1, 5], [5, 25]]], ids=str)
+def test_proportional_rows_are_singular(rows):
+    with pytest.raises(np.linalg.LinAlgError):
+        call("inv", np.array([rows, rows], float))
+
+
+@pytest.mark.standin
 @pytest.mark.parametrize("scale", [2.0**-1040, 1e-200, 1e200, 1e307])
 def test_each_matrix_has_its_own_scale(scale):
     a = np.round(definite((3, 3, 3), "f8") * 16) / 16

@@ -59,7 +59,7 @@ GA_INLINE void count(const ga_template_call &call) {
     }
     __syncthreads();
     visit_all<THREADS>((const T *)call.arrays[0], begin, end, [&](T value) {
-        if (HAS_EDGES ? low <= value && value <= high : (uint64)value < (uint64)bins) {
+        if (HAS_EDGES ? low <= value && !(value > high) : (uint64)value < (uint64)bins) {
             int bin = (int)value;
             if constexpr (HAS_EDGES) {
                 /* Among equal bins, the guess is nearly always right. */

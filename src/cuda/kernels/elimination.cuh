@@ -33,12 +33,13 @@ GA_INLINE void exchange_if(bool is_wanted, Matrix<W, ROWS, COLUMNS> &a, int row,
     }
 }
 
+/* The product is rounded, which mostly undoes the factor's error: proportional rows cancel. */
 template <class W, int ROWS, int COLUMNS>
 GA_INLINE void add_multiple(Matrix<W, ROWS, COLUMNS> &a, int row, W factor, int other, int first) {
     GA_UNROLL
     for (int column = 0; column < COLUMNS; column++) {
         if (column >= first) {
-            a.at[row][column] = fused(factor, a.at[other][column], a.at[row][column]);
+            a.at[row][column] = a.at[row][column] + factor * a.at[other][column];
         }
     }
 }
