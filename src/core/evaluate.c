@@ -107,6 +107,10 @@ ga_status ga_finish_launches(ga_device *device) {
 
 ga_status ga_launch(ga_device *device, ga_reason reason) {
     ga_planner *planner = device->graph->planner;
+    if (planner->is_stuck) {
+        return GA_FAIL(GA_DEVICE_ERROR,
+                       "an expression could not be planned, which is a fault in gpuarr");
+    }
     bool is_in_place = writes_in_place(planner);
     ga_status status = find_buffers(device);
     if (status == GA_OK) {

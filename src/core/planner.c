@@ -7,7 +7,8 @@
 #define MIN_ROWS 128
 #define MAX_ROW_SIZE 65536
 
-/* Where to cut a root that is too much for one plan. A root whose operands are all leaves fits. */
+/* Where to cut a root that is too much for one plan. A root whose operands are all leaves fits,
+ * if it is alone. */
 static ga_node *heaviest_operand(const ga_planner *planner, const ga_node *root) {
     ga_node *heaviest = NULL;
     for (int i = 0; i < root->operand_count; i++) {
@@ -24,6 +25,7 @@ void ga_start_launches(ga_planner *planner) {
     planner->draft_count = 0;
     planner->result_count = 0;
     planner->spared_count = 0;
+    planner->is_stuck = false;
 }
 
 void ga_keep_plan(ga_planner *planner) {
@@ -88,11 +90,11 @@ static bool lower_in_best_form(ga_planner *planner, const ga_request *request) {
 }
 
 /* What to compute first, for a root that could not be lowered. */
-static ga_node *obstacle(const ga_planner *planner, const ga_node *root) {
-    if (planner->needed != NULL) {
-        return planner->needed;
-    }
-    return planner->unrolled != NULL ? planner->unrolled : heaviest_operand(planner, root);
+static ga_node *obstacle(ga_planner *planner, const ga_node *root) {
+    ga_node *found = planner->needed != NULL ? planner->needed : planner->unrolled;
+    found = found != NULL ? found : heaviest_operand(planner, root);
+    planner->is_stuck = found == NULL;
+    return found;
 }
 
 /* Parts follow the root's axes, so a sample's other outputs are left out. */
@@ -160,8 +162,9 @@ static ga_node *try_to_plan(ga_planner *planner, ga_request *request, bool *must
         ga_keep_plan(planner);
         (void)ga_evict_racers(planner);
     } else if (!ga_plan_parts(planner)) {
-        request->alone = planner->result_count > 1;
-        *must_repeat = request->alone;
+        /* Even a companion that is no result may have left its cuts. */
+        *must_repeat = !request->alone;
+        request->alone = true;
         return obstacle(planner, request->root);
     }
     request->stores_all = has_spared_in_vain(planner);

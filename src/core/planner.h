@@ -100,6 +100,7 @@ typedef struct ga_planner {
     int draft_count; /* they are launched from the last to the first */
     int unfinished;  /* of those, after a failure among launches that write in place */
     ga_reason reason;
+    bool is_stuck; /* planning has failed and named no node, so the drafts must not run */
 
     /* Nodes with this mark count as computed. */
     uint64_t rehearsal_mark;

@@ -117,3 +117,17 @@ def test_an_array_may_be_assigned_its_own_roll():
             a[...] = xp.roll(a, shift, shift % 2)
 
     assert cost_of(body, *whole_numbers(1, SHAPE)).peak_bytes <= GRID_BYTES
+
+
+def test_a_roll_is_computed_though_a_value_beside_it_has_too_many_parts():
+    def body(xp, first, second):
+        counts = xp.arange(4800).reshape((3, 40, 40))
+        joined = xp.concatenate([counts[..., :0], first[-1, :36:-1, :, None], counts], 2)
+        padded = xp.pad(joined % second[-1, 4:1:-1, :, None], [(0, 2), (0, 2), (3, 3)])
+        x = xp.roll(padded[:, 40::-2, 3:47], 0, 0)
+        for _ in range(7):
+            x = xp.roll(x, 3, 1) + xp.roll(x, -3, -1) + xp.roll(x, 2, 0)
+        return x
+
+    first, second = whole_numbers(2, (3, 40, 40), "i2")
+    cost_of(body, first, second | 1)

@@ -248,4 +248,5 @@ class Boxes(Placed):
         else:
             sizes = [size for size in (1, 2, 4, 8) if shape[-1] * array.itemsize % size == 0]
             dtype = f"{self.random.choice('iu')}{self.random.choice(sizes)}"
+        require(array.view(dtype).flags.aligned)
         self.focus = self.define(f"{name}.view('{dtype}')")

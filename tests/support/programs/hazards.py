@@ -131,6 +131,13 @@ class Hazards(Selections):
         if self.chance(0.3):
             name = self.focus = self.define(self.condition(shape) + ".copy()")
         outside = self.define(f"{self.random.choice(['share', 'alias'])}({name})", "h")
+        try:
+            self.use_beside(outside, name, shape)
+        finally:
+            # An array cannot be shared while it has an alias.
+            self.emit(f"del {outside}")
+
+    def use_beside(self, outside, name, shape):
         selected = f"{self.shaped(shape)}[{name}]" if self.kind(name) == "b" else None
         for _ in range(self.random.randint(1, 2)):
             if selected:
@@ -141,5 +148,3 @@ class Hazards(Selections):
                 self.write_box(name, whole(shape) if self.chance(0.5) else self.box(shape))
             self.define(f"{outside}.copy()", "h")
             self.emit(f"{outside}{key(self.box(shape)) or '[...]'} = {self.chance(0.5)}")
-        # An array cannot be shared while it has an alias.
-        self.emit(f"del {outside}")
