@@ -57,6 +57,7 @@ class Placed(Program):
         require(array.dtype.kind in "iu" and array.flags.c_contiguous)
         word = self.random.choice([size for size in (1, 2, 4, 8) if array.nbytes % size == 0])
         words = f"{name}.reshape(-1).view('u{word}')"
+        require(self.value(words).flags.aligned)
         self.repeat(f"{words}[i * 5 % {array.nbytes // word}] += xp.uint8(i)")
 
     def compose(self):
