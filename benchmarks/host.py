@@ -71,8 +71,12 @@ def host_costs(device):
     for statement in ("a[1:-1]", "m[3, :7]", "m.T"):
         yield f"the view `{statement}`", microseconds(statement, names), 0.25
     # The assignment would make a local name of `a`.
-    launching = microseconds("c = a; c += b; ga.evaluate(c)", names)
-    yield "`a += b`, and launching it", launching, None
+    statement = "c = a; c += b; ga.evaluate(c)"
+    yield "`a += b`, and launching it in a batch", microseconds(statement, names), None
+    usual = _core.set_budgets(batch_size=1)
+    launching = microseconds(statement, names)
+    _core.set_budgets(**usual)
+    yield "the same, by itself", launching, None
     if device.kind == "cuda":
         driver = driver_launch(device)
         yield "of that, the driver's launch", driver, None

@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuarr import _core
-from gpuarr._compose._dtypes import FLOAT64, INT64
-from gpuarr._compose._gathering import numbered, scatter
+from gpuarr._compose._dtypes import FLOAT64, INT64, accumulator
+from gpuarr._compose._gathering import scatter
 from gpuarr._compose._operands import cast
 from gpuarr._core import ndarray
+from gpuarr._indexing._block_counts import MOST_SUMS, add_limbs, suits_blocks
 from gpuarr._joining._concatenating import stack
 from gpuarr._ufuncs import signbit, trunc
 
@@ -56,17 +57,23 @@ def limbs_for(target: ndarray, values: ndarray, terms: int) -> Limbs | None:
     return Limbs(top, bits, number) if fits else None
 
 
+def _limb(values: ndarray, scale: float, bits: int) -> ndarray:
+    scaled = cast(values, FLOAT64) * scale
+    return cast(scaled - trunc(scaled * 2.0**-bits) * 2.0**bits, INT64)
+
+
 def totals_at(
     shape: tuple[int, ...], indices: Sequence[ndarray], values: ndarray, limbs: Limbs
 ) -> ndarray:
     """The float64 sums of the values at each element. There is an index for each axis."""
-    device, scales = values.device, limbs.scales()
-    scaled = cast(values, FLOAT64)[..., None] * _core.asarray(np.array(scales), device=device)
-    pieces = cast(scaled - trunc(scaled * 2.0**-limbs.bits) * 2.0**limbs.bits, INT64)
-    del scaled
-    # Neighbouring threads take the limbs of one value, and so update one sector together.
-    table = _core.full((*shape, limbs.number), 0, INT64, "C", device)
-    places = [*(index[..., None] for index in indices), numbered((limbs.number,), device)]
-    scatter(table, places, pieces, combine="add")
-    parts = [table[..., k] / scale for k, scale in enumerate(scales)]
+    scales = limbs.scales()
+    table = _core.full((limbs.number, *shape), 0, INT64, "C", values.device)
+    is_plain = len(indices) == 1 and indices[0].shape == values.shape
+    if is_plain and suits_blocks(values) and table.size <= MOST_SUMS:
+        weights = cast(values, accumulator(values.dtype))
+        add_limbs(table, cast(indices[0], INT64), weights, limbs.bits, limbs.top)
+    else:
+        for row, scale in enumerate(scales):
+            scatter(table[row, ...], indices, _limb(values, scale, limbs.bits), combine="add")
+    parts = [table[row, ...] / scale for row, scale in enumerate(scales)]
     return sum(parts[1:], parts[0])

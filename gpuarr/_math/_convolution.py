@@ -58,18 +58,19 @@ def _tiled_sums(signal: ndarray, kernel: ndarray, first: int, count: int) -> nda
     tiles = divided_up(count, _THREADS * _RUN)
     wanted = _BLOCKS_PER_MULTIPROCESSOR * multiprocessors(signal) // tiles
     share = share_of(kernel.size, wanted, _SLAB)
+    parts = divided_up(kernel.size, share)
     sums = _core.empty(
-        (divided_up(kernel.size, share), count), accumulator(wide), "C", signal.device
+        (parts, count) if parts > 1 else count, accumulator(wide), "C", signal.device
     )
     launch(
         "windows::correlate",
-        (tiles * len(sums), _THREADS),
+        (tiles * parts, _THREADS),
         [cast(signal, sums.dtype), cast(kernel, sums.dtype)],
         [sums],
         (_RUN, _SLAB),
         (signal.size, kernel.size, count, share, first),
     )
-    return cast(sums.sum(0, sums.dtype), signal.dtype)
+    return cast(sums.sum(0, sums.dtype) if parts > 1 else sums, signal.dtype)
 
 
 def _suits_tiles(signal: ndarray, taps: int, count: int) -> bool:

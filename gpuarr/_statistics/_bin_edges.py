@@ -19,7 +19,7 @@ from gpuarr._core import ndarray
 from gpuarr._indexing._nonzero import kept
 from gpuarr._joining._concatenating import stack
 from gpuarr._runtime._warnings import warn
-from gpuarr._statistics._counting import bin_numbers, tally
+from gpuarr._statistics._counting import bin_numbers, least_and_greatest, tally
 from gpuarr._statistics._quantiles import percentile
 from gpuarr._views._reshaping import ndim
 
@@ -37,7 +37,7 @@ def extremes(values: ndarray, limits: Limits = None) -> NDArray[Any]:
     """The smallest and largest value. There are none if limits take their place."""
     if limits is not None or values.size == 0:
         return np.empty(0, values.dtype)
-    return stack([values.min(), values.max()]).get()
+    return least_and_greatest(values).get()
 
 
 def given_edges(bins: ArrayLike, values: ndarray) -> ndarray:

@@ -12,39 +12,21 @@ from numpy.typing import ArrayLike
 from gpuarr._compose._dtypes import INT64
 from gpuarr._compose._operands import cast, on_device, require_vector
 from gpuarr._compose._outputs import as_float64, check_cast
-from gpuarr._compose._templates import divided_up, launch, multiprocessors, packed, share_of
 from gpuarr._core import ndarray
 from gpuarr._creation._filled import ones, zeros
+from gpuarr._indexing._block_counts import MOST_COUNTS, counts_by_blocks, suits_blocks
 from gpuarr._indexing._repeats import fold_at
 from gpuarr._joining._concatenating import stack
 from gpuarr._searching._sorted import places
 
-# Of kernels/counting.cuh, whose counts have 32 bits.
-_MOST_BINS = 8192
-_THREADS = 512
-_BLOCKS_PER_MULTIPROCESSOR = 2
-_VALUES_AT_ONCE = 8 * _THREADS
-_FEWEST_VALUES = 2**16
 
-
-def _suits_blocks(values: ndarray, bins: int) -> bool:
-    return values.device.kind == "cuda" and 0 < bins <= _MOST_BINS and values.size >= _FEWEST_VALUES
-
-
-def _counts_by_blocks(values: ndarray, edges: ndarray | None, bins: int) -> ndarray:
-    counts = zeros(bins, np.int64, device=values.device)
-    blocks = _BLOCKS_PER_MULTIPROCESSOR * multiprocessors(values)
-    share = min(share_of(values.size, blocks, _VALUES_AT_ONCE), 2**31)
-    values = packed(values)
-    launch(
-        "counting::count",
-        (divided_up(values.size, share), _THREADS),
-        [values, values if edges is None else edges],
-        [counts],
-        (_MOST_BINS, edges is not None),
-        (values.size, share, bins),
-    )
-    return counts
+def least_and_greatest(values: ndarray) -> ndarray:
+    """Both from one pass."""
+    # Reductions share a launch if they share a pending value, which no name may hold.
+    shared = values + values.dtype.type(0) if values.dtype.kind in "biu" else +values
+    ends = [shared.min(), shared.max()]
+    del shared
+    return stack(ends)
 
 
 def bin_numbers(edges: ndarray, values: ndarray) -> ndarray:
@@ -66,8 +48,8 @@ def tally_between(edges: ndarray, values: ndarray, weights: ndarray | None) -> n
     """The `tally` of the values in each bin that has two edges."""
     dtype = np.promote_types(edges.dtype, values.dtype)
     is_plain = weights is None and dtype.kind in "iuf" and dtype != np.float16
-    if is_plain and _suits_blocks(values, edges.size - 1):
-        return _counts_by_blocks(cast(values, dtype), cast(edges, dtype), edges.size - 1)
+    if is_plain and suits_blocks(values) and 0 < edges.size - 1 <= MOST_COUNTS:
+        return counts_by_blocks(cast(values, dtype), cast(edges, dtype), edges.size - 1)
     return tally([bin_numbers(edges, values)], (edges.size + 1,), weights)[1:-1]
 
 
@@ -93,10 +75,10 @@ def bincount(
         return zeros(length, np.int64, device=given.device)
     numbers = cast(given, INT64)
     amounts = None if weights is None else real_weights(weights, numbers)
-    smallest, largest = stack([numbers.min(), numbers.max()]).tolist()
+    smallest, largest = least_and_greatest(numbers).tolist()
     if smallest < 0:
         raise ValueError(f"x must have no negative elements, but has {smallest}")
     bins = max(length, largest + 1)
-    if amounts is None and given.dtype.kind != "b" and _suits_blocks(given, bins):
-        return _counts_by_blocks(given, None, bins)
+    if amounts is None and given.dtype.kind != "b" and suits_blocks(given) and bins <= MOST_COUNTS:
+        return counts_by_blocks(given, None, bins)
     return tally([numbers], (bins,), amounts)

@@ -19,11 +19,15 @@ def sorts(profile):
 
 
 @pytest.mark.parametrize("decades", [0, 1, 30])
-def test_each_bin_is_exact_at_its_own_scale(decades):
-    weights = sample(COUNT, "f8") * 10.0 ** (decades * (BINS % 3 - 1))
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_each_bin_is_exact_at_its_own_scale(decades, repeats):
+    bins = BINS.repeat(repeats)
+    weights = sample(bins.size, "f8") * 10.0 ** (decades * (bins % 3 - 1))
     with ga.profile() as profile:
-        got = ga.bincount(ga.array(BINS), ga.array(weights)).get()
-    want = np.array([math.fsum(weights[number == BINS]) for number in range(50)])
+        got = ga.bincount(ga.array(bins), ga.array(weights)).get()
+    want = np.array([math.fsum(weights[number == bins]) for number in range(50)])
+    is_by_blocks = "counting::weigh" in [launch.name for launch in profile.launches]
+    assert is_by_blocks == (repeats > 1 and ga.default_device().kind == "cuda")
     assert sorts(profile) == 0
     assert (abs(got - want) <= 2 * np.spacing(abs(want))).all()
 
@@ -79,4 +83,14 @@ def test_a_negative_zero_changes_only_where_something_is_added():
     got = ga.array(want)
     ga.add.at(got, ga.array(BINS), 0.0)
     np.add.at(want, BINS, 0.0)
+    assert_same(got, want)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "c8"])
+def test_narrow_weights_at_negative_indices(dtype):
+    indices = BINS.repeat(3).astype("i1") - 25
+    values = (sample(indices.size, "i8") % 3 - 1).astype(dtype)
+    got, want = ga.zeros(50, dtype), np.zeros(50, dtype)
+    ga.add.at(got, ga.array(indices), ga.array(values))
+    np.add.at(want, indices, values)
     assert_same(got, want)

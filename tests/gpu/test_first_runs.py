@@ -231,6 +231,7 @@ def test_warm_leaves_nothing_to_wait_for(tmp_path):
         x = ga.random.default_rng(0).gamma(2.0, size=100_000)
         ga.wait([ga.sort(x), x.argsort(), x.cumsum(), x[x > 1], ga.arcsinh(x * 1j).sum()])
         ga.wait([ga.histogram(x), ga.bincount(x.astype(int)), ga.convolve(x, x[:99]), x.nonzero()])
+        ga.wait(ga.bincount(x.astype(int), x))
         for y in x, ga.wait(x.astype("f4")):
             ga.wait([ga.median(y), ga.partition(y, 9), y[x > 1]])
         assert ga.stats()["compile_waits"] == 0

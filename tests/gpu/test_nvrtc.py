@@ -170,6 +170,7 @@ def test_the_templates(architecture):
     instances = [
         "counting::count<float32, 512, 8192, true>",
         "counting::count<uint8, 512, 8192, false>",
+        "counting::weigh<float32, 512, 4096>",
         "dealing::compact<complex128, 256, false>",
         "dealing::partition<uint16, 256, true, true, true>",
         "ranks::pick<uint8, 512, false, false, 8, 8>",

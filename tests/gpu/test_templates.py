@@ -93,6 +93,14 @@ def test_histogram(dtype, bins):
         assert_same(ga.histogram(ga.array(values), bins)[0], np.histogram(values, bins)[0])
 
 
+@pytest.mark.parametrize("dtype", ["f8", "i8"])
+def test_the_range_of_a_histogram_takes_one_pass(dtype):
+    values = ga.wait(ga.array(sample(LONG, dtype)))
+    with ga.profile() as profile:
+        ga.histogram_bin_edges(values)
+    assert sum(launch.bytes for launch in profile.launches) < 1.1 * values.nbytes
+
+
 def test_the_last_edge_may_be_nan():
     values, edges = sample(LONG, "f8"), [0, 1, np.nan]
     assert_same(ga.histogram(ga.array(values), edges)[0], np.histogram(values, edges)[0])

@@ -29,7 +29,7 @@ def test_elimination(side, dtype):
     a = regular((COUNT, side, side), dtype)
     assert_like_numpy("inv", a)
     assert_like_numpy("solve", a, sample(side, dtype))
-    assert_like_numpy("slogdet", a)
+    assert_like_numpy("slogdet", 3 * a)
     assert_like_numpy("cholesky", definite(a.shape, dtype))
 
 
@@ -59,9 +59,9 @@ def test_stacks_broadcast_and_need_not_be_contiguous():
 
 
 @pytest.mark.standin
-@pytest.mark.parametrize("place", [0, COUNT - 1])
-def test_one_bad_matrix_raises(place):
-    a = definite((COUNT, 3, 3), "f8")
+@pytest.mark.parametrize(("place", "dtype"), [(0, "f8"), (COUNT - 1, "c16")])
+def test_one_bad_matrix_raises(place, dtype):
+    a = definite((COUNT, 3, 3), dtype)
     a[place] = [[4, 4, 2], [4, 4, 2], [2, 2, 3]]
     for name in "inv", "cholesky":
         with pytest.raises(np.linalg.LinAlgError):

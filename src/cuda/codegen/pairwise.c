@@ -21,6 +21,7 @@
 #define MAX_TILE_UNROLL 4
 /* Tiles that are emptier than this waste more than they save. */
 #define MAX_TILE_WASTE 16
+#define MAX_SHALLOW_TILE_WASTE 6 /* with one slab of the least depth */
 #define TILES_PER_MULTIPROCESSOR 2
 #define MIN_SLABS_PER_BLOCK 4
 
@@ -77,7 +78,8 @@ static double tile_fill(const ga_plan *plan, int first, int second) {
 
 /* Neighbouring threads take columns, so those run along the first store. */
 static bool choose_tile_axes(const ga_plan *plan, int *row_axis, int *column_axis) {
-    double best = 1.0 / MAX_TILE_WASTE;
+    bool is_shallow = ga_plan_inner_size(plan) <= MIN_DEPTH;
+    double best = 1.0 / (is_shallow ? MAX_SHALLOW_TILE_WASTE : MAX_TILE_WASTE);
     bool found = false;
     for (int first = 0; first < plan->outer_dims; first++) {
         for (int second = first + 1; second < plan->outer_dims; second++) {

@@ -64,6 +64,16 @@ GA_INLINE T conjugate(T z) {
     return z;
 }
 
+/* Not T{x}: as an arm of a conditional, NVRTC leaves the imaginary part of that unset. */
+template <class T>
+GA_INLINE T from_real(float64 x) {
+    if constexpr (is_complex<T>) {
+        return {x, 0};
+    } else {
+        return x;
+    }
+}
+
 GA_INLINE float64 real_part(float64 x) {
     return x;
 }

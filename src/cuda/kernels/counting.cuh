@@ -8,16 +8,16 @@
 namespace ga::counting {
 
 /* Visits a stretch of an array with a whole block, several loads at a time. */
-template <int THREADS, class T, class Visit>
-GA_INLINE void visit_all(const T *values, int64 begin, int64 end, Visit visit) {
+template <int THREADS, class Read, class Visit>
+GA_INLINE void visit_all(Read read, int64 begin, int64 end, Visit visit) {
     constexpr int LOADS = 8;
     int64 index = begin + threadIdx.x;
     GA_ROLLED
     for (; index + (LOADS - 1) * THREADS < end; index += LOADS * THREADS) {
-        T loaded[LOADS];
+        decltype(read(0)) loaded[LOADS];
         GA_UNROLL
         for (int i = 0; i < LOADS; i++) {
-            loaded[i] = values[index + i * THREADS];
+            loaded[i] = read(index + i * THREADS);
         }
         GA_UNROLL
         for (int i = 0; i < LOADS; i++) {
@@ -26,7 +26,7 @@ GA_INLINE void visit_all(const T *values, int64 begin, int64 end, Visit visit) {
     }
     GA_ROLLED
     for (; index < end; index += THREADS) {
-        visit(values[index]);
+        visit(read(index));
     }
 }
 
@@ -58,7 +58,8 @@ GA_INLINE void count(const ga_template_call &call) {
         counts[bin] = 0;
     }
     __syncthreads();
-    visit_all<THREADS>((const T *)call.arrays[0], begin, end, [&](T value) {
+    const auto read = [&](int64 index) { return ((const T *)call.arrays[0])[index]; };
+    visit_all<THREADS>(read, begin, end, [&](T value) {
         if (HAS_EDGES ? low <= value && !(value > high) : (uint64)value < (uint64)bins) {
             int bin = (int)value;
             if constexpr (HAS_EDGES) {
@@ -75,6 +76,55 @@ GA_INLINE void count(const ga_template_call &call) {
     for (int bin = threadIdx.x; bin < bins; bin += THREADS) {
         if (counts[bin] != 0) {
             atomicAdd((uint64 *)call.arrays[2] + bin, (uint64)counts[bin]);
+        }
+    }
+}
+
+/* Adds to a 64-bit total by its halves, since shared memory has atomics of 32 bits only. */
+GA_INLINE void add_by_halves(uint32 &low, uint32 &high, uint64 amount) {
+    const uint32 before = atomicAdd(&low, (uint32)amount);
+    atomicAdd(&high, (uint32)(amount >> 32) + (before + (uint32)amount < before));
+}
+
+struct Weighed {
+    int64 bin;
+    float64 weight;
+};
+
+/* Sums weights by bin, as limbs: see _exact_sums.py.
+ * Arrays: the weights; their bins; the table to add to, a row for each limb.
+ * Numbers: how many weights there are, how many of them a block takes, and how many bins; how many
+ * limbs, their bits, and the exponent of the inverse of the first one's unit. */
+template <class T, int THREADS, int MOST_TOTALS>
+GA_INLINE void weigh(const ga_template_call &call) {
+    __shared__ uint32 lows[MOST_TOTALS];
+    __shared__ uint32 highs[MOST_TOTALS];
+    const int bins = (int)call.numbers[2];
+    const int totals = bins * (int)call.numbers[3];
+    const float64 step = ldexp(1.0, (int)call.numbers[4]);
+    const float64 scale = ldexp(1.0, (int)call.numbers[5]);
+    const int64 begin = blockIdx.x * call.numbers[1];
+    const int64 end = min(begin + call.numbers[1], call.numbers[0]);
+    for (int i = threadIdx.x; i < totals; i += THREADS) {
+        lows[i] = highs[i] = 0;
+    }
+    __syncthreads();
+    const auto read = [&](int64 index) {
+        return Weighed{((const int64 *)call.arrays[1])[index], ((const T *)call.arrays[0])[index]};
+    };
+    visit_all<THREADS>(read, begin, end, [&](Weighed item) {
+        float64 rest = item.weight * scale;
+        GA_ROLLED
+        for (uint64 place = item.bin; rest != 0 && place < (uint64)totals; place += bins) {
+            const int64 limb = (int64)rest;
+            add_by_halves(lows[place], highs[place], limb);
+            rest = (rest - (float64)limb) * step;
+        }
+    });
+    __syncthreads();
+    for (int i = threadIdx.x; i < totals; i += THREADS) {
+        if (const uint64 total = (uint64)highs[i] << 32 | lows[i]; total != 0) {
+            atomicAdd((uint64 *)call.arrays[2] + i, total);
         }
     }
 }

@@ -8,7 +8,7 @@ namespace ga::elimination {
 
 using namespace matrices;
 
-constexpr int UNROLLED_BYTES = 640;
+constexpr int UNROLLED_BYTES = 1024;
 
 /* Bits of a call's outcome. */
 enum {
@@ -123,7 +123,7 @@ GA_INLINE void slogdet(const ga_template_call &call) {
     stack.load((const T *)call.arrays[0], a);
     const bool is_finite = a.is_finite();
     const int exchanges = eliminate<UNROLL>(a, unused);
-    W sign = {(float64)exchanges};
+    W sign = from_real<W>(exchanges);
     float64 logarithm = 0;
     GA_UNROLL_BY(UNROLL)
     for (int i = 0; i < N; i++) {
@@ -133,7 +133,7 @@ GA_INLINE void slogdet(const ga_template_call &call) {
     }
     if (!is_finite || exchanges == 0) {
         logarithm = log(is_finite ? 0.0 : -1.0);
-        sign = is_finite ? W{} : W{} * logarithm;
+        sign = from_real<W>(0) * (is_finite ? 1 : logarithm);
     }
     if (stack.has_own()) {
         ((W *)call.arrays[1])[stack.first + threadIdx.x] = sign;
@@ -163,7 +163,7 @@ GA_INLINE void cholesky(const ga_template_call &call) {
                 report(call.arrays[2], real_part(rest) <= 0 ? FAILED : 0);
                 root = sqrt(real_part(rest));
             }
-            a.at[row][column] = row > column ? rest / root : W{root};
+            a.at[row][column] = row > column ? rest / root : from_real<W>(root);
         }
     }
     stack.store((T *)call.arrays[1], a);

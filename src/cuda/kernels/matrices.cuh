@@ -54,7 +54,7 @@ struct Matrix {
     }
 
     GA_INLINE void become_identity() {
-        each([](W &element, int row, int column) { element = W{row == column ? 1.0 : 0.0}; });
+        each([](W &element, int row, int column) { element = from_real<W>(row == column); });
     }
 
     GA_INLINE bool is_finite() {

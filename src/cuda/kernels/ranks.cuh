@@ -127,7 +127,8 @@ GA_INLINE void pick(const ga_template_call &call) {
         }
         __syncthreads();
         const Bits *const values = (const Bits *)call.arrays[0] + row * length;
-        counting::visit_all<THREADS>(values, begin, min(begin + share, length), [&](Bits bits) {
+        const auto read = [&](int64 index) { return values[index]; };
+        counting::visit_all<THREADS>(read, begin, min(begin + share, length), [&](Bits bits) {
             const Key key = Keys::key(bits);
             if (const int first = counts_for(key); first >= 0) {
                 atomicAdd(&counts[first + (int)(key >> shift) % (uint32)DIGITS], 1U);

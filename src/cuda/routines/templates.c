@@ -67,6 +67,7 @@ static const ga_template common[] = {
     {"ranks::pick", GA_UINT32, 512, 4, {true, true, 1, 11}},
     {"counting::count", GA_FLOAT64, 512, 2, {8192, true}},
     {"counting::count", GA_INT64, 512, 2, {8192, false}},
+    {"counting::weigh", GA_FLOAT64, 512, 1, {4096}},
     {"windows::correlate", GA_FLOAT64, 128, 2, {9, 243}},
 };
 
@@ -100,6 +101,7 @@ static ga_status launch(ga_gpu *gpu, ga_routine_call *call) {
 
 static const ga_cuda_routine routines[] = {
     {"counting::count", 2, 1, HEAD + 2 + 3, launch},
+    {"counting::weigh", 2, 1, HEAD + 1 + 6, launch},
     {"dealing::partition", 2, 2, HEAD + 3 + 5, launch},
     {"elimination::cholesky", 1, 2, HEAD + 1 + 1, launch},
     {"elimination::slogdet", 1, 2, HEAD + 1 + 1, launch},
