@@ -158,7 +158,7 @@ class ReductionKernel(DeclaredKernel[_Settings, _Plan]):
 def _read_identity(identity: Any) -> Any:
     if identity is None:
         return ""
-    if not isinstance(identity, numbers.Real):
+    if not isinstance(identity, numbers.Real | np.bool):
         return identity
     text = str(identity).lower()
     return {"inf": "1.0 / 0.0", "-inf": "-1.0 / 0.0", "nan": "0.0 / 0.0"}.get(text, text)

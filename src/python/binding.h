@@ -269,6 +269,9 @@ void ga_py_drop(ga_array *array);
 /* Computes or warns of the results that were dropped unread. */
 int ga_py_attend_to_dropped(void);
 
+/* Lets go of those that wait to be computed, and so of their inputs' memory. */
+void ga_py_forget_dropped(void);
+
 /* Counts a timing event in or out. While there are any, dropped results are computed. */
 void ga_py_count_timing_event(int change);
 

@@ -121,6 +121,7 @@ static PyObject *memory_info(PyObject *Py_UNUSED(module), PyObject *id) {
 
 static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *id) {
     ga_device *device = device_with_id(id);
+    ga_py_forget_dropped();
     if (device == NULL || GA_CALL(ga_trim(device)) < 0) {
         return NULL;
     }

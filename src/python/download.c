@@ -94,6 +94,9 @@ int ga_py_download_into(PyObject *self, PyObject *out, NPY_CASTING rule) {
 }
 
 static PyObject *copy_host_input(PyObject *object, PyObject *out) {
+    if (PyArray_Check(object) && ga_py_await_flights((PyArrayObject *)object, false) < 0) {
+        return NULL;
+    }
     if (!ga_py_given(out)) {
         return PyArray_FromAny(object, NULL, 0, 0, NPY_ARRAY_ENSURECOPY | NPY_ARRAY_ENSUREARRAY,
                                NULL);
@@ -104,6 +107,7 @@ static PyObject *copy_host_input(PyObject *object, PyObject *out) {
     }
     ga_region region = ga_py_host_region(host);
     bool copied = check_out(out, &region, PyArray_DESCR(host), NPY_SAME_KIND_CASTING) == 0 &&
+                  ga_py_await_flights((PyArrayObject *)out, true) == 0 &&
                   PyArray_CopyInto((PyArrayObject *)out, host) == 0;
     Py_DECREF(host);
     return copied ? Py_NewRef(out) : NULL;

@@ -20,23 +20,38 @@ void ga_py_drop(ga_array *array) {
     }
 }
 
+/* An event may outlive its timing, so for its sake no call fails, least of all on another device.
+ */
+static int compute(const ga_array *array) {
+    int status = GA_CALL(ga_evaluate(array));
+    if (status < 0 && !is_keeping && PyErr_ExceptionMatches(PyExc_Exception)) {
+        PyErr_Clear();
+        return 0;
+    }
+    return status;
+}
+
 static int release_kept(bool computes) {
     int status = 0;
     while (kept != NULL) {
         ga_array *array = kept;
         kept = array->next_released;
         if (computes && status == 0 && !ga_py_is_capturing()) {
-            status = GA_CALL(ga_evaluate(array));
+            status = compute(array);
         }
         ga_array_release(array);
     }
     return status;
 }
 
+void ga_py_forget_dropped(void) {
+    (void)release_kept(false);
+}
+
 void ga_py_count_timing_event(int change) {
     timing_events += change;
     if (timing_events == 0 && keeping_threads == 0) {
-        (void)release_kept(false);
+        ga_py_forget_dropped();
     }
 }
 
@@ -56,9 +71,10 @@ int ga_py_attend_to_dropped(void) {
 
 static PyObject *keep_dropped_work(PyObject *Py_UNUSED(module), PyObject *enabled) {
     bool was_keeping = is_keeping;
+    int status = release_kept(true);
     is_keeping = enabled == Py_True;
     keeping_threads += is_keeping - was_keeping;
-    return release_kept(true) < 0 ? NULL : PyBool_FromLong(was_keeping);
+    return status < 0 ? NULL : PyBool_FromLong(was_keeping);
 }
 
 PyMethodDef ga_py_dropped_functions[] = {

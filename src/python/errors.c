@@ -51,6 +51,7 @@ bool ga_py_recover(bool *has_collected) {
     }
     *has_collected = true;
     PyGC_Collect();
+    ga_py_forget_dropped();
     ga_py_settle_loans();
     return true;
 }

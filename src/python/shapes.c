@@ -204,7 +204,7 @@ static PyObject *get_matrix_transpose(PyObject *self, void *Py_UNUSED(closure)) 
         PyErr_SetString(PyExc_ValueError, "matrix transpose with ndim < 2 is undefined");
         return NULL;
     }
-    int64_t axes[GA_MAX_DIMS];
+    int64_t axes[GA_MAX_DIMS] = {0};
     for (int axis = 0; axis < ndim; axis++) {
         axes[axis] = axis < ndim - 2 ? axis : 2 * ndim - 3 - axis;
     }

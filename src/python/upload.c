@@ -176,6 +176,10 @@ typedef struct {
 } devices_found;
 
 static int survey_item(PyObject *object, devices_found *found) {
+    /* NumPy is about to read it, to join it with the others. */
+    if (PyArray_Check(object) && ga_py_await_flights((PyArrayObject *)object, false) < 0) {
+        return -1;
+    }
     PyObject *array = on_any_device(object, true);
     if (array == NULL) {
         return -1;

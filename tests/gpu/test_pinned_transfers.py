@@ -467,3 +467,13 @@ def test_memory_behind_a_download_comes_back_when_it_runs_out():
             ga.asarray(ga.empty_pinned(9 << 20), blocking=False)
         standin.assert_clean()
     """)
+
+
+@pytest.mark.on_device
+def test_copies_of_host_data_wait_for_a_download():
+    out = start_download(ga.array(HOST))
+    ga.asnumpy(HOST + 1, out)
+    ga.synchronize()
+    assert_same(out, HOST + 1)
+    assert_same(ga.asnumpy(start_download(ga.array(HOST))), HOST)
+    assert_same(ga.asarray([start_download(ga.array(HOST))]), HOST[None])

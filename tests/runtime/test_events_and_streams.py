@@ -317,3 +317,19 @@ def test_ctrl_c_ends_a_wait_for_an_event():
         event.synchronize()
         assert event.done
     """)
+
+
+def test_what_is_dropped_under_an_event_makes_no_call_run_out_of_memory():
+    host = np.ones(100_000)
+    event = Stream.null.record()
+    ga.set_memory_limit(ga.stats()["bytes_in_use"] + 1.5 * host.nbytes)
+    try:
+        x = ga.array(host)
+        assert (x[:, None] + x).shape == (host.size,) * 2
+        assert_same(x[:3] + 1, host[:3] + 1)
+        y = x + 1
+        del x, y
+        assert_same(ga.array(host), host)
+    finally:
+        ga.set_memory_limit(None)
+        del event
