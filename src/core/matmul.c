@@ -7,8 +7,10 @@
 /* Up to this many products, a product with a vector is quicker fused than as a library call. */
 #define SMALL_PRODUCT (1 << 18)
 
-/* A library's tiles would be nearly empty with a depth and a side of at most this. */
+/* A library's tiles would be nearly empty with a depth and a side of at most this. But a fused
+ * product reads a wide right factor once for each row. */
 #define SHORT_SIDE 8
+#define FEW_ROWS 4
 
 typedef struct {
     const ga_array *left;
@@ -300,7 +302,8 @@ static bool is_better_fused(const product *job, int64_t size) {
         return true;
     }
     bool is_small = size < ga_budgets.product_terms / job->depth;
-    bool is_thin = job->depth <= SHORT_SIDE && ga_smaller(job->rows, job->columns) <= SHORT_SIDE;
+    bool is_thin =
+        job->depth <= SHORT_SIDE && (job->columns <= SHORT_SIDE || job->rows <= FEW_ROWS);
     if (!job->left->device->backend->prefers_library &&
         (is_small || is_thin || (job->rows == 1 && job->columns == 1))) {
         return true;

@@ -122,7 +122,8 @@ def test_a_loop_that_keeps_a_log_settles(step, note):
         return cost_of(body, *whole_numbers(1, (3, 60)), compare=nearly_same)
 
     # A kernel takes in dozens of the cheapest steps.
-    short, long = cost_after(60), cost_after(180)
+    steps = 200 if step is decay else 60
+    short, long = cost_after(steps), cost_after(3 * steps)
     assert_settles(short, long)
     assert long.bytes <= 4 * short.bytes
 

@@ -232,6 +232,10 @@ def test_warm_leaves_nothing_to_wait_for(tmp_path):
         ga.wait([ga.sort(x), x.argsort(), x.cumsum(), x[x > 1], ga.arcsinh(x * 1j).sum()])
         ga.wait([ga.histogram(x), ga.bincount(x.astype(int)), ga.convolve(x, x[:99]), x.nonzero()])
         ga.wait(ga.bincount(x.astype(int), x))
+        a, b = ga.wait([x[:90_000].reshape(-1, 3, 3), x.reshape(-1, 4, 4)])
+        ga.wait([ga.linalg.det(a), ga.linalg.eigvalsh(a), ga.linalg.eigh(a), ga.linalg.svd(a)])
+        for m in a, b:
+            ga.wait([ga.linalg.inv(m), ga.linalg.solve(m, m[..., :1])])
         for y in x, ga.wait(x.astype("f4")):
             ga.wait([ga.median(y), ga.partition(y, 9), y[x > 1]])
         assert ga.stats()["compile_waits"] == 0

@@ -56,7 +56,7 @@ def test_neighbours_are_read_from_aligned_words(dtype):
     source = source_of(got)
     width = 16 // host.itemsize
     assert {*map(int, re.findall(r", 1, (\d+)> input", source))} >= {width - 2, width - 1, 1, 2}
-    assert source.count(".follow(") >= 4
+    assert source.count(".follow_in_row(") >= 4
     assert ("BY_WORDS = true" in source) == (host.itemsize == 1)
     assert_same(got, narrow.shifted(np, plain(host)[14:]))
 

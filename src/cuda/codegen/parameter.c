@@ -46,8 +46,8 @@ static void write_facts(const ga_plan *plan, const ga_variant *variant, ga_text 
     for (int load = 0; load < plan->load_count; load++) {
         const ga_load_facts *facts = &variant->loads[load];
         if (facts->leader > 0) {
-            ga_append(text, "        input%d.follow(input%d, %d);\n", load, facts->leader - 1,
-                      facts->distance);
+            ga_append(text, "        input%d.follow%s(input%d, %d);\n", load,
+                      variant->is_broadcast ? "" : "_in_row", facts->leader - 1, facts->distance);
         }
         for (int axis = 0; facts->still_axes >> axis != 0; axis++) {
             if (facts->still_axes >> axis & 1) {

@@ -56,14 +56,21 @@ struct Access {
     int64 address;
     int64 strides[DIMS]; /* in elements */
 
-    /* After a sum of integers, the compiler would no longer know that the memory is global. */
     template <class Leader>
     GA_INLINE void follow(const Leader &leader, int distance) {
-        address = (int64)((const T *)leader.address + distance);
+        address = leader.address + distance * (int)sizeof(T);
         GA_UNROLL
         for (int axis = 0; axis < DIMS; axis++) {
             strides[axis] = leader.strides[axis];
         }
+    }
+
+    /* Only after a sum of pointers does the compiler merge a stencil's loads. An n-body sum is a
+     * tenth slower that way. */
+    template <class Leader>
+    GA_INLINE void follow_in_row(const Leader &leader, int distance) {
+        follow(leader, distance);
+        address = (int64)((const T *)leader.address + distance);
     }
 
     template <class At>

@@ -69,6 +69,15 @@ static const ga_template common[] = {
     {"counting::count", GA_INT64, 512, 2, {8192, false}},
     {"counting::weigh", GA_FLOAT64, 512, 1, {4096}},
     {"windows::correlate", GA_FLOAT64, 128, 2, {9, 243}},
+    /* The matrices of geometry. */
+    {"elimination::solve", GA_FLOAT64, 128, 2, {3, 1}},
+    {"elimination::solve", GA_FLOAT64, 128, 2, {3, 3}},
+    {"elimination::solve", GA_FLOAT64, 128, 2, {4, 1}},
+    {"elimination::solve", GA_FLOAT64, 128, 2, {4, 4}},
+    {"elimination::slogdet", GA_FLOAT64, 128, 1, {3}},
+    {"jacobi::eigh", GA_FLOAT64, 128, 2, {3, false}},
+    {"jacobi::eigh", GA_FLOAT64, 128, 2, {3, true}},
+    {"jacobi::svd", GA_FLOAT64, 128, 3, {3, 3, true}},
 };
 
 ga_status ga_request_common_templates(ga_device *device) {

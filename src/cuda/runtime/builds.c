@@ -12,7 +12,7 @@
 /* NVRTC gains little from more. */
 #define MOST_THREADS 8
 #define THREADS_KEPT_FROM_GUESSES 2
-#define MOST_QUEUED 64
+#define MOST_QUEUED 96
 #define STACK_BYTES (16 << 20)
 
 /* At the exit, plans' kernels are still started for this long, so that a short script which is run
