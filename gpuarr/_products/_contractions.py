@@ -30,7 +30,7 @@ def sum_of_products(left: ndarray, right: ndarray, axis: Axes) -> ndarray:
 
 
 def _is_thin(left: ndarray, right: ndarray, depth: int, side: int) -> bool:
-    """Whether a GPU would fuse the product, and folding an operand's axes might copy it."""
+    """Whether the product is short, on a GPU, and folding an operand's axes might copy it."""
     is_scattered = any(x.ndim > 2 and not x._c_contiguous for x in (left, right))
     fits = left.ndim + right.ndim <= _MOST_AXES
     return left.device.kind == "cuda" and max(depth, side) <= _SHORT_SIDE and is_scattered and fits

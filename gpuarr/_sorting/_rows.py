@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from gpuarr import _core
 from gpuarr._compose._gathering import gather_along
 from gpuarr._compose._operands import device_of
+from gpuarr._compose._templates import packed
 from gpuarr._core import ndarray
 
 # The longest row that one block sorts by itself.
@@ -34,9 +35,9 @@ def sort_rows(rows: ndarray, out: ndarray, descending: bool, *, indices: bool) -
     elif out._c_contiguous:
         _sort_on_gpu(rows, out, descending, indices)
     else:
-        packed = _core.empty(out.shape, out.dtype, "C", out.device)
-        _sort_on_gpu(rows, packed, descending, indices)
-        out[...] = packed
+        contiguous = _core.empty(out.shape, out.dtype, "C", out.device)
+        _sort_on_gpu(rows, contiguous, descending, indices)
+        out[...] = contiguous
 
 
 def order_by_keys(keys: Sequence[tuple[ndarray, bool]]) -> ndarray:
@@ -67,7 +68,7 @@ def _row_order(rows: ndarray, descending: bool) -> ndarray:
 
 
 def _sort_on_gpu(rows: ndarray, out: ndarray, descending: bool, indices: bool) -> None:
-    inputs = (rows if rows._c_contiguous else rows.copy(),)
+    inputs = (packed(rows),)
     options = (int(descending), int(indices))
     length = rows.shape[-1]
     if length <= BLOCK_LENGTH:

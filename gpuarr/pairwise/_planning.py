@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from gpuarr._compose._templates import divided_up
 from gpuarr._runtime._tables import format_bytes
 
 _MAX_PIECE = 2**25  # entries, which bounds the host memory that results pass through
@@ -33,10 +34,6 @@ def spans(start: int, stop: int, step: int) -> Iterator[slice]:
 
 def length_of(span: slice) -> int:
     return int(span.stop - span.start)
-
-
-def _divide_up(count: int, size: int) -> int:
-    return -(-count // size)
 
 
 @dataclass(frozen=True)
@@ -102,8 +99,8 @@ class Plan:
 
     def step_count(self) -> int:
         ranges = [span for _, span in self._column_ranges()]
-        tiles = sum(_divide_up(length_of(span), self.columns) for span in ranges)
-        return tiles * _divide_up(self.problem.length, self.stretch)
+        tiles = sum(divided_up(length_of(span), self.columns) for span in ranges)
+        return tiles * divided_up(self.problem.length, self.stretch)
 
     def _column_ranges(self) -> Iterator[tuple[slice, slice]]:
         for panel in spans(0, self.problem.rows, self.rows):
@@ -131,7 +128,7 @@ class Plan:
         entries = self.rows * self.columns
         if self._is_one_triangle and self.columns == self.rows:
             entries = self.rows * (self.rows + self.width) // 2
-        return entries + self.rows * _divide_up(self.columns, self.width) + self.columns
+        return entries + self.rows * divided_up(self.columns, self.width) + self.columns
 
     def peak_bytes(self) -> int:
         """A bound on a device's memory: sums and their doubts, and this and the next blocks."""
@@ -152,8 +149,8 @@ class Plan:
     def cost(self, step_bytes: int) -> float:
         """The bytes read, and the equivalent of each step and of waiting for the first block."""
         problem = self.problem
-        panels = _divide_up(problem.rows, self.rows)
-        blocks = _divide_up(problem.columns, self.columns)
+        panels = divided_up(problem.rows, self.rows)
+        blocks = divided_up(problem.columns, self.columns)
         is_split = self.stretch < problem.length
         if problem.symmetric:
             beyond = (panels - 1) * (problem.rows - self.rows * panels / 2)
@@ -163,7 +160,7 @@ class Plan:
             tiles = panels * blocks
             rows_read = problem.rows * (blocks if is_split else 1)
             rows_read += problem.columns * (panels if is_split or blocks > 1 else 1)
-        steps = tiles * _divide_up(problem.length, self.stretch)
+        steps = tiles * divided_up(problem.length, self.stretch)
         elements = rows_read * problem.length + self.block_rows * self.stretch / 4
         return elements * problem.raw_bytes + steps * step_bytes
 
@@ -181,7 +178,7 @@ def _largest(high: int, fits: Callable[[int], bool]) -> int:
 
 def _evened(total: int, size: int) -> int:
     """The smallest size that makes no more parts."""
-    return _divide_up(total, _divide_up(total, min(size, total)))
+    return divided_up(total, divided_up(total, min(size, total)))
 
 
 def _width(rows: int, columns: int) -> int:
@@ -206,7 +203,7 @@ def _split_rows(problem: Problem, limit: int, pieces: int) -> Plan | None:
     def plan(side: int, stretch: int = 0) -> Plan:
         rows = _evened(problem.rows, side)
         columns = _evened(problem.columns, side)
-        width = min(_width(rows, columns), _divide_up(columns, pieces))
+        width = min(_width(rows, columns), divided_up(columns, pieces))
         return Plan(problem, rows, columns, width, stretch, problem.length)
 
     def fits(side: int) -> bool:
@@ -223,7 +220,7 @@ def _split_rows(problem: Problem, limit: int, pieces: int) -> Plan | None:
     if stretch > _WIDTH:
         stretch -= stretch % 64  # aligned rows suit the matrix product
     chosen = plan(side, stretch)
-    per_task = _divide_up(_TASK_RATIO * _SUMS_BYTES * chosen.entries, stretch * element_bytes)
+    per_task = divided_up(_TASK_RATIO * _SUMS_BYTES * chosen.entries, stretch * element_bytes)
     return replace(chosen, task_length=min(problem.length, stretch * per_task))
 
 

@@ -1,11 +1,11 @@
 """ReductionKernel."""
 
 import pickle
-import shutil
 
 import numpy as np
 import pytest
-from support import FIXTURES, assert_close, assert_same, counted, run_python, sample
+from nvrtc_checks import check_with_real_compiler
+from support import FIXTURES, assert_close, assert_same, counted, sample
 
 import gpuarr as ga
 
@@ -248,20 +248,10 @@ def test_a_kernel_stored_in_format_1_runs():
 
 
 @pytest.mark.toolkit
-@pytest.mark.skipif(shutil.which("g++") is None, reason="needs the stand-in driver's compilers")
 def test_nvidias_compiler_takes_the_source(tmp_path):
     """The stand-in driver refuses NVIDIA's code, but only once it is compiled."""
     code = f"""
-        import ctypes
         import pytest
-        from standin.build import build
-        from cuda import pathfinder
-        try:
-            pathfinder.load_nvidia_dynamic_lib("nvrtc")
-        except pathfinder.DynamicLibNotFoundError:
-            raise SystemExit(77)
-        ctypes.CDLL(build() / "libcuda.so.1", ctypes.RTLD_GLOBAL)
-        import gpuarr as ga
 
         def attempt(kernel, *args):
             with pytest.raises(ga.DeviceError, match="cuModuleLoadData"):
@@ -275,8 +265,4 @@ def test_nvidias_compiler_takes_the_source(tmp_path):
         least = ga.ReductionKernel("T x", "T y", "x", "min(a, b)", "y = a", float("inf"))
         attempt(least, ga.empty((2, 3, 4)))
     """
-    variables = {"GPUARR_TEST_STANDIN": None, "GPUARR_DEVICE": "cuda", "GPUARR_CACHE_DIR": tmp_path}
-    done = run_python(code, variables)
-    if done.returncode == 77:
-        pytest.skip("needs NVRTC")
-    assert done.returncode == 0, done.stderr
+    check_with_real_compiler(code, tmp_path)

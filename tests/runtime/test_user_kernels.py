@@ -3,11 +3,11 @@
 import os
 import pickle
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from nvrtc_checks import check_with_real_compiler
 from support import DTYPES, FIXTURES, assert_close, assert_same, counted, run_python, sample
 
 import gpuarr as ga
@@ -611,20 +611,9 @@ def test_complex_functions():
 
 
 @pytest.mark.toolkit
-@pytest.mark.skipif(shutil.which("g++") is None, reason="needs the stand-in driver's compilers")
 def test_nvidias_compiler_describes_parameters(tmp_path):
     """The stand-in driver refuses NVIDIA's code, but by then the symbols are in the cache."""
     code = f"""
-        import ctypes
-        from standin.build import build
-        from cuda import pathfinder
-        try:
-            pathfinder.load_nvidia_dynamic_lib("nvrtc")
-        except pathfinder.DynamicLibNotFoundError:
-            raise SystemExit(77)
-        ctypes.CDLL(build() / "libcuda.so.1", ctypes.RTLD_GLOBAL)
-        import gpuarr as ga
-
         def attempt(function, *args):
             try:
                 function(*args)
@@ -641,11 +630,7 @@ def test_nvidias_compiler_describes_parameters(tmp_path):
             attempt(kernel, x, 1, x[0, :1])
             attempt(ga.ElementwiseKernel("T x, raw T r", "T z", operation), x.T, x)
     """
-    variables = {"GPUARR_TEST_STANDIN": None, "GPUARR_DEVICE": "cuda", "GPUARR_CACHE_DIR": tmp_path}
-    done = run_python(code, variables)
-    if done.returncode == 77:
-        pytest.skip("needs NVRTC")
-    assert done.returncode == 0, done.stderr
+    check_with_real_compiler(code, tmp_path)
     entries = [
         Path(top, name).read_bytes() for top, _, names in os.walk(tmp_path) for name in names
     ]

@@ -2,14 +2,28 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
-from support import SOURCE
+from support import SOURCE, run_python
 
 HEADER_FOLDERS = [SOURCE / "cuda" / "kernels", SOURCE / "core"]
+
+REAL_COMPILER_ON_STANDIN = """
+import ctypes
+from standin.build import build
+from cuda import pathfinder
+try:
+    pathfinder.load_nvidia_dynamic_lib("nvrtc")
+except pathfinder.DynamicLibNotFoundError:
+    raise SystemExit(77)
+ctypes.CDLL(build() / "libcuda.so.1", ctypes.RTLD_GLOBAL)
+import gpuarr as ga
+"""
 
 
 def find_libraries():
@@ -39,3 +53,14 @@ def assert_compiles(sources, architecture):
         assert done.returncode == 0, f"{library}: {done.stderr}"
         reports += [f"{library}, {name}:\n{log}" for name, log in json.loads(done.stdout).items()]
     assert not reports, "\n\n".join(reports)
+
+
+def check_with_real_compiler(code, cache):
+    """Runs code with NVIDIA's compiler and the stand-in driver, which refuses what that makes."""
+    if shutil.which("g++") is None:
+        pytest.skip("needs the stand-in driver's compilers")
+    variables = {"GPUARR_TEST_STANDIN": None, "GPUARR_DEVICE": "cuda", "GPUARR_CACHE_DIR": cache}
+    done = run_python(REAL_COMPILER_ON_STANDIN + textwrap.dedent(code), variables)
+    if done.returncode == 77:
+        pytest.skip("needs NVRTC")
+    assert done.returncode == 0, done.stderr

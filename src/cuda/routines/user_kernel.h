@@ -13,9 +13,8 @@ typedef struct {
     const char *source;
     const char *expression; /* the kernel's name in C++ */
     const char *label;      /* and in messages */
-    bool
-        is_elementwise; /* or a reduction: it may use the loops and numbers of kernels/user_*.cuh */
-    bool reads_files;   /* it may include files of the user's */
+    bool is_elementwise;    /* or a reduction: it may use kernels/user_*.cuh */
+    bool reads_files;       /* it may include files of the user's */
     int option_count;
     const char *options[GA_USER_MAX_OPTIONS];
 } ga_user_source;
