@@ -139,10 +139,18 @@ def rmse(xp, a, b):
     return xp.sqrt(xp.mean((a - b) ** 2))
 
 
-@program(many(1, 50_000, 2000, dtype="f4"))
-def softmax(xp, x):
-    e = xp.exp(x - xp.amax(x, axis=1, keepdims=True))
-    return e / xp.sum(e, axis=1, keepdims=True)
+def softmax(axis):
+    def run(xp, x):
+        e = xp.exp(x - xp.amax(x, axis=axis, keepdims=True))
+        return e / xp.sum(e, axis=axis, keepdims=True)
+
+    return run
+
+
+add("softmax", "program", many(1, 50_000, 2000, dtype="f4"), softmax(1))
+add("softmax_short_rows", "program", many(1, 10_000_000, 10, dtype="f4"), softmax(1))
+add("softmax_long_rows", "program", many(1, 200, 500_000, dtype="f4"), softmax(1))
+add("softmax_columns", "program", many(1, 50_000, 2000, dtype="f4"), softmax(0))
 
 
 @program(many(1, 50_000, 2000, dtype="f4"))
@@ -179,6 +187,14 @@ def gram_max_abs(xp, x, y):
 @program(many(2, 2048, 512, dtype="f4"), "pairwise", on_numpy=False)
 def gram_gaussian(xp, x, y):
     return xp.exp(-xp.sum((x[:, None, :] - y[None, :, :]) ** 2, axis=2) / 100.0)
+
+
+def density(xp, x, y):
+    return xp.sum(xp.exp(-xp.sum((x[:, None, :] - y[None, :, :]) ** 2, axis=2) / 0.02), axis=1)
+
+
+add("density_2d", "pairwise", many(2, 30_000, 2, dtype="f4"), density, on_numpy=False)
+add("density_3d", "pairwise", many(2, 30_000, 3, dtype="f4"), density, on_numpy=False)
 
 
 @program(many(2, 1000), "small", compilable=False)

@@ -1,4 +1,4 @@
-"""Counts and sums in few bins, which each block of a GPU keeps for itself: kernels/counting.cuh."""
+"""Counts and sums by bin on a GPU, whose blocks each keep their own if few: kernels/counting.cuh."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from gpuarr._compose._templates import divided_up, launch, multiprocessors, pack
 from gpuarr._core import ndarray
 
 MOST_COUNTS = 8192
-MOST_SUMS = 4096
+_MOST_SUMS = 4096
 
 _FEWEST_VALUES = 2**16
 _THREADS = 512
@@ -24,7 +24,7 @@ def _run(
     size, blocks = inputs[0].size, _BLOCKS_PER_MULTIPROCESSOR * multiprocessors(table)
     share = min(share_of(size, blocks, 8 * _THREADS), 2**31)  # a block's counts have 32 bits
     grid = divided_up(size, share), _THREADS
-    launch(name, grid, inputs, [table], constants, (size, share, table.shape[-1], *numbers))
+    launch(name, grid, inputs, [table], constants, (size, share, len(table), *numbers))
 
 
 def counts_by_blocks(values: ndarray, edges: ndarray | None, bins: int) -> ndarray:
@@ -35,6 +35,13 @@ def counts_by_blocks(values: ndarray, edges: ndarray | None, bins: int) -> ndarr
     return counts
 
 
-def add_limbs(table: ndarray, bins: ndarray, weights: ndarray, bits: int, top: int) -> None:
-    """Adds float32 or float64 weights to a table with a row for each of their limbs."""
-    _run("counting::weigh", [weights, bins], table, [MOST_SUMS], len(table), bits, bits - top)
+def sums_of_limbs(
+    bins: ndarray, count: int, weights: ndarray, top: int, bits: int, limbs: int
+) -> ndarray:
+    """The sums of float32 or float64 weights in so many bins, with a row for each limb."""
+    table = _core.full((count, limbs), 0, np.int64, "C", weights.device)
+    if table.size <= _MOST_SUMS:
+        _run("counting::weigh", [weights, bins], table, [_MOST_SUMS], limbs, bits, bits - top)
+    else:
+        _run("counting::spread", [weights, bins], table, [], limbs, bits, bits - top)
+    return table.T

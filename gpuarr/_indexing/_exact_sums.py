@@ -17,7 +17,7 @@ from gpuarr._compose._dtypes import FLOAT64, INT64, accumulator
 from gpuarr._compose._gathering import scatter
 from gpuarr._compose._operands import cast
 from gpuarr._core import ndarray
-from gpuarr._indexing._block_counts import MOST_SUMS, add_limbs, suits_blocks
+from gpuarr._indexing._block_counts import suits_blocks, sums_of_limbs
 from gpuarr._joining._concatenating import stack
 from gpuarr._ufuncs import signbit, trunc
 
@@ -67,12 +67,12 @@ def totals_at(
 ) -> ndarray:
     """The float64 sums of the values at each element. There is an index for each axis."""
     scales = limbs.scales()
-    table = _core.full((limbs.number, *shape), 0, INT64, "C", values.device)
     is_plain = len(indices) == 1 and indices[0].shape == values.shape
-    if is_plain and suits_blocks(values) and table.size <= MOST_SUMS:
+    if is_plain and suits_blocks(values):
         weights = cast(values, accumulator(values.dtype))
-        add_limbs(table, cast(indices[0], INT64), weights, limbs.bits, limbs.top)
+        table = sums_of_limbs(cast(indices[0], INT64), shape[0], weights, *limbs)
     else:
+        table = _core.full((limbs.number, *shape), 0, INT64, "C", values.device)
         for row, scale in enumerate(scales):
             scatter(table[row, ...], indices, _limb(values, scale, limbs.bits), combine="add")
     parts = [table[row, ...] / scale for row, scale in enumerate(scales)]

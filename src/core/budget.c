@@ -24,6 +24,7 @@ ga_budget_limits ga_budgets = {
     .orphan_bytes = 32 << 20,
     .general_launches = -1,
     .batch_size = 16,
+    .split_products = -1,
 };
 
 void ga_reset_tally(ga_graph *graph) {

@@ -33,6 +33,7 @@ typedef struct {
     ga_matrix left;
     ga_matrix right;
     int64_t result;
+    int64_t workspace; /* see `product_workspace`; 0 if there is none */
 } ga_product;
 
 #define GA_MAILBOX_BYTES 4096
@@ -65,6 +66,8 @@ typedef struct {
                               int64_t peer_address);
     ga_status (*run)(ga_device *device, const ga_plan *plan);
     ga_status (*multiply)(ga_device *device, const ga_product *product);
+    /* The bytes with which `multiply` would take a quicker way; 0 for none. May be NULL. */
+    int64_t (*product_workspace)(ga_device *device, const ga_product *product);
     /* The body of a routine: see scan.h. */
     ga_status (*scan)(struct ga_routine_call *call, const void *unused);
     /* The same: see select.h. NULL if a scan and a scatter are as quick. */

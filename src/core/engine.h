@@ -266,6 +266,8 @@ typedef struct {
      * negative, each takes what is quickest. */
     int64_t general_launches;
     int batch_size; /* the most launches that reach a GPU's driver together */
+    /* Whether a GPU's float32 products go to its tensor cores; if negative, where that pays. */
+    int split_products;
 } ga_budget_limits;
 
 extern ga_budget_limits ga_budgets;

@@ -252,6 +252,21 @@ static void fold_batch(ga_product *call) {
     }
 }
 
+/* A workspace that does not fit is done without. */
+static ga_status submit_to_device(ga_device *device, ga_product *call) {
+    const ga_backend *backend = device->backend;
+    int64_t bytes = backend->product_workspace ? backend->product_workspace(device, call) : 0;
+    ga_buffer *workspace = NULL;
+    ga_status status = bytes > 0 ? ga_buffer_new(device, bytes, &workspace) : GA_OK;
+    GA_TRY(status == GA_MEMORY_ERROR ? GA_OK : status);
+    call->workspace = workspace != NULL ? workspace->address : 0;
+    status = ga_submit(device, &(ga_task){GA_PRODUCT_TASK, GA_FOR_CALL, .product = call});
+    if (workspace != NULL) {
+        ga_buffer_release(workspace);
+    }
+    return status;
+}
+
 /* `arrays` receives the two operands and the result. */
 static ga_status call_library(const product *job, ga_array **arrays) {
     ga_device *device = job->left->device;
@@ -267,9 +282,9 @@ static ga_status call_library(const product *job, ga_array **arrays) {
                            : ga_allocate_array(&blueprint, &arrays[2]));
     call.result = address_of(job, arrays[2]);
     fold_batch(&call);
-    return ga_submit(device,
-                     &(ga_task){GA_PRODUCT_TASK, job->is_on_host ? GA_FOR_SMALL_WORK : GA_FOR_CALL,
-                                .product = &call});
+    return job->is_on_host
+               ? ga_submit(device, &(ga_task){GA_PRODUCT_TASK, GA_FOR_SMALL_WORK, .product = &call})
+               : submit_to_device(device, &call);
 }
 
 static ga_status run_library(const product *job, ga_array **result) {

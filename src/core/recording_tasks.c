@@ -91,9 +91,11 @@ static ga_status add_plan(ga_recording *recording, const ga_task *task) {
 
 static ga_status add_product(ga_recording *recording, const ga_task *task) {
     const ga_product *product = task->product;
-    ga_use uses[] = {
-        {product->left.address, false}, {product->right.address, false}, {product->result, true}};
-    return add_task(recording, task, 3, uses);
+    ga_use uses[] = {{product->left.address, false},
+                     {product->right.address, false},
+                     {product->result, true},
+                     {product->workspace, true}};
+    return add_task(recording, task, product->workspace != 0 ? 4 : 3, uses);
 }
 
 static ga_status add_routine(ga_recording *recording, const ga_task *task) {

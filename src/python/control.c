@@ -162,28 +162,28 @@ static PyObject *reset_counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
 }
 
 static PyObject *set_budgets(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
-    static char *names[] = {"fusion",          "cost",
-                            "leaves",          "constants",
-                            "reduction_depth", "orphan_bytes",
-                            "product_terms",   "small_size",
-                            "page_shift",      "general_launches",
-                            "batch_size",      NULL};
+    static char *names[] = {
+        "fusion",       "cost",           "leaves",     "constants",  "reduction_depth",
+        "orphan_bytes", "product_terms",  "small_size", "page_shift", "general_launches",
+        "batch_size",   "split_products", NULL};
     ga_budget_limits old = ga_budgets;
     ga_budget_limits wanted = old;
     int fusion = old.fusion;
     if (!PyArg_ParseTupleAndKeywords(
-            args, keywords, "|$piiiilllili", names, &fusion, &wanted.cost, &wanted.leaves,
+            args, keywords, "|$piiiilllilii", names, &fusion, &wanted.cost, &wanted.leaves,
             &wanted.constants, &wanted.reduction_depth, &wanted.orphan_bytes, &wanted.product_terms,
-            &wanted.small_size, &wanted.page_shift, &wanted.general_launches, &wanted.batch_size)) {
+            &wanted.small_size, &wanted.page_shift, &wanted.general_launches, &wanted.batch_size,
+            &wanted.split_products)) {
         return NULL;
     }
     wanted.fusion = fusion;
     ga_budgets = wanted;
-    return Py_BuildValue("{sOsisisisislslslsislsi}", names[0], old.fusion ? Py_True : Py_False,
+    return Py_BuildValue("{sOsisisisislslslsislsisi}", names[0], old.fusion ? Py_True : Py_False,
                          names[1], old.cost, names[2], old.leaves, names[3], old.constants,
                          names[4], old.reduction_depth, names[5], old.orphan_bytes, names[6],
                          old.product_terms, names[7], old.small_size, names[8], old.page_shift,
-                         names[9], old.general_launches, names[10], old.batch_size);
+                         names[9], old.general_launches, names[10], old.batch_size, names[11],
+                         old.split_products);
 }
 
 static PyObject *fail_allocations(PyObject *Py_UNUSED(module), PyObject *args) {

@@ -1,4 +1,4 @@
-/* Counting by bin. Each block keeps its own counts in shared memory. */
+/* Counting by bin. Where bins are few, each block keeps its own counts in shared memory. */
 #ifndef GA_KERNELS_COUNTING_CUH
 #define GA_KERNELS_COUNTING_CUH
 
@@ -92,7 +92,7 @@ struct Weighed {
 };
 
 /* Sums weights by bin, as limbs: see _exact_sums.py.
- * Arrays: the weights; their bins; the table to add to, a row for each limb.
+ * Arrays: the weights; their bins; the table to add to, a row of limbs for each bin.
  * Numbers: how many weights there are, how many of them a block takes, and how many bins; how many
  * limbs, their bits, and the exponent of the inverse of the first one's unit. */
 template <class T, int THREADS, int MOST_TOTALS>
@@ -124,9 +124,38 @@ GA_INLINE void weigh(const ga_template_call &call) {
     __syncthreads();
     for (int i = threadIdx.x; i < totals; i += THREADS) {
         if (const uint64 total = (uint64)highs[i] << 32 | lows[i]; total != 0) {
-            atomicAdd((uint64 *)call.arrays[2] + i, total);
+            atomicAdd((uint64 *)call.arrays[2] + i % bins * call.numbers[3] + i / bins, total);
         }
     }
+}
+
+/* The same for many bins, straight into the table. Neighbouring threads take the limbs of one
+ * weight, so that their atomics reach the cache as one request. */
+template <class T, int THREADS>
+GA_INLINE void spread(const ga_template_call &call) {
+    const uint64 bins = call.numbers[2];
+    const int limbs = (int)call.numbers[3];
+    const int bits = (int)call.numbers[4];
+    const int shift = 32 - __clz(limbs - 1);
+    const int limb = threadIdx.x & ((1 << shift) - 1);
+    const float64 step = ldexp(1.0, bits);
+    const float64 coarser = ldexp(1.0, (int)call.numbers[5] + (limb - 1) * bits);
+    const int64 begin = blockIdx.x * call.numbers[1];
+    const int64 end = min(begin + call.numbers[1], call.numbers[0]);
+    const auto read = [&](int64 task) {
+        return Weighed{((const int64 *)call.arrays[1])[task >> shift],
+                       ((const T *)call.arrays[0])[task >> shift]};
+    };
+    if (limb >= limbs) {
+        return;
+    }
+    visit_all<THREADS>(read, begin << shift, end << shift, [&](Weighed item) {
+        const float64 scaled = item.weight * coarser;
+        const int64 amount = (int64)((scaled - trunc(scaled)) * step);
+        if (amount != 0 && (uint64)item.bin < bins) {
+            atomicAdd((uint64 *)call.arrays[2] + item.bin * limbs + limb, (uint64)amount);
+        }
+    });
 }
 
 } // namespace ga::counting

@@ -3,7 +3,7 @@
 #define GA_KERNELS_TEMPLATE_CALL_H
 
 #define GA_TEMPLATE_ARRAYS 6
-#define GA_TEMPLATE_NUMBERS 6
+#define GA_TEMPLATE_NUMBERS 12
 
 /* The compiler knows that a pointer in a kernel's parameter is not to shared memory. */
 #ifdef __CUDACC__
@@ -13,8 +13,17 @@ typedef long long ga_address;
 #endif
 
 typedef struct {
-    ga_address arrays[GA_TEMPLATE_ARRAYS]; /* all contiguous: the inputs, and then the outputs */
+    ga_address arrays[GA_TEMPLATE_ARRAYS]; /* the inputs, and then the outputs */
     long long numbers[GA_TEMPLATE_NUMBERS];
 } ga_template_call;
+
+#ifdef __CUDACC__
+/* For naming them in one declaration. */
+template <int COUNT>
+__device__ __forceinline__ auto leading_numbers(const ga_template_call &call) -> const
+    long long (&)[COUNT] {
+    return *(const long long(*)[COUNT])call.numbers;
+}
+#endif
 
 #endif

@@ -76,7 +76,7 @@ GA_INLINE void correlate(const ga_template_call &call) {
     constexpr int TILE = THREADS * RUN;
     __shared__ T signal[TILE + SLAB];
     __shared__ T taps[SLAB];
-    const auto [length, tap_count, count, share, origin, _] = call.numbers;
+    const auto [length, tap_count, count, share, origin] = leading_numbers<5>(call);
     const uint32 tiles = (uint32)((count + TILE - 1) / TILE);
     const int64 row = blockIdx.x / tiles;
     const int64 first = (int64)(blockIdx.x % tiles) * TILE;

@@ -68,6 +68,10 @@ static const ga_template common[] = {
     {"counting::count", GA_FLOAT64, 512, 2, {8192, true}},
     {"counting::count", GA_INT64, 512, 2, {8192, false}},
     {"counting::weigh", GA_FLOAT64, 512, 1, {4096}},
+    {"counting::spread", GA_FLOAT64, 512, 0, {0}},
+    {"splitting::split", GA_FLOAT32, 256, 0, {0}},
+    {"splitting::join", GA_FLOAT32, 256, 0, {0}},
+    {"splitting::mend", GA_FLOAT32, 256, 1, {128}},
     {"windows::correlate", GA_FLOAT64, 128, 2, {9, 243}},
     /* The matrices of geometry. */
     {"elimination::solve", GA_FLOAT64, 128, 2, {3, 1}},
@@ -110,6 +114,7 @@ static ga_status launch(ga_gpu *gpu, ga_routine_call *call) {
 
 static const ga_cuda_routine routines[] = {
     {"counting::count", 2, 1, HEAD + 2 + 3, launch},
+    {"counting::spread", 2, 1, HEAD + 6, launch},
     {"counting::weigh", 2, 1, HEAD + 1 + 6, launch},
     {"dealing::partition", 2, 2, HEAD + 3 + 5, launch},
     {"elimination::cholesky", 1, 2, HEAD + 1 + 1, launch},

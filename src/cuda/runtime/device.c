@@ -30,6 +30,7 @@ static const ga_backend backend = {
     .mailbox = ga_cuda_mailbox,
     .wait_for_mail = ga_cuda_wait_for_mail,
     .multiply = ga_cuda_multiply,
+    .product_workspace = ga_cuda_product_workspace,
     .describe = ga_cuda_describe,
     .wait = ga_cuda_wait,
     .tasks = &ga_cuda_tasks,

@@ -223,6 +223,11 @@ ga_status ga_cuda_prepare_blas(ga_device *device);
 
 ga_status ga_check_cublas(ga_gpu *gpu, int result, const char *call);
 
+/* ---- split_product.c ---- */
+
+/* For a product that has its workspace, once gpu->blas is ready. */
+ga_status ga_multiply_by_parts(ga_gpu *gpu, const ga_product *product);
+
 /* ---- sharing.c ---- */
 
 /* Makes the work queued on `later` from now on wait for that queued on `earlier` so far. */
@@ -291,6 +296,7 @@ ga_status ga_cuda_compact(struct ga_routine_call *call, const void *unused);
 ga_status ga_cuda_download(ga_device *device, void *host, int64_t address, int64_t bytes);
 char *ga_cuda_mailbox(ga_device *device);
 ga_status ga_cuda_multiply(ga_device *device, const ga_product *product);
+int64_t ga_cuda_product_workspace(ga_device *device, const ga_product *product);
 ga_status ga_cuda_wait(ga_device *device);
 ga_status ga_cuda_wait_for_mail(ga_device *device, const uint64_t *word);
 ga_status ga_cuda_copy_to_peer(ga_device *device, int64_t address, int64_t bytes, ga_device *peer,

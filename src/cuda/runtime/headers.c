@@ -48,7 +48,8 @@
     X(windows, cuh)                                                                                \
     X(counting, cuh)                                                                               \
     X(ranks, cuh)                                                                                  \
-    X(dealing, cuh)
+    X(dealing, cuh)                                                                                \
+    X(splitting, cuh)
 
 /* The stems of the headers in src/core that kernels share with the CPU device. */
 #define CORE_HEADERS(X)                                                                            \
