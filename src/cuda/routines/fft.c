@@ -249,7 +249,12 @@ static const ga_cuda_routine routines[] = {
     {0},
 };
 
-const ga_routine_family ga_fft_family = {{&library}, routines, trim};
+const ga_routine_family ga_fft_family = {
+    .libraries = {&library},
+    .routines = routines,
+    .trim = trim,
+    .can_be_captured = true,
+};
 
 static ga_status hold_plan(ga_gpu *gpu, const ga_routine_call *call, int **holders) {
     fft_plan *plan = NULL;

@@ -45,7 +45,7 @@ static ga_status run_found(const ga_routine_family *family, const ga_cuda_routin
                        routine->name, routine->inputs, routine->outputs, routine->numbers);
     }
     if (call->device->recording != NULL && family->libraries[0] != NULL &&
-        family != &ga_fft_family) {
+        !family->can_be_captured) {
         return GA_FAIL(GA_VALUE_ERROR,
                        "capture cannot hold a call of %s (%s): make that call outside the "
                        "captured function",

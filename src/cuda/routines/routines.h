@@ -7,8 +7,9 @@
 #include "cuda/runtime/orders.h"
 
 /* `run` is called with its library loaded and the GPU activated, and with these counts checked.
- * Shapes, strides and dtypes are the package's to get right. A transform, or a routine that needs
- * no library, can be captured, so it queues its work on gpu->routine_stream and does not wait. */
+ * Shapes, strides and dtypes are the package's to get right. A routine can be captured if its
+ * family says so or needs no library: it then queues its work on gpu->routine_stream and does not
+ * wait. */
 typedef struct {
     const char *name;
     int inputs;
@@ -21,6 +22,7 @@ typedef struct {
     ga_library *libraries[3];        /* to load first, up to a NULL */
     const ga_cuda_routine *routines; /* up to a NULL name */
     void (*trim)(ga_gpu *gpu);       /* frees what the family caches on a GPU; may be NULL */
+    bool can_be_captured;            /* though it calls libraries */
 } ga_routine_family;
 
 extern const ga_routine_family ga_solver_family;
