@@ -18,6 +18,7 @@ pytestmark = pytest.mark.standin_only
 INVALID_VALUE, INVALID_CONTEXT, INVALID_HANDLE, NOT_READY = 1, 201, 400, 600
 RELAXED, CAPTURE_INVALIDATED = 2, 901
 BLAS_INVALID_VALUE = 7
+MAX_DYNAMIC_SHARED = 8
 MIB = 1 << 20
 
 SOURCE = """
@@ -57,6 +58,13 @@ KERNEL peek_shared(int *x, int index) {
     __shared__ int cells[4];
     x[blockIdx.x] = cells[index];
     cells[index] = 5;
+}
+extern __shared__ __align__(16) unsigned char dynamic_bytes[];
+KERNEL peek_dynamic(int *x, int index) {
+    extern __shared__ int dynamic_cells[];
+    x[blockIdx.x] = dynamic_cells[index];
+    dynamic_cells[index] = 5;
+    x[blockIdx.x] *= dynamic_bytes[4 * index];
 }
 KERNEL take_tickets(unsigned *counter, int *tickets) {
     tickets[blockIdx.x * blockDim.x + threadIdx.x] = atomicAdd(counter, 1u);
@@ -193,6 +201,29 @@ class TestKernels:
     def test_shared_array_overrun(self, gpu, run):
         with fails_with(ILLEGAL_ADDRESS, "array index out of bounds at test.cu"):
             run("peek_shared", gpu.allocate(4), 4, threads=1)
+
+    def test_dynamic_shared_arrays_are_one_memory_poisoned_for_each_block(self, gpu, run):
+        address = gpu.allocate(12)
+        run("peek_dynamic", address, 3, grid=(3, 1), threads=1, shared=16)
+        assert gpu.download(address, 3).tolist() == [-5, -5, -5]
+
+    def test_dynamic_shared_overrun(self, gpu, run):
+        with fails_with(ILLEGAL_ADDRESS, "byte 12 overruns the 15 bytes of dynamic shared"):
+            run("peek_dynamic", gpu.allocate(4), 3, threads=1, shared=15)
+
+    def test_race_in_dynamic_shared_memory(self, gpu, run):
+        run("peek_dynamic", gpu.allocate(4), 0, threads=2, shared=4)
+        assert "of shared memory, which thread" in standin.take_violations()[0]
+
+    def test_much_dynamic_shared_memory_must_be_requested(self, gpu, image):
+        kernel, address = gpu.load(image, "peek_dynamic"), gpu.allocate(4)
+        with fails_with(INVALID_VALUE, "dynamic shared memory, not 200000"):
+            gpu.launch(kernel, address, 49_999, threads=1, shared=200_000)
+        with fails_with(INVALID_VALUE, "cannot be"):
+            call("cuFuncSetAttribute", kernel, MAX_DYNAMIC_SHARED, 228 * 1024)
+        call("cuFuncSetAttribute", kernel, MAX_DYNAMIC_SHARED, 200_000)
+        gpu.launch(kernel, address, 49_999, threads=1, shared=200_000)
+        assert gpu.download(address, 1)[0] == -5
 
     def test_order_of_blocks_and_warps_varies(self, gpu, run):
         tickets = gpu.allocate(7 * 256 * 4)

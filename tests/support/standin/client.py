@@ -127,11 +127,12 @@ class Gpu:
         module = self.own("cuModuleUnload", "cuModuleLoadData", image)
         return create("cuModuleGetFunction", module, name)
 
-    def launch(self, function, *parameters, grid=(1, 1), threads=256):
+    def launch(self, function, *parameters, grid=(1, 1), threads=256, shared=0):
         """Queue a kernel. Each parameter is an integer or an address."""
         values = np.array(parameters, np.int64)
         pointers = values.ctypes.data + 8 * np.arange(len(values))
-        call("cuLaunchKernel", function, *grid, 1, threads, 1, 1, 0, self.stream, pointers, None)
+        sizes = *grid, 1, threads, 1, 1, shared
+        call("cuLaunchKernel", function, *sizes, self.stream, pointers, None)
 
     def synchronize(self):
         call("cuStreamSynchronize", self.stream)

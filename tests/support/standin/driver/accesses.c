@@ -23,7 +23,10 @@ static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
 static struct sigaction previous_actions[NSIG];
 static pthread_t kernel_thread;
 
-static range shared, constants;
+/* Every `extern __shared__` array of every module refers to this. */
+_Alignas(16) char standin_dynamic_shared[MAX_REQUESTED_SHARED_BYTES];
+
+static range shared, dynamic_shared, constants;
 static range parameters; /* The compiler may pass a large one with memcpy, as it does on aarch64. */
 static watched_region *permitted; /* The regions that this launch has reached. */
 static size_t permitted_count;
@@ -48,6 +51,12 @@ static watched_region *permit(const char *address, size_t bytes, bool is_write) 
     if (known != NULL) {
         return known;
     }
+    if (holds((range){standin_dynamic_shared, sizeof standin_dynamic_shared}, address, 1)) {
+        standin_kill_thread(
+            GA_CUDA_ERROR_ILLEGAL_ADDRESS,
+            "its access at byte %td overruns the %zu bytes of dynamic shared memory",
+            address - standin_dynamic_shared, dynamic_shared.bytes);
+    }
     char what[256];
     snprintf(what, sizeof what, "%s: its %s", standin_describe_thread(),
              is_write ? "write" : "read");
@@ -64,6 +73,9 @@ static void check_distant_access(const char *address, size_t bytes, bool is_writ
     range position = {(const char *)&standin_here, sizeof standin_here};
     if (holds(shared, address, bytes)) {
         standin_note_shared_access((size_t)(address - shared.start), bytes, is_write);
+    } else if (holds(dynamic_shared, address, bytes)) {
+        standin_note_shared_access(shared.bytes + (size_t)(address - dynamic_shared.start), bytes,
+                                   is_write);
     } else if (is_write) {
         watched_region *memory = permit(address, bytes, true);
         standin_note_global_write(memory, (size_t)(address - memory->start), bytes);
@@ -85,7 +97,7 @@ void standin_check_atomic(void *address, unsigned bytes) {
     if ((uintptr_t)address % bytes != 0) {
         standin_kill_thread(GA_CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned atomic at %p", address);
     }
-    if (!holds(shared, address, bytes)) {
+    if (!holds(shared, address, bytes) && !holds(dynamic_shared, address, bytes)) {
         permit(address, bytes, true);
         standin_note_global_atomic();
     }
@@ -164,7 +176,9 @@ static void on_crash(int number) {
                         "%s", strsignal(number));
 }
 
-void standin_watch_kernel(const standin_kernel *kernel, const char *parameter_bytes) {
+void standin_watch_kernel(const standin_kernel *kernel, const char *parameter_bytes,
+                          size_t dynamic_bytes) {
+    dynamic_shared = (range){standin_dynamic_shared, dynamic_bytes};
     parameters = (range){parameter_bytes, MAX_PARAMETER_BYTES};
     shared = (range){kernel->shared, (size_t)(kernel->shared_end - kernel->shared)};
     constants = (range){kernel->image, (size_t)(kernel->shared - kernel->image)};
@@ -176,6 +190,11 @@ void standin_watch_kernel(const standin_kernel *kernel, const char *parameter_by
     for (size_t i = 0; i < COUNT_OF(crash_signals); i++) {
         sigaction(crash_signals[i], &action, &previous_actions[crash_signals[i]]);
     }
+}
+
+void standin_poison_shared(void) {
+    memset((char *)shared.start, POISON, shared.bytes);
+    memset(standin_dynamic_shared, POISON, dynamic_shared.bytes);
 }
 
 void standin_stop_watching(void) {

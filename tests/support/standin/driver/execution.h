@@ -9,6 +9,7 @@ enum {
     MAX_THREADS = 1024,
     MAX_WARPS = MAX_THREADS / STANDIN_WARP,
     MAX_SHARED_BYTES = 48 * 1024,
+    MAX_REQUESTED_SHARED_BYTES = 227 * 1024,
     MAX_PARAMETER_BYTES = 4096,
     STACK_BYTES = 256 * 1024,
 };
@@ -65,8 +66,12 @@ void standin_switch(fiber *from, fiber to);
 /* accesses.c */
 
 /* Between these two, the kernel's accesses are checked and its crashes become faults. */
-void standin_watch_kernel(const standin_kernel *kernel, const char *parameter_bytes);
+void standin_watch_kernel(const standin_kernel *kernel, const char *parameter_bytes,
+                          size_t dynamic_bytes);
 void standin_stop_watching(void);
+
+/* Fills the shared memory of the watched kernel, for a new block. */
+void standin_poison_shared(void);
 
 /* races.c */
 
@@ -91,6 +96,7 @@ void standin_order_block(void);
 /* The same among some lanes of a warp, as at __syncwarp. */
 void standin_order_lanes(unsigned warp, unsigned mask);
 
+/* Dynamic shared memory follows the static, as on a GPU. */
 void standin_note_shared_access(size_t offset, size_t bytes, bool is_write);
 
 /* visibility.c */

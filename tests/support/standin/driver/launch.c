@@ -66,7 +66,7 @@ static void run_launch(void *payload) {
     standin_here.grid_size = queued->grid_size;
     standin_here.block_size = queued->block_size;
     permutation order = standin_permute(volume(queued->grid_size), ++launches_run);
-    standin_watch_kernel(queued->code.kernel, queued->parameters);
+    standin_watch_kernel(queued->code.kernel, queued->parameters, queued->shared_bytes);
     for (uint64_t i = 0; i < order.count && standin_sticky_error(device) == 0; i++) {
         standin_here.block = unflatten(permuted(&order, i), queued->grid_size);
         standin_run_block(&queued->code, parameters, launches_run + i);

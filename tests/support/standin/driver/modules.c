@@ -9,7 +9,6 @@
 
 enum {
     MAX_FUNCTIONS = 32,
-    MAX_REQUESTED_SHARED_BYTES = 227 * 1024,
 };
 
 typedef struct {

@@ -7,7 +7,7 @@ typedef struct {
     touch reads[2]; /* By the last two threads, so that one of them differs from any writer. */
 } history;
 
-static history histories[MAX_SHARED_BYTES];
+static history histories[MAX_REQUESTED_SHARED_BYTES];
 static uint64_t block_epoch; /* The last barrier of the whole block. */
 static uint64_t latest_epoch;
 static uint64_t epochs[MAX_THREADS];

@@ -235,8 +235,7 @@ void standin_run_block(const function *code, void **parameters, uint64_t seed) {
         threads[id].index = id < size.x ? (standin_triple){id, 0, 0} : unflatten(id, size);
         warps[id / STANDIN_WARP].live |= 1U << id % STANDIN_WARP;
     }
-    const standin_kernel *kernel = code->kernel;
-    memset(kernel->shared, POISON, (size_t)(kernel->shared_end - kernel->shared));
+    standin_poison_shared();
     standin_start_block_writes();
     start_round();
     run_next(&block.driver);

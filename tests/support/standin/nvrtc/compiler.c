@@ -118,6 +118,7 @@ static bool compile(const char *folder) {
     return run(folder, (const char *[]){
         COMMON_ARGUMENTS, EXPANDED, "-x", "none", "-o", OBJECT,
         "-D__global__=__attribute__((noinline))", "-D__launch_bounds__(...)=",
+        "-D__shared__=static __attribute__((used))",
         "-Og", "-fno-tree-loop-im", "-fno-math-errno", "-fno-exceptions", "-fno-rtti",
         "-fno-asynchronous-unwind-tables", "-fno-stack-protector", "-fvisibility=hidden", "-fPIC",
         "-fsanitize=thread,alignment,bounds,integer-divide-by-zero",
@@ -144,20 +145,23 @@ static bool is_word(const char *start, int length, const char *word) {
     return (size_t)length == strlen(word) && strncmp(start, word, (size_t)length) == 0;
 }
 
+static const char *word_before(const char *text) {
+    while (isspace((unsigned char)text[-1])) {
+        text--;
+    }
+    while (isalnum((unsigned char)text[-1]) || text[-1] == '_') {
+        text--;
+    }
+    return text;
+}
+
 /* `text` follows a __global__. The kernel's name is the word before its parameter list. */
 static void append_entry(FILE *file, const char *text) {
     const char *bounds = "()";
     int bounds_length = 2;
     for (const char *open; (open = strchr(text, '(')) != NULL; text = after_parentheses(open)) {
-        const char *end = open;
-        while (isspace((unsigned char)end[-1])) {
-            end--;
-        }
-        const char *name = end;
-        while (isalnum((unsigned char)name[-1]) || name[-1] == '_') {
-            name--;
-        }
-        int length = (int)(end - name);
+        const char *name = word_before(open);
+        int length = (int)strcspn(name, "( \t\n");
         if (is_word(name, length, "__launch_bounds__")) {
             bounds = open;
             bounds_length = (int)(after_parentheses(open) - open);
@@ -171,15 +175,51 @@ static void append_entry(FILE *file, const char *text) {
     }
 }
 
-static bool append_entries(const char *folder, const char *expanded) {
+static void append_entries(FILE *file, const char *expanded) {
     static const char marker[] = "__global__";
-    FILE *file = fopen(join(folder, EXPANDED).text, "ae");
-    if (file == NULL) {
-        return false;
-    }
     for (const char *text = expanded; (text = strstr(text, marker)) != NULL;) {
         text += strlen(marker);
         append_entry(file, text);
+    }
+}
+
+/* What follows `word` at the start of the text, or NULL. The preprocessor may mark lines between.
+ */
+static const char *after_word(const char *text, const char *word) {
+    while (isspace((unsigned char)*text) || *text == '#') {
+        text += *text == '#' ? strcspn(text, "\n") : 1;
+    }
+    return strncmp(text, word, strlen(word)) == 0 ? text + strlen(word) : NULL;
+}
+
+/* Copies the text, with each `extern __shared__ T name[]` as a reference to the driver's buffer. */
+static void bind_dynamic_shared(FILE *file, const char *text) {
+    static const char marker[] = "extern";
+    for (const char *found = text; (found = strstr(found, marker)) != NULL; found++) {
+        const char *type = after_word(found + strlen(marker), "__shared__");
+        const char *open = type == NULL ? "" : type + strcspn(type, "[;");
+        if (*open != '[') {
+            continue;
+        }
+        const char *name = word_before(open);
+        int length = (int)(open - name);
+        int extents = (int)strcspn(open, ";");
+        fprintf(file, "%.*sstatic%.*s(&%.*s)%.*s = (decltype(%.*s))standin_dynamic_shared",
+                (int)(found - text), text, (int)(name - type), type, length, name, extents, open,
+                length, name);
+        text = open + extents;
+    }
+    fputs(text, file);
+}
+
+static bool rewrite(const char *folder, const char *expanded, bool needs_entries) {
+    FILE *file = fopen(join(folder, EXPANDED).text, "we");
+    if (file == NULL) {
+        return false;
+    }
+    bind_dynamic_shared(file, expanded);
+    if (needs_entries) {
+        append_entries(file, expanded);
     }
     return fclose(file) == 0;
 }
@@ -192,7 +232,7 @@ static blob find_or_compile(const char *folder, bool needs_entries) {
     path kept = join(STANDIN_FOLDER "/objects", name);
     blob object = read_file(kept.text);
     if (object.data == NULL && expanded.data != NULL &&
-        (!needs_entries || append_entries(folder, expanded.data)) && compile(folder) &&
+        rewrite(folder, expanded.data, needs_entries) && compile(folder) &&
         rename(join(folder, OBJECT).text, kept.text) == 0) {
         object = read_file(kept.text);
     }

@@ -115,6 +115,11 @@ inline double erfinv(double y) {
     return double(__builtin_copysignl(x, y));
 }
 
+/* It loses digits as y nears zero, where CUDA's does not. */
+STANDIN_BUILTIN double erfcinv(double y) {
+    return erfinv(1 - y);
+}
+
 STANDIN_BUILTIN float normcdff(float x) {
     return float(normcdf(x));
 }

@@ -1,5 +1,5 @@
 /* CUDA's built-ins for the host compiler. It comes before every source, so it includes no system
- * header. __global__ and __launch_bounds__ survive preprocessing, to be found by compiler.c. */
+ * header. __global__, __launch_bounds__ and __shared__ survive preprocessing, for compiler.c. */
 #define __CUDACC__ 1
 #define __CUDACC_RTC__ 1
 
@@ -9,7 +9,6 @@
 #define __noinline__ __attribute__((noinline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __grid_constant__
-#define __shared__ static __attribute__((used))
 
 #define STANDIN_BUILTIN inline __attribute__((always_inline))
 #define STANDIN_UNCHECKED __attribute__((no_sanitize("thread", "undefined")))
@@ -21,6 +20,8 @@ extern "C" {
 
 /* The driver changes it, but never as far as any one thread can tell. */
 extern const standin_position standin_here;
+
+extern char standin_dynamic_shared[];
 
 /* The linker's. */
 __attribute__((visibility("hidden"))) extern char __ehdr_start[], __bss_start[], _end[];
