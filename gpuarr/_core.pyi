@@ -762,8 +762,12 @@ class Kernel:
         grid: ShapeLike,
         block: ShapeLike,
         args: tuple[Any, ...] | list[Any],
-        shared_memory: SupportsIndex = 0,
+        shared_memory: SupportsIndex = ...,
+        *,
+        shared_mem: SupportsIndex = ...,
     ) -> None: ...
+    def _allow_shared(self, size: SupportsIndex, /) -> int: ...
+    def _default_shared(self) -> int: ...
     def _load(self, device: DeviceLike | None, /) -> None: ...
 
 # Memory that other libraries see

@@ -16,16 +16,19 @@ _PICKLE_VERSION = 1
 
 
 class RawKernel(_core.Kernel):
-    """A CUDA C++ kernel, called as ``kernel(grid, block, args, shared_memory=0)``.
+    """A CUDA C++ kernel, called as ``kernel(grid, block, args, shared_mem=0)``.
 
     `name` is that of a ``__global__`` function of `source`, such as ``"add"`` or
     ``"ns::add<float>"``; it need not be ``extern "C"``. `options` go to NVRTC, which compiles the
     source at the first call on each GPU.
 
-    `grid` and `block` are integers, or tuples of up to three. `args` holds a C-contiguous array or
+    `grid` and `block` are integers, or tuples of up to three. `args` holds a contiguous array or
     None for each pointer, a number for each number, and a NumPy value or bytes for each struct.
-    All are checked against the kernel's parameters before the launch.
+    All are checked against the kernel's parameters before the launch. `shared_mem`, also called
+    `shared_memory`, is the bytes of ``extern __shared__`` memory for each block.
     """
+
+    _allowed_shared: int | None = None
 
     def __init__(self, source: str, name: str, options: Iterable[str] = ()) -> None:
         _compiling.check_text("source", source)
@@ -53,6 +56,19 @@ class RawKernel(_core.Kernel):
     def options(self) -> tuple[str, ...]:
         """The options that were given for NVRTC."""
         return self._definition[2]
+
+    @property
+    def max_dynamic_shared_size_bytes(self) -> int:
+        """The size that was set, or else the dynamic shared memory that CUDA gives it unasked.
+
+        Setting it checks the size against the selected GPU. That is never needed, since a launch
+        asks for more by itself.
+        """
+        return self._default_shared() if self._allowed_shared is None else self._allowed_shared
+
+    @max_dynamic_shared_size_bytes.setter
+    def max_dynamic_shared_size_bytes(self, size: int) -> None:
+        self._allowed_shared = self._allow_shared(size)
 
     def compile(self, device: DeviceLike | None = None) -> None:
         """Compile and load the kernel now, and not at its first call."""

@@ -78,9 +78,9 @@ static int check_elements(const argument *given) {
         return refuse(given, PyExc_TypeError, "has the wrong dtype, %s",
                       ga_dtypes[array->dtype].name);
     }
-    if (!ga_is_c_contiguous(&region)) {
+    if (!ga_is_c_contiguous(&region) && !ga_is_fortran_contiguous(&region)) {
         return refuse(given, PyExc_ValueError,
-                      "is not C-contiguous: pass gpuarr.ascontiguousarray of it");
+                      "is not contiguous: pass gpuarr.ascontiguousarray of it");
     }
     if (bytes % given->parameter->bytes != 0) {
         return refuse(given, PyExc_ValueError, "has %lld bytes, which is no whole number of items",

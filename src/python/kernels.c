@@ -105,6 +105,28 @@ static int read_extents(PyObject *object, const char *what, int64_t *extents) {
     return 0;
 }
 
+static int read_bytes(PyObject *object, const char *what, int64_t *bytes) {
+    if (!PyIndex_Check(object)) {
+        PyErr_Format(PyExc_TypeError, "%s must be an integer number of bytes, not %s", what,
+                     Py_TYPE(object)->tp_name);
+        return -1;
+    }
+    *bytes = PyNumber_AsSsize_t(object, NULL); /* a huge one is clipped, and then refused */
+    return *bytes == -1 && PyErr_Occurred() ? -1 : 0;
+}
+
+static int read_shared_bytes(PyObject *shared_memory, PyObject *shared_mem, int64_t *bytes) {
+    *bytes = 0;
+    if (shared_memory != NULL && shared_mem != NULL) {
+        PyErr_SetString(PyExc_TypeError, "pass shared_mem or shared_memory, not both");
+        return -1;
+    }
+    if (shared_mem != NULL) {
+        return read_bytes(shared_mem, "shared_mem", bytes);
+    }
+    return shared_memory == NULL ? 0 : read_bytes(shared_memory, "shared_memory", bytes);
+}
+
 /* Tells the package which parameters of the task just recorded each replay must set. */
 static int note_launch(const ga_user_kernel *kernel, PyObject *arguments) {
     char sizes[GA_USER_MAX_PARAMETERS] = {0};
@@ -140,14 +162,16 @@ static int run(kernel_object *self, ga_py_kernel_call *bound, PyObject *given) {
 }
 
 static PyObject *call(PyObject *self, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"grid", "block", "args", "shared_memory", NULL};
+    static char *names[] = {"grid", "block", "args", "shared_memory", "shared_mem", NULL};
     PyObject *grid = NULL;
     PyObject *block = NULL;
     PyObject *sequence = NULL;
-    long long shared_bytes = 0;
+    PyObject *shared_memory = NULL;
+    PyObject *shared_mem = NULL;
     ga_py_kernel_call bound;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOO|L:kernel", names, &grid, &block,
-                                     &sequence, &shared_bytes) ||
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOO|O$O:kernel", names, &grid, &block,
+                                     &sequence, &shared_memory, &shared_mem) ||
+        read_shared_bytes(shared_memory, shared_mem, &bound.launch.shared_bytes) < 0 ||
         read_extents(grid, "grid", bound.launch.grid) < 0 ||
         read_extents(block, "block", bound.launch.block) < 0) {
         return NULL;
@@ -156,7 +180,6 @@ static PyObject *call(PyObject *self, PyObject *args, PyObject *keywords) {
         return PyErr_Format(PyExc_TypeError, "args must be a tuple or a list, not %s",
                             Py_TYPE(sequence)->tp_name);
     }
-    bound.launch.shared_bytes = shared_bytes;
     PyObject *arguments = PySequence_Tuple(sequence);
     int status = arguments == NULL ? -1 : run((kernel_object *)self, &bound, arguments);
     Py_XDECREF(arguments);
@@ -167,8 +190,31 @@ static PyObject *load_on(PyObject *self, PyObject *device) {
     return load((kernel_object *)self, ga_py_parse_device(device)) ? Py_NewRef(Py_None) : NULL;
 }
 
+static PyObject *allow_shared(PyObject *self, PyObject *size) {
+    int64_t bytes = 0;
+    if (read_bytes(size, "max_dynamic_shared_size_bytes", &bytes) < 0) {
+        return NULL;
+    }
+    ga_user_kernel *kernel = load((kernel_object *)self, ga_py_parse_device(NULL));
+    if (kernel == NULL || GA_CALL(ga_user_allow_shared(kernel, bytes)) < 0) {
+        return NULL;
+    }
+    return PyLong_FromLongLong(bytes);
+}
+
+static PyObject *default_shared(PyObject *self, PyObject *Py_UNUSED(ignored)) {
+    const ga_user_kernel *kernel = load((kernel_object *)self, ga_py_parse_device(NULL));
+    return kernel == NULL
+               ? NULL
+               : PyLong_FromLong(GA_USER_DEFAULT_SHARED_BYTES - kernel->static_shared_bytes);
+}
+
 static PyMethodDef methods[] = {
     {"_load", load_on, METH_O, "_load($self, device, /)\n--\n\nCompiles it for a device now."},
+    {"_allow_shared", allow_shared, METH_O,
+     "_allow_shared($self, size, /)\n--\n\nChecks and returns a size of dynamic shared memory."},
+    {"_default_shared", default_shared, METH_NOARGS,
+     "_default_shared($self, /)\n--\n\nThe dynamic shared memory that it has unasked."},
     {0},
 };
 

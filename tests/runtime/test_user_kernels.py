@@ -159,8 +159,8 @@ def test_a_bad_array_is_refused():
     for bad, error, message in [
         (ga.ones(4), TypeError, "wrong dtype, float64.*pointer to float32"),
         (ga.ones(4, "i4"), TypeError, "wrong dtype, int32"),
-        (ones(8)[::2], ValueError, "not C-contiguous"),
-        (ones().reshape(2, 2).T, ValueError, "not C-contiguous"),
+        (ones(8)[::2], ValueError, "not contiguous"),
+        (ones(6).reshape(2, 3).T[:2], ValueError, "not contiguous"),
         (ga.broadcast_to(y, 4), ValueError, "read-only"),
         (y.sum(), ValueError, "read-only"),
         (y.to_device("cpu"), ValueError, "different devices"),
@@ -190,8 +190,8 @@ def test_a_bad_array_is_refused():
         (1, -1, 0, "block.*x extent"),
         (1, (1, 1, 65), 0, "block.*z extent"),
         (1, (64, 32), 0, "2048 threads"),
-        (1, 1, -1, "shared_memory is -1"),
-        (1, 1, 2**32, "shared_memory is 4294967296"),
+        (1, 1, -1, "shared memory is -1"),
+        (1, 1, 2**32, "shared memory is 4294967296"),
     ],
 )
 def test_a_bad_launch_is_refused(grid, block, shared, message):
@@ -200,10 +200,78 @@ def test_a_bad_launch_is_refused(grid, block, shared, message):
 
 
 @on_gpu
-def test_shared_memory_past_48_kb_is_requested():
-    y = ones()
-    axpy(1, 4, (1, None, y, 4), shared_memory=60_000)
-    assert_same(y, np.full(4, 2, "f4"))
+def test_arrays_in_fortran_order_are_passed_as_they_lie():
+    a, b = sample((5, 7), "i4"), sample((7, 3), "i4", 1)
+    c = ga.empty((5, 3), "i4", order="F")
+    factors = ga.asfortranarray(ga.asarray(b)), ga.asarray(a.T.copy()).T + 0
+    ga.RawKernel(MATMUL, "matmul")(1, (5, 3), (*factors, c, 3, 7, 5))
+    assert_same(c, a @ b)
+
+
+MIRROR = """
+template <class T>
+__global__ void mirror(T *x, int count, T scale) {
+    __shared__ T factors[4];
+    extern __shared__ T staged[];
+    if (threadIdx.x < 4) factors[threadIdx.x] = scale;
+    for (int i = threadIdx.x; i < count; i += blockDim.x) staged[i] = x[i];
+    __syncthreads();
+    for (int i = threadIdx.x; i < count; i += blockDim.x) {
+        x[i] = staged[count - 1 - i] * factors[i % 4];
+    }
+}
+"""
+
+
+def new_mirror(label):
+    """A kernel of its own, since equal sources share what the driver has allowed them."""
+    return ga.RawKernel(f"// {label}{MIRROR}", "mirror<float>")
+
+
+@on_gpu
+@pytest.mark.parametrize("keyword", ["shared_mem", "shared_memory"])
+def test_dynamic_shared_memory_is_requested_as_it_grows(keyword):
+    mirror = new_mirror(keyword)
+    for count in 100, 12288, 15000, 100:
+        x = ga.arange(count, dtype="f4")
+        mirror(1, 64, (x, count, 2), **{keyword: x.nbytes})
+        assert_same(x, np.arange(count, dtype="f4")[::-1] * 2)
+
+
+@on_gpu
+def test_each_replay_has_its_dynamic_shared_memory():
+    mirror, host = new_mirror("captured"), sample(15000, "f4")
+    graph = ga.capture(
+        lambda x, scale: mirror(1, 64, (x, x.size, scale), shared_mem=x.nbytes), ones(15000), 1.0
+    )
+    mirror.max_dynamic_shared_size_bytes = 0
+    for scale in 2.0, 4.0:
+        x = ga.asarray(host)
+        graph(x, scale)
+        assert_same(x, host[::-1] * scale)
+    with pytest.raises(ValueError, match="shared memory is 1048576"):
+        ga.capture(lambda x: mirror(1, 1, (x, 4, 1), shared_mem=2**20), ones())
+
+
+@on_gpu
+def test_the_most_dynamic_shared_memory_is_set_and_bad_sizes_are_refused():
+    mirror, x = new_mirror("set"), ones()
+    assert mirror.max_dynamic_shared_size_bytes == 48 * 1024 - 16
+    mirror.max_dynamic_shared_size_bytes = np.int32(60_000)
+    for size, error, message in [
+        (-1, ValueError, "shared memory is -1 bytes"),
+        (2**20, ValueError, "from 0 to .* beside the 16"),
+        (2**70, ValueError, "from 0 to"),
+        (64.0, TypeError, "shared.* must be an integer number of bytes, not float"),
+    ]:
+        with pytest.raises(error, match=message):
+            mirror.max_dynamic_shared_size_bytes = size
+        with pytest.raises(error, match=message):
+            mirror(1, 4, (x, 4, 2), shared_mem=size)
+    with pytest.raises(TypeError, match="not both"):
+        mirror(1, 4, (x, 4, 2), 16, shared_mem=16)
+    assert mirror.max_dynamic_shared_size_bytes == 60_000
+    assert_same(x, np.ones(4, "f4"))
 
 
 @on_gpu

@@ -9,8 +9,6 @@
 #include "cuda/runtime/gpu.h"
 #include "cuda/runtime/kernel_table.h"
 
-#define DEFAULT_SHARED_BYTES (48 * 1024)
-
 /* These stay out of headers.c's table: a user's header may have the name of one in there. */
 #define EMBED(stem) GA_EMBED(stem, "src/cuda/kernels/" #stem ".cuh")
 
@@ -77,7 +75,7 @@ static ga_status read_limits(ga_gpu *gpu, ga_user_kernel *kernel) {
                      GA_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->function));
     GA_TRY(GA_DRIVER(gpu, cuFuncGetAttribute, &kernel->static_shared_bytes,
                      GA_CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel->function));
-    kernel->granted_shared_bytes = DEFAULT_SHARED_BYTES - kernel->static_shared_bytes;
+    kernel->granted_shared_bytes = GA_USER_DEFAULT_SHARED_BYTES - kernel->static_shared_bytes;
     return GA_OK;
 }
 

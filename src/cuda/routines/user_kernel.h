@@ -8,6 +8,7 @@
 
 #define GA_USER_MAX_PARAMETERS 256
 #define GA_USER_MAX_OPTIONS (GA_MAX_COMPILER_OPTIONS - 2)
+#define GA_USER_DEFAULT_SHARED_BYTES (48 * 1024)
 
 typedef struct {
     const char *source;
@@ -48,6 +49,10 @@ typedef struct {
 
 /* Finds the kernel among those loaded, in the disk cache, or else by compiling it. */
 ga_status ga_user_load(ga_device *device, const ga_user_source *source, ga_user_kernel **kernel);
+
+/* Lets its launches have this much dynamic shared memory, or says why they cannot. The allowance
+ * never shrinks: graphs, and other users of the same source, count on it. */
+ga_status ga_user_allow_shared(ga_user_kernel *kernel, int64_t bytes);
 
 typedef struct {
     ga_user_kernel *kernel;

@@ -45,8 +45,8 @@ static ga_status request_shared_memory(ga_gpu *gpu, ga_user_kernel *kernel, int6
     available -= kernel->static_shared_bytes;
     if (bytes < 0 || bytes > available) {
         return GA_FAIL(GA_VALUE_ERROR,
-                       "%s: shared_memory is %" PRId64 ", but on %s it must be from 0 to %d bytes, "
-                       "beside the %d that the kernel declares",
+                       "%s: the dynamic shared memory is %" PRId64 " bytes, but on %s it must be "
+                       "from 0 to %d, beside the %d that the kernel declares",
                        kernel->label, bytes, gpu->device.label, available,
                        kernel->static_shared_bytes);
     }
@@ -56,7 +56,10 @@ static ga_status request_shared_memory(ga_gpu *gpu, ga_user_kernel *kernel, int6
     return GA_OK;
 }
 
-static ga_status enter_and_request(ga_user_kernel *kernel, int64_t bytes) {
+ga_status ga_user_allow_shared(ga_user_kernel *kernel, int64_t bytes) {
+    if (bytes >= 0 && bytes <= kernel->granted_shared_bytes) {
+        return GA_OK;
+    }
     ga_gpu *gpu = ga_gpu_of(kernel->device);
     GA_RETURN_ENTERED(kernel->device, GA_ON_GPU(gpu, request_shared_memory(gpu, kernel, bytes)));
 }
@@ -92,9 +95,7 @@ static ga_status queue(ga_routine_call *call, const void *context) {
 
 ga_status ga_user_run(ga_routine_call *call, const ga_user_launch *launch) {
     GA_TRY(check_shape(launch));
-    if (launch->shared_bytes < 0 || launch->shared_bytes > launch->kernel->granted_shared_bytes) {
-        GA_TRY(enter_and_request(launch->kernel, launch->shared_bytes));
-    }
+    GA_TRY(ga_user_allow_shared(launch->kernel, launch->shared_bytes));
     call->name = launch->kernel->label;
     return ga_run_routine(call, queue, launch);
 }
