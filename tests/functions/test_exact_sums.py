@@ -32,6 +32,18 @@ def test_each_bin_is_exact_at_its_own_scale(decades, repeats):
     assert (abs(got - want) <= 2 * np.spacing(abs(want))).all()
 
 
+@pytest.mark.parametrize(("dtype", "decades"), [("f4", 0), ("f8", 0), ("f8", 8), ("f8", 30)])
+def test_many_bins_are_exact_too(dtype, decades):
+    bins = np.random.default_rng(1).integers(0, 5000, 2 * COUNT)
+    weights = (sample(bins.size, "f8") * 10.0 ** (decades * (bins % 3 - 1))).astype(dtype)
+    with ga.profile() as profile:
+        got = ga.bincount(ga.array(bins), ga.array(weights)).get()
+    want = np.array([math.fsum(weights[number == bins]) for number in range(5000)])
+    is_spread = "counting::spread" in [launch.name for launch in profile.launches]
+    assert is_spread == (ga.default_device().kind == "cuda")
+    assert (abs(got - want) <= 2 * np.spacing(abs(want))).all()
+
+
 def test_a_bin_of_one_value_holds_its_bits():
     weights = sample(COUNT, "f8") ** 3
     with ga.profile() as profile:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpuarr as ga
-from tests.support.support import budgets
+from support import budgets
 
 pytestmark = [pytest.mark.gpu, pytest.mark.standin, pytest.mark.on_device]
 

@@ -8,6 +8,7 @@
 
 #include "ops_arithmetic.cuh"
 #include "ops_float.cuh"
+#include "ops_hopeful.cuh"
 #include "ops_logic.cuh"
 #include "ops_transcendental.cuh"
 

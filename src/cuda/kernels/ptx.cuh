@@ -26,6 +26,20 @@ __device__ __forceinline__ float16 to_half(float64 value) {
     return result;
 }
 
+/* Both are good to about an ulp, and take a subnormal operand or result for 0. */
+
+__device__ __forceinline__ float32 rough_reciprocal(float32 value) {
+    float32 result;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
+    return result;
+}
+
+__device__ __forceinline__ float32 rough_inverse_root(float32 value) {
+    float32 result;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
+    return result;
+}
+
 /* A word of global memory that other blocks use meanwhile. Each access is whole and passes the
  * first-level cache, but orders no other access. */
 

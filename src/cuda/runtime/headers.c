@@ -15,6 +15,7 @@
     X(ops_complex_exponential, cuh)                                                                \
     X(ops_complex_trigonometric, cuh)                                                              \
     X(ops_float, cuh)                                                                              \
+    X(ops_hopeful, cuh)                                                                            \
     X(ops_logic, cuh)                                                                              \
     X(ops_power, cuh)                                                                              \
     X(ops_random, cuh)                                                                             \

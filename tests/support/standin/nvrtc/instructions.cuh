@@ -39,6 +39,18 @@ inline Half to_half(double value) {
     return {static_cast<unsigned short>(sign | (((exponent + 14) << 10) + steps))};
 }
 
+inline float flushed(float value) {
+    return __builtin_fabsf(value) < 0x1p-126F ? 0 * value : value;
+}
+
+inline float rough_reciprocal(float value) {
+    return flushed(1 / flushed(value));
+}
+
+inline float rough_inverse_root(float value) {
+    return float(1 / __builtin_sqrt(flushed(value)));
+}
+
 template <class Word>
 inline Word load_relaxed(const Word *address) {
     return atomicAdd(const_cast<Word *>(address), 0);
