@@ -262,8 +262,8 @@ static bool can_keep_rows(const ga_plan *plan, const ga_variant *variant) {
     int64_t groups = ga_count_groups(plan, variant, plan->outer_dims, ga_plan_dims(plan));
     /* A thread does better to take a very short row alone, unless it stores the row too. */
     return plan->has_passes &&
-           bytes * variant->width * variant->unroll <= MAX_KEPT_BYTES >>
-               (variant->block_shift - GA_BLOCK_SHIFT) &&
+           bytes * variant->width * variant->unroll <=
+               (variant->block_shift == GA_BLOCK_SHIFT ? MAX_KEPT_BYTES : MAX_KEPT_BYTES / 2) &&
            (ga_plan_stores_inner(plan) || groups <= variant->unroll ||
             groups >= (int64_t)2 * variant->unroll) &&
            groups <= (int64_t)ga_block_threads(variant) * variant->unroll;
@@ -279,6 +279,10 @@ static void vectorise(const ga_plan *plan, ga_variant *variant) {
     variant->shifts_groups = should_shift(plan, variant);
     if (has_long_rows(plan, variant)) {
         variant->block_shift = LARGE_BLOCK_SHIFT;
+        if (!can_keep_rows(plan, variant) && !getenv("OLDROWS")) { // EXPERIMENT
+            variant->unroll *= 2;
+            variant->unroll /= can_keep_rows(plan, variant) ? 1 : 2;
+        }
     }
     variant->keeps_rows = can_keep_rows(plan, variant);
     for (int load = 0; load < plan->load_count; load++) {

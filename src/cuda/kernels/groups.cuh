@@ -50,21 +50,28 @@ struct Straddling {
         return first[element * (int)sizeof(T) < head_bytes() ? element : W - EACH + element];
     }
 
+    /* As parts of the aligned packets that it lies in. */
     GA_INLINE Lanes<T, W> load() const {
-        Bytes<1> ends = {};
+        const uint32 skipped = (uint32)(uint64)first % (4 * WORDS);
+        const auto *packets = (const Packet<uint32, WORDS> *)((const char *)first - skipped);
+        const Packet<uint32, WORDS> both[] = {packets[0], packets[skipped != 0]};
+        uint32 words[2 * WORDS];
         GA_UNROLL
-        for (int element = 0; element < EACH; element++) {
-            ends.values.lane[element] = end_element(element);
+        for (int word = 0; word < 2 * WORDS; word++) {
+            words[word] = both[word / WORDS].lane[word % WORDS];
+        }
+        GA_UNROLL
+        for (int step = WORDS / 2; step >= 1; step /= 2) {
+            GA_UNROLL
+            for (int word = 0; word < WORDS + step; word++) {
+                words[word] = skipped & 4 * step ? words[word + step] : words[word];
+            }
         }
         Bytes<WORDS> group = {};
-        uint32 carried = ends.word[0] & head_mask();
         GA_UNROLL
-        for (int word = 0; word < WORDS - 1; word++) {
-            const uint64 shifted = (uint64)whole_word(word) << 8 * head_bytes();
-            group.word[word] = carried | (uint32)shifted;
-            carried = (uint32)(shifted >> 32);
+        for (int word = 0; word < WORDS; word++) {
+            group.word[word] = __funnelshift_r(words[word], words[word + 1], 8 * (skipped % 4));
         }
-        group.word[WORDS - 1] = carried | (ends.word[0] & ~head_mask());
         return group.values;
     }
 
