@@ -1,4 +1,4 @@
-"""Counts and sums by bin on a GPU, whose blocks each keep their own if few: kernels/counting.cuh."""
+"""Counts and sums by bin on a GPU, by kernels/counting.cuh."""
 
 import numpy as np
 

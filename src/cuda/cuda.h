@@ -16,6 +16,9 @@ typedef struct {
     int multiprocessors;
 } ga_cuda_properties;
 
+/* The one compute capability whose own instructions some kernels use. */
+#define GA_HOPPER 90
+
 /* The compute capability as one number: 75 for 7.5. */
 static inline int ga_architecture(const ga_cuda_properties *gpu) {
     return 10 * gpu->capability.major + gpu->capability.minor;

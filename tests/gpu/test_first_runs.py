@@ -238,6 +238,8 @@ def test_warm_leaves_nothing_to_wait_for(tmp_path):
             ga.wait([ga.linalg.inv(m), ga.linalg.solve(m, m[..., :1])])
         for y in x, ga.wait(x.astype("f4")):
             ga.wait([ga.median(y), ga.partition(y, 9), y[x > 1]])
+        ga._core.set_budgets(split_products=1)
+        ga.wait(y[:400].reshape(20, 20) @ y[:400].reshape(20, 20))
         assert ga.stats()["compile_waits"] == 0
     """
     run(code, tmp_path)

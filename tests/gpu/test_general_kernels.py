@@ -109,7 +109,13 @@ def softmax_in_place(x):
 @pytest.mark.standin
 @pytest.mark.parametrize(
     ("shape", "dtype"),
-    [((9, 11), "f8"), ((2_000, 10), "f8"), ((128, 131), "f4"), ((128, 2_100), "f8")],
+    [
+        ((9, 11), "f8"),
+        ((2_000, 10), "f8"),
+        ((128, 131), "f4"),
+        ((128, 2_100), "f8"),
+        ((128, 8_300), "f8"),
+    ],
 )
 @pytest.mark.parametrize("passes", [softmax_in_place, lambda x: x.std(1)])
 def test_passes_over_rows(passes, shape, dtype):

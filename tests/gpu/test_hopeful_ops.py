@@ -1,4 +1,4 @@
-"""Divisions and roots that take no branch must still give NumPy's bits, whatever the operands."""
+"""Divisions and roots that share a branch must still give NumPy's bits, whatever the operands."""
 
 import numpy as np
 import pytest
@@ -32,13 +32,8 @@ def floats(count, seed):
     return bits.view("f4").repeat(4)
 
 
-def with_more_work(xp, value, other):
-    """The value itself, from an expression that is costly enough."""
-    return xp.where(xp.sin(other) > 2, other, value)
-
-
 def assert_bits(got, want):
-    assert "hope." in ga._core.kernel_sources(got)[-1]
+    assert "hopeful::" in ga._core.kernel_sources(got)[-1]
     got = got.get()
     assert np.array_equal(np.isnan(got), np.isnan(want))
     assert np.array_equal(got.view("u4")[want == want], want.view("u4")[want == want])
@@ -47,20 +42,20 @@ def assert_bits(got, want):
 def test_quotients(count):
     a, b = floats(count, 0), floats(count, 1)
     x, y = ga.array(a), ga.array(b)
-    assert_bits(with_more_work(ga, x / y, y), a / b)
+    assert_bits(x / y, a / b)
 
 
 def test_roots(count):
     a = floats(count, 2)
     x = ga.array(a)
-    assert_bits(with_more_work(ga, ga.sqrt(x), x), np.sqrt(a))
+    assert_bits(ga.sqrt(x), np.sqrt(a))
 
 
 def test_one_doubt_among_sure_neighbours():
     a = np.arange(1, 2**15 + 1, dtype="f4")
     a[::5] = np.resize(np.array([1e-42, np.inf, -0.0, 3e38, -1], "f4"), a[::5].size)
     x = ga.array(a)
-    assert_bits(with_more_work(ga, ga.sqrt(x) / x / 0.3, x), np.sqrt(a) / a / 0.3)
+    assert_bits(ga.sqrt(x) / x / 0.3, np.sqrt(a) / a / 0.3)
 
 
 def test_a_reduction_and_the_passes_of_rows():

@@ -81,3 +81,30 @@ def test_small_matrix_products_fuse_on_a_gpu(dtype):
         got = ga.wait(a @ b.T + 1)
     assert_close(got, left @ right.T + 1, ulps=16)
     assert used["launches"] == (1 if a.device.kind == "cuda" else 2)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2"])
+def test_small_elements_transposed_into_rows_of_odd_length(dtype):
+    host, other = sample((513, 515), dtype), sample((515, 513), dtype, 1)
+    x, y = ga.asarray(host), ga.asarray(other)
+    assert_same(x + y.T, host + other.T)
+    x[1:, 2:] = y.T[:-1, :-2]
+    host[1:, 2:] = other.T[:-1, :-2]
+    assert_same(x, host)
+    x += y.T
+    assert_same(x, host + other.T)
+
+
+@pytest.mark.parametrize(
+    ("length", "dtype"), [(3, "f8"), (10, "f4"), (32, "f4"), (7, "c16"), (24, "u1"), (40, "f4")]
+)
+def test_short_rows_with_passes(length, dtype):
+    def work(x, wide):
+        centred = x - x.max(axis=1, keepdims=True)
+        wide[:, 1 : length + 1] = x - x.min(axis=1, keepdims=True)
+        x[::-1] -= x[::-1].max(axis=1, keepdims=True)
+        return centred, wide, x
+
+    hosts = sample((5503, length), dtype), sample((5503, length + 2), dtype, 1)
+    for got, want in zip(work(*map(ga.array, hosts)), work(*hosts), strict=True):
+        assert_same(got, want)

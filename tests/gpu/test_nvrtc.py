@@ -165,6 +165,19 @@ def test_the_general_kernels():
     assert_compiles(dict(enumerate(_core.general_sources()[:-1:3])), "90")
 
 
+def assert_templates_compile(instances, architecture):
+    source = """#include "{}.cuh"
+        using namespace ga;
+        __global__ void run(const ga_template_call call) {{ {}(call); }}"""
+    sources = {name: source.format(name.partition(":")[0], name) for name in instances}
+    assert_compiles(sources, architecture)
+
+
+def test_the_product_on_tensor_cores():
+    """The compiler would remark on it if it had to make the products wait for each other."""
+    assert_templates_compile(["tensor_cores::multiply<float32, 256>"], "90a")
+
+
 @pytest.mark.parametrize("architecture", ["75", "newest"])
 def test_the_templates(architecture):
     instances = [
@@ -172,9 +185,8 @@ def test_the_templates(architecture):
         "counting::count<uint8, 512, 8192, false>",
         "counting::weigh<float32, 512, 4096>",
         "counting::spread<float32, 512>",
-        "splitting::split<complex64, 256>",
-        "splitting::join<float32, 256>",
-        "splitting::mend<complex64, 256, 64>",
+        "splitting::split<complex64, 512>",
+        "splitting::finish<complex64, 256>",
         "dealing::compact<complex128, 256, false>",
         "dealing::partition<uint16, 256, true, true, true>",
         "ranks::pick<uint8, 512, false, false, 8, 8>",
@@ -185,8 +197,4 @@ def test_the_templates(architecture):
         "jacobi::eigh<complex64, 128, 1, false>",
         "jacobi::svd<float64, 128, 2, 1, true>",
     ]
-    source = """#include "{}.cuh"
-        using namespace ga;
-        __global__ void run(const ga_template_call call) {{ {}(call); }}"""
-    sources = {name: source.format(name.partition(":")[0], name) for name in instances}
-    assert_compiles(sources, architecture)
+    assert_templates_compile(instances, architecture)

@@ -14,6 +14,8 @@ LARGEST = float(np.finfo("f4").max)
 
 @pytest.fixture(autouse=True)
 def on_tensor_cores():
+    if ga._core.cuda_properties(ga.default_device().index)["capability"] != (9, 0):
+        pytest.skip("needs compute capability 9.0")
     with budgets(product_terms=0, split_products=1):
         yield
 
@@ -49,12 +51,37 @@ def peak_of_product(a, b):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("orders", ["CC", "CF", "FC", "FF"])
-@pytest.mark.parametrize("sides", [(16, 64, 24), (13, 71, 19), (9, 700, 16), (130, 20, 9)])
+@pytest.mark.parametrize("sides", [(16, 64, 24), (13, 71, 19), (9, 700, 16), (130, 20, 137)])
 def test_each_layout_and_size(dtype, orders, sides):
     a = np.asarray(normal(sides[:2], dtype), order=orders[0])
     b = np.asarray(normal(sides[1:], dtype, 1), order=orders[1])
     assert_accurate(product(a, b), a, b)
     assert peak_of_product(ga.asarray(a), ga.asarray(b)) >= 1.5 * (a.nbytes + b.nbytes)
+
+
+def test_more_squares_than_one_band_of_them():
+    a, b = normal((1700, 12)), normal((12, 130), seed=1)
+    assert_accurate(product(a, b), a, b)
+
+
+@pytest.mark.real_gpu
+@pytest.mark.parametrize("sides", [(1500, 1500, 1500), (2048, 300, 3000), (600, 30_000, 600)])
+@pytest.mark.parametrize("decades", [None, 0, 8, 16])
+def test_the_default_is_no_less_accurate_than_cublas(sides, decades):
+    rng = ga.random.default_rng(0)
+
+    def draw(shape):
+        if decades is None:
+            return (rng.random(shape) + 0.5).astype("f4")
+        scales = 10 ** rng.uniform(-decades, decades, shape)
+        return (rng.standard_normal(shape) * scales).astype("f4")
+
+    a, b = draw(sides[:2]), draw(sides[1:])
+    want, units, errors = exact(a, b), exact(abs(a), abs(b)), []
+    for choice in -1, 0:
+        with budgets(split_products=choice):
+            errors.append(ga.linalg.norm((a @ b - want) / units))
+    assert errors[0] <= errors[1]
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -86,7 +113,7 @@ def test_small_integers_stay_exact(bounds):
 
 
 @pytest.mark.parametrize("orders", ["CC", "FF"])
-@pytest.mark.parametrize("special", [np.inf, -np.inf, np.nan])
+@pytest.mark.parametrize("special", [np.inf, -np.inf, np.nan, np.uint32(2**31 - 1).view("f4")])
 def test_special_values_reach_only_their_own_results(special, orders):
     a, b = normal((140, 33)), normal((33, 135), seed=1)
     a[3, 7], b[7, 2], b[20, 131] = special, 0, special

@@ -354,7 +354,7 @@ static void follow_schedule(assembly *job, const ga_grid *grid) {
     program->runs_along_inner = variant->along_inner;
     program->slot_shift = (int)grid->geometry.slot_shift;
     program->lane_shift = variant->along_inner ? __builtin_ctz(variant->width) : 0;
-    program->unroll_shift = __builtin_ctz(is_tiled ? variant->depth : variant->unroll);
+    program->unroll_shift = ga_bits_to_count(is_tiled ? variant->depth : variant->unroll);
     program->parts = (int)grid->blocks_y;
     lay_out_states(job);
     for (int number = 0; job->fits && number < program->pass_count; number++) {

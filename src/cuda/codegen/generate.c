@@ -113,7 +113,7 @@ static void write_fold(const ga_plan *plan, ga_text *text) {
 
 static void write_inner_loop(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
     if (variant->schedule == GA_ROWS_SCHEDULE) {
-        ga_write_passes(plan, text);
+        ga_write_passes(plan, variant, text);
     } else if (variant->schedule == GA_TILES_SCHEDULE) {
         write_fold(plan, text);
     } else {

@@ -32,6 +32,12 @@ static inline bool ga_adds_product(const ga_plan *plan, const ga_step *step) {
            term->kind == GA_APPLY && (term->op == GA_OP_MULTIPLY || term->op == GA_OP_SQUARE);
 }
 
+/* Whether a store goes through shared memory: see Gathered in rows.cuh. */
+static inline bool ga_is_gathered(const ga_plan *plan, const ga_variant *variant, int store) {
+    return variant->has_short_rows && plan->steps[plan->stores[store].step].level == GA_INNER &&
+           variant->store_spacings[store] >= GA_ADJACENT;
+}
+
 ga_extent ga_make_extent(int64_t groups);
 
 /* Depends only on the plan's steps and on the variant. */

@@ -42,6 +42,6 @@ void ga_write_words(const ga_plan *plan, ga_text *text);
 /* ---- generate_passes.c ---- */
 
 /* Each function has the code of every pass, and the compiler drops what its own does not use. */
-void ga_write_passes(const ga_plan *plan, ga_text *text);
+void ga_write_passes(const ga_plan *plan, const ga_variant *variant, ga_text *text);
 
 #endif

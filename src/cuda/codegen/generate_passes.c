@@ -91,7 +91,17 @@ static void write_row(const ga_plan *plan, ga_text *text) {
     ga_append(text, "        }\n        return values;\n    }\n");
 }
 
-void ga_write_passes(const ga_plan *plan, ga_text *text) {
+static void write_flushing(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
+    ga_append(text, "\n    GA_INLINE void flush(const At &at, bool has_row) const {\n");
+    for (int store = 0; store < plan->store_count; store++) {
+        if (ga_is_gathered(plan, variant, store)) {
+            ga_append(text, "        output%d.flush<WIDTH>(at, has_row);\n", store);
+        }
+    }
+    ga_append(text, "    }\n");
+}
+
+void ga_write_passes(const ga_plan *plan, const ga_variant *variant, ga_text *text) {
     write_pass_numbers(plan, text);
     write_fetching(plan, text);
     ga_write_for_reductions(plan,
@@ -99,6 +109,7 @@ void ga_write_passes(const ga_plan *plan, ga_text *text) {
                             "    static GA_INLINE void keep(State &known, const State &totals) {\n",
                             write_keeping, "    }\n", text);
     write_row(plan, text);
+    write_flushing(plan, variant, text);
     ga_append(text, "\n    template <int PASS, int W>\n"
                     "    GA_INLINE Lanes<State, W> inner(const At &at, const Fetched<W> &fetched, "
                     "const Row &values) const {\n"

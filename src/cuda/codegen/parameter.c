@@ -43,6 +43,11 @@ static void write_facts(const ga_plan *plan, const ga_variant *variant, ga_text 
         ga_append(text, "        extents[%d] = {1, 0, 0};\n        geometry.length = WIDTH;\n",
                   ga_vector_axis(variant));
     }
+    if (variant->has_short_rows) {
+        ga_append(text,
+                  "        geometry.slot_shift = 0;\n        geometry.inner_groups = UNROLL;\n"
+                  "        geometry.length = UNROLL * WIDTH;\n");
+    }
     for (int load = 0; load < plan->load_count; load++) {
         const ga_load_facts *facts = &variant->loads[load];
         if (facts->leader > 0) {
@@ -63,8 +68,13 @@ void ga_write_members(const ga_plan *plan, const ga_variant *variant, ga_text *t
               ga_plan_dims(plan));
     write_inputs(plan, variant, text);
     for (int store = 0; store < plan->store_count; store++) {
-        write_access(plan, "Access", ga_step_type(plan, plan->stores[store].step),
-                     variant->store_spacings[store], text);
+        bool is_gathered = ga_is_gathered(plan, variant, store);
+        write_access(plan, is_gathered ? "Gathered" : "Access",
+                     ga_step_type(plan, plan->stores[store].step), variant->store_spacings[store],
+                     text);
+        if (is_gathered) {
+            ga_append(text, ", UNROLL * WIDTH, %d", store);
+        }
         ga_append(text, "> output%d;\n", store);
     }
     for (int index = 0; index < plan->step_count; index++) {
@@ -81,7 +91,7 @@ void ga_write_members(const ga_plan *plan, const ga_variant *variant, ga_text *t
 ga_extent ga_make_extent(int64_t groups) {
     ga_extent extent = {.groups = groups};
     if (groups > 1 && groups <= INT32_MAX) {
-        extent.shift = 64 - (unsigned)__builtin_clzll((uint64_t)groups - 1);
+        extent.shift = (unsigned)ga_bits_to_count(groups);
         uint64_t excess = (UINT64_C(1) << extent.shift) - (uint64_t)groups;
         extent.multiplier = (unsigned)((excess << 32) / (uint64_t)groups + 1);
     }

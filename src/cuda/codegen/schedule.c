@@ -11,6 +11,11 @@
 #define MAX_KEPT_BYTES 256
 #define LARGE_BLOCK_SHIFT 10
 
+/* A thread takes a whole row within these. */
+#define MOST_SHORT_ROW_GROUPS 16
+#define MOST_SHORT_ROW_BYTES 128 /* read, and again written */
+#define MOST_SHORT_ROW_COST 1024
+
 /* What a thread's running totals may take of its registers. */
 #define MAX_TOTALS_BYTES 64
 
@@ -248,25 +253,47 @@ static int choose_unroll(const ga_plan *plan, const ga_variant *variant) {
     return unroll;
 }
 
-/* Larger blocks keep longer rows, and leave fewer others to compete for the cache. */
-static bool has_long_rows(const ga_plan *plan, const ga_variant *variant) {
-    int64_t groups = ga_count_groups(plan, variant, plan->outer_dims, ga_plan_dims(plan));
-    return plan->has_passes && groups > (int64_t)GA_BLOCK_THREADS * MAX_UNROLL;
-}
-
-static bool can_keep_rows(const ga_plan *plan, const ga_variant *variant) {
+static int inner_read_bytes(const ga_plan *plan) {
     int bytes = 0;
     for (int load = 0; load < plan->load_count; load++) {
         bytes += ga_is_inner_read(plan, load) ? plan->loads[load].itemsize : 0;
     }
+    return bytes;
+}
+
+static bool has_short_rows(const ga_plan *plan, const ga_variant *variant) {
+    int written = 0;
+    for (int store = 0; store < plan->store_count; store++) {
+        const ga_access *access = &plan->stores[store];
+        written += plan->steps[access->step].level == GA_INNER ? access->itemsize : 0;
+    }
+    int64_t length = ga_plan_inner_size(plan);
+    return plan->inner_dims == 1 && length % variant->width == 0 &&
+           length / variant->width <= MOST_SHORT_ROW_GROUPS &&
+           length * ga_larger(inner_read_bytes(plan), written) <= MOST_SHORT_ROW_BYTES &&
+           length * plan->cost <= MOST_SHORT_ROW_COST;
+}
+
+/* Rows stay in registers where they fit, spread over as few threads as can hold them. */
+static void arrange_rows(const ga_plan *plan, ga_variant *variant) {
     int64_t groups = ga_count_groups(plan, variant, plan->outer_dims, ga_plan_dims(plan));
-    /* A thread does better to take a very short row alone, unless it stores the row too. */
-    return plan->has_passes &&
-           bytes * variant->width * variant->unroll <=
-               (variant->block_shift == GA_BLOCK_SHIFT ? MAX_KEPT_BYTES : MAX_KEPT_BYTES / 2) &&
-           (ga_plan_stores_inner(plan) || groups <= variant->unroll ||
-            groups >= (int64_t)2 * variant->unroll) &&
-           groups <= (int64_t)ga_block_threads(variant) * variant->unroll;
+    if (has_short_rows(plan, variant)) {
+        variant->keeps_rows = variant->has_short_rows = true;
+        variant->unroll = (uint8_t)groups;
+        return;
+    }
+    /* Larger blocks keep longer rows, and leave fewer others to compete for the cache. */
+    bool is_long = groups > (int64_t)GA_BLOCK_THREADS * MAX_UNROLL;
+    variant->block_shift = is_long ? LARGE_BLOCK_SHIFT : GA_BLOCK_SHIFT;
+    int64_t slots = 1;
+    while (slots * variant->unroll < groups && slots < ga_block_threads(variant)) {
+        slots *= 2;
+    }
+    int64_t each = ga_divide_up(groups, slots);
+    variant->keeps_rows =
+        each <= (is_long ? 2 : 1) * (int64_t)variant->unroll &&
+        each * variant->width * inner_read_bytes(plan) <= MAX_KEPT_BYTES / (is_long ? 2 : 1);
+    variant->unroll = variant->keeps_rows ? (uint8_t)each : variant->unroll;
 }
 
 static void vectorise(const ga_plan *plan, ga_variant *variant) {
@@ -277,14 +304,9 @@ static void vectorise(const ga_plan *plan, ga_variant *variant) {
         ga_stage_transposed(plan, variant);
     }
     variant->shifts_groups = should_shift(plan, variant);
-    if (has_long_rows(plan, variant)) {
-        variant->block_shift = LARGE_BLOCK_SHIFT;
-        if (!can_keep_rows(plan, variant) && !getenv("OLDROWS")) { // EXPERIMENT
-            variant->unroll *= 2;
-            variant->unroll /= can_keep_rows(plan, variant) ? 1 : 2;
-        }
+    if (plan->has_passes) {
+        arrange_rows(plan, variant);
     }
-    variant->keeps_rows = can_keep_rows(plan, variant);
     for (int load = 0; load < plan->load_count; load++) {
         if (variant->loads[load].staged_axis == 0) {
             variant->loads[load].spacing = (uint8_t)spacing_of(plan, variant, &plan->loads[load]);

@@ -62,8 +62,9 @@ typedef struct {
     /* A map's groups start where its first store is aligned, and a reduction's last group of
      * results ends with its axis. */
     uint8_t shifts_groups;
-    uint8_t keeps_rows; /* in registers, from pass to pass */
-    uint8_t row_axis;   /* these three describe a tile; for a transposition the depth is its side */
+    uint8_t keeps_rows;     /* in registers, from pass to pass */
+    uint8_t has_short_rows; /* a thread takes a row, which is `unroll` whole groups */
+    uint8_t row_axis; /* these three describe a tile; for a transposition the depth is its side */
     uint8_t column_axis;
     uint8_t depth;
     uint8_t store_count;

@@ -15,6 +15,11 @@ struct Position {
     using Index = IndexType;
     static constexpr int VECTOR_AXIS = AXIS;
     Index on[DIMS];
+
+    template <class Place, class Values>
+    GA_INLINE void store_straddling(const Place &place, const Values &values) const {
+        place.store(values);
+    }
 };
 
 GA_INLINE int32 quotient(int32 number, const ga_extent &extent) {
@@ -114,7 +119,7 @@ struct Access {
             for (int lane = 0; lane < W; lane++) {
                 values.lane[lane] = both[(lane + SHIFT) / W].lane[(lane + SHIFT) % W];
             }
-        } else if constexpr (SPACING == ADJACENT && Straddling<T, W>::IS_WORTHWHILE) {
+        } else if constexpr (SPACING == ADJACENT && straddles<T, W>) {
             values = Straddling<T, W>{(T *)first}.load();
         } else {
             GA_UNROLL
@@ -149,8 +154,8 @@ struct Access {
                 packet.lane[lane] = values.lane[lane];
             }
             *(Packet<T, W> *)first = packet;
-        } else if constexpr (SPACING == ADJACENT && Straddling<T, W>::IS_WORTHWHILE) {
-            Straddling<T, W>{first}.store(values);
+        } else if constexpr (SPACING == ADJACENT && straddles<T, W>) {
+            at.store_straddling(Straddling<T, W>{first}, values);
         } else {
             GA_UNROLL
             for (int lane = 0; lane < W; lane++) {

@@ -18,47 +18,37 @@ struct alignas(W * sizeof(T)) Packet {
     T lane[W];
 };
 
-/* A group of small elements at any address, moved mostly as whole words, and with no byte beyond
- * it touched. The bytes before the first whole word and after the last make up one more. */
+template <class T, int W>
+constexpr bool straddles = sizeof(T) < 4 && W * sizeof(T) >= 8;
+
+/* A group of small elements at any address, moved mostly as words or packets. */
 template <class T, int W>
 struct Straddling {
     static constexpr int WORDS = W * sizeof(T) / 4;
     static constexpr int EACH = 4 / sizeof(T);
-    static constexpr bool IS_WORTHWHILE = sizeof(T) < 4 && WORDS >= 2;
 
-    template <int COUNT>
-    union Bytes {
-        uint32 word[COUNT];
-        Lanes<T, COUNT * EACH> values;
+    using Words = Packet<uint32, WORDS>;
+
+    union Group {
+        Words words;
+        Lanes<T, W> values;
     };
 
     T *first;
 
-    GA_INLINE int head_bytes() const {
-        return (int)(-(uint64)first % 4);
+    static GA_INLINE Group group_of(const Lanes<T, W> &values) {
+        Group group = {};
+        group.values = values;
+        return group;
     }
 
-    GA_INLINE uint32 head_mask() const {
-        return (1U << 8 * head_bytes()) - 1;
-    }
-
-    GA_INLINE uint32 &whole_word(int word) const {
-        return ((uint32 *)((char *)first + head_bytes()))[word];
-    }
-
-    GA_INLINE T &end_element(int element) const {
-        return first[element * (int)sizeof(T) < head_bytes() ? element : W - EACH + element];
-    }
-
-    /* As parts of the aligned packets that it lies in. */
-    GA_INLINE Lanes<T, W> load() const {
-        const uint32 skipped = (uint32)(uint64)first % (4 * WORDS);
-        const auto *packets = (const Packet<uint32, WORDS> *)((const char *)first - skipped);
-        const Packet<uint32, WORDS> both[] = {packets[0], packets[skipped != 0]};
+    /* What follows the first so many bytes of two packets. */
+    static GA_INLINE Words cut(const Words &low, const Words &high, uint32 skipped) {
         uint32 words[2 * WORDS];
         GA_UNROLL
-        for (int word = 0; word < 2 * WORDS; word++) {
-            words[word] = both[word / WORDS].lane[word % WORDS];
+        for (int word = 0; word < WORDS; word++) {
+            words[word] = low.lane[word];
+            words[WORDS + word] = high.lane[word];
         }
         GA_UNROLL
         for (int step = WORDS / 2; step >= 1; step /= 2) {
@@ -67,28 +57,64 @@ struct Straddling {
                 words[word] = skipped & 4 * step ? words[word + step] : words[word];
             }
         }
-        Bytes<WORDS> group = {};
+        Words rest;
         GA_UNROLL
         for (int word = 0; word < WORDS; word++) {
-            group.word[word] = __funnelshift_r(words[word], words[word + 1], 8 * (skipped % 4));
+            rest.lane[word] = __funnelshift_r(words[word], words[word + 1], 8 * (skipped % 4));
         }
-        return group.values;
+        return rest;
+    }
+
+    /* As parts of the aligned packets that it lies in. */
+    GA_INLINE Lanes<T, W> load() const {
+        const uint32 skipped = (uint32)(uint64)first % sizeof(Words);
+        const Words *packets = (const Words *)((const char *)first - skipped);
+        const Words both[] = {packets[0], packets[skipped != 0]};
+        return Group{cut(both[0], both[1], skipped)}.values;
+    }
+
+    /* Writes the whole words, and the elements before and after them, if `wants` their place. */
+    template <class Test>
+    GA_INLINE void store_where(const Group &group, Test wants) const {
+        const int head = (int)(-(uint64)first % 4);
+        GA_UNROLL
+        for (int word = 0; word < WORDS - 1; word++) {
+            if (wants(head + 4 * word)) {
+                *(uint32 *)((char *)first + head + 4 * word) =
+                    __funnelshift_r(group.words.lane[word], group.words.lane[word + 1], 8 * head);
+            }
+        }
+        GA_UNROLL
+        for (int early = 0; early < EACH; early++) {
+            const int late = W - EACH + early;
+            const bool is_early = early * (int)sizeof(T) < head;
+            if (wants((is_early ? early : late) * (int)sizeof(T))) {
+                first[is_early ? early : late] =
+                    is_early ? group.values.lane[early] : group.values.lane[late];
+            }
+        }
     }
 
     GA_INLINE void store(const Lanes<T, W> &values) const {
-        Bytes<WORDS> group = {};
-        group.values = values;
+        store_where(group_of(values), [](int) { return true; });
+    }
+
+    /* For a whole warp, in which each COUNT threads have a run of groups. They trade bytes, so that
+     * only the ends of a run are not whole packets. */
+    template <int COUNT>
+    GA_INLINE void store_in_runs(const Lanes<T, W> &values) const {
+        const Group group = group_of(values);
+        const int head = (int)(-(uint64)first % sizeof(Words));
+        const int place = threadIdx.x % COUNT;
+        Words next;
         GA_UNROLL
-        for (int word = 0; word < WORDS - 1; word++) {
-            const uint64 pair = (uint64)group.word[word + 1] << 32 | group.word[word];
-            whole_word(word) = (uint32)(pair >> 8 * head_bytes());
+        for (int word = 0; word < WORDS; word++) {
+            next.lane[word] = __shfl_down_sync(~0U, group.words.lane[word], 1);
         }
-        const Bytes<1> ends = {
-            {(group.word[0] & head_mask()) | (group.word[WORDS - 1] & ~head_mask())}};
-        GA_UNROLL
-        for (int element = 0; element < EACH; element++) {
-            end_element(element) = ends.values.lane[element];
+        if (place < COUNT - 1) {
+            *(Words *)((char *)first + head) = cut(group.words, next, head);
         }
+        store_where(group, [&](int byte) { return place == (byte < head ? 0 : COUNT - 1); });
     }
 };
 

@@ -1,47 +1,61 @@
-/* float32 division and square root without a branch.
+/* float32 division and square root of a whole group, with one branch.
  *
- * The compiler's own take these same steps, but each tests its operands and may call a slow path,
- * which keeps a thread's lanes from sharing constants, reciprocals and waits. These only note a
- * doubt, and the lanes are then computed again in the usual way. Else they round correctly. */
+ * The compiler's own take these same steps, which round correctly. But each tests its operands and
+ * may call a slow path, so a thread's lanes share no constant, reciprocal or wait. */
 #ifndef GA_KERNELS_OPS_HOPEFUL_CUH
 #define GA_KERNELS_OPS_HOPEFUL_CUH
 
+#include "groups.cuh"
 #include "ptx.cuh"
 
-namespace ga {
+namespace ga::hopeful {
 
-/* From here up, the remainder of a quotient or a root is exact. */
-constexpr float32 LEAST_HOPEFUL = 0x1p-100F;
+/* From here up, the remainder of a quotient or a root is exact. Any step that overflows, or meets
+ * a subnormal, leaves NaN or a result below it. */
+constexpr float32 LEAST = 0x1p-100F;
+constexpr float32 LEAST_ROOT = 0x1p-50F;
 
-struct Hope {
-    bool holds;
-
-    /* Every step that overflows, or meets a subnormal, leaves NaN or too small a result. */
-    template <bool IS_USED>
-    GA_INLINE float32 divide(float32 a, float32 b) {
-        const float32 rough = ptx::rough_reciprocal(b);
-        const float32 inverse = fma(rough, fma(-b, rough, 1.0F), rough);
-        const float32 guess = a * inverse;
-        const float32 quotient = fma(inverse, fma(-b, guess, a), guess);
-        const bool is_large_or_zero =
-            2 * __float_as_uint(a) - 1 >= 2 * __float_as_uint(LEAST_HOPEFUL) - 1;
-        holds &= !IS_USED | (is_large_or_zero & (fabs(quotient) >= fmin(fabs(a), LEAST_HOPEFUL)));
-        return copysign(quotient, guess);
+template <int W>
+GA_INLINE Lanes<float32, W> divide(const Lanes<float32, W> &a, const Lanes<float32, W> &b) {
+    Lanes<float32, W> quotients;
+    bool is_sure = W > 1;
+    GA_UNROLL
+    for (int i = 0; W > 1 && i < W; i++) {
+        const float32 rough = ptx::rough_reciprocal(b.lane[i]);
+        const float32 inverse = fma(rough, fma(-b.lane[i], rough, 1.0F), rough);
+        const float32 guess = a.lane[i] * inverse;
+        quotients.lane[i] = fma(inverse, fma(-b.lane[i], guess, a.lane[i]), guess);
+        is_sure &= (fabs(a.lane[i]) >= LEAST) & (fabs(quotients.lane[i]) >= LEAST);
     }
-
-    template <bool IS_USED>
-    GA_INLINE float32 sqrt(float32 x) {
-        /* The bound lets 0 through. */
-        const float32 rough = fmin(ptx::rough_inverse_root(x), 0x1p51F);
-        const float32 guess = x * rough;
-        const float32 root = fma(fma(-guess, guess, x), rough * 0.5F, guess);
-        const uint32 bits = __float_as_uint(x);
-        holds &=
-            !IS_USED | ((bits - 1 >= __float_as_uint(LEAST_HOPEFUL) - 1) & (bits < 0x7f000000));
-        return root;
+    if (__builtin_expect(!is_sure, 0)) {
+        GA_UNROLL
+        for (int i = 0; i < W; i++) {
+            quotients.lane[i] = a.lane[i] / b.lane[i];
+        }
     }
-};
+    return quotients;
+}
 
-} // namespace ga
+template <int W>
+GA_INLINE Lanes<float32, W> sqrt(const Lanes<float32, W> &x) {
+    Lanes<float32, W> roots;
+    bool is_sure = W > 1;
+    GA_UNROLL
+    for (int i = 0; W > 1 && i < W; i++) {
+        const float32 rough = ptx::rough_inverse_root(fabs(x.lane[i]));
+        const float32 guess = x.lane[i] * rough;
+        roots.lane[i] = fma(fma(-guess, guess, x.lane[i]), rough * 0.5F, guess);
+        is_sure &= roots.lane[i] > LEAST_ROOT;
+    }
+    if (__builtin_expect(!is_sure, 0)) {
+        GA_UNROLL
+        for (int i = 0; i < W; i++) {
+            roots.lane[i] = ::sqrt(x.lane[i]);
+        }
+    }
+    return roots;
+}
+
+} // namespace ga::hopeful
 
 #endif

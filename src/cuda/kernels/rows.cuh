@@ -10,6 +10,42 @@
 
 namespace ga {
 
+/* A store of rows that are one thread's each. They gather in shared memory, so that a warp can
+ * write whole sectors. NUMBER tells a kernel's stores apart. */
+template <class T, Spacing SPACING, int DIMS, int LENGTH, int NUMBER>
+struct Gathered : Access<T, SPACING, DIMS> {
+    static GA_INLINE T *rows() {
+        __shared__ Packet<T, 16 / sizeof(T)> memory[GA_BLOCK_THREADS * LENGTH * sizeof(T) / 16];
+        return (T *)memory;
+    }
+
+    template <int W, class At>
+    GA_INLINE void store(const At &at, const Lanes<T, W> &values) const {
+        GA_UNROLL
+        for (int lane = 0; lane < W; lane++) {
+            rows()[threadIdx.x * LENGTH + at.on[DIMS - 1] + lane] = values.lane[lane];
+        }
+    }
+
+    template <int W, class At>
+    GA_INLINE void flush(const At &at, bool has_row) const {
+        constexpr int EACH = SPACING == ALIGNED ? W : 1;
+        constexpr int GROUPS = LENGTH / EACH;
+        const int lane = threadIdx.x % WARP_THREADS;
+        const uint32 present = __ballot_sync(~0U, has_row);
+        const typename At::Index offset = this->offset(at);
+        const auto *ours = (const Packet<T, EACH> *)rows() + (threadIdx.x - lane) * GROUPS;
+        GA_UNROLL
+        for (int turn = 0; turn < GROUPS; turn++) {
+            const uint32 place = turn * WARP_THREADS + lane;
+            T *const first = (T *)this->address + __shfl_sync(~0U, offset, place / GROUPS);
+            if (present >> place / GROUPS & 1) {
+                ((Packet<T, EACH> *)first)[place % GROUPS] = ours[place];
+            }
+        }
+    }
+};
+
 template <class Kernel>
 struct Passes : Reduction<Kernel> {
     using Base = Reduction<Kernel>;
@@ -22,6 +58,11 @@ struct Passes : Reduction<Kernel> {
     using Parts = Lanes<State, Kernel::WIDTH>;
     using Fetched = typename Kernel::template Fetched<Kernel::WIDTH>;
 
+    /* With no branch around a pass, the later ones can reuse what it has computed. A thread without
+     * a row then repeats the last. */
+    template <int PASS>
+    static constexpr bool IS_UNGUARDED = Kernel::KEEPS_ROWS &&PASS < Kernel::PASSES;
+
     Lanes<Fetched, Kernel::UNROLL> kept;
     typename Kernel::At at = {};
     bool has_row = false;
@@ -30,9 +71,8 @@ struct Passes : Reduction<Kernel> {
     GA_INLINE explicit Passes(const Kernel &owner) : Base(owner) {
         const Index row = (Index)blockIdx.x * this->rows + this->row;
         has_row = row < (Index)kernel.geometry.outer_groups;
-        if (has_row) {
-            locate<0, Kernel::OUTER_DIMS>(kernel, row, at);
-        }
+        locate<0, Kernel::OUTER_DIMS>(kernel, min(row, (Index)kernel.geometry.outer_groups - 1),
+                                      at);
     }
 
     GA_INLINE auto position_of(Index group) const {
@@ -66,9 +106,16 @@ struct Passes : Reduction<Kernel> {
         }
         GA_UNROLL
         for (int i = 0; i < COUNT; i++) {
-            if (groups.lane[i].is_filled) {
-                Base::combine(sums, kernel.template inner<PASS, Kernel::WIDTH>(
-                                        position_of(first + i * slots), groups.lane[i], values));
+            const auto compute = [&] {
+                return kernel.template inner<PASS, Kernel::WIDTH>(position_of(first + i * slots),
+                                                                  groups.lane[i], values);
+            };
+            if constexpr (IS_UNGUARDED<PASS>) {
+                Parts more = sums;
+                Base::combine(more, compute());
+                sums = groups.lane[i].is_filled ? more : sums;
+            } else if (groups.lane[i].is_filled) {
+                Base::combine(sums, compute());
             }
         }
         this->accumulate(sums);
@@ -132,8 +179,10 @@ struct Passes : Reduction<Kernel> {
             for (int warp = 1; warp < slots / WARP_THREADS; warp++) {
                 total = Kernel::combine(total, own[warp]);
             }
-        } else {
+        } else if (blockIdx.x == gridDim.x - 1) {
             /* The last pass may overwrite what other threads have read in this one. */
+            __syncthreads();
+        } else {
             __syncwarp();
         }
         Kernel::template keep<PASS>(known.lane[0], total);
@@ -145,7 +194,7 @@ struct Passes : Reduction<Kernel> {
             this->totals = {};
             this->excesses = {};
             Kernel::template keep<PASS>(this->totals.lane[0], kernel.identity());
-            if (has_row) {
+            if (IS_UNGUARDED<PASS> || has_row) {
                 run_loop<PASS>();
             }
             share_total<PASS>();
@@ -163,6 +212,7 @@ GA_INLINE void rows(const Kernel &kernel) {
             work.template run_loop<Kernel::PASSES>();
         }
         __syncthreads();
+        kernel.flush(work.at, work.has_row);
     }
     if (work.has_row && work.slot == 0) {
         kernel.template outer<1>(work.at, work.known);

@@ -3,10 +3,12 @@
 #define GA_KERNELS_SPLITTING_CUH
 
 #include "groups.cuh"
+#include "split_layout.h"
 #include "template_call.h"
 
 namespace ga::splitting {
 
+constexpr int SIDE = GA_SQUARE_SIDE;
 constexpr uint32 INFINITE_BITS = 0x7f800000;
 
 /* An operand as a real matrix. Its side runs along the result's rows or columns. A complex left
@@ -33,7 +35,42 @@ struct Factor {
             return first[along * side_step + down * depth_step];
         }
     }
+
+    /* Eight neighbours along the depth. */
+    GA_INLINE Lanes<float32, 8> group_at(int64 along, int64 down) const {
+        using Four = Packet<float32, 4>;
+        const float32 *own = first + along * side_step + down;
+        Lanes<float32, 8> values;
+        if (!is_complex<T> && depth_step == 1 && (uint64)own % sizeof(Four) == 0 && along < side &&
+            down + 8 <= depth) {
+            const Four halves[] = {((const Four *)own)[0], ((const Four *)own)[1]};
+            GA_UNROLL
+            for (int lane = 0; lane < 8; lane++) {
+                values.lane[lane] = halves[lane / 4].lane[lane % 4];
+            }
+        } else {
+            GA_UNROLL
+            for (int lane = 0; lane < 8; lane++) {
+                values.lane[lane] = at(along, down + lane);
+            }
+        }
+        return values;
+    }
 };
+
+/* Both kernels' first arrays are the two operands and their ranges. Their first numbers are the
+ * rows, the columns and the depth, and then the two steps of each operand. */
+template <class T>
+GA_INLINE Factor<T> factor_of(const ga_template_call &call, bool is_right) {
+    const auto [rows, columns, depth, row_step, left_step, column_step, right_step] =
+        leading_numbers<7>(call);
+    return {(const float32 *)(is_right ? call.arrays[1] : call.arrays[0]),
+            is_right ? columns : rows,
+            depth,
+            is_right ? column_step : row_step,
+            is_right ? right_step : left_step,
+            is_right};
+}
 
 /* Of an operand's magnitudes, as bits. All three only grow, from 0. */
 struct Range {
@@ -63,6 +100,8 @@ struct Range {
     }
 };
 
+static_assert(2 * sizeof(Range) == GA_RANGES_BYTES);
+
 /* Takes the nearest bfloat16 out of a value, exactly. */
 GA_INLINE uint16 take_part(float32 &value) {
     const uint32 bits = __float_as_uint(value);
@@ -71,64 +110,55 @@ GA_INLINE uint16 take_part(float32 &value) {
     return (uint16)(rounded >> 16);
 }
 
-/* Writes an operand as three planes of bfloat16, padded with zeros, in lines that run as its own
- * do. Arrays: the operand; its first plane; its range. Numbers: a Factor's; whether lines run down
- * the depth; their number and length; the elements from one line to the next, and from one plane to
- * the next. */
+/* Writes both operands as slabs, padded with zeros. A thread takes a group of each slab that it
+ * sees. Further arrays: the slabs of each operand. Further number: how many blocks work on the left
+ * one. */
 template <class T, int THREADS>
 GA_INLINE void split(const ga_template_call &call) {
-    constexpr int GROUP = 8;
+    using Parts = Packet<uint16, 8>;
+    constexpr int GROUPS = GA_SLAB_DEPTH / 8;
+    static_assert(THREADS == SIDE * GROUPS);
     __shared__ Range block_range;
-    const auto [side, depth, side_step, depth_step, is_right, runs_down, lines, length, pitch,
-                plane_step] = leading_numbers<10>(call);
-    const Factor<T> factor = {
-        (const float32 *)call.arrays[0], side, depth, side_step, depth_step, is_right != 0};
+    const uint32 left_blocks = (uint32)call.numbers[7];
+    const bool is_right = blockIdx.x >= left_blocks;
+    const Factor<T> factor = factor_of<T>(call, is_right);
+    const uint32 strips = (uint32)((factor.side + SIDE - 1) / SIDE);
+    const uint32 slabs = (uint32)((factor.depth + GA_SLAB_DEPTH - 1) / GA_SLAB_DEPTH);
+    /* Shuffled as ptx_tensor.cuh says. */
+    Parts *own = (Parts *)(is_right ? call.arrays[4] : call.arrays[3]) +
+                 (threadIdx.x ^ (threadIdx.x >> 3 & 3));
     if (threadIdx.x == 0) {
         block_range = {};
     }
     __syncthreads();
     Range range = {};
-    const uint32 groups = (uint32)(length / GROUP);
-    for (uint32 i = blockIdx.x * THREADS + threadIdx.x; i < lines * groups;
-         i += gridDim.x * THREADS) {
-        const int64 line = i / groups;
-        const int64 place = (int64)(i % groups) * GROUP;
-        const float32 *own = factor.first + line * (runs_down ? side_step : depth_step) + place;
-        Lanes<float32, GROUP> values;
-        if (!is_complex<T> && (uint64)own % 16 == 0 && line < (runs_down ? side : depth) &&
-            place + GROUP <= (runs_down ? depth : side)) {
-            const Packet<float32, 4> halves[] = {((const Packet<float32, 4> *)own)[0],
-                                                 ((const Packet<float32, 4> *)own)[1]};
-            GA_UNROLL
-            for (int lane = 0; lane < GROUP; lane++) {
-                values.lane[lane] = halves[lane / 4].lane[lane % 4];
-            }
-        } else {
-            GA_UNROLL
-            for (int lane = 0; lane < GROUP; lane++) {
-                values.lane[lane] =
-                    factor.at(runs_down ? line : place + lane, runs_down ? place + lane : line);
-            }
-        }
+    for (uint32 i = blockIdx.x - (is_right ? left_blocks : 0); i < strips * slabs;
+         i += is_right ? gridDim.x - left_blocks : left_blocks) {
+        /* In the order of the operand's memory. */
+        const int64 strip = factor.depth_step == 1 ? i / slabs : i % strips;
+        const int64 slab = factor.depth_step == 1 ? i % slabs : i / strips;
+        Lanes<float32, 8> values = factor.group_at(strip * SIDE + threadIdx.x / GROUPS,
+                                                   slab * GA_SLAB_DEPTH + threadIdx.x % GROUPS * 8);
         GA_UNROLL
-        for (int lane = 0; lane < GROUP; lane++) {
+        for (int lane = 0; lane < 8; lane++) {
             range.include(values.lane[lane]);
+            /* Rounding would carry some NaNs round to 0. */
+            values.lane[lane] = fmin(values.lane[lane], __uint_as_float(INFINITE_BITS));
         }
         GA_UNROLL
-        for (int plane = 0; plane < 3; plane++) {
-            Packet<uint16, GROUP> parts;
+        for (int part = 0; part < GA_SPLIT_PARTS; part++) {
+            Parts parts;
             GA_UNROLL
-            for (int lane = 0; lane < GROUP; lane++) {
+            for (int lane = 0; lane < 8; lane++) {
                 parts.lane[lane] = take_part(values.lane[lane]);
             }
-            uint16 *first = (uint16 *)call.arrays[1] + plane * plane_step + line * pitch + place;
-            *(Packet<uint16, GROUP> *)first = parts;
+            own[((strip * slabs + slab) * GA_SPLIT_PARTS + part) * THREADS] = parts;
         }
     }
     range.add_to(&block_range);
     __syncthreads();
     if (threadIdx.x == 0) {
-        block_range.add_to((Range *)call.arrays[2]);
+        block_range.add_to((Range *)call.arrays[2] + is_right);
     }
 }
 
@@ -158,7 +188,7 @@ struct Trust {
 };
 
 /* A square of results by plain multiply-adds, in the order of the depth. */
-template <class T, int THREADS, int SIDE>
+template <class T, int THREADS>
 struct PlainSquare {
     static constexpr int ACROSS = 16, EACH = SIDE / ACROSS, SLAB = 16;
     using Slab = Packet<float32, 4>[SLAB][SIDE / 4 + 1];
@@ -228,73 +258,65 @@ struct PlainSquare {
     }
 };
 
-/* Computes again each square that has a result which cannot be trusted.
- * Arrays: the two operands; their ranges; the result.
- * Numbers: its rows and columns; the depth; the two steps of each operand. */
-template <class T, int THREADS, int SIDE>
-GA_INLINE void mend(const ga_template_call &call) {
+/* Adds up the slices of a square, and says whether this thread's results can be trusted. */
+template <int THREADS>
+GA_INLINE bool join_slices(const ga_template_call &call, const Trust &trust, int64 row,
+                           int64 column) {
+    constexpr int EACH = 16, STEP = THREADS / SIDE;
+    const auto [rows, columns] = leading_numbers<2>(call);
+    const int slices = (int)call.numbers[7];
+    const int height =
+        column + threadIdx.x % SIDE < columns ? (int)min(rows - row, (int64)SIDE) : 0;
+    bool is_trusted = true;
+    GA_ROLLED
+    for (int down = threadIdx.x / SIDE; down < height; down += EACH * STEP) {
+        const int64 place = (row + down) * columns + column + threadIdx.x % SIDE;
+        float32 sums[EACH] = {};
+        GA_ROLLED
+        for (int slice = 0; slice < slices; slice++) {
+            const float32 *terms = (const float32 *)call.arrays[3] + slice * rows * columns + place;
+            GA_UNROLL
+            for (int i = 0; i < EACH; i++) {
+                sums[i] += down + i * STEP < height ? terms[i * STEP * columns] : 0;
+            }
+        }
+        GA_UNROLL
+        for (int i = 0; i < EACH; i++) {
+            if (down + i * STEP < height) {
+                is_trusted &= trust.covers(sums[i]);
+                ((float32 *)call.arrays[4])[place + i * STEP * columns] = sums[i];
+            }
+        }
+    }
+    return is_trusted;
+}
+
+/* Joins the slices, and computes again each square with a result that cannot be trusted.
+ * Further arrays: the results of the slices; the result, which may be that of a lone slice.
+ * Further number: how many slices there are. */
+template <class T, int THREADS>
+GA_INLINE void finish(const ga_template_call &call) {
     __shared__ uint32 doubts;
-    const auto [rows, columns, depth, row_step, left_step, column_step, right_step] =
-        leading_numbers<7>(call);
+    const Factor<T> left = factor_of<T>(call, false);
+    const Factor<T> right = factor_of<T>(call, true);
     const Range *ranges = (const Range *)call.arrays[2];
-    const Trust trust(ranges[0], ranges[1], depth);
-    if (trust.is_complete) {
+    const Trust trust(ranges[0], ranges[1], left.depth);
+    if (trust.is_complete && call.numbers[7] == 1) {
         return;
     }
-    float32 *result = (float32 *)call.arrays[3];
-    const uint32 across = (uint32)((columns + SIDE - 1) / SIDE);
+    const uint32 across = (uint32)((right.side + SIDE - 1) / SIDE);
     const int64 row = (int64)(blockIdx.x / across) * SIDE;
     const int64 column = (int64)(blockIdx.x % across) * SIDE;
     if (threadIdx.x == 0) {
         doubts = 0;
     }
     __syncthreads();
-    bool is_trusted = true;
-    GA_UNROLL_BY(8)
-    for (int i = threadIdx.x; i < SIDE * SIDE; i += THREADS) {
-        const int64 place = min(row + i / SIDE, rows - 1) * columns;
-        is_trusted &= trust.covers(result[place + min(column + i % SIDE, columns - 1)]);
-    }
-    if (!is_trusted) {
+    if (!join_slices<THREADS>(call, trust, row, column)) {
         atomicMax(&doubts, 1U);
     }
     __syncthreads();
     if (doubts != 0) {
-        PlainSquare<T, THREADS, SIDE>().compute(
-            {(const float32 *)call.arrays[0], rows, depth, row_step, left_step, false},
-            {(const float32 *)call.arrays[1], columns, depth, column_step, right_step, true}, row,
-            column, result);
-    }
-}
-
-/* Adds up the padded results of the slices of the depth.
- * Arrays: those; the result.
- * Numbers: its rows and columns; how many slices there are; their padded rows and columns. */
-template <class T, int THREADS>
-GA_INLINE void join(const ga_template_call &call) {
-    const auto [rows, columns, slices, padded_rows, padded_columns] = leading_numbers<5>(call);
-    const uint32 group = blockIdx.x * THREADS + threadIdx.x;
-    const uint32 groups = (uint32)(padded_columns / 4);
-    const int64 row = group / groups;
-    const int64 column = (int64)(group % groups) * 4;
-    if (row >= rows) {
-        return;
-    }
-    const Packet<T, 4> *own = (const Packet<T, 4> *)call.arrays[0] + group;
-    Packet<T, 4> sums = *own;
-    GA_UNROLL_BY(4)
-    for (int slice = 1; slice < slices; slice++) {
-        const Packet<T, 4> terms = own[slice * padded_rows * groups];
-        GA_UNROLL
-        for (int lane = 0; lane < 4; lane++) {
-            sums.lane[lane] += terms.lane[lane];
-        }
-    }
-    GA_UNROLL
-    for (int lane = 0; lane < 4; lane++) {
-        if (column + lane < columns) {
-            ((T *)call.arrays[1])[row * columns + column + lane] = sums.lane[lane];
-        }
+        PlainSquare<T, THREADS>().compute(left, right, row, column, (float32 *)call.arrays[4]);
     }
 }
 

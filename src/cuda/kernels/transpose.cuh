@@ -18,6 +18,16 @@ struct SquarePosition : Position<Index, DIMS, DIMS - 1> {
     static constexpr int SHARE = SIDE / STEP;
     char *staged;
     bool has_whole_group; /* for this thread to fetch */
+    bool is_whole;        /* the square */
+
+    template <class Place, class Values>
+    GA_INLINE void store_straddling(const Place &place, const Values &values) const {
+        if (is_whole) {
+            place.template store_in_runs<ACROSS>(values);
+        } else {
+            place.store(values);
+        }
+    }
 
     static GA_INLINE int slot_of(uint32 row, uint32 column) {
         return (int)(row * SIDE + (column ^ row / WIDTH % ACROSS * WIDTH));
@@ -136,6 +146,7 @@ GA_INLINE void transpose(const Kernel &kernel) {
     column *= At::ACROSS;
     at.staged = (char *)staged;
     at.has_whole_group = row + across + At::WIDTH <= rows;
+    at.is_whole = row + At::SIDE <= rows && column + At::SIDE <= (Index)kernel.geometry.columns;
     kernel.stage(at);
     row += (Index)(threadIdx.x / At::ACROSS);
     column += across;

@@ -11,10 +11,10 @@ using namespace algebra;
 
 /* A thread has RUN neighbouring results, which share what it reads. An odd RUN keeps a warp's
  * reads on different banks. Terms are summed in three levels, of which the first has up to
- * STRETCH * RUN and the second a slab's, so that errors grow as slowly as in a vectorised sum. */
+ * STRETCH and the second a slab's, so that errors grow as slowly as in a vectorised sum. */
 template <class T, int RUN>
 struct Sums {
-    static constexpr int STRETCH = 3;
+    static constexpr int STRETCH = 16;
 
     T of[RUN] = {};
 
@@ -28,7 +28,7 @@ struct Sums {
     GA_INLINE void add_stretch(const T *signal, const T *taps) {
         Sums part;
         GA_UNROLL
-        for (int tap = 0; tap < STRETCH * RUN; tap++) {
+        for (int tap = 0; tap < STRETCH; tap++) {
             GA_UNROLL
             for (int i = 0; i < RUN; i++) {
                 part.of[i] = fused(signal[tap + i], taps[tap], part.of[i]);
@@ -54,14 +54,13 @@ struct Sums {
 
     /* Of `signal`, only the elements from `low` up to `high` exist. */
     GA_INLINE void add_slab(const T *signal, const T *taps, int count, int low, int high) {
-        constexpr int STEP = STRETCH * RUN;
         Sums slab;
         GA_ROLLED
-        for (int tap = 0; tap < count; tap += STEP) {
-            if (tap + STEP <= count && low <= tap && tap + STEP + RUN - 1 <= high) {
+        for (int tap = 0; tap < count; tap += STRETCH) {
+            if (tap + STRETCH <= count && low <= tap && tap + STRETCH + RUN - 1 <= high) {
                 slab.add_stretch(signal + tap, taps + tap);
-            } else if (tap < high && low < tap + STEP + RUN) {
-                slab.add_within(signal + tap, taps + tap, min(count - tap, STEP), low - tap,
+            } else if (tap < high && low < tap + STRETCH + RUN) {
+                slab.add_within(signal + tap, taps + tap, min(count - tap, STRETCH), low - tap,
                                 high - tap);
             }
         }

@@ -197,9 +197,6 @@ static int multiply_matrices(ga_cublas_handle handle, const ga_product *product)
 
 static ga_status multiply(ga_gpu *gpu, const ga_product *product) {
     GA_TRY(ga_gpu_ensure_blas(gpu));
-    if (product->workspace != 0) {
-        return ga_multiply_by_parts(gpu, product);
-    }
     gemv_function gemv = choose_gemv(product);
     /* Any call may be the one for which cuBLAS has to load a kernel. */
     int result = GA_UNLOCKED(gemv != NULL ? multiply_vector(gpu->blas, gemv, product)
@@ -209,6 +206,9 @@ static ga_status multiply(ga_gpu *gpu, const ga_product *product) {
 
 ga_status ga_cuda_multiply(ga_device *device, const ga_product *product) {
     ga_gpu *gpu = ga_gpu_of(device);
+    if (product->workspace != 0) {
+        return ga_multiply_by_parts(gpu, product);
+    }
     GA_TRY(ga_cuda_prepare_blas(device));
     GA_TRY(ga_restart_measurement(device));
     return GA_ON_GPU(gpu, multiply(gpu, product));

@@ -17,8 +17,8 @@ enum {
 
 static ga_template kernel_for(int itemsize, bool has_indices) {
     static const ga_dtype words[] = {GA_UINT8, GA_UINT16, GA_UINT32, GA_UINT64, GA_COMPLEX128};
-    return (ga_template){
-        "dealing::compact", words[__builtin_ctz((unsigned)itemsize)], THREADS, 1, {has_indices}};
+    return (ga_template){"dealing::compact", words[__builtin_ctz((unsigned)itemsize)], THREADS, 1,
+                         .constants = {has_indices}};
 }
 
 static ga_status count_and_deal(ga_gpu *gpu, ga_routine_call *call) {

@@ -99,13 +99,13 @@ ga_status ga_gpu_find_kernel(const ga_kernel_order *order, ga_cuda_kernel **kern
 }
 
 ga_status ga_gpu_launch(ga_gpu *gpu, ga_cuda_kernel *kernel, int64_t blocks, int threads,
-                        void *parameter) {
+                        int shared_bytes, void *parameter) {
     if (blocks > INT32_MAX) {
         return GA_FAIL(GA_VALUE_ERROR, "%" PRId64 " blocks are too many for one launch on %s",
                        blocks, gpu->device.label);
     }
     return GA_DRIVER(gpu, cuLaunchKernel, kernel, (unsigned)blocks, 1, 1, (unsigned)threads, 1, 1,
-                     0, gpu->routine_stream, &parameter, NULL);
+                     (unsigned)shared_bytes, gpu->routine_stream, &parameter, NULL);
 }
 
 static ga_library *named_in(ga_library *const *libraries, const char *name) {

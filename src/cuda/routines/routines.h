@@ -51,6 +51,6 @@ ga_status ga_gpu_find_kernel(const ga_kernel_order *order, ga_cuda_kernel **kern
 
 /* Queues a kernel that takes one parameter, a struct. */
 ga_status ga_gpu_launch(ga_gpu *gpu, ga_cuda_kernel *kernel, int64_t blocks, int threads,
-                        void *parameter);
+                        int shared_bytes, void *parameter);
 
 #endif

@@ -209,7 +209,7 @@ static ga_status run(ga_gpu *gpu, ga_routine_call *call) {
     if (shape.entries > 0) {
         GA_TRY(clear_tree(gpu, call, &shape));
     }
-    return ga_gpu_launch(gpu, kernel, blocks, GA_BLOCK_THREADS, &shape);
+    return ga_gpu_launch(gpu, kernel, blocks, GA_BLOCK_THREADS, 0, &shape);
 }
 
 ga_status ga_cuda_scan(ga_routine_call *call, const void *unused) {

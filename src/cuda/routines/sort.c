@@ -148,7 +148,7 @@ static ga_status merge_sort(ga_gpu *gpu, ga_routine_call *call) {
     ga_cuda_kernel *kernel = NULL;
     GA_TRY(find_kernel(call, MERGE_SORT, &kernel));
     int64_t blocks = ga_divide_up(parameter.rows, threads * GA_MERGE_ITEMS / padded);
-    return ga_gpu_launch(gpu, kernel, blocks, (int)threads, &parameter);
+    return ga_gpu_launch(gpu, kernel, blocks, (int)threads, 0, &parameter);
 }
 
 static int pass_count(const ga_routine_call *call) {
@@ -197,7 +197,7 @@ static ga_status count_digits(ga_gpu *gpu, const ga_routine_call *call, int64_t 
     int64_t enough = (int64_t)COUNTING_BLOCKS * gpu->properties.multiprocessors;
     int64_t per_row = ga_divide_up(enough, parameter.rows);
     parameter.blocks_per_row = (unsigned)(per_row < tiles_per_row ? per_row : tiles_per_row);
-    return ga_gpu_launch(gpu, kernel, parameter.rows * parameter.blocks_per_row, GA_RADIX_DIGITS,
+    return ga_gpu_launch(gpu, kernel, parameter.rows * parameter.blocks_per_row, GA_RADIX_DIGITS, 0,
                          &parameter);
 }
 
@@ -207,8 +207,8 @@ static ga_status run_passes(ga_gpu *gpu, const ga_routine_call *call, int64_t ti
     GA_TRY(find_kernel(call, RADIX_PASS, &kernel));
     parameter.blocks_per_row = (unsigned)tiles_per_row;
     for (; parameter.pass < pass_count(call); parameter.pass++) {
-        GA_TRY(
-            ga_gpu_launch(gpu, kernel, parameter.rows * tiles_per_row, RADIX_THREADS, &parameter));
+        GA_TRY(ga_gpu_launch(gpu, kernel, parameter.rows * tiles_per_row, RADIX_THREADS, 0,
+                             &parameter));
     }
     return GA_OK;
 }

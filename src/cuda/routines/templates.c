@@ -45,52 +45,57 @@ static ga_kernel_order order_of(ga_device *device, const ga_template *kernel,
     return ga_order_of_source(device, function, source);
 }
 
+ga_status ga_request_template(ga_device *device, const ga_template *kernel, ga_urgency urgency) {
+    char source[GA_TEMPLATE_SOURCE_BYTES];
+    ga_kernel_order order = order_of(device, kernel, source);
+    return ga_request_kernel(&order, urgency);
+}
+
 ga_status ga_launch_template(ga_gpu *gpu, const ga_template *kernel, int64_t blocks,
                              ga_template_call *parameter) {
     char source[GA_TEMPLATE_SOURCE_BYTES];
     ga_kernel_order order = order_of(&gpu->device, kernel, source);
     ga_cuda_kernel *loaded = NULL;
     GA_TRY(ga_gpu_find_kernel(&order, &loaded));
-    return ga_gpu_launch(gpu, loaded, blocks, kernel->threads, parameter);
+    if (kernel->shared_bytes > 0) {
+        GA_TRY(GA_DRIVER(gpu, cuFuncSetAttribute, loaded,
+                         GA_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel->shared_bytes));
+    }
+    return ga_gpu_launch(gpu, loaded, blocks, kernel->threads, kernel->shared_bytes, parameter);
 }
 
 /* Each as its caller instantiates it: tests/gpu/test_first_runs.py checks that. */
 static const ga_template common[] = {
-    {"dealing::compact", GA_UINT64, 256, 1, {true}},
-    {"dealing::compact", GA_UINT64, 256, 1, {false}},
-    {"dealing::compact", GA_UINT32, 256, 1, {false}},
-    {"dealing::partition", GA_UINT64, 256, 3, {true, true, false}},
-    {"dealing::partition", GA_UINT32, 256, 3, {true, true, false}},
-    {"ranks::pick", GA_UINT64, 512, 4, {true, true, 3, 11}},
-    {"ranks::pick", GA_UINT32, 512, 4, {true, true, 3, 11}},
-    {"ranks::pick", GA_UINT64, 512, 4, {true, true, 1, 11}},
-    {"ranks::pick", GA_UINT32, 512, 4, {true, true, 1, 11}},
-    {"counting::count", GA_FLOAT64, 512, 2, {8192, true}},
-    {"counting::count", GA_INT64, 512, 2, {8192, false}},
-    {"counting::weigh", GA_FLOAT64, 512, 1, {4096}},
-    {"counting::spread", GA_FLOAT64, 512, 0, {0}},
-    {"splitting::split", GA_FLOAT32, 256, 0, {0}},
-    {"splitting::join", GA_FLOAT32, 256, 0, {0}},
-    {"splitting::mend", GA_FLOAT32, 256, 1, {128}},
-    {"windows::correlate", GA_FLOAT64, 128, 2, {9, 243}},
+    {"dealing::compact", GA_UINT64, 256, 1, .constants = {true}},
+    {"dealing::compact", GA_UINT64, 256, 1, .constants = {false}},
+    {"dealing::compact", GA_UINT32, 256, 1, .constants = {false}},
+    {"dealing::partition", GA_UINT64, 256, 3, .constants = {true, true, false}},
+    {"dealing::partition", GA_UINT32, 256, 3, .constants = {true, true, false}},
+    {"ranks::pick", GA_UINT64, 512, 4, .constants = {true, true, 3, 11}},
+    {"ranks::pick", GA_UINT32, 512, 4, .constants = {true, true, 3, 11}},
+    {"ranks::pick", GA_UINT64, 512, 4, .constants = {true, true, 1, 11}},
+    {"ranks::pick", GA_UINT32, 512, 4, .constants = {true, true, 1, 11}},
+    {"counting::count", GA_FLOAT64, 512, 2, .constants = {8192, true}},
+    {"counting::count", GA_INT64, 512, 2, .constants = {8192, false}},
+    {"counting::weigh", GA_FLOAT64, 512, 1, .constants = {4096}},
+    {"counting::spread", GA_FLOAT64, 512, 0, .constants = {0}},
+    {"windows::correlate", GA_FLOAT64, 64, 2, .constants = {17, 512}},
     /* The matrices of geometry. */
-    {"elimination::solve", GA_FLOAT64, 128, 2, {3, 1}},
-    {"elimination::solve", GA_FLOAT64, 128, 2, {3, 3}},
-    {"elimination::solve", GA_FLOAT64, 128, 2, {4, 1}},
-    {"elimination::solve", GA_FLOAT64, 128, 2, {4, 4}},
-    {"elimination::slogdet", GA_FLOAT64, 128, 1, {3}},
-    {"jacobi::eigh", GA_FLOAT64, 128, 2, {3, false}},
-    {"jacobi::eigh", GA_FLOAT64, 128, 2, {3, true}},
-    {"jacobi::svd", GA_FLOAT64, 128, 3, {3, 3, true}},
+    {"elimination::solve", GA_FLOAT64, 128, 2, .constants = {3, 1}},
+    {"elimination::solve", GA_FLOAT64, 128, 2, .constants = {3, 3}},
+    {"elimination::solve", GA_FLOAT64, 128, 2, .constants = {4, 1}},
+    {"elimination::solve", GA_FLOAT64, 128, 2, .constants = {4, 4}},
+    {"elimination::slogdet", GA_FLOAT64, 128, 1, .constants = {3}},
+    {"jacobi::eigh", GA_FLOAT64, 128, 2, .constants = {3, false}},
+    {"jacobi::eigh", GA_FLOAT64, 128, 2, .constants = {3, true}},
+    {"jacobi::svd", GA_FLOAT64, 128, 3, .constants = {3, 3, true}},
 };
 
 ga_status ga_request_common_templates(ga_device *device) {
     for (size_t i = 0; i < sizeof common / sizeof *common; i++) {
-        char source[GA_TEMPLATE_SOURCE_BYTES];
-        ga_kernel_order order = order_of(device, &common[i], source);
-        GA_TRY(ga_request_kernel(&order, GA_JUST_IN_CASE));
+        GA_TRY(ga_request_template(device, &common[i], GA_JUST_IN_CASE));
     }
-    return GA_OK;
+    return ga_request_split_kernels(device, GA_FLOAT32, GA_JUST_IN_CASE);
 }
 
 /* The dtype is the first array's. */

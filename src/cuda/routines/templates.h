@@ -16,10 +16,15 @@ typedef struct {
     int threads;
     int constant_count;
     int constants[GA_TEMPLATE_CONSTANTS];
+    int shared_bytes; /* beyond those that it declares */
 } ga_template;
 
 /* The order refers to both strings. */
 ga_kernel_order ga_order_of_source(ga_device *device, const char *name, const char *source);
+
+/* As ga_request_kernel. The second asks for all that split_product.c may launch on that GPU. */
+ga_status ga_request_template(ga_device *device, const ga_template *kernel, ga_urgency urgency);
+ga_status ga_request_split_kernels(ga_device *device, ga_dtype dtype, ga_urgency urgency);
 
 /* For a routine's `run`. */
 ga_status ga_launch_template(ga_gpu *gpu, const ga_template *kernel, int64_t blocks,

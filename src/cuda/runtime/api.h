@@ -133,7 +133,6 @@ typedef struct {
     X(CUDA_R_32F, 0) \
     X(CUDA_R_64F, 1) \
     X(CUDA_R_16F, 2) \
-    X(CUDA_R_16BF, 14) \
     X(CUDA_R_8I, 3) \
     X(CUDA_R_32I, 10) \
     X(CUDA_C_32F, 4) \

@@ -111,7 +111,8 @@ ga_status ga_compiler_prepare(ga_compiler *compiler, const ga_cuda_properties *g
     compiler->emits_ptx = target != own;
     compiler->has_own_cache = version.major > 12 || version.minor >= 9;
     snprintf(compiler->architecture_option, sizeof compiler->architecture_option,
-             "--gpu-architecture=%s_%d", compiler->emits_ptx ? "compute" : "sm", target);
+             "--gpu-architecture=%s_%d%s", compiler->emits_ptx ? "compute" : "sm", target,
+             own == GA_HOPPER ? "a" : "");
     compiler->hash = hash_installation(&ga_nvrtc_library.identity);
     keep_signals_from_nvrtc(compiler);
     compiler->ready = true;

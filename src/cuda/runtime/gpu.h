@@ -225,7 +225,7 @@ ga_status ga_check_cublas(ga_gpu *gpu, int result, const char *call);
 
 /* ---- split_product.c ---- */
 
-/* For a product that has its workspace, once gpu->blas is ready. */
+/* For a product that has its workspace. The GPU must not be activated. */
 ga_status ga_multiply_by_parts(ga_gpu *gpu, const ga_product *product);
 
 /* ---- sharing.c ---- */

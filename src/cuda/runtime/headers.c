@@ -50,7 +50,10 @@
     X(counting, cuh)                                                                               \
     X(ranks, cuh)                                                                                  \
     X(dealing, cuh)                                                                                \
-    X(splitting, cuh)
+    X(split_layout, h)                                                                             \
+    X(splitting, cuh)                                                                              \
+    X(ptx_tensor, cuh)                                                                             \
+    X(tensor_cores, cuh)
 
 /* The stems of the headers in src/core that kernels share with the CPU device. */
 #define CORE_HEADERS(X)                                                                            \

@@ -8,7 +8,7 @@
 size_t standin_element_bytes(int type) {
     static const size_t sizes[] = {
         [GA_CUDA_R_16F] = 2,  [GA_CUDA_R_32F] = 4, [GA_CUDA_R_64F] = 8, [GA_CUDA_C_32F] = 8,
-        [GA_CUDA_C_64F] = 16, [GA_CUDA_R_8I] = 1,  [GA_CUDA_R_32I] = 4, [GA_CUDA_R_16BF] = 2,
+        [GA_CUDA_C_64F] = 16, [GA_CUDA_R_8I] = 1,  [GA_CUDA_R_32I] = 4,
     };
     return (size_t)type < COUNT_OF(sizes) ? sizes[type] : 0;
 }
@@ -34,15 +34,6 @@ static uint16_t to_half(double value) {
     return (uint16_t)(sign | (((exponent + 14) << 10) + (int)rint(ldexp(size, 10 - exponent))));
 }
 
-static double from_bfloat(uint16_t bits) {
-    union {
-        uint32_t bits;
-        float value;
-    } wide = {(uint32_t)bits << 16};
-    /* No contract says that tensor cores keep subnormals. */
-    return fpclassify(wide.value) == FP_SUBNORMAL ? 0 : wide.value;
-}
-
 double complex standin_load_element(int type, const void *address) {
     switch (type) {
     case GA_CUDA_R_8I:
@@ -51,8 +42,6 @@ double complex standin_load_element(int type, const void *address) {
         return *(const int32_t *)address;
     case GA_CUDA_R_16F:
         return from_half(*(const uint16_t *)address);
-    case GA_CUDA_R_16BF:
-        return from_bfloat(*(const uint16_t *)address);
     case GA_CUDA_R_32F:
         return *(const float *)address;
     case GA_CUDA_R_64F:

@@ -120,7 +120,7 @@ static int check_types(int a_type, int b_type, int c_type, int compute_type, int
     bool is_bytes = a_type == GA_CUDA_R_8I;
     int float_compute = is_double ? GA_CUBLAS_COMPUTE_64F : GA_CUBLAS_COMPUTE_32F;
     if (standin_element_bytes(a_type) == 0 || a_type == GA_CUDA_R_32I || b_type != a_type ||
-        c_type != standin_result_type(a_type) ||
+        c_type != (is_bytes ? GA_CUDA_R_32I : a_type) ||
         compute_type != (is_bytes ? GA_CUBLAS_COMPUTE_32I : float_compute) ||
         algorithm != GA_CUBLAS_GEMM_DEFAULT) {
         return standin_reject(STATUS_NOT_SUPPORTED,
@@ -150,10 +150,6 @@ static bool describe_gemm(product *wanted, int64_t m, int64_t n, int64_t k, argu
     }
     if (wanted->type == GA_CUDA_R_8I && (m > 65536 || n > 65536)) {
         return standin_reject(false, "some releases refuse so long a product of bytes");
-    }
-    uintptr_t starts = (uintptr_t)a.address | (uintptr_t)b.address | (uintptr_t)c.address;
-    if (wanted->type == GA_CUDA_R_16BF && ((sizes | n) % 8 != 0 || starts % 16 != 0)) {
-        return standin_reject(false, "bfloat16 products are quick only in multiples of 16 bytes");
     }
     int64_t step = llabs(c.batch_step);
     bool are_stacked = step >= (n - 1) * c.leading + m;

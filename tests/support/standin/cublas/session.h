@@ -45,12 +45,8 @@ typedef struct {
 } product;
 
 /* A product of bytes has an int32 result. */
-static inline int standin_result_type(int type) {
-    return type == GA_CUDA_R_8I ? GA_CUDA_R_32I : type == GA_CUDA_R_16BF ? GA_CUDA_R_32F : type;
-}
-
 static inline int standin_type_of(const product *wanted, const matrices *operand) {
-    return operand == &wanted->c ? standin_result_type(wanted->type) : wanted->type;
+    return wanted->type == GA_CUDA_R_8I && operand == &wanted->c ? GA_CUDA_R_32I : wanted->type;
 }
 
 typedef struct {

@@ -74,4 +74,71 @@ inline Word lanes_agreeing(Word value, Word bit) {
     return value & bit ? votes : ~votes;
 }
 
+/* ---- ptx_tensor.cuh. Copies and products are done when they start. ---- */
+
+inline void create_signal(void *) {
+}
+
+inline void expect_bytes(void *, unsigned) {
+}
+
+inline void await_phase(void *, unsigned) {
+}
+
+inline void open_products() {
+}
+
+inline void close_products() {
+}
+
+template <int RUNNING>
+inline void await_products(float *) {
+}
+
+inline void start_copy(void *shared, const void *global, unsigned bytes, void *) {
+    struct alignas(16) Packet {
+        unsigned word[4];
+    };
+    for (unsigned i = 0; i < bytes / sizeof(Packet); i++) {
+        ((Packet *)shared)[i] = ((const Packet *)global)[i];
+    }
+}
+
+STANDIN_UNCHECKED inline void read_row(const char *first, int row, float *values) {
+    for (int i = 0; i < 16; i++) {
+        const size_t address = (size_t)first + 64 * row + 2 * i;
+        const unsigned bits = *(const unsigned short *)(address ^ (address >> 3 & 0x30)) << 16;
+        /* No contract says that tensor cores keep subnormals. */
+        values[i] = (bits & 0x7f800000) == 0 ? 0 : __builtin_bit_cast(float, bits);
+    }
+}
+
+STANDIN_UNCHECKED inline void add_products(float *sums, const char *left, const char *right) {
+    const int thread = threadIdx.x % 128;
+    float rows[2][16];
+    float column[16];
+    for (int half = 0; half < 2; half++) {
+        read_row(left, thread / 32 * 16 + 8 * half + thread % 32 / 4, rows[half]);
+    }
+    for (int i = 0; i < 64; i++) {
+        read_row(right, i / 4 * 8 + thread % 4 * 2 + i % 2, column);
+        double sum = sums[i];
+        for (int step = 0; step < 16; step++) {
+            sum += double(rows[i / 2 % 2][step]) * column[step];
+        }
+        const unsigned long long truncated =
+            __builtin_bit_cast(unsigned long long, sum) >> 29 << 29;
+        sums[i] = float(__builtin_bit_cast(double, truncated));
+    }
+}
+
+inline void start_product(float (&sums)[64], const char *left, const char *right, bool adds) {
+    /* These reads stand for the rest, which would take too long to check. */
+    [[maybe_unused]] const volatile char seen[] = {*left, *right};
+    for (float &sum : sums) {
+        sum = adds ? sum : 0;
+    }
+    add_products(sums, left, right);
+}
+
 } // namespace ga::ptx

@@ -126,7 +126,9 @@ static bool apply_architecture(standin_image *header, const char *option) {
         char known[64];
         snprintf(known, sizeof known, "--gpu-architecture=%s_%d", is_portable ? "compute" : "sm",
                  architectures[i / 2]);
-        if (strcmp(option, known) == 0) {
+        const char *rest =
+            strncmp(option, known, strlen(known)) == 0 ? option + strlen(known) : "?";
+        if (*rest == 0 || (architectures[i / 2] == 90 && strcmp(rest, "a") == 0)) {
             header->architecture = architectures[i / 2];
             header->is_portable = is_portable;
             return true;
