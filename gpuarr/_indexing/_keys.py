@@ -17,7 +17,7 @@ from gpuarr._compose._outputs import fit_values
 from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
 from gpuarr._indexing._nonzero import nonzero
-from gpuarr._indexing._positions import Index, check_bounds, from_start, uploaded
+from gpuarr._indexing._positions import Index, checked_positions, uploaded
 from gpuarr._indexing._selection import Selection, read_values
 
 _ALL = slice(None)
@@ -158,9 +158,10 @@ def _resolve(key: _Arrays) -> Selection:
     block = _common_shape(positions)
     if 0 not in block:
         extents = [key.view.shape[key.place + number] for number in unchecked]
-        check_bounds([positions[number] for number in unchecked], extents, [*unchecked.values()])
-        for number, extent in zip(unchecked, extents, strict=True):
-            positions[number] = from_start(positions[number], extent)
+        indices = [positions[number] for number in unchecked]
+        checked = checked_positions(indices, extents, [*unchecked.values()])
+        for number, along in zip(unchecked, checked, strict=True):
+            positions[number] = along
     return Selection(key.view, key.place, positions, block, math.prod(block) in mask_counts)
 
 

@@ -96,6 +96,18 @@ def from_start(index: Index, extent: int) -> Index:
     return np.where(index < 0, index + extent, index)
 
 
+def checked_positions(
+    indices: Sequence[Index], extents: Sequence[int], axes: Sequence[int]
+) -> Sequence[Index]:
+    """`check_bounds` and `from_start`. A result may be a view of its index."""
+    on_device = tuple([index for index in indices if isinstance(index, ndarray)])
+    is_usual = len(on_device) == len(indices) > 0 and state.recorder is None
+    if is_usual and (positions := _core.find_positions(on_device, tuple(extents))):
+        return positions
+    check_bounds(indices, extents, axes)
+    return [*map(from_start, indices, extents)]
+
+
 def check_mode(mode: object) -> None:
     if mode not in ("raise", "wrap", "clip"):
         kind = ValueError if isinstance(mode, str) else TypeError
@@ -112,8 +124,7 @@ def confined(index: ndarray, extent: int, mode: Mode) -> ndarray:
 def positions_by_mode(index: Index, extent: int, axis: int, mode: Mode, device: Device) -> ndarray:
     """The positions that `take` and `put` mean by an int64 index."""
     if mode == "raise":
-        check_bounds([index], [extent], [axis])
-        index = from_start(index, extent)
+        [index] = checked_positions([index], [extent], [axis])
     return confined(uploaded(index, device), extent, mode)
 
 

@@ -97,9 +97,9 @@ class Selection:
         winners = None
         values_differ = math.prod(values.shape[self.place : self.place + len(self.block)]) > 1
         if values_differ and self._may_repeat():
-            extents = self._extents()
-            is_last = _core.last_occurrences(raveled(positions, extents), math.prod(extents))
-            winners = with_trailing_axes(is_last, self._trailing_axes())
+            winners = _core.winners_among(tuple(positions), self._extents())
+        if winners is not None:
+            winners = with_trailing_axes(winners, self._trailing_axes())
         scatter(self.view, self._on_every_axis(positions), values, winners)
 
     def on_device(self) -> list[ndarray]:

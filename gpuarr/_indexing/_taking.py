@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,9 +20,8 @@ from gpuarr._indexing._nonzero import flatnonzero
 from gpuarr._indexing._positions import (
     Index,
     Mode,
-    check_bounds,
     check_mode,
-    from_start,
+    checked_positions,
     positions_by_mode,
     read_index,
     uploaded,
@@ -54,6 +53,30 @@ def cycled(values: ndarray, count: int) -> ndarray:
     return gather(flat, [numbered([count], flat.device) % flat.size])
 
 
+def _are_vectors(array: object, index: object) -> TypeGuard[ndarray]:
+    """Whether `array[index]`, which never leaves C, means the same as `take` and `put`."""
+    return (
+        type(array) is type(index) is ndarray
+        and array.ndim == index.ndim == 1
+        and index.dtype.kind == "i"
+        and array.size > 0
+    )
+
+
+def _pair_up(array: ndarray, index: Any, values: object) -> bool:
+    """Whether they are such vectors, with a value of the array's dtype for each index."""
+    return (
+        _are_vectors(array, index)
+        and type(values) is ndarray
+        and values.shape == index.shape
+        and values.dtype == array.dtype
+    )
+
+
+def _is_only_axis(axis: object) -> bool:
+    return axis is None or (type(axis) is int and axis in (0, -1))
+
+
 def take(
     a: ArrayLike,
     indices: ArrayLike,
@@ -66,6 +89,8 @@ def take(
     The modes "wrap" and "clip" bring every index into range, and so never wait for the device.
     """
     check_mode(mode)
+    if mode == "raise" and out is None and _is_only_axis(axis) and _are_vectors(a, indices):
+        return a[indices]
     array, along = array_and_axis(a, axis, indices, out)
     index = read_index(indices)
     extent = array.shape[along]
@@ -82,6 +107,9 @@ def put(a: ndarray, ind: ArrayLike, v: ArrayLike, mode: Mode = "raise") -> None:
     check_output(a, "the array")
     check_mode(mode)
     device_of(a, ind, v)
+    if mode == "raise" and _pair_up(a, ind, v):
+        a[ind] = v
+        return
     index = read_index(ind).reshape(-1)
     if index.size and a.size == 0:
         raise IndexError("cannot replace elements of an empty array")
@@ -117,14 +145,17 @@ def _select_along(array: ndarray, indices: Any, axis: SupportsIndex | None) -> S
             f" shape {array.shape} outside axis {along}"
         ) from None
     if 0 not in block:
-        check_bounds([index], [array.shape[along]], [along])
-    positions: list[Index] = [positions_along(array, other) for other in range(ndim)]
-    positions[along] = from_start(index, array.shape[along])
+        [index] = checked_positions([index], [array.shape[along]], [along])
+    positions = [
+        index if other == along else positions_along(array, other) for other in range(ndim)
+    ]
     return Selection(array, 0, positions, block, is_distinct=block[along] == 1)
 
 
 def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: SupportsIndex | None = -1) -> ndarray:
     """Return, from each line along an axis, the elements that the same line of `indices` names."""
+    if _is_only_axis(axis) and _are_vectors(arr, indices):
+        return arr[indices]
     device_of(arr, indices)
     return _select_along(on_device(arr, indices), indices, axis).read_as_indexing()
 
@@ -135,7 +166,10 @@ def put_along_axis(
     """Write, in each line along an axis, at the places that the same line of `indices` names."""
     check_output(arr, "the array")
     device_of(arr, indices, values)
-    _select_along(arr, indices, axis).write(read_values(values, arr))
+    if _is_only_axis(axis) and _pair_up(arr, indices, values):
+        arr[indices] = values
+    else:
+        _select_along(arr, indices, axis).write(read_values(values, arr))
 
 
 def compress(

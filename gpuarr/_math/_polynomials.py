@@ -35,6 +35,8 @@ def polyval(p: ArrayLike, x: ArrayLike) -> ndarray:
         p = on_device(p, points)
     # Coefficients on the host become the kernel's parameters, with no upload.
     terms: Iterable[Any] = p if isinstance(p, ndarray) else np.asarray(p)
+    if isinstance(p, ndarray) and p.ndim == 1:
+        terms = [p[k, ...] for k in range(len(p))]  # unlike its elements, views share one upload
     result = zeros_like(points)
     for term in terms:
         result = result * points + term

@@ -45,13 +45,15 @@ def _ranks(array: ndarray, kth: ArrayLike, axis: int, kind: str, order: object) 
         raise TypeError(f"select kind must be str, not {type(kind).__name__}")
     if kind != "introselect":
         raise ValueError(f"select kind must be 'introselect', not {kind!r}")
+    length = array.shape[axis]
+    if type(kth) is int and -length <= kth < length:
+        return [kth % length]
     places = _core.asnumpy(kth)
     if places.dtype.kind not in "iu":
         error = ValueError if places.dtype.kind == "b" else TypeError
         raise error(f"kth must hold integers, not {places.dtype}")
     if places.ndim > 1:
         raise ValueError(f"kth must have at most 1 dimension, not {places.ndim}")
-    length = array.shape[axis]
     outside = places[(places < -length) | (places >= length)]
     if outside.size and array.size:
         raise ValueError(f"kth(={outside[0]}) out of bounds ({length})")
@@ -86,7 +88,7 @@ def _order(array: ndarray, axis: int, descending: bool = False) -> ndarray:
 
 
 def _partitioned(array: ndarray, axis: int, ranks: list[int], *, indices: bool) -> ndarray:
-    rows = moveaxis(array, axis, -1)
+    rows = array if axis == array.ndim - 1 else moveaxis(array, axis, -1)
     if len(ranks) != 1 or not suits_selection(rows):
         return _order(array, axis) if indices else _sorted(array, axis)
     dealt = partition_rows(rows, ranks[0], indices=indices)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -96,11 +97,33 @@ def nanmax(
     return _ufuncs.fmax.reduce(a, axis, None, out, keepdims, where=where, **_starting_at(initial))
 
 
-def _contenders(array: ndarray, axis: SupportsIndex | None, loser: float) -> ndarray:
-    """The array with a value that cannot win in place of NaN, if each slice has a number."""
-    if array.dtype.kind in "fc" and array.size and _ufuncs.isnan(array).all(axis).any():
+def _locate(
+    method: Callable[..., ndarray],
+    loser: float,
+    array: ndarray,
+    axis: SupportsIndex | None,
+    out: ndarray | None,
+    keepdims: bool,
+) -> ndarray:
+    """argmin or argmax with a value that cannot win in place of NaN, if each slice has a number."""
+    if array.dtype.kind not in "fc" or array.size == 0:
+        return method(array, axis, out, keepdims=keepdims)
+    is_nan = _ufuncs.isnan(array)
+    places = _core.where(
+        is_nan.all(axis, keepdims=keepdims),
+        -1,
+        method(_core.where(is_nan, loser, array), axis, keepdims=keepdims),
+    )
+    del is_nan  # or it would be stored
+    least = int(places.min(initial=0) if places.ndim else places)
+    if least < 0:
         raise ValueError("All-NaN slice encountered")
-    return _filled(array, loser)
+    if out is not None:
+        return method(_filled(array, loser), axis, out, keepdims=keepdims)
+    if places.ndim:
+        return places
+    # The one wait has brought the answer too.
+    return _core.as_scalar(_core.full((), least, np.int64, "C", array.device))
 
 
 def nanargmin(
@@ -111,7 +134,7 @@ def nanargmin(
     keepdims: bool = False,
 ) -> ndarray:
     """Return the index of the smallest element that is not NaN. It is an error if there is none."""
-    return _contenders(on_device(a, out), axis, math.inf).argmin(axis, out, keepdims=keepdims)
+    return _locate(ndarray.argmin, math.inf, on_device(a, out), axis, out, keepdims)
 
 
 def nanargmax(
@@ -122,7 +145,7 @@ def nanargmax(
     keepdims: bool = False,
 ) -> ndarray:
     """Return the index of the largest element that is not NaN. It is an error if there is none."""
-    return _contenders(on_device(a, out), axis, -math.inf).argmax(axis, out, keepdims=keepdims)
+    return _locate(ndarray.argmax, -math.inf, on_device(a, out), axis, out, keepdims)
 
 
 def _counted(array: ndarray, where: ArrayLike, dtype: DTypeLike | None, out: ndarray | None) -> Any:

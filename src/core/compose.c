@@ -74,6 +74,22 @@ ga_array *ga_choose(ga_array *mask, ga_array *chosen, ga_array *otherwise) {
     return apply(GA_OP_WHERE, 3, (ga_array *[]){mask, chosen, otherwise}, 0);
 }
 
+ga_array *ga_fold(ga_op op, ga_array *array, uint64_t axes) {
+    ga_array *result = NULL;
+    if (array != NULL) {
+        (void)ga_reduce(array, &(ga_reduction){op, array->dtype, axes, false}, &result);
+    }
+    ga_array_release(array);
+    return result;
+}
+
+ga_status ga_read_number(ga_array *array, int64_t *number) {
+    *number = 0;
+    ga_status status = array == NULL ? ga_failure() : ga_download(array, number, NULL);
+    ga_array_release(array);
+    return status;
+}
+
 ga_status ga_deliver(ga_status status, ga_array *array, ga_array **result) {
     if (status == GA_OK && array != NULL) {
         *result = array;

@@ -24,6 +24,12 @@ ga_array *ga_combine_number(ga_op op, ga_array *left, int64_t right);
 
 ga_array *ga_choose(ga_array *mask, ga_array *chosen, ga_array *otherwise);
 
+/* A reduction in the array's own dtype. */
+ga_array *ga_fold(ga_op op, ga_array *array, uint64_t axes);
+
+/* Waits for an array with no axes: an int64, or a narrower integer or bool that is not negative. */
+ga_status ga_read_number(ga_array *array, int64_t *number);
+
 /* Hands an array to the caller, unless the status is a failure or the array is NULL. */
 ga_status ga_deliver(ga_status status, ga_array *array, ga_array **result);
 

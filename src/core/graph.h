@@ -137,6 +137,16 @@ struct ga_node {
     int64_t shape[];
 };
 
+/* What indices.c has learnt of a storage's elements, read as a dtype, at a ga_contents_version. */
+typedef struct {
+    int64_t version;
+    int64_t extent; /* of the shortest axis that they were found to fit, or 0 */
+    ga_dtype dtype;
+    bool may_be_negative;
+    bool is_distinct;
+    uint8_t searches; /* for repeats among them; saturates */
+} ga_index_facts;
+
 /* What views share: a buffer or, while pending, a node. */
 struct ga_storage {
     ga_device *device;
@@ -156,6 +166,7 @@ struct ga_storage {
     ga_array *count;
     int64_t counted_version;
     int64_t known_count; /* of such a count: its value plus 1, once that has been read */
+    ga_index_facts index_facts;
     int64_t bytes;
     ga_buffer *buffer;
     ga_node *node;

@@ -2,6 +2,7 @@
 #include "core/select.h"
 
 #include "core/compose.h"
+#include "core/indices.h"
 #include "core/routine.h"
 #include "core/selection.h"
 
@@ -50,24 +51,6 @@ static ga_array *gather(const ga_array *array, ga_array *offsets) {
     return result;
 }
 
-/* Takes over the array. */
-static ga_array *reduce(ga_op op, ga_array *array, uint64_t axes) {
-    ga_array *result = NULL;
-    if (array != NULL) {
-        (void)ga_reduce(array, &(ga_reduction){op, array->dtype, axes, false}, &result);
-    }
-    ga_array_release(array);
-    return result;
-}
-
-/* Takes over an integer or a bool with no axes. */
-static ga_status read_number(ga_array *array, int64_t *number) {
-    *number = 0;
-    ga_status status = array == NULL ? ga_failure() : ga_download(array, number, NULL);
-    ga_array_release(array);
-    return status;
-}
-
 /* ---- Atomic updates ---- */
 
 static ga_status scatter_over_copies(ga_op op, const ga_array *destination, const ga_array *offsets,
@@ -86,7 +69,7 @@ static ga_status scatter_over_copies(ga_op op, const ga_array *destination, cons
         ga_again(offsets));
     ga_status status = table && places ? ga_scatter(op, table, places, values) : ga_failure();
     ga_array_release(places);
-    ga_array *totals = reduce(fold, table, 1);
+    ga_array *totals = ga_fold(fold, table, 1);
     region.offset = 0;
     ga_array *view = status == GA_OK && totals != NULL ? ga_viewed(totals, &region) : NULL;
     ga_array_release(totals);
@@ -125,7 +108,7 @@ static ga_status list_true(const ga_array *mask, const ga_array *ranks, ga_array
     int itemsize = ga_itemsize(ranks->dtype);
     int64_t count = 0;
     ga_region last = {0, itemsize, (ranks->shape[0] - 1) * itemsize, NULL, NULL};
-    GA_TRY(ga_recall_count(mask, &count) ? GA_OK : read_number(ga_viewed(ranks, &last), &count));
+    GA_TRY(ga_recall_count(mask, &count) ? GA_OK : ga_read_number(ga_viewed(ranks, &last), &count));
     ga_array *found = NULL;
     GA_TRY(ga_empty(&(ga_blueprint){mask->device, GA_INT64, 1, &count, NULL}, &found));
     ga_array *places = ga_cast(ga_combine_number(GA_OP_SUBTRACT, ga_again(ranks), 1), GA_INT64);
@@ -138,7 +121,7 @@ static ga_status list_true_by_back_end(const ga_array *mask, ga_array **result) 
     int64_t count = 0;
     if (!ga_recall_count(mask, &count)) {
         ga_array *ones = ga_cast(ga_again(mask), counting_dtype(mask->shape[0]));
-        GA_TRY(read_number(reduce(GA_OP_ADD, ones, 1), &count));
+        GA_TRY(ga_read_number(ga_fold(GA_OP_ADD, ones, 1), &count));
     }
     ga_array *found = NULL;
     GA_TRY(ga_empty(&(ga_blueprint){mask->device, GA_INT64, 1, &count, NULL}, &found));
@@ -176,25 +159,8 @@ ga_status ga_find_true(const ga_array *mask, ga_array **result) {
     return status;
 }
 
-ga_status ga_find_positions(const ga_array *index, int64_t extent, ga_array **result) {
-    *result = NULL;
-    ga_array *wide = ga_cast(ga_again(index), GA_INT64);
-    /* What lies below the range wraps around to above it. */
-    ga_array *shifted = ga_cast(ga_combine_number(GA_OP_ADD, ga_again(wide), extent), GA_UINT64);
-    ga_array *strays = ga_combine_number(GA_OP_GREATER_EQUAL, shifted, 2 * extent);
-    int64_t has_stray = 0;
-    ga_status status = read_number(reduce(GA_OP_LOGICAL_OR, strays, UINT64_MAX), &has_stray);
-    if (status != GA_OK || has_stray) {
-        ga_array_release(wide);
-        return status;
-    }
-    ga_array *is_negative = ga_combine_number(GA_OP_LESS, ga_again(wide), 0);
-    ga_array *from_end = ga_combine_number(GA_OP_ADD, ga_again(wide), extent);
-    return ga_deliver(GA_OK, ga_choose(is_negative, from_end, wide), result);
-}
-
 static ga_array *offsets_in(const ga_array *vector, const ga_array *positions) {
-    return ga_combine_number(GA_OP_MULTIPLY, ga_again(positions), vector->strides[0]);
+    return ga_scaled_on_device(positions, vector->strides[0]);
 }
 
 /* Zeros; of a large table, only the entries that will be read are cleared. */
@@ -252,8 +218,9 @@ static ga_array *offsets_of_rows(const ga_array *array, const ga_array *position
     }
     ga_array *within = NULL;
     (void)ga_positions(&blueprint, 0, steps, &within);
-    ga_array *starts =
-        ga_combine_number(GA_OP_MULTIPLY, before_rows(positions, array), array->strides[0]);
+    ga_array *spread = before_rows(positions, array);
+    ga_array *starts = offsets_in(array, spread);
+    ga_array_release(spread);
     return ga_combine(GA_OP_ADD, starts, within);
 }
 

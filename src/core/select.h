@@ -8,10 +8,6 @@
 /* The positions at which a vector of bools is true. Waits for their count. */
 ga_status ga_find_true(const ga_array *mask, ga_array **result);
 
-/* The positions that an integer index means, counting from either end of an axis; NULL if it misses
- * the axis. Waits for that answer. */
-ga_status ga_find_positions(const ga_array *index, int64_t extent, ga_array **result);
-
 /* Where a position is not repeated later in C order, by a table of `extent` entries. */
 ga_status ga_find_last(const ga_array *positions, int64_t extent, ga_array **result);
 

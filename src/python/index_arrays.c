@@ -1,8 +1,10 @@
-/* x[key] and x[key] = value where the key is one device array, for the leading axes. The package
- * parses every other key with arrays, takes over whatever is unusual here, and words the errors. */
+/* x[key] and x[key] = value where the key is a device mask, or device arrays of integers, for the
+ * leading axes. The package parses every other key with arrays, takes over whatever is unusual
+ * here, and words the errors. */
 #include "python/binding.h"
 
 #include "core/compose.h"
+#include "core/indices.h"
 #include "core/select.h"
 #include "core/selection.h"
 
@@ -11,24 +13,47 @@
 
 /* The rows that a key selects. It owns its arrays. */
 typedef struct {
-    ga_array *rows;      /* the array, with the axes that a mask covers merged */
+    ga_array *rows;      /* the array, with the axes that the key covers merged */
     ga_array *positions; /* NULL if one is out of range */
-    bool is_distinct;
+    ga_indices by_axis;  /* the same before the merge; none for a mask, whose are distinct */
 } selection;
 
-/* Whether the result would lie in C order, and nothing is empty or left to a replay. */
-static bool is_usual(PyObject *self, PyObject *key_object) {
-    if (!ga_py_is_array(key_object) || ga_py_is_capturing()) {
+static bool is_usual_item(const ga_array *array, PyObject *object) {
+    const ga_array *item = ga_py_is_array(object) ? ga_py_unwrap(object) : NULL;
+    return item != NULL && item->device == array->device && !ga_is_inexact(item->dtype) &&
+           item->ndim > 0 && item->ndim + array->ndim <= GA_MAX_DIMS && ga_array_size(item) > 0 &&
+           (item->ndim == 1 || ga_py_is_in_order(item, NPY_CORDER));
+}
+
+static bool is_mask(const ga_indices *key) {
+    return key->arrays[0]->dtype == GA_BOOL;
+}
+
+/* Borrows a key's arrays, if the result would lie in C order, and nothing is empty, mismatched or
+ * left to a replay. */
+static bool read_usual_key(PyObject *self, PyObject *object, ga_indices *key) {
+    const ga_array *array = ga_py_unwrap(self);
+    Py_ssize_t count = PyTuple_CheckExact(object) ? PyTuple_GET_SIZE(object) : 1;
+    PyObject **items = PyTuple_CheckExact(object) ? ((PyTupleObject *)object)->ob_item : &object;
+    if (count == 0 || count > array->ndim || ga_py_is_capturing() || ga_array_size(array) == 0 ||
+        (array->ndim > 1 && !ga_py_is_in_order(array, NPY_CORDER))) {
         return false;
     }
-    const ga_array *array = ga_py_unwrap(self);
-    const ga_array *key = ga_py_unwrap(key_object);
-    return key->device == array->device && !ga_is_inexact(key->dtype) && key->ndim > 0 &&
-           array->ndim > 0 && key->ndim + array->ndim <= GA_MAX_DIMS && ga_array_size(key) > 0 &&
-           ga_array_size(array) > 0 && (array->ndim == 1 || ga_py_is_in_order(array, NPY_CORDER)) &&
-           (key->ndim == 1 || ga_py_is_in_order(key, NPY_CORDER)) &&
-           (key->dtype != GA_BOOL ||
-            (key->ndim <= array->ndim && ga_same_values(key->ndim, key->shape, array->shape)));
+    ga_shape block = {0};
+    for (key->count = 0; key->count < count; key->count++) {
+        if (!is_usual_item(array, items[key->count])) {
+            return false;
+        }
+        ga_array *item = ga_py_unwrap(items[key->count]);
+        if ((count > 1 && item->dtype == GA_BOOL) ||
+            !ga_broadcast_into(&block, item->ndim, item->shape)) {
+            return false;
+        }
+        key->arrays[key->count] = item;
+        key->extents[key->count] = array->shape[key->count];
+    }
+    return !is_mask(key) ||
+           (block.ndim <= array->ndim && ga_same_values(block.ndim, block.extents, array->shape));
 }
 
 /* A view with the first `count` axes as one. If there are several, the array is in C order. */
@@ -46,47 +71,56 @@ static ga_array *merged(const ga_array *array, int count) {
     return ga_viewed(array, &region);
 }
 
-static ga_status select_rows(const ga_array *array, const ga_array *key, selection *selected) {
-    *selected = (selection){.is_distinct = key->dtype == GA_BOOL};
-    if (selected->is_distinct) {
-        ga_array *mask = merged(key, key->ndim);
-        ga_status status = mask == NULL ? ga_failure() : ga_find_true(mask, &selected->positions);
-        ga_array_release(mask);
-        GA_TRY(status);
-    } else {
-        GA_TRY(ga_find_positions(key, array->shape[0], &selected->positions));
-    }
-    selected->rows = merged(array, selected->is_distinct ? key->ndim : 1);
-    if (selected->rows == NULL) {
-        ga_array_release(selected->positions);
-        return ga_failure();
-    }
-    return GA_OK;
+static void release_selection(selection *selected) {
+    ga_array_release(selected->rows);
+    ga_array_release(selected->positions);
+    ga_release_indices(&selected->by_axis);
+    selected->rows = selected->positions = NULL;
 }
 
-PyObject *ga_py_get_by_arrays(PyObject *self, PyObject *key) {
+/* The selection starts as zeros, and is to be released even after a failure. */
+static ga_status select_rows(const ga_array *array, const ga_indices *key, selection *selected) {
+    release_selection(selected);
+    selected->rows = merged(array, is_mask(key) ? key->arrays[0]->ndim : key->count);
+    if (selected->rows == NULL) {
+        return ga_failure();
+    }
+    if (is_mask(key)) {
+        ga_array *mask = merged(key->arrays[0], key->arrays[0]->ndim);
+        ga_status status = mask == NULL ? ga_failure() : ga_find_true(mask, &selected->positions);
+        ga_array_release(mask);
+        return status;
+    }
+    GA_TRY(ga_find_positions(key, &selected->by_axis));
+    return selected->by_axis.count == 0
+               ? GA_OK
+               : ga_ravel_positions(&selected->by_axis, &selected->positions);
+}
+
+/* Leaves the result NULL if an index is out of range. */
+static int take_rows(const ga_array *array, const ga_indices *key, ga_array **result) {
     selection selected = {0};
+    int status = GA_CALL(select_rows(array, key, &selected));
+    if (status == 0 && selected.positions != NULL) {
+        status = GA_CALL(ga_take_rows(selected.rows, selected.positions, result));
+    }
+    release_selection(&selected);
+    return status;
+}
+
+PyObject *ga_py_get_by_arrays(PyObject *self, PyObject *key_object) {
+    GA_MAY_PAUSE;
+    ga_indices key;
     ga_array *taken = NULL;
-    bool is_ours = is_usual(self, key);
-    if (is_ours && ga_py_unwrap(key)->dtype == GA_BOOL &&
-        GA_CALL(ga_select(ga_py_unwrap(self), ga_py_unwrap(key), &taken)) < 0) {
-        return NULL;
+    if (read_usual_key(self, key_object, &key)) {
+        const ga_array *array = ga_py_unwrap(self);
+        if ((is_mask(&key) && GA_CALL(ga_select(array, key.arrays[0], &taken)) < 0) ||
+            (taken == NULL && take_rows(array, &key, &taken) < 0)) {
+            return NULL;
+        }
     }
-    if (taken != NULL) {
-        return ga_py_wrap_result(taken);
-    }
-    if (is_ours && GA_CALL(select_rows(ga_py_unwrap(self), ga_py_unwrap(key), &selected)) < 0) {
-        return NULL;
-    }
-    PyObject *result = NULL;
-    if (selected.positions == NULL) {
-        result = ga_py_call_hook("get_advanced", "(OO)", self, key);
-    } else if (GA_CALL(ga_take_rows(selected.rows, selected.positions, &taken)) == 0) {
-        result = ga_py_wrap_result(taken);
-    }
-    ga_array_release(selected.rows);
-    ga_array_release(selected.positions);
-    return result;
+    return taken != NULL ? ga_py_wrap_result(taken)
+                         : ga_py_call_hook("get_advanced", "(OO)", self, key_object);
 }
 
 static PyObject *find_last(const ga_array *positions, int64_t extent) {
@@ -97,6 +131,28 @@ static PyObject *find_last(const ga_array *positions, int64_t extent) {
     }
     ga_array *result = NULL;
     return GA_CALL(ga_find_last(positions, extent, &result)) < 0 ? NULL : ga_py_wrap(result);
+}
+
+/* Where positions are not repeated later; or None, if they are known to be distinct. */
+static PyObject *find_winners(const ga_indices *positions) {
+    bool is_settled = false;
+    ga_array *found = NULL;
+    if (GA_CALL(ga_settle_repeats(positions, &is_settled, &found)) < 0) {
+        return NULL;
+    }
+    if (is_settled) {
+        return found == NULL ? Py_NewRef(Py_None) : ga_py_wrap(found);
+    }
+    ga_array *flat = NULL;
+    if (GA_CALL(ga_ravel_positions(positions, &flat)) < 0) {
+        return NULL;
+    }
+    PyObject *winners = find_last(flat, ga_shape_size(positions->count, positions->extents));
+    ga_array_release(flat);
+    if (winners != NULL && GA_CALL(ga_learn_from_winners(positions, ga_py_unwrap(winners))) < 0) {
+        Py_CLEAR(winners);
+    }
+    return winners;
 }
 
 static bool fits(const ga_array *values, const selection *selected) {
@@ -113,38 +169,36 @@ static bool fits(const ga_array *values, const selection *selected) {
 static int put_rows(const selection *selected, const ga_array *values) {
     int leading = values->ndim - (selected->rows->ndim - 1);
     PyObject *winners = NULL;
-    if (!selected->is_distinct && ga_shape_size(leading, values->shape) > 1) {
-        winners = find_last(selected->positions, selected->rows->shape[0]);
+    if (selected->by_axis.count > 0 && ga_shape_size(leading, values->shape) > 1) {
+        winners = find_winners(&selected->by_axis);
         if (winners == NULL) {
             return -1;
         }
     }
     int status = GA_CALL(ga_put_rows(selected->rows, selected->positions,
-                                     winners == NULL ? NULL : ga_py_unwrap(winners), values));
+                                     ga_py_given(winners) ? ga_py_unwrap(winners) : NULL, values));
     Py_XDECREF(winners);
     return status;
 }
 
 /* 1 if it has assigned, 0 if the package must, or -1. */
-static int assign(const ga_array *array, const ga_array *key, const ga_array *values) {
-    int leading = values->ndim - (array->ndim - key->ndim);
-    if (key->dtype == GA_BOOL && ga_shape_size(leading, values->shape) == 1) {
+static int assign(const ga_array *array, const ga_indices *key, const ga_array *values) {
+    const ga_array *mask = is_mask(key) ? key->arrays[0] : NULL;
+    if (mask != NULL &&
+        ga_shape_size(values->ndim - (array->ndim - mask->ndim), values->shape) == 1) {
         /* The same all along the mask, so there is no need to wait for its count. */
-        if (values->ndim > 0 || key->ndim < array->ndim) {
+        if (values->ndim > 0 || mask->ndim < array->ndim) {
             return 0;
         }
         ga_operand source = {values, .temporary = true};
-        return GA_CALL(ga_assign_where(array, key, &source)) < 0 ? -1 : 1;
+        return GA_CALL(ga_assign_where(array, mask, &source)) < 0 ? -1 : 1;
     }
     selection selected = {0};
     int status = GA_CALL(select_rows(array, key, &selected));
-    if (status == 0) {
-        if (selected.positions != NULL && fits(values, &selected)) {
-            status = put_rows(&selected, values) < 0 ? -1 : 1;
-        }
-        ga_array_release(selected.rows);
-        ga_array_release(selected.positions);
+    if (status == 0 && selected.positions != NULL && fits(values, &selected)) {
+        status = put_rows(&selected, values) < 0 ? -1 : 1;
     }
+    release_selection(&selected);
     return status;
 }
 
@@ -178,21 +232,23 @@ static int put_selection(const ga_array *array, const ga_array *key, PyObject *v
     return GA_CALL(ga_put_selection(array, key, values, &is_done)) < 0 ? -1 : is_done;
 }
 
-int ga_py_set_by_arrays(PyObject *self, PyObject *key, PyObject *value) {
+int ga_py_set_by_arrays(PyObject *self, PyObject *key_object, PyObject *value) {
+    GA_MAY_PAUSE;
+    ga_indices key;
     ga_array *values = NULL;
-    bool is_ours = is_usual(self, key);
-    int status = is_ours ? put_selection(ga_py_unwrap(self), ga_py_unwrap(key), value) : 0;
+    bool is_ours = read_usual_key(self, key_object, &key);
+    int status = is_ours ? put_selection(ga_py_unwrap(self), key.arrays[0], value) : 0;
     if (is_ours && status == 0) {
         status = read_values(value, ga_py_unwrap(self), &values);
     }
     if (values != NULL) {
-        status = assign(ga_py_unwrap(self), ga_py_unwrap(key), values);
+        status = assign(ga_py_unwrap(self), &key, values);
         ga_array_release(values);
     }
     if (status != 0) {
         return status < 0 ? -1 : 0;
     }
-    PyObject *nothing = ga_py_call_hook("set_advanced", "(OOO)", self, key, value);
+    PyObject *nothing = ga_py_call_hook("set_advanced", "(OOO)", self, key_object, value);
     Py_XDECREF(nothing);
     return nothing == NULL ? -1 : 0;
 }
@@ -214,7 +270,63 @@ static PyObject *last_occurrences(PyObject *Py_UNUSED(module), PyObject *args) {
                : NULL;
 }
 
+/* Borrows the arrays of two tuples: integer arrays on one device, and their axes' lengths. */
+static int read_indices(PyObject *args, ga_indices *indices) {
+    PyObject *arrays = NULL;
+    PyObject *lengths = NULL;
+    ga_shape extents;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyTuple_Type, &arrays, &PyTuple_Type, &lengths) ||
+        ga_py_parse_shape(lengths, &extents) < 0) {
+        return -1;
+    }
+    bool is_valid = extents.ndim > 0 && extents.ndim == PyTuple_GET_SIZE(arrays);
+    indices->count = extents.ndim;
+    for (int i = 0; is_valid && i < indices->count; i++) {
+        PyObject *item = PyTuple_GET_ITEM(arrays, i);
+        indices->arrays[i] = ga_py_is_array(item) ? ga_py_unwrap(item) : NULL;
+        indices->extents[i] = extents.extents[i];
+        is_valid = indices->arrays[i] != NULL && indices->arrays[i]->dtype == GA_INT64 &&
+                   indices->arrays[i]->device == indices->arrays[0]->device;
+    }
+    if (!is_valid) {
+        PyErr_SetString(PyExc_TypeError, "expected int64 arrays on one device, and an extent each");
+        return -1;
+    }
+    return 0;
+}
+
+static PyObject *find_positions(PyObject *Py_UNUSED(module), PyObject *args) {
+    GA_MAY_PAUSE;
+    ga_indices indices;
+    ga_indices positions = {0};
+    if (read_indices(args, &indices) < 0 || GA_CALL(ga_find_positions(&indices, &positions)) < 0) {
+        return NULL;
+    }
+    PyObject *result = PyList_New(positions.count);
+    while (result != NULL && positions.count > 0) {
+        PyObject *item = ga_py_wrap(positions.arrays[--positions.count]);
+        PyList_SET_ITEM(result, positions.count, item);
+        if (item == NULL) {
+            Py_CLEAR(result);
+        }
+    }
+    ga_release_indices(&positions);
+    return result;
+}
+
+static PyObject *winners_among(PyObject *Py_UNUSED(module), PyObject *args) {
+    GA_MAY_PAUSE;
+    ga_indices positions;
+    return read_indices(args, &positions) < 0 ? NULL : find_winners(&positions);
+}
+
 PyMethodDef ga_py_index_array_functions[] = {
+    {"find_positions", find_positions, METH_VARARGS,
+     "find_positions($module, indices, extents, /)\n--\n\n"
+     "Each index counted from its axis's start; or an empty list, if one misses its axis."},
+    {"winners_among", winners_among, METH_VARARGS,
+     "winners_among($module, positions, extents, /)\n--\n\n"
+     "Where positions on some axes are not repeated later in C order; None if known distinct."},
     {"find_true", find_true, METH_O,
      "find_true($module, mask, /)\n--\n\nThe positions at which a vector of bools is true."},
     {"last_occurrences", last_occurrences, METH_VARARGS,

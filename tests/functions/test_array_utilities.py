@@ -1,10 +1,12 @@
 """require, copyto, packbits, apply_along_axis, vectorize and their kin, against NumPy."""
 
+import itertools
+
 import numpy as np
 import pytest
-from oracle import agree, both_raise
+from oracle import agree, both_raise, on_standin
 from snippets import INPUTS, lines
-from support import assert_same
+from support import assert_same, counted, sample
 
 import gpuarr as ga
 
@@ -64,3 +66,30 @@ def test_vectorize_gives_a_device_array():
 
 def test_fix_rounds_toward_zero():
     assert_same(ga.fix(ga.asarray(INPUTS["odd"])), np.trunc(INPUTS["odd"]))
+
+
+@pytest.mark.parametrize("order", [on_standin("big"), "little"])
+def test_bits_of_every_byte_in_any_layout(order):
+    octets = np.arange(256, dtype="u1")
+    bytes_ = np.unpackbits(octets) * np.resize(octets[1:], 2048)
+    views = [
+        lambda x: x,
+        lambda x: x[3:-5],
+        lambda x: x[::-2],
+        lambda x: x.reshape(16, -1).T,
+        lambda x: x.reshape(16, -1)[:, :0],
+    ]
+    for view, axis in itertools.product(views, [None, 0, -1]):
+        for name, data in ("unpackbits", octets), ("packbits", bytes_), ("packbits", bytes_ > 0):
+            got = getattr(ga, name)(view(ga.asarray(data)), axis, bitorder=order)
+            assert_same(got, getattr(np, name)(view(data), axis, bitorder=order))
+
+
+@pytest.mark.on_device
+@pytest.mark.standin
+@pytest.mark.parametrize(("name", "dtype"), [("packbits", "?"), ("unpackbits", "u1")])
+def test_bits_take_one_launch_and_no_upload(name, dtype):
+    array = ga.wait(ga.asarray(sample(4096, dtype)))
+    with counted() as growth:
+        ga.wait(getattr(ga, name)(array))
+    assert (growth["launches"], growth["bytes_uploaded"]) == (1, 0)

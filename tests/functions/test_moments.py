@@ -79,3 +79,14 @@ def test_the_test_for_nan_is_fused():
 )
 def test_bad_input(code):
     both_raise(code, **ARRAYS)
+
+
+@pytest.mark.standin
+def test_nanargmin_takes_one_launch_and_one_read():
+    values = sample(20_000, "f8")
+    values[::3] = np.nan
+    array = ga.wait(ga.asarray(values) + 0)
+    with counted() as growth:
+        place = ga.nanargmin(array)
+    assert (growth["launches"], growth["bytes_downloaded"]) == (1, 8)
+    assert place == np.nanargmin(values)

@@ -7,7 +7,7 @@ import pytest
 from analysis_checks import matches
 from oracle import both_raise
 from snippets import SIGNALS
-from support import assert_close
+from support import assert_close, assert_same, sample
 
 import gpuarr as ga
 
@@ -62,3 +62,14 @@ def test_bad_input(code):
 def test_an_underdetermined_fit_warns():
     with pytest.warns(np.exceptions.RankWarning):
         ga.polyfit([1, 2], [3, 4], 3)
+
+
+@pytest.mark.gpu
+@pytest.mark.standin
+def test_coefficients_go_up_together():
+    terms, points = sample(16, "i8"), sample(20_000, "i8")
+    operands = ga.asarray(terms), ga.wait(ga.asarray(points) + 0)
+    with ga.profile() as profile:
+        values = ga.wait(ga.polyval(*operands))
+    assert "2 in all" in str(profile)
+    assert_same(values, np.polyval(terms, points))
