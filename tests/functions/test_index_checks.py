@@ -3,18 +3,31 @@
 import numpy as np
 import pytest
 from oracle import LARGE
-from support import assert_same, counted, sample
+from support import assert_same, budgets, counted, sample
 
 import gpuarr as ga
 
 pytestmark = pytest.mark.standin
 
-SIZE = 20_000  # too many to be small work
+SIZE = 5000
+
+
+@pytest.fixture
+def small_work():
+    with budgets(small_size=2**14):
+        yield
+
+
+@pytest.fixture(params=[0, 2**14], ids=["device", "host"])
+def either_side(request):
+    with budgets(small_size=request.param):
+        yield
 
 
 def stored(array):
     """On the device alone."""
-    return ga.wait(ga.asarray(array) + ga.zeros(array.shape, array.dtype))
+    with budgets(small_size=0):
+        return ga.array(array)
 
 
 def shuffled(size):
@@ -77,10 +90,11 @@ def by_replay(index, value):
 
 
 @pytest.mark.parametrize("change", [by_element, by_slice, by_mask, by_scatter, by_out, by_replay])
-@pytest.mark.parametrize("size", [50, SIZE])
-def test_a_changed_index_is_checked_again(change, size):
+@pytest.mark.usefixtures("either_side")
+def test_a_changed_index_is_checked_again(change):
+    size = 50
     host_index, values = shuffled(size), np.arange(size) * 1.0
-    index, source = stored(host_index), stored(values)
+    index, source = ga.array(host_index), ga.array(values)
     target = ga.zeros(size)
     for value in host_index[5], host_index[-1], -1:
         change(index, int(value))
@@ -109,16 +123,17 @@ def test_a_check_holds_only_for_its_elements_dtype_and_longer_axes():
 
 
 @pytest.mark.on_device
-def test_add_at_stores_no_positions_unless_an_index_is_negative():
-    index, weights = shuffled(2 * SIZE) % 100, np.ones(2 * SIZE)
+def test_add_at_wraps_no_index_if_none_is_negative():
+    index, weights = shuffled(2**15) % 100, np.ones(2**15)
     target, operands = ga.zeros(100), (stored(index), stored(weights))
-    with counted() as growth:
+    with ga.profile() as profile:
         ga.add.at(target, *operands)
-    assert growth["peak_bytes"] < index.nbytes
+    assert not any("less, add, where" in launch.name for launch in profile.launches)
     assert_same(target, np.bincount(index, weights))
 
 
 @pytest.mark.gpu
+@pytest.mark.usefixtures("small_work")
 def test_small_indices_on_the_host_go_up_once_and_cost_no_wait():
     want, labels = sample((4096, 40), "f4"), shuffled(4096) % 40
     got, key = stored(want), (ga.arange(4096), ga.asarray(labels))
@@ -131,24 +146,25 @@ def test_small_indices_on_the_host_go_up_once_and_cost_no_wait():
     assert_same(got, want)
 
 
+@pytest.mark.usefixtures("small_work")
 @pytest.mark.parametrize("place", [ga.asarray, stored])
 @pytest.mark.parametrize(
-    "shapes", [[(500,), (500,)], [(30, 1), (20,)], [(1,), (9, 4), (4,)], [(700,)]], ids=str
+    "shapes", [[(9,), (9,)], [(4, 1), (3,)], [(1,), (90, 4), (4,)], [(500,)] * 3], ids=str
 )
-@pytest.mark.parametrize("dtype", ["i8", "i2"])
-def test_the_last_of_repeats_wins_on_several_axes(place, shapes, dtype):
+def test_the_last_of_repeats_wins_on_several_axes(place, shapes):
     rng = np.random.default_rng(1)
-    want = np.zeros((6, 7, 4000), "i4")
-    host_key = tuple(rng.integers(-6, 6, shape).astype(dtype) for shape in shapes)
+    want = np.zeros((6, 7, 4000), "i4")  # too large to be written on the host
+    host_key = tuple(rng.integers(-6, 6, shape).astype("i2") for shape in shapes)
     got, key = stored(want), tuple(map(place, host_key))
     block = np.broadcast_shapes(*shapes)
     values = np.arange(np.prod(block), dtype="i4").reshape(block + (1,) * (3 - len(key)))
     got[key] = ga.asarray(values)
     want[host_key] = values
     assert_same(got, want)
-    assert_same(got[key].sum(-1), want[host_key].sum(-1))
+    assert_same(got[key], want[host_key])
 
 
+@pytest.mark.usefixtures("small_work")
 @pytest.mark.parametrize("place", [ga.asarray, stored])
 @pytest.mark.parametrize("stray", [7, -8, -(2**63), 2**63 - 1])
 def test_a_stray_on_a_later_axis_is_named_and_nothing_is_written(place, stray):

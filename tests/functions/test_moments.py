@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from analysis_checks import matches, with_nan
 from oracle import LARGE, both_raise
-from support import assert_close, counted, sample
+from support import assert_close, budgets, counted, sample
 
 import gpuarr as ga
 
@@ -86,7 +86,7 @@ def test_nanargmin_takes_one_launch_and_one_read():
     values = sample(20_000, "f8")
     values[::3] = np.nan
     array = ga.wait(ga.asarray(values) + 0)
-    with counted() as growth:
+    with budgets(small_size=2**14), counted() as growth:
         place = ga.nanargmin(array)
     assert (growth["launches"], growth["bytes_downloaded"]) == (1, 8)
     assert place == np.nanargmin(values)

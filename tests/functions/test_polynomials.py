@@ -7,7 +7,7 @@ import pytest
 from analysis_checks import matches
 from oracle import both_raise
 from snippets import SIGNALS
-from support import assert_close, assert_same, sample
+from support import assert_close, assert_same, budgets, sample
 
 import gpuarr as ga
 
@@ -68,8 +68,8 @@ def test_an_underdetermined_fit_warns():
 @pytest.mark.standin
 def test_coefficients_go_up_together():
     terms, points = sample(16, "i8"), sample(20_000, "i8")
-    operands = ga.asarray(terms), ga.wait(ga.asarray(points) + 0)
-    with ga.profile() as profile:
-        values = ga.wait(ga.polyval(*operands))
-    assert "2 in all" in str(profile)
+    array = ga.wait(ga.asarray(points) + 0)
+    with budgets(small_size=2**14), ga.profile() as profile:
+        values = ga.wait(ga.polyval(ga.asarray(terms), array))
+    assert [launch.name for launch in profile.launches] == ["upload", "multiply, add"]
     assert_same(values, np.polyval(terms, points))
