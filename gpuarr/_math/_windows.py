@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuarr import _core, _ufuncs
-from gpuarr._compose._dtypes import FLOAT64, inexact_dtype
+from gpuarr._compose._dtypes import inexact_dtype
 from gpuarr._compose._operands import as_result, cast, on_device
 from gpuarr._core import ndarray
 from gpuarr._creation._filled import zeros
 from gpuarr._creation._ranges import arange
-from gpuarr._math._polynomials import polyval
-
-# With this many terms each, both series for i0 reach float64's precision where they meet.
-_SERIES_MEET = 20
-_POWER_SERIES = [1 / math.factorial(k) ** 2 for k in reversed(range(36))]
-_ASYMPTOTIC_SERIES = [math.comb(2 * k, k) ** 2 * math.factorial(k) / 32**k for k in range(25)][::-1]
 
 
 def i0(x: ArrayLike) -> ndarray:
@@ -25,10 +21,10 @@ def i0(x: ArrayLike) -> ndarray:
     array = on_device(x)
     if array.dtype.kind == "c":
         raise TypeError(f"i0 takes real values, not {array.dtype}")
-    size = abs(cast(array, FLOAT64))
-    near = polyval(_POWER_SERIES, size * size / 4)
-    far = polyval(_ASYMPTOTIC_SERIES, 1 / size) * _ufuncs.exp(size) / (2 * math.pi * size) ** 0.5
-    return cast(_core.where(size <= _SERIES_MEET, near, far), inexact_dtype(array.dtype))
+    dtype = inexact_dtype(array.dtype)
+    wide = np.promote_types(dtype, np.float32)
+    result = cast(_core.apply("i0", wide, array.device, (cast(_core.strip(array), wide),)), dtype)
+    return result if result.ndim else result[...]  # NumPy's is never a scalar
 
 
 def _across(length: float, end: float = 1.0) -> ndarray:
@@ -39,6 +35,8 @@ def _across(length: float, end: float = 1.0) -> ndarray:
     if length <= 1:
         return zeros(int(length == 1))
     last = float(length) - 1
+    if last.is_integer():  # a range of integers is far quicker to record
+        return end * _core.positions((int(length),), -int(last), (2,), None) / last
     return end * arange(-last, last + 1, 2) / last
 
 
@@ -63,10 +61,20 @@ def bartlett(M: float) -> ndarray:
     return 1 - abs(_across(M))
 
 
+@functools.lru_cache(maxsize=64)
+def _peak(beta: float) -> float:
+    """A number, so that it is a kernel's parameter. NumPy takes longer over it than a launch."""
+    with np.errstate(all="ignore"):
+        return float(np.i0(beta))
+
+
 def kaiser(M: float, beta: float) -> ndarray:
     """Return the Kaiser window of M points. A larger `beta` narrows it."""
     across = _across(M)
-    return i0(float(beta) * _ufuncs.sqrt(1 - across * across)) / i0(float(beta))
+    beta = float(beta)
+    heights = beta * _ufuncs.sqrt(1 - across * across)
+    # The device's i0 may round otherwise than the host's, and the middle must be 1.
+    return _core.where(heights == beta, _peak(beta), i0(heights)) / _peak(beta)
 
 
 def sinc(x: ArrayLike) -> ndarray:

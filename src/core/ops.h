@@ -137,7 +137,8 @@ typedef enum {
     X(ERFINV, "erfinv", 1, 80, GA_SPECIAL)                                                         \
     X(GAMMALN, "gammaln", 1, 150, GA_SPECIAL)                                                      \
     X(EXPIT, "expit", 1, 30, GA_SPECIAL)                                                           \
-    X(NDTR, "ndtr", 1, 70, GA_SPECIAL)
+    X(NDTR, "ndtr", 1, 70, GA_SPECIAL)                                                             \
+    X(I0, "i0", 1, 80, GA_SPECIAL)
 
 /* The operands are a table, its int64 size in bytes, an int64 offset into it or a value to search
  * for, and any value to write. The last three ops are there for their writes alone. */

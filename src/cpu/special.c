@@ -8,6 +8,9 @@
 
 #define HALLEY_STEPS 3
 
+/* From here on, the terms of i0's asymptotic series fall below rounding before they grow. */
+#define LEAST_ASYMPTOTIC 20
+
 /* Winitzki's estimate, good to 0.2%, and then Halley's method. */
 static double inverse_erf(double x) {
     double size = fabs(x);
@@ -39,6 +42,20 @@ static double expit(double x) {
 
 static double normal_distribution(double x) {
     return erfc(-x * M_SQRT1_2) / 2;
+}
+
+/* As NumPy's, it overflows where exp does, and is NaN at infinity. */
+static double bessel_i0(double x) {
+    double size = fabs(x);
+    bool is_near = size < LEAST_ASYMPTOTIC;
+    double ratio = is_near ? size * size / 4 : 1 / (8 * size);
+    double sum = 1;
+    double term = 1;
+    for (int k = 1; term > sum * 0x1p-55; k++) {
+        term *= is_near ? ratio / (k * k) : ratio * ((2 * k - 1) * (2 * k - 1)) / k;
+        sum += term;
+    }
+    return is_near ? sum : exp(size) / (sqrt(size) * sqrt(2 * M_PI)) * sum;
 }
 
 typedef struct {
@@ -73,6 +90,7 @@ static const ga_cpu_loop loops[GA_OP_COUNT][2] = {
     [GA_OP_GAMMALN] = LOOPS(log_gamma),
     [GA_OP_EXPIT] = LOOPS(expit),
     [GA_OP_NDTR] = LOOPS(normal_distribution),
+    [GA_OP_I0] = LOOPS(bessel_i0),
 };
 
 const ga_cpu_loop *ga_cpu_special_loop(ga_op op, ga_dtype dtype) {

@@ -36,7 +36,7 @@ def test_bad_input(code):
 
 @pytest.mark.parametrize("name", ["bartlett", "blackman", "hamming", "hanning"])
 def test_windows(name):
-    for length in (-1, 0, 1, 2, 11, 12):
+    for length in (-1, 0, 1, 2, 11, 12, 7.0, 7.5):
         assert_close(getattr(ga, name)(length) + 1, getattr(np, name)(length) + 1)
 
 

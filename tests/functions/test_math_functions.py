@@ -7,7 +7,7 @@ import pytest
 from analysis_checks import matches
 from oracle import both_raise
 from snippets import SIGNALS
-from support import assert_close
+from support import assert_close, assert_same, counted
 
 import gpuarr as ga
 
@@ -49,9 +49,39 @@ def test_bad_input(code):
     both_raise(code, **SIGNALS)
 
 
+@pytest.mark.standin
+@pytest.mark.on_device
 def test_i0_is_accurate_across_its_range():
     x = np.concatenate([np.linspace(-30, 30, 601), np.linspace(30, 700, 99)])
     assert_close(ga.i0(x) / np.i0(x), np.ones(700), ulps=16)
+
+
+@pytest.mark.standin
+@pytest.mark.on_device
+def test_i0_overflows_where_numpys_does():
+    x = np.array([0, 710, -712, 1e308, np.inf, -np.inf, np.nan])
+    with np.errstate(all="ignore"):
+        assert_same(ga.i0(ga.array(x)), np.i0(x))
+
+
+@pytest.mark.standin
+@pytest.mark.on_device
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_i0_is_one_launch(dtype):
+    host = np.linspace(-9, 9, 20_000).astype(dtype)
+    x = ga.wait(ga.array(host))
+    with counted() as growth:
+        result = ga.wait(ga.i0(x))
+    assert growth["launches"] == 1
+    assert_close(result, np.i0(host.astype("f8")).astype(dtype), ulps=16)
+
+
+@pytest.mark.standin
+@pytest.mark.on_device
+def test_kaiser_peaks_at_one():
+    window = ga.kaiser(20_001, 8.6).get()
+    assert window[10_000] == 1
+    assert_close(window, np.kaiser(20_001, 8.6), ulps=64)
 
 
 def test_nan_to_num_without_a_copy_changes_a_host_array():

@@ -18,7 +18,15 @@ GA_SPECIAL_OP(erfc, erfc)
 GA_SPECIAL_OP(erfinv, erfinv)
 GA_SPECIAL_OP(gammaln, lgamma)
 GA_SPECIAL_OP(ndtr, normcdf)
+GA_SPECIAL_OP(bessel_i0, cyl_bessel_i0)
 #undef GA_SPECIAL_OP
+
+/* As NumPy's, it overflows where a float64 exp does, and is NaN at infinity. */
+template <class T>
+__device__ __forceinline__ T i0(T x) {
+    const T size = x < 0 ? -x : x;
+    return size <= T(709.782712893384) ? bessel_i0(size) : 1 / (size - size);
+}
 
 /* With exp(-|x|), nothing overflows before the result itself underflows. */
 template <class T>

@@ -120,6 +120,20 @@ STANDIN_BUILTIN double erfcinv(double y) {
     return erfinv(1 - y);
 }
 
+inline double cyl_bessel_i0(double x) {
+    long double sum = 1;
+    long double term = 1;
+    for (int k = 1; term > sum * 0x1p-66L; k++) {
+        term *= (long double)x * x / (4.0L * k * k);
+        sum += term;
+    }
+    return double(sum);
+}
+
+STANDIN_BUILTIN float cyl_bessel_i0f(float x) {
+    return float(cyl_bessel_i0(x));
+}
+
 STANDIN_BUILTIN float normcdff(float x) {
     return float(normcdf(x));
 }
