@@ -166,10 +166,22 @@ __device__ __noinline__ Real floored_quotient(Real a, Real b) {
     return quotient - below > Real(0.5) ? below + 1 : below;
 }
 
+/* Below this limit those steps give the true floor. So does floor(a / b), unless it is one too
+ * high, which the sign of a fused remainder tells. */
+template <class Real>
+__device__ __forceinline__ Real quickly_floored_quotient(Real a, Real b) {
+    constexpr Real limit = is_same<Real, float32> ? 0x1p20 : 0x1p49;
+    const Real guess = floor(a / b);
+    if (fabs(guess) < limit && isfinite(b)) {
+        return was_rounded_up(fma(-guess, b, a), b) ? guess - 1 : guess;
+    }
+    return floored_quotient(a, b);
+}
+
 template <class T>
 __device__ __forceinline__ T floor_divide(T a, T b) {
     if constexpr (is_float<T>) {
-        return cast<T>(floored_quotient(widen(a), widen(b)));
+        return cast<T>(quickly_floored_quotient(widen(a), widen(b)));
     } else {
         if (b == 0) {
             return 0;
