@@ -31,6 +31,20 @@ def draw_integers(
     low, high = map(_read_bound, bounds)
     draw = Draw("integers", device, size, low, high)
     excluded = 0 if endpoint else 1
+    if type(low) is type(high) is int and least <= low <= high - excluded <= most:
+        span = np.uint64(high - excluded - low)
+    else:
+        span = _checked_span(draw, low, high, dtype, endpoint)
+    offsets = draw.sample(source, "random_integer", np.uint64, span)
+    return draw.finish(
+        (offsets + _wrapped_difference(low, 0)).astype(dtype, copy=False), keeps_dtype
+    )
+
+
+def _checked_span(draw: Draw, low: Any, high: Any, dtype: np.dtype[Any], endpoint: bool) -> Any:
+    """How far the largest value lies above the least, as uint64."""
+    least, most = _limits(dtype)
+    excluded = 0 if endpoint else 1
     # Counted from the dtype's least value, all valid bounds fit uint64 in their own order.
     first = _wrapped_difference(low, least)
     last = _wrapped_difference(high, least + excluded)
@@ -42,10 +56,7 @@ def draw_integers(
         )
         draw.refuse(high < least + excluded, high, "high must leave room for a value")
         draw.refuse((first > last) | (low > most), low, order)
-    offsets = draw.sample(source, "random_integer", np.uint64, np.subtract(last, first))
-    return draw.finish(
-        (offsets + _wrapped_difference(low, 0)).astype(dtype, copy=False), keeps_dtype
-    )
+    return np.subtract(last, first)
 
 
 @functools.cache

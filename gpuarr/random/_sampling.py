@@ -14,10 +14,12 @@ import numpy as np
 
 from gpuarr import _core
 from gpuarr._compose._dtypes import FLOAT64, INT64
+from gpuarr._compose._gathering import gather, scatter
 from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
-from gpuarr._indexing._nonzero import count_nonzero
+from gpuarr._indexing._nonzero import count_nonzero, flatnonzero
 from gpuarr._runtime._devices import Device
+from gpuarr._runtime._recording import state as capturing
 from gpuarr._scans._cumulative import scan
 from gpuarr._sorting._functions import argsort
 from gpuarr._ufuncs import frexp
@@ -29,6 +31,10 @@ _SPARSE_SHARE = 0.125
 
 _WEIGHT_STEPS = 2.0**62
 
+# Shorter permutations would not repay a wait and a second sort, and longer ones have many ties.
+_SORTED_BY_HALVES = range(2**22, 2**29)
+_ALL_BITS = np.uint64(2**64 - 1)
+
 
 def _integers(source: BitGenerator, largest: Any, shape: Shape, device: Device) -> ndarray:
     """Uniform uint64 from 0 to `largest`, which is a uint64 on the host or the device."""
@@ -38,7 +44,33 @@ def _integers(source: BitGenerator, largest: Any, shape: Shape, device: Device) 
 
 def random_orders(source: BitGenerator, shape: Shape, axis: int, device: Device) -> ndarray:
     """An independent permutation of each line along an axis, from sorting 64 random bits."""
-    return argsort(_integers(source, np.uint64(2**64 - 1), shape, device), axis, kind="stable")
+    is_long = len(shape) == 1 and shape[0] in _SORTED_BY_HALVES
+    if is_long and device.kind == "cuda" and capturing.recorder is None:
+        return _order_by_halves(source, shape, device)
+    return argsort(_integers(source, _ALL_BITS, shape, device), axis, kind="stable")
+
+
+def _order_by_halves(source: BitGenerator, shape: Shape, device: Device) -> ndarray:
+    """The same order in half the passes: by the high 32 bits, and then the few ties by all 64."""
+    key, positions = source._reserve("a permutation or choice", shape, device)
+
+    def bits(at: ndarray) -> ndarray:
+        return _core.apply("random_integer", np.uint64, device, (key, at, _ALL_BITS))
+
+    order = argsort((bits(positions) >> 32).astype(np.uint32), kind="stable")
+    # Drawing the bits again is quicker than gathering them.
+    first = positions[:1]
+    high = (bits(order + first) >> 32).astype(np.uint32)
+    _core.evaluate(high)
+    repeats = high[1:] == high[:-1]
+    is_tied = _core.full(shape, False, np.bool_, "C", device)
+    is_tied[1:] = repeats
+    is_tied[:-1] |= repeats
+    places = flatnonzero(is_tied)
+    if places.size:
+        tied = gather(order, [places])
+        scatter(order, [places], gather(tied, [argsort(bits(tied + first), kind="stable")]))
+    return order
 
 
 def _with_replacement(

@@ -11,6 +11,28 @@ typedef struct {
     double log_uniform;
 } ga_gamma_parts;
 
+/* The test is log(up) < normal^2 / 2 + centre (1 - v + log(v)), for v = (1 + step)^3. The right
+ * side is -3/4 centre step^4 over a number between 1 and 1 + step, and the left lies between
+ * 1 - 1 / up and up - 1. Those bounds settle nearly every try, so that few warps take a logarithm.
+ * The margin is far above the test's rounding errors, so they never disagree with it. */
+GA_DRAW_INLINE bool ga_accepts_gamma(double up, double normal, double step, double centre) {
+    const double margin = 0x1p-30;
+    double square = normal * normal;
+    double deficit = 0.75 * centre * (step * step) * (step * step);
+    double gap = 1 - up;
+    double stretched_gap = gap * (1 + step);
+    if (up < 1 - 0.0331 * square * square ||
+        (gap > deficit + margin && stretched_gap > deficit + margin)) {
+        return true;
+    }
+    if (gap < up * deficit - margin && stretched_gap < up * deficit - margin) {
+        return false;
+    }
+    /* Expanded, so that large shapes keep their digits. */
+    return ga_log64(up) <
+           0.5 * square + centre * (3 * ga_log1p_excess(step) - step * step * (3 + step));
+}
+
 /* Uses two spare blocks a try, from `first_block` on. */
 GA_DRAW_CALLED ga_gamma_parts ga_draw_gamma(uint64_t key, uint64_t position, int first_block,
                                             double shape) {
@@ -19,20 +41,12 @@ GA_DRAW_CALLED ga_gamma_parts ga_draw_gamma(uint64_t key, uint64_t position, int
     ga_gamma_parts parts = {centre, 0};
     GA_DRAW_ROLLED
     for (int attempt = 0; attempt < GA_MAX_ATTEMPTS; attempt++) {
-        int block = first_block + 2 * attempt;
-        double normal = ga_normal64_in(ga_spare_block(key, position, block), 0);
+        /* The blocks of ga_spare_block, inlined so that they share their keys and first round. */
+        uint32_t block = (uint32_t)(first_block + 2 * attempt) + 1;
+        double normal = ga_normal64_in(ga_philox(key, position, block), 0);
+        ga_random_block uniforms = ga_philox(key, position, block + 1);
         double step = spread * normal;
-        if (step <= -1) {
-            continue;
-        }
-        ga_random_block uniforms = ga_spare_block(key, position, block + 1);
-        double up = ga_to_positive(uniforms.low);
-        double square = normal * normal;
-        /* The test is 1 - v + log(v) for v = (1 + step)^3, expanded so that large shapes keep
-         * their digits. */
-        if (up < 1 - 0.0331 * square * square ||
-            ga_log64(up) <
-                0.5 * square + centre * (3 * ga_log1p_excess(step) - step * step * (3 + step))) {
+        if (step > -1 && ga_accepts_gamma(ga_to_positive(uniforms.low), normal, step, centre)) {
             parts.base = centre * ((1 + step) * (1 + step) * (1 + step));
             parts.log_uniform = shape < 1 ? ga_log64(ga_to_positive(uniforms.high)) : 0;
             break;

@@ -5,6 +5,7 @@
 #include "random_counts.h"
 
 #define GA_LEAST_URN_REJECTION_MEAN 10
+#define GA_KEPT_MASSES 8
 
 /* At most half of the items are marked, and at most half are taken. The draw is how many are both.
  */
@@ -22,11 +23,23 @@ GA_DRAW_INLINE double ga_urn_ratio(const ga_urn *urn, double count) {
            ((count + 1) * ((double)urn->spare + count + 1));
 }
 
-/* A first walk adds up the masses, relative to that of 0, for as long as they matter. */
+/* A first walk adds up the masses, relative to that of 0, for as long as they matter. It keeps the
+ * first few in registers, which spares the second walk most of its divisions. */
 GA_DRAW_INLINE int64_t ga_invert_urn(uint64_t key, const ga_urn *urn) {
+    double kept[GA_KEPT_MASSES + 1];
     double sum = 0;
     double mass = 1;
     int32_t end = 0;
+    GA_DRAW_UNROLL
+    for (int32_t count = 0; count < GA_KEPT_MASSES; count++) {
+        kept[count] = mass;
+        if (mass > sum * 0x1p-56) {
+            sum += mass;
+            mass *= ga_urn_ratio(urn, count);
+            end++;
+        }
+    }
+    kept[GA_KEPT_MASSES] = mass;
     GA_DRAW_ROLLED
     for (; mass > sum * 0x1p-56 && end < GA_LARGEST_INVERTED; end++) {
         sum += mass;
@@ -34,8 +47,14 @@ GA_DRAW_INLINE int64_t ga_invert_urn(uint64_t key, const ga_urn *urn) {
     }
     double rest = sum * ga_to_uniform(ga_spare_block(key, 0, 0).low);
     int32_t count = 0;
+    GA_DRAW_UNROLL
+    for (int32_t passed = 0; passed < GA_KEPT_MASSES; passed++) {
+        rest -= kept[passed];
+        count += rest >= 0;
+    }
+    count = count < end ? count : end - 1;
     GA_DRAW_ROLLED
-    for (mass = 1; rest >= mass && count < end - 1; count++) {
+    for (mass = kept[GA_KEPT_MASSES]; rest >= mass && count < end - 1; count++) {
         rest -= mass;
         mass *= ga_urn_ratio(urn, count);
     }

@@ -342,3 +342,12 @@ def test_endpoint_includes_the_top():
     for endpoint, top in [(False, 3), (True, 4)]:
         draws = rng.integers(-3, 4, size=5000, endpoint=endpoint)
         assert (int(draws.min()), int(draws.max())) == (-3, top)
+
+
+@pytest.mark.standin
+@pytest.mark.on_device
+def test_dirichlet_stores_its_gammas_before_it_passes_over_rows():
+    with ga.profile() as profile:
+        ga.wait(default_rng(0).dirichlet([0.1, 0.2, 3], 10_000))
+    [drawing] = [launch for launch in profile.launches if "random_gamma" in launch.name]
+    assert any("exp" in launch.name for launch in profile.launches if launch is not drawing)

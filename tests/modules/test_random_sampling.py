@@ -138,3 +138,26 @@ def test_a_capture_refuses_positions_that_numpy_draws(method):
     generator = ga.random.Generator(np.random.PCG64(1))
     with pytest.raises(ValueError, match="cannot draw"):
         ga.capture(getattr(generator, method), ga.arange(5))
+
+
+@pytest.mark.gpu
+@pytest.mark.standin
+@pytest.mark.parametrize(("count", "has_ties"), [(5000, False), (200_000, True)])
+def test_sorting_by_halves_gives_the_same_permutation(count, has_ties, monkeypatch):
+    def draw():
+        rng = ga.random.default_rng(3)
+        return rng.random(5), rng.permutation(count), rng.random(5)
+
+    with ga.Device("cpu"):
+        wanted = [part.get() for part in draw()]
+    sorted_dtypes, argsort = [], _sampling.argsort
+
+    def noting(keys, **options):
+        sorted_dtypes.append(keys.dtype)
+        return argsort(keys, **options)
+
+    monkeypatch.setattr(_sampling, "_SORTED_BY_HALVES", [count])
+    monkeypatch.setattr(_sampling, "argsort", noting)
+    for got, want in zip(draw(), wanted, strict=True):
+        assert_same(got, want)
+    assert sorted_dtypes == [np.uint32, np.uint64][: 1 + has_ties]
