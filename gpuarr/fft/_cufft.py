@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,41 @@ def run(a: ndarray, transform: Transform, norm: Norm) -> ndarray:
     if scale != 1:
         a = a * scale
     return _restored(a.astype(transform.dtype, copy=False), order)
+
+
+class Direct(NamedTuple):
+    """A transform that is one call of cuFFT on a C-contiguous array as it is."""
+
+    transform: Transform
+    numbers: tuple[int, ...]
+    scale: float
+
+    def run(self, a: ndarray) -> ndarray:
+        result = _core.empty(self.transform.shape, self.transform.dtype, "C", a.device)
+        _execute_apart(a, result, self.numbers)
+        return result if self.scale == 1 else result * self.scale
+
+
+def find_direct(
+    shape: tuple[int, ...], dtype: np.dtype[Any], transform: Transform, norm: Norm
+) -> Direct | None:
+    """None unless the steps, which neither cut nor pad, take the last axes and need no cast."""
+    group, *others = _grouped(transform.steps)
+    first, last = len(shape) - len(group), group[-1]
+    if (
+        others
+        or [step.axis for step in group] != list(range(first, len(shape)))
+        or min(shape[first:]) == 1
+        or dtype.char not in {"rfft": "fd", "irfft": ""}.get(last.kind, "FD")
+    ):
+        return None
+    return Direct(transform, _numbers(group, False, math.prod(shape[:first])), _scale(group, norm))
+
+
+def _numbers(group: list[Step], is_interleaved: bool, batch: int) -> tuple[int, ...]:
+    """What src/cuda/routines/fft.c makes a plan from."""
+    lengths = [step.length for step in group] + [0] * (_MAX_RANK - len(group))
+    return (group[-1].is_inverse, is_interleaved, batch, *lengths)
 
 
 def _scale(steps: list[Step], norm: Norm) -> float:
@@ -115,8 +150,7 @@ def _run_group(a: ndarray, group: list[Step], is_ours: bool) -> ndarray:
         a = a.astype(source_dtype, order="C")
         is_ours = True
 
-    lengths = [step.length for step in group] + [0] * (_MAX_RANK - len(group))
-    numbers = (group[-1].is_inverse, is_interleaved, batch, *lengths)
+    numbers = _numbers(group, is_interleaved, batch)
     return _restored(_execute(a, group, result_dtype, numbers, is_ours), order)
 
 
@@ -137,10 +171,15 @@ def _execute(
         _make_hermitian(source, last.length, range(-len(group), -1))
     if last.kind == "irfft" or result is source:
         _core.run_routine("fft_overwriting", device, (), (source, result), numbers)
-    elif not _core.run_routine("fft", device, (source,), (result,), numbers):
-        aligned = source.copy()
-        _core.run_routine("fft_overwriting", device, (), (aligned, result), numbers)
+    else:
+        _execute_apart(source, result, numbers)
     return result
+
+
+def _execute_apart(source: ndarray, result: ndarray, numbers: tuple[int, ...]) -> None:
+    if not _core.run_routine("fft", source.device, (source,), (result,), numbers):
+        aligned = source.copy()
+        _core.run_routine("fft_overwriting", source.device, (), (aligned, result), numbers)
 
 
 def _make_hermitian(spectrum: ndarray, length: int, other_axes: Sequence[int]) -> None:

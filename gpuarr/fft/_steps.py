@@ -8,7 +8,6 @@ import numpy as np
 
 from gpuarr._compose._axes import axis_index
 from gpuarr._compose._dtypes import real_dtype
-from gpuarr._core import ndarray
 
 # NumPy's function for the step.
 Kind: TypeAlias = Literal["fft", "ifft", "rfft", "irfft"]
@@ -59,13 +58,14 @@ def _dtype_after(kind: Kind, dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.result_type(dtype, 1j)
 
 
-def describe(a: ndarray, requests: Iterable[Request]) -> Transform:
-    """Check the requests against the array, and fill in their defaults."""
+def describe(
+    extents: tuple[int, ...], dtype: np.dtype[Any], requests: Iterable[Request]
+) -> Transform:
+    """Check the requests against an array's shape and dtype, and fill in their defaults."""
     steps = []
-    shape = list(a.shape)
-    dtype = a.dtype
+    shape = list(extents)
     for kind, n, given_axis in requests:
-        axis = axis_index(given_axis, a.ndim)
+        axis = axis_index(given_axis, len(shape))
         length = default_length(kind, shape[axis]) if n is None else operator.index(n)
         if length < 1:
             raise ValueError(f"a transform needs at least 1 point, not {length}, along axis {axis}")

@@ -24,10 +24,11 @@ _OPPOSITE_NORMS: dict[Norm, Norm] = {
     "ortho": "ortho",
     "forward": "backward",
 }
+_NORMS = tuple(_OPPOSITE_NORMS)
 
 
 def _check_norm(norm: Norm) -> None:
-    if norm not in tuple(_OPPOSITE_NORMS):
+    if norm not in _NORMS:
         raise ValueError(f"norm must be 'backward', 'ortho' or 'forward', not {norm!r}")
 
 
@@ -59,7 +60,7 @@ def _run_on_numpy(a: ndarray, transform: Transform, norm: Norm) -> ndarray:
 
 
 def _transformed(a: ndarray, requests: list[Request], norm: Norm, out: ndarray | None) -> ndarray:
-    transform = describe(a, requests)
+    transform = describe(a.shape, a.dtype, requests)
     _check_norm(norm)
     if out is not None:
         _check_out(out, transform)
@@ -70,6 +71,23 @@ def _transformed(a: ndarray, requests: list[Request], norm: Norm, out: ndarray |
     return (_run_on_numpy if a.device.kind == "cpu" else _cufft.run)(a, transform, norm)
 
 
+@functools.lru_cache(maxsize=256)
+def _remembered(
+    kind: Kind, shape: tuple[int, ...], dtype: np.dtype[Any], axes: _Integers, norm: Norm
+) -> _cufft.Direct | None:
+    transform = describe(shape, dtype, _requests(kind, shape, None, axes))
+    return _cufft.find_direct(shape, dtype, transform, norm) if transform.steps else None
+
+
+def _direct(kind: Kind, a: ndarray, axes: Any, norm: Norm) -> _cufft.Direct | None:
+    """The short way for whole axes, if any. Finding it takes longer than a middling transform."""
+    # Only plain values may be keys: 1.0 equals 1, but is no axis.
+    is_plain = axes is None or (type(axes) is tuple and {*map(type, axes)} == {int})
+    if is_plain and norm in _NORMS and a.device.kind == "cuda" and a._c_contiguous and a.size:
+        return _remembered(kind, a.shape, a.dtype, axes, norm)
+    return None
+
+
 def _along_one(
     kind: Kind,
     a: ArrayLike,
@@ -78,7 +96,10 @@ def _along_one(
     norm: Norm,
     out: ndarray | None,
 ) -> ndarray:
-    return deliver_as_ufunc(_transformed(on_device(a, out), [(kind, n, axis)], norm, out), out)
+    a = on_device(a, out)
+    if n is None and out is None and (direct := _direct(kind, a, (axis,), norm)):
+        return direct.run(a)
+    return deliver_as_ufunc(_transformed(a, [(kind, n, axis)], norm, out), out)
 
 
 def _warn_of_deprecation(message: str) -> None:
@@ -111,6 +132,8 @@ def _along_several(
     kind: Kind, a: ArrayLike, s: _Integers, axes: _Integers, norm: Norm, out: ndarray | None
 ) -> ndarray:
     a = on_device(a, out)
+    if s is None and out is None and (direct := _direct(kind, a, axes, norm)):
+        return direct.run(a)
     result = _transformed(a, _requests(kind, a.shape, s, axes), norm, out)
     return result if out is None else deliver_as_ufunc(result, out)  # a 0-d array stays one
 

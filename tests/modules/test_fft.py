@@ -326,3 +326,17 @@ def test_a_failed_allocation_is_retried_with_the_data_whole():
             _core.fail_allocations(0, 0)
         close(got, np.fft.irfft(values))
         assert_same(z, values)
+
+
+@pytest.mark.gpu
+@pytest.mark.standin
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "fft2", "ifftn", "rfftn"])
+def test_a_repeated_transform_is_not_worked_out_again(name, monkeypatch):
+    host = signal(name, (3, 4, 6))
+    x, function = ga.array(host), getattr(ga.fft, name)
+    function(x)
+    close(function(x, norm="ortho"), getattr(np.fft, name)(host, norm="ortho"))
+    with pytest.raises(TypeError):
+        function(x, None, (-2.0, -1.0) if name[-1] in "2n" else -1.0)
+    monkeypatch.delattr("gpuarr.fft._transforms.describe")
+    close(function(x), getattr(np.fft, name)(host))
