@@ -142,9 +142,11 @@ def cholesky(a: ndarray) -> ndarray:
     stack = Stack(a)
     factor = stack.columns(a)
     routine = "potrf_batched" if stack.suits_batching(_TRIANGULAR_SIDE) else "potrf"
-    if any_failed(stack.run(routine, factor)):
+    infos = stack.run(routine, factor)
+    lower = tril(factor.mT).copy()
+    if any_failed(infos, lower):
         raise LinAlgError("Matrix is not positive definite")
-    return tril(factor.mT).copy()
+    return lower
 
 
 def _suits_reflections(a: ndarray) -> bool:
@@ -169,10 +171,11 @@ def qr(a: ndarray, complete: bool) -> tuple[ndarray, ndarray]:
     packed, tau = householder(a)
     height, reflections = a.shape[-2], tau.shape[-1]
     width = height if complete else reflections
-    q = stack.identities(a.dtype, width, height)
     if _suits_reflections(a) or width * height > _ORGQR_ELEMENTS:
+        q = stack.identities(a.dtype, width, height)
         _reflections.multiply_identity(q, packed, tau)
     else:
+        q = (stack.empty if width == reflections else stack.identities)(a.dtype, width, height)
         q[..., :reflections, :] = packed[..., :reflections, :]
         stack.run("orgqr", q, tau)
     return q.mT.copy(), triu(packed.mT[..., :width, :]).copy()
@@ -232,20 +235,22 @@ def svdvals(a: ndarray) -> ndarray:
     return _tall_svd(quotients, 0)[1] * scales
 
 
-def _diagonalize_hermitian(a: ndarray, wants_vectors: bool) -> tuple[ndarray, ndarray]:
+def _diagonalize_hermitian(a: ndarray, wants_vectors: bool) -> list[ndarray]:
     stack = Stack(a)
     quotients, scales = _scaled(a)
     values = stack.empty(real_dtype(a.dtype), a.shape[-1])
     for routine in ("syevj_batched", "syevd") if stack.suits_batching(_JACOBI_SIDE) else ("syevd",):
         vectors = stack.columns(quotients)
-        if not any_failed(stack.run(routine, vectors, values, numbers=[wants_vectors])):
-            return values * scales, vectors.mT
+        infos = stack.run(routine, vectors, values, numbers=[wants_vectors])
+        results = [values * scales, vectors.mT.copy()] if wants_vectors else [values * scales]
+        if not any_failed(infos, *results):
+            return results
     raise LinAlgError("Eigenvalues did not converge")
 
 
 def eigh(a: ndarray) -> tuple[ndarray, ndarray]:
     values, vectors = _diagonalize_hermitian(a, wants_vectors=True)
-    return values, vectors.copy()
+    return values, vectors
 
 
 def eigvalsh(a: ndarray) -> ndarray:

@@ -51,7 +51,11 @@ def cholesky(a: ArrayLike, /, *, upper: bool = False) -> ndarray:
     Only that triangle of `a` is read. Raises LinAlgError unless `a` is positive definite.
     """
     matrices = inexact(as_square(a))
-    factor = backend(matrices).cholesky(from_lower_triangle(matrices.mT if upper else matrices))
+    lower = matrices.mT if upper else matrices
+    # No back end reads the other triangle, but a complex diagonal must be made real.
+    factor = backend(lower).cholesky(
+        from_lower_triangle(lower) if lower.dtype.kind == "c" else lower
+    )
     return factor.mT.copy() if upper else factor
 
 

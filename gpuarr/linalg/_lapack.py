@@ -42,7 +42,7 @@ def slogdet(a: ndarray) -> tuple[ndarray, ndarray]:
 
 @_quietly
 def cholesky(a: ndarray) -> ndarray:
-    """The lower factors of Hermitian matrices."""
+    """The lower factors of Hermitian matrices, of which only the lower triangles count."""
     return _beside(a, np.linalg.cholesky(a.get()))
 
 

@@ -13,6 +13,9 @@ from gpuarr._creation._matrices import eye
 # A batched routine gives a matrix one block of threads, so larger ones must come in numbers.
 _ROWS_PER_MATRIX = 16
 
+# No values make these fail, so nothing reads their infos, which then need no zeros.
+_INFALLIBLE = frozenset(["divide_by_lu", "geqrf", "getrs", "getrs_batched", "orgqr"])
+
 
 class Stack:
     """The leading axes of an operand, and its device.
@@ -55,7 +58,10 @@ class Stack:
         numbers: Sequence[int] = (),
     ) -> ndarray:
         """Queues a routine, and returns each matrix's `info`, which is 0 unless it failed."""
-        infos = _core.full(self.shape, 0, np.int32, "C", self.device)
+        if name in _INFALLIBLE:
+            infos = self.empty(np.int32)
+        else:
+            infos = _core.full(self.shape, 0, np.int32, "C", self.device)
         written = self._flattened([*outputs, infos])
         _core.run_routine(name, self.device, self._flattened(inputs), written, tuple(numbers))
         return infos
@@ -64,6 +70,7 @@ class Stack:
         return tuple(x.reshape(self.count, *x.shape[len(self.shape) :]) for x in arrays)
 
 
-def any_failed(infos: ndarray) -> bool:
-    """Waits for a routine's outcome."""
+def any_failed(infos: ndarray, *results: ndarray) -> bool:
+    """Waits for a routine's outcome. Its results are queued first, lest the GPU idle meanwhile."""
+    _core.evaluate(*results)
     return bool(infos.get().any())

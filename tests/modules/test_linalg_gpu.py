@@ -195,3 +195,22 @@ def test_a_million_observations():
     b += a.sum(1)
     for got, want in zip(call("lstsq", a, b), np.linalg.lstsq(a, b), strict=True):
         assert_near(got, want, 1000)
+
+
+@pytest.mark.gpu
+@pytest.mark.standin
+@pytest.mark.parametrize("name", ["cholesky", "eigh", "eigvalsh"])
+def test_nothing_is_left_to_launch_after_the_wait_for_the_outcome(name):
+    result = getattr(ga.linalg, name)(ga.array(definite((40, 40), "f8")))
+    with counted() as growth:
+        ga.wait(result)
+    assert growth["launches"] == 0
+
+
+@pytest.mark.gpu
+@pytest.mark.standin
+@each_shape([(40, 40), (4, 9, 9), (4, 3, 3)])
+def test_no_routine_for_cholesky_reads_the_upper_triangle(shape):
+    a = definite(shape, "f8")
+    spoilt = np.where(np.tri(shape[-1], dtype=bool), a, np.nan)
+    assert_near(call("cholesky", spoilt), np.linalg.cholesky(a))
