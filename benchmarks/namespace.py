@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 from checks import check_draws
 from libraries import LIBRARIES
-from namespace_calls import CALLS, COMPARED, make_input
+from namespace_calls import CALLS, COMPARED, TOLERANCES, make_input
 from report import in_markdown, number, processor
 
 import gpuarr as ga
@@ -111,7 +111,8 @@ def compare(row, ours, theirs):
         if row.startswith("random."):
             check_draws(got.ravel().astype(float), want.ravel().astype(float))
         elif want.dtype.kind in "fc":
-            allowed = TOLERANCE * abs(want).max(where=np.isfinite(want), initial=0)
+            largest = abs(want).max(where=np.isfinite(want), initial=0)
+            allowed = TOLERANCES.get(row, TOLERANCE) * largest
             assert np.allclose(got, want, 0, allowed, equal_nan=True), "other values"
         else:
             assert np.array_equal(got, want), "other values"

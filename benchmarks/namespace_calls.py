@@ -46,7 +46,7 @@ TOP_LEVEL = {
     "x, weights=y": "average",
     "x, taps": "convolve correlate polymul",
     "taps, x": "polyval",
-    "x, y, 3": "polyfit",
+    "x[:side], y[:side], 3": "polyfit",  # CuPy's SVD refuses a very tall matrix
     "x, y, 64": "histogram2d",
     "points, 16": "histogramdd",
     "points, other_points": "cross",
@@ -119,9 +119,10 @@ FFT = {
 }
 # Of both ga.random and its Generator.
 DRAWS = {
-    "size=n": """exponential gumbel laplace logistic lognormal normal random rayleigh
+    "size=n": """gumbel laplace logistic lognormal normal random rayleigh
         standard_cauchy standard_exponential standard_normal uniform""",
-    "3.0, size=n": "chisquare gamma pareto poisson power standard_gamma standard_t weibull zipf",
+    "3.0, size=n": """chisquare exponential gamma pareto poisson power standard_gamma standard_t
+        weibull zipf""",
     "0.3, size=n": "geometric logseries",
     "2.0, 5.0, size=n": "beta f noncentral_chisquare vonmises wald",
     "20, 0.3, size=n": "binomial negative_binomial",
@@ -192,6 +193,9 @@ COMPARED = {
     **dict.fromkeys(["linalg.eigh", "linalg.qr", "linalg.svd"], magnitudes),
     **dict.fromkeys(["linalg.eig", "linalg.eigvals", "unique_values"], sorted_magnitudes),
 }
+
+# CuPy computes its windows in float32, whatever their dtype.
+TOLERANCES = dict.fromkeys(["bartlett", "blackman", "hamming", "hanning", "kaiser"], 1e-5)
 
 
 def make_input(name, n):
