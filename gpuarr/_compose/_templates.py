@@ -1,4 +1,4 @@
-"""Launching the function templates that src/cuda/routines/templates.c lists."""
+"""Launching the function templates of src/cuda/kernels, as "header::function"."""
 
 import functools
 from collections.abc import Sequence
@@ -13,14 +13,16 @@ def launch(
     inputs: Sequence[ndarray],
     outputs: Sequence[ndarray],
     constants: Sequence[int],
-    numbers: Sequence[int],
+    numbers: Sequence[float],
+    shared_bytes: int = 0,
 ) -> None:
     """Queues a kernel on a GPU, with so many blocks and threads. The outputs must be contiguous.
 
     A kernel is compiled for the first input's dtype, the threads and the constants.
+    `shared_bytes` is the size of its `extern __shared__` array.
     """
     arrays = tuple(map(packed, inputs))
-    given = (*grid, len(constants), *constants, *numbers)
+    given = (*grid, shared_bytes, len(constants), *constants, *numbers)
     _core.run_routine(name, arrays[0].device, arrays, tuple(outputs), given)
 
 

@@ -25,8 +25,7 @@ _FEWEST_TILED_WINDOWS = 128
 _FEWEST_TILED_TERMS = 2**20
 
 _THREADS = 64
-_RUN = 17  # of windows, for a thread
-_COMPLEX_RUN = 9
+_RUN = 9  # of windows, for a thread
 _SLAB = 512  # of taps, in shared memory
 _BLOCKS_PER_MULTIPROCESSOR = 16
 
@@ -56,8 +55,7 @@ def _tiled_sums(signal: ndarray, kernel: ndarray, first: int, count: int) -> nda
     """Where the windows are too few to fill the GPU, several blocks share the taps of each."""
     # Unsigned integers wrap, with the same low bits.
     wide = np.dtype(f"u{max(signal.itemsize, 4)}") if signal.dtype.kind in "iu" else signal.dtype
-    run = _COMPLEX_RUN if wide.kind == "c" else _RUN
-    tiles = divided_up(count, _THREADS * run)
+    tiles = divided_up(count, _THREADS * _RUN)
     wanted = _BLOCKS_PER_MULTIPROCESSOR * multiprocessors(signal) // tiles
     share = share_of(kernel.size, wanted, _SLAB)
     parts = divided_up(kernel.size, share)
@@ -69,7 +67,7 @@ def _tiled_sums(signal: ndarray, kernel: ndarray, first: int, count: int) -> nda
         (tiles * parts, _THREADS),
         [cast(signal, sums.dtype), cast(kernel, sums.dtype)],
         [sums],
-        (run, _SLAB),
+        (_RUN, _SLAB),
         (signal.size, kernel.size, count, share, first),
     )
     return cast(sums.sum(0, sums.dtype) if parts > 1 else sums, signal.dtype)

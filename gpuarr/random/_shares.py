@@ -21,9 +21,6 @@ from gpuarr.random._transforms import BasicDraws
 
 _LARGEST_SUM = 1 + 1e-12
 
-# A GPU sums longer rows in another order once they are stored, which changes a seed's last bits.
-_MOST_STORED_CATEGORIES = 5
-
 
 def _padded(values: ndarray) -> ndarray:
     """A copy with empty categories added, up to a power of two."""
@@ -68,8 +65,7 @@ class Shares(BasicDraws):
         draw.require_non_negative(alpha=shapes)
         # The logarithms of gamma draws, which for small shapes would all underflow.
         logs = log(self._gammas(draw, shapes + 1)) - self._exponentials(draw) / shapes
-        if shapes.size <= _MOST_STORED_CATEGORIES:
-            _core.evaluate(logs)  # or each of the three passes over a row draws it again
+        _core.evaluate(logs)  # or each of the three passes over a row draws it again
         weights = exp(logs - logs.max(-1, keepdims=True, initial=-np.inf))
         return _core.where(shapes == 0, 0, weights / weights.sum(-1, keepdims=True))
 

@@ -224,6 +224,27 @@ static void add_writes(ga_planner *planner, const ga_request *request, bool spar
     }
 }
 
+static bool are_results_of_one_ufunc(const ga_node *first, const ga_node *second) {
+    return first->kind == GA_APPLY && second->kind == GA_APPLY &&
+           ((first->op == GA_OP_FLOOR_DIVIDE && second->op == GA_OP_REMAINDER) ||
+            (first->op == GA_OP_MODF_FRACTION && second->op == GA_OP_TRUNC) ||
+            (first->op == GA_OP_FREXP_MANTISSA && second->op == GA_OP_FREXP_EXPONENT));
+}
+
+/* The second result of divmod, modf or frexp is recorded next, and reads the same arrays. */
+static void add_second_result(ga_planner *planner, const ga_request *request) {
+    const ga_storage *first = request->root->storage;
+    if (first == NULL || first->pending.next == &planner->graph->pending) {
+        return;
+    }
+    ga_node *second = GA_MEMBER(first->pending.next, ga_storage, pending)->node;
+    if (second != NULL && are_results_of_one_ufunc(request->root, second) &&
+        map_for(planner, request, second) == 0 && is_wanted(planner, request, second) &&
+        shares_work(planner, second)) {
+        (void)try_to_add(planner, second, 0);
+    }
+}
+
 /* Marks the outputs and what is computed from them, which belongs to the next step. */
 static uint64_t mark_later_values(const ga_planner *planner) {
     uint64_t mark = ga_new_mark(planner->graph);
@@ -328,6 +349,7 @@ ga_node *ga_add_companions(ga_planner *planner, const ga_request *request) {
     }
     if (has_own_result(request) && !ga_node_is_leaf(request->root)) {
         add_writes(planner, request, spares);
+        add_second_result(planner, request);
     }
     if (spares) {
         add_other_variables(planner, request);

@@ -5,7 +5,7 @@
 #include "core/engine.h"
 
 #define GA_ROUTINE_MAX_ARRAYS 64
-#define GA_ROUTINE_MAX_NUMBERS 16
+#define GA_ROUTINE_MAX_NUMBERS 32
 #define GA_ROUTINE_MAX_WORKSPACES 8
 
 /* The caller fills in the first group of fields, and zeroes the rest. */

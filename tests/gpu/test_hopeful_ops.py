@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from support import ON_STANDIN
 
 import gpuarr as ga
-from support import ON_STANDIN
 
 pytestmark = [pytest.mark.gpu, pytest.mark.standin, pytest.mark.on_device]
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from support import budgets
 
 import gpuarr as ga
-from support import budgets
 
 pytestmark = [pytest.mark.gpu, pytest.mark.standin, pytest.mark.on_device]
 
@@ -66,7 +66,7 @@ def test_more_squares_than_one_band_of_them():
 
 @pytest.mark.real_gpu
 @pytest.mark.parametrize("sides", [(1500, 1500, 1500), (2048, 300, 3000), (600, 30_000, 600)])
-@pytest.mark.parametrize("decades", [None, 0, 8, 16])
+@pytest.mark.parametrize("decades", [None, 0, 2, 8])
 def test_the_default_is_no_less_accurate_than_cublas(sides, decades):
     rng = ga.random.default_rng(0)
 

@@ -2,8 +2,8 @@
 #ifndef GA_KERNELS_TEMPLATE_CALL_H
 #define GA_KERNELS_TEMPLATE_CALL_H
 
-#define GA_TEMPLATE_ARRAYS 6
-#define GA_TEMPLATE_NUMBERS 12
+#define GA_TEMPLATE_ARRAYS 8
+#define GA_TEMPLATE_NUMBERS 20
 
 /* The compiler knows that a pointer in a kernel's parameter is not to shared memory. */
 #ifdef __CUDACC__
@@ -13,8 +13,8 @@ typedef long long ga_address;
 #endif
 
 typedef struct {
-    ga_address arrays[GA_TEMPLATE_ARRAYS]; /* the inputs, and then the outputs */
-    long long numbers[GA_TEMPLATE_NUMBERS];
+    ga_address arrays[GA_TEMPLATE_ARRAYS];  /* the inputs, and then the outputs */
+    long long numbers[GA_TEMPLATE_NUMBERS]; /* a float comes as the bits of a double */
 } ga_template_call;
 
 #ifdef __CUDACC__

@@ -6,9 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-static const ga_routine_family *const families[] = {&ga_solver_family,   &ga_fft_family,
-                                                    &ga_curand_family,   &ga_sort_family,
-                                                    &ga_template_family, NULL};
+static const ga_routine_family *const families[] = {&ga_solver_family, &ga_fft_family,
+                                                    &ga_curand_family, &ga_sort_family, NULL};
 
 static ga_status attempt(ga_gpu *gpu, const ga_cuda_routine *routine, ga_routine_call *call) {
     ga_status status = routine->run(gpu, call);
@@ -58,6 +57,11 @@ static ga_status run_found(const ga_routine_family *family, const ga_cuda_routin
 }
 
 ga_status ga_cuda_run_routine(const char *name, ga_routine_call *call) {
+    if (strstr(name, "::") != NULL) {
+        ga_cuda_routine routine;
+        GA_TRY(ga_find_template_routine(call, &routine));
+        return run_found(&(ga_routine_family){0}, &routine, call);
+    }
     for (const ga_routine_family *const *family = families; *family != NULL; family++) {
         for (const ga_cuda_routine *routine = (*family)->routines; routine->name; routine++) {
             if (strcmp(routine->name, name) == 0) {

@@ -5,7 +5,6 @@
  * and the last mends whatever special values have spoilt, so the host never waits to see those.
  * They are in kernels/splitting.cuh and tensor_cores.cuh. */
 #include <math.h>
-#include <stdlib.h> // EXPERIMENT
 
 #include "base/integers.h"
 #include "cuda/kernels/split_layout.h"
@@ -13,6 +12,9 @@
 
 #define SPLITTING_BLOCKS_PER_MULTIPROCESSOR 4
 #define MOST_SLICES 32
+
+/* With fewer terms of widely differing sizes, a plain sum is the more accurate. */
+#define LEAST_DEPTH 128
 
 /* Times in microseconds, on an H100 or H200. All but the first two are one multiprocessor's. */
 #define LAUNCHES_TIME 14.0
@@ -79,8 +81,7 @@ static void choose_slices(layout *job, int multiprocessors) {
         int64_t joined = slices > 1 ? 2 * slices * job->rows * job->columns : 0;
         double time = (double)waves * ((double)share * SLAB_TIME + SQUARE_TIME) +
                       (double)(joined * (int64_t)sizeof(float)) * BYTE_TIME;
-        if (getenv("SLICES") ? wanted == atoi(getenv("SLICES")) : // EXPERIMENT
-                time < job->time) {
+        if (time < job->time) {
             job->time = time;
             job->share = share;
             job->slices = slices;
@@ -115,7 +116,8 @@ int64_t ga_cuda_product_workspace(ga_device *device, const ga_product *product) 
     layout job = lay_out(gpu, product);
     double terms = (double)job.rows * (double)job.columns * (double)job.depth;
     bool is_quicker = job.time < terms * PLAIN_TERM_TIME / gpu->properties.multiprocessors;
-    return is_quicker || ga_budgets.split_products > 0 ? job.bytes : 0;
+    return (is_quicker && job.depth >= LEAST_DEPTH) || ga_budgets.split_products > 0 ? job.bytes
+                                                                                     : 0;
 }
 
 /* What the kernels of splitting.cuh have in common, and then their own two arrays and number. */
@@ -133,9 +135,7 @@ static ga_template_call describe(const ga_product *product, const layout *job, i
 static ga_status split(ga_gpu *gpu, const ga_product *product, const layout *job) {
     int64_t lefts = strips(job->rows) * job->slabs;
     int64_t rights = strips(job->columns) * job->slabs;
-    int64_t most = (int64_t)(getenv("BLOCKS") ? atoi(getenv("BLOCKS")) : // EXPERIMENT
-                                 SPLITTING_BLOCKS_PER_MULTIPROCESSOR) *
-                   gpu->properties.multiprocessors;
+    int64_t most = (int64_t)SPLITTING_BLOCKS_PER_MULTIPROCESSOR * gpu->properties.multiprocessors;
     int64_t each = ga_divide_up(lefts + rights, most - 1);
     int64_t left_blocks = ga_divide_up(lefts, each);
     ga_template_call call = describe(product, job, product->workspace + job->lefts,

@@ -10,6 +10,7 @@
 enum {
     BLOCKS,
     THREADS,
+    SHARED_BYTES,
     CONSTANT_COUNT,
     HEAD
 };
@@ -79,7 +80,7 @@ static const ga_template common[] = {
     {"counting::count", GA_INT64, 512, 2, .constants = {8192, false}},
     {"counting::weigh", GA_FLOAT64, 512, 1, .constants = {4096}},
     {"counting::spread", GA_FLOAT64, 512, 0, .constants = {0}},
-    {"windows::correlate", GA_FLOAT64, 64, 2, .constants = {17, 512}},
+    {"windows::correlate", GA_FLOAT64, 64, 2, .constants = {9, 512}},
     /* The matrices of geometry. */
     {"elimination::solve", GA_FLOAT64, 128, 2, .constants = {3, 1}},
     {"elimination::solve", GA_FLOAT64, 128, 2, .constants = {3, 3}},
@@ -102,7 +103,8 @@ ga_status ga_request_common_templates(ga_device *device) {
 static ga_status launch(ga_gpu *gpu, ga_routine_call *call) {
     const ga_scalar *numbers = call->numbers;
     ga_template kernel = {call->name, call->arrays[0]->dtype, (int)numbers[THREADS].integer,
-                          .constant_count = (int)numbers[CONSTANT_COUNT].integer};
+                          .constant_count = (int)numbers[CONSTANT_COUNT].integer,
+                          .shared_bytes = (int)numbers[SHARED_BYTES].integer};
     ga_template_call parameter = {0};
     for (int i = 0; i < call->array_count; i++) {
         parameter.arrays[i] = call->addresses[i];
@@ -117,19 +119,15 @@ static ga_status launch(ga_gpu *gpu, ga_routine_call *call) {
     return ga_launch_template(gpu, &kernel, numbers[BLOCKS].integer, &parameter);
 }
 
-static const ga_cuda_routine routines[] = {
-    {"counting::count", 2, 1, HEAD + 2 + 3, launch},
-    {"counting::spread", 2, 1, HEAD + 6, launch},
-    {"counting::weigh", 2, 1, HEAD + 1 + 6, launch},
-    {"dealing::partition", 2, 2, HEAD + 3 + 5, launch},
-    {"elimination::cholesky", 1, 2, HEAD + 1 + 1, launch},
-    {"elimination::slogdet", 1, 2, HEAD + 1 + 1, launch},
-    {"elimination::solve", 2, 2, HEAD + 2 + 2, launch},
-    {"jacobi::eigh", 1, 2, HEAD + 2 + 1, launch},
-    {"jacobi::svd", 1, 3, HEAD + 3 + 1, launch},
-    {"ranks::pick", 1, 3, HEAD + 4 + 4, launch},
-    {"windows::correlate", 2, 1, HEAD + 2 + 5, launch},
-    {0},
-};
-
-const ga_routine_family ga_template_family = {.routines = routines};
+ga_status ga_find_template_routine(const ga_routine_call *call, ga_cuda_routine *routine) {
+    int64_t constants = call->number_count < HEAD ? -1 : call->numbers[CONSTANT_COUNT].integer;
+    int64_t numbers = call->number_count - HEAD - constants;
+    if (call->array_count < 1 || call->array_count > GA_TEMPLATE_ARRAYS || constants < 0 ||
+        constants > GA_TEMPLATE_CONSTANTS || numbers < 0 || numbers > GA_TEMPLATE_NUMBERS) {
+        return GA_FAIL(GA_VALUE_ERROR, "%s may have 1 to %d arrays, %d constants and %d numbers",
+                       call->name, GA_TEMPLATE_ARRAYS, GA_TEMPLATE_CONSTANTS, GA_TEMPLATE_NUMBERS);
+    }
+    *routine = (ga_cuda_routine){call->name, call->input_count,
+                                 call->array_count - call->input_count, call->number_count, launch};
+    return GA_OK;
+}

@@ -6,7 +6,7 @@
 #include "cuda/routines/routines.h"
 
 #define GA_TEMPLATE_SOURCE_BYTES 512
-#define GA_TEMPLATE_CONSTANTS 4
+#define GA_TEMPLATE_CONSTANTS 8
 
 /* `name` is "header::function". The function's template takes a dtype, the threads of a block, and
  * the constants. */
@@ -30,7 +30,7 @@ ga_status ga_request_split_kernels(ga_device *device, ga_dtype dtype, ga_urgency
 ga_status ga_launch_template(ga_gpu *gpu, const ga_template *kernel, int64_t blocks,
                              ga_template_call *parameter);
 
-/* The package's ways to launch one. */
-extern const ga_routine_family ga_template_family;
+/* The package launches any template by its name: see gpuarr/_compose/_templates.py. */
+ga_status ga_find_template_routine(const ga_routine_call *call, ga_cuda_routine *routine);
 
 #endif
