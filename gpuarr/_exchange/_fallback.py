@@ -97,6 +97,10 @@ class _HostCall:
         finally:
             self._write_back()
 
+    def run_and_bring_back(self, function: Callable[..., Any]) -> Any:
+        count_fallback()
+        return _replaced(self.bring_back, _core.call_as_fallback(self.run, function))
+
     def _is_view(self, result: NDArray[Any]) -> bool:
         """Whether a write to it must show in other memory."""
         # A masked array also has its mask, and a labelled one keeps its elements in `data`.
@@ -148,8 +152,14 @@ def fall_back(
     call.report()
     if call.is_large():
         warn(HostFallbackWarning(f"gpuarr cannot run {name} on the device, so it runs on the host"))
-    count_fallback()
-    return _replaced(call.bring_back, _core.call_as_fallback(call.run, function))
+    return call.run_and_bring_back(function)
+
+
+def leave_to_host(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """The same with no warning, for a call that is best made there."""
+    return _HostCall(args, kwargs).run_and_bring_back(function)
 
 
 class vectorize(np.vectorize):

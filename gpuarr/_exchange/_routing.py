@@ -99,7 +99,7 @@ def may_start_again(ours: Any, numpys: Any, args: tuple[Any, ...], kwargs: dict[
     return not any(map(callable, leaves(given)))
 
 
-def _takes(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | None:
+def takes(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | None:
     """Whether the arguments fit a function's signature, or None if it shows none."""
     try:
         signature = inspect.signature(function)
@@ -117,7 +117,7 @@ def lacks_keyword(ours: Any, numpys: Any, args: tuple[Any, ...], kwargs: dict[st
     if isinstance(numpys, np.ufunc) and not kwargs.keys() <= _UFUNC_KEYWORDS:
         return True
     known = {name: value for name, value in kwargs.items() if name != "device"}
-    return _takes(ours, args, kwargs) is False and _takes(numpys, args, known) is not False
+    return takes(ours, args, kwargs) is False and takes(numpys, args, known) is not False
 
 
 def _full_name(numpys: Any) -> str:

@@ -43,12 +43,16 @@ def meanwhile(prepare: Callable[[], object]) -> Iterator[None]:
 
 
 def _numpys(name: str) -> ModuleType:
+    if name.startswith("gpuarr.scipy."):
+        return import_module(name.removeprefix("gpuarr."))
     name = name.replace("gpuarr", "numpy", 1)
     return import_module("numpy.lib.scimath" if name == "numpy.emath" else name)
 
 
 class SubmoduleFinder:
     """Imports as gpuarr's each of NumPy's submodules that has no file here: `import gpuarr.ma`.
+
+    Likewise SciPy's, under `gpuarr.scipy`.
 
     It comes last on sys.meta_path, so the package's own files go first.
     """

@@ -9,7 +9,6 @@ from gpuarr._core import Function
 _INSTEAD_OF_CUPYS = {
     "fuse": "plain code fuses by itself, so drop the decorator",
     "get_default_memory_pool": "use gpuarr.stats, gpuarr.free_memory and gpuarr.set_memory_limit",
-    "ReductionKernel": "write a plain expression and a reduction, which fuse into one kernel",
 }
 
 
