@@ -9,7 +9,7 @@ import re
 import narrow
 import numpy as np
 import pytest
-from nvrtc_checks import assert_compiles
+from nvrtc_checks import assert_compiles, assert_templates_compile
 from support import DTYPES, SOURCE
 from ufunc_loops import UFUNC_NAMES, loops
 
@@ -163,14 +163,6 @@ def test_errors_and_warnings_are_reported():
 def test_the_general_kernels():
     """Not the last, which takes long, and adds only ops that the tests above compile."""
     assert_compiles(dict(enumerate(_core.general_sources()[:-1:3])), "90")
-
-
-def assert_templates_compile(instances, architecture):
-    source = """#include "{}.cuh"
-        using namespace ga;
-        __global__ void run(const ga_template_call call) {{ {}(call); }}"""
-    sources = {name: source.format(name.partition(":")[0], name) for name in instances}
-    assert_compiles(sources, architecture)
 
 
 def test_the_product_on_tensor_cores():

@@ -64,3 +64,12 @@ def check_with_real_compiler(code, cache):
     if done.returncode == 77:
         pytest.skip("needs NVRTC")
     assert done.returncode == 0, done.stderr
+
+
+def assert_templates_compile(instances, architecture):
+    """Each is as in "windows::correlate<float32, 64, 9, 512>"."""
+    source = """#include "{}.cuh"
+        using namespace ga;
+        __global__ void run(const ga_template_call call) {{ {}(call); }}"""
+    sources = {name: source.format(name.partition(":")[0], name) for name in instances}
+    assert_compiles(sources, architecture)
