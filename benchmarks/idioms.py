@@ -34,8 +34,7 @@ TARGETS = {
 def cells(figures):
     ours, theirs = figures.times["gpuarr"], figures.times.get("cupy")
     speedup, target = theirs and theirs / ours, TARGETS.get(figures.name, 1)
-    verdict = "" if speedup is None else "met" if speedup >= target else "missed"
-    verdict = f"WRONG: {figures.wrong}" if figures.wrong else verdict
+    verdict = steps.verdict_beside_cupy(figures, target)
     return [figures.name, *map(number, (ours, theirs, speedup)), str(target), verdict]
 
 

@@ -127,6 +127,14 @@ def measure(name, options):
     return figures, [sample(array) for array in result]
 
 
+def verdict_beside_cupy(figures, target):
+    if figures.wrong:
+        return f"WRONG: {figures.wrong}"
+    if "cupy" not in figures.times:
+        return ""
+    return "met" if figures.times["cupy"] / figures.times["gpuarr"] >= target else "missed"
+
+
 def add_compilers(rows, samples, options):
     ga.free_memory()
     for worker, time in step_compilers.measure(options.peers, rows, ga.default_device(), options):

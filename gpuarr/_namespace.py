@@ -574,7 +574,8 @@ def _complete_package() -> None:
     on_use: dict[str, _typing.Any] = {}
     on_use |= dict.fromkeys(numpys, _functools.partial(_mirrors.mirrored, package, _np))
     on_use |= dict.fromkeys(_MODULES, lambda name: _importlib.import_module(f"gpuarr.{name}"))
-    package["_loaded_on_use"].update(on_use)
+    # Unlisted, since tools that walk through all names would need SciPy.
+    package["_loaded_on_use"].update(on_use, scipy=on_use["fft"])
     values = _with_reporting(values, _np)
     values["around"] = values["round"]
     wrapped = {value: _public.public(value, _np) for value in values.values() if callable(value)}

@@ -1,9 +1,10 @@
-"""The modules that the user's code gets for NumPy's: its names, with gpuarr's values."""
+"""The modules that the user's code gets for NumPy's and SciPy's: their names, with our values."""
 
 from __future__ import annotations
 
 import copyreg
 import functools
+import importlib
 import operator
 import sys
 from types import ModuleType
@@ -18,7 +19,7 @@ from gpuarr._runtime import _running
 
 _PYLABS = ("pylab", "matplotlib.pylab")
 # The names of the modules that may be replaced start so.
-HOMES = ("numpy", *_PYLABS)
+HOMES = ("numpy", "scipy", *_PYLABS)
 
 # These may give a view, and so must leave an array on the host where it is.
 _VIEWING = frozenset(
@@ -96,9 +97,16 @@ ndarray = _BothArrayTypes("ndarray", (np.ndarray,), _MEMBERS)
 _note_counterpart(ndarray, np.ndarray)
 
 
+def _only_mirrors_scipy(ours: Any) -> bool:
+    """Then SciPy's own is better: arrays cross to it and from it, as for any library."""
+    if isinstance(ours, ModuleType):
+        return ours.__name__.startswith("gpuarr.scipy.") and not hasattr(ours, "__file__")
+    return hasattr(ours, "_is_mirror") and ours.__module__.startswith("gpuarr.scipy")
+
+
 def _stand_in(name: str, numpys: Any, ours: Any) -> Any:
-    if ours is numpys:
-        return ours
+    if ours is numpys or _only_mirrors_scipy(ours):
+        return numpys
     if isinstance(numpys, ModuleType):
         return _shown.get(numpys.__name__) or _new_module(numpys, ours)
     if numpys is np.ndarray:
@@ -171,13 +179,15 @@ def _new_pylab(pylab: ModuleType) -> ModuleType:
 
 
 def shown_module(module: ModuleType) -> ModuleType:
-    """What the user's code gets for a module. Only NumPy's are replaced."""
+    """What the user's code gets for a module. Only NumPy's and SciPy's are replaced."""
     name = getattr(module, "__name__", "")
     if not _running.is_on or sys.modules.get(name) is not module:
         return module
-    if name not in _shown and name.startswith("numpy."):
+    if name not in _shown and name.startswith(("numpy.", "scipy.")):
         parent, _, last = name.rpartition(".")
         getattr(shown_module(sys.modules[parent]), last, None)
+    elif name not in _shown and name == "scipy":
+        _new_module(module, importlib.import_module("gpuarr.scipy"))
     elif name not in _shown and name in _PYLABS:
         _shown[name] = _new_pylab(module)
     return _shown.get(name, module)

@@ -1,0 +1,62 @@
+"""Times the examples that use SciPy: on Python, under `run`, and with CuPy's imports.
+
+usage: python benchmarks/science_examples.py [--side N]
+
+Each is a new process. Those on a GPU run twice, and the second finds its kernels in the cache.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from report import in_markdown, number
+
+EXAMPLES = [
+    Path(__file__).parents[1] / f"examples/{name}.py" for name in ("count_cells", "heat_plate")
+]
+
+
+def commands(path):
+    for_cupy = re.sub(r"(?m)^from scipy", "from cupyx.scipy", path.read_text())
+    for_cupy = for_cupy.replace("import numpy as np", "import cupy as np")
+    return {"scipy": [path], "gpuarr": ["-m", "gpuarr", "run", path], "cupy": ["-c", for_cupy]}
+
+
+def run(arguments):
+    """What it printed, its own time, and that of the process; None if it failed."""
+    start = time.perf_counter()
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+    whole = time.perf_counter() - start
+    print(done.stderr[-500:], end="", file=sys.stderr)
+    if done.returncode != 0:
+        return None
+    results, _, took = done.stdout.rpartition("took ")
+    return results, float(took.split()[0]), whole
+
+
+def cell(outcome):
+    return "" if outcome is None else " / ".join(map(number, outcome[1:]))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--side", nargs=1, default=[], help="of the image and the plate")
+    side = parser.parse_args().side
+    table = [["example", "gpuarr", "its first run", "cupy", "its first run", "scipy", "prints"]]
+    for path in EXAMPLES:
+        runs = {
+            name: [run([*command, *side]) for _ in range(1 if name == "scipy" else 2)][::-1]
+            for name, command in commands(path).items()
+        }
+        ours, wanted = runs["gpuarr"][0], runs["scipy"][0]
+        verdict = "the same" if ours and ours[0] == wanted[0] else "WRONG"
+        table.append([path.stem, *map(cell, [*runs["gpuarr"], *runs["cupy"], wanted]), verdict])
+    print(*in_markdown(table), "", "Seconds, for the work / for the whole process.", sep="\n")
+    return int(any(row[-1] == "WRONG" for row in table))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
