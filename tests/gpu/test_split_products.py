@@ -59,6 +59,16 @@ def test_each_layout_and_size(dtype, orders, sides):
     assert peak_of_product(ga.asarray(a), ga.asarray(b)) >= 1.5 * (a.nbytes + b.nbytes)
 
 
+@pytest.mark.parametrize("shape", [(141, 60), (20, 700), (2, 30, 40)])
+def test_a_matrix_times_its_transpose_is_exactly_symmetric(shape):
+    a = normal(shape)
+    x = ga.asarray(a)
+    for got in ga.asnumpy(x @ x.mT), ga.asnumpy((y := x.mT.copy()).mT @ y):
+        assert_accurate(got, a, a.mT)
+        assert np.array_equal(got, got.mT)
+    assert_accurate(ga.asnumpy(x @ x[..., :9, :].mT), a, a[..., :9, :].mT)
+
+
 def test_more_squares_than_one_band_of_them():
     a, b = normal((1700, 12)), normal((12, 130), seed=1)
     assert_accurate(product(a, b), a, b)

@@ -119,15 +119,29 @@ GA_INLINE void store(const Sums &sums, float32 *result, int64 rows, int64 column
     }
 }
 
+/* The same for a symmetric result, whose upper triangle serves for both. */
+GA_INLINE void store_mirrored(const Sums &sums, float32 *result, int64 side, int64 row,
+                              int64 column) {
+    GA_UNROLL
+    for (int i = 0; i < 64; i++) {
+        const int64 down = row + i / 2 % 2 * 8;
+        const int64 along = column + i / 4 * 8 + i % 2;
+        if (down <= along && along < side) {
+            result[down * side + along] = result[along * side + down] = sums[i];
+        }
+    }
+}
+
 /* A block computes a square over a slice of the depth, and each four of its warps half the rows.
  * Arrays: the slabs of the two operands; the result for each slice.
- * Numbers: its rows and columns; the slabs of the whole depth, and of a slice. */
+ * Numbers: its rows and columns; the slabs of the whole depth, and of a slice; whether it is
+ * symmetric. */
 template <class T, int THREADS>
 GA_INLINE void multiply(const ga_template_call &call) {
     constexpr uint32 BAND = 12; /* of rows of squares: those that run together share their slabs */
     extern __shared__ char memory[];
     __shared__ uint64 signals[STAGES];
-    const auto [rows, columns, slabs, share] = leading_numbers<4>(call);
+    const auto [rows, columns, slabs, share, is_symmetric] = leading_numbers<5>(call);
     const uint32 high = (uint32)((rows + SIDE - 1) / SIDE);
     const uint32 across = (uint32)((columns + SIDE - 1) / SIDE);
     const int64 slice = blockIdx.x / (high * across);
@@ -136,6 +150,9 @@ GA_INLINE void multiply(const ga_template_call &call) {
     const uint32 height = min(high - top, BAND);
     const int64 row = top + (square - top * across) % height;
     const int64 column = (square - top * across) / height;
+    if (is_symmetric && column < row) {
+        return;
+    }
     const Ring ring = {memory + (-(uint64)memory % GA_STAGE_ALIGNMENT), signals,
                        (const char *)call.arrays[0] + (row * slabs + slice * share) * GA_SLAB_BYTES,
                        (const char *)call.arrays[1] +
@@ -145,9 +162,14 @@ GA_INLINE void multiply(const ga_template_call &call) {
     Sums totals = {};
     /* The shuffle shows the compiler that a warp agrees. */
     sum_slabs(ring, __shfl_sync(~0U, threadIdx.x / 128, 0) * 64, totals);
-    store(totals, (T *)call.arrays[2] + slice * rows * columns, rows, columns,
-          row * SIDE + threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4,
-          column * SIDE + threadIdx.x % 4 * 2);
+    T *result = (T *)call.arrays[2] + slice * rows * columns;
+    const int64 own_row = row * SIDE + threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4;
+    const int64 own_column = column * SIDE + threadIdx.x % 4 * 2;
+    if (is_symmetric) {
+        store_mirrored(totals, result, rows, own_row, own_column);
+    } else {
+        store(totals, result, rows, columns, own_row, own_column);
+    }
 }
 
 } // namespace ga::tensor_cores

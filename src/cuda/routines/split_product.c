@@ -30,6 +30,7 @@ typedef struct {
     int64_t depth;
     int64_t slabs;
     int64_t squares;
+    bool is_symmetric;
     int64_t share; /* the slabs of a slice */
     int64_t slices;
     double time;
@@ -72,12 +73,22 @@ static int64_t strips(int64_t side) {
     return ga_divide_up(side, GA_SQUARE_SIDE);
 }
 
+/* As in x @ x.T, which NumPy too makes exactly symmetric. */
+static bool is_symmetric(const ga_product *product) {
+    const ga_matrix *left = &product->left;
+    const ga_matrix *right = &product->right;
+    return product->dtype == GA_FLOAT32 && product->rows == product->columns &&
+           left->address == right->address && left->leading == right->leading &&
+           left->batch_stride == right->batch_stride && left->transposed != right->transposed;
+}
+
 static void choose_slices(layout *job, int multiprocessors) {
+    int64_t computed = job->is_symmetric ? (job->squares + strips(job->rows)) / 2 : job->squares;
     job->time = INFINITY;
     for (int64_t wanted = 1; wanted <= ga_smaller(job->slabs, MOST_SLICES); wanted++) {
         int64_t share = ga_divide_up(job->slabs, wanted);
         int64_t slices = ga_divide_up(job->slabs, share);
-        int64_t waves = ga_divide_up(job->squares * slices, multiprocessors);
+        int64_t waves = ga_divide_up(computed * slices, multiprocessors);
         int64_t joined = slices > 1 ? 2 * slices * job->rows * job->columns : 0;
         double time = (double)waves * ((double)share * SLAB_TIME + SQUARE_TIME) +
                       (double)(joined * (int64_t)sizeof(float)) * BYTE_TIME;
@@ -96,6 +107,7 @@ static layout lay_out(const ga_gpu *gpu, const ga_product *product) {
                   .depth = reals * product->depth};
     job.slabs = ga_divide_up(job.depth, GA_SLAB_DEPTH);
     job.squares = strips(job.rows) * strips(job.columns);
+    job.is_symmetric = is_symmetric(product);
     choose_slices(&job, gpu->properties.multiprocessors);
     job.lefts = GA_STAGE_ALIGNMENT;
     job.rights = job.lefts + strips(job.rows) * job.slabs * GA_SLAB_BYTES;
@@ -153,7 +165,7 @@ static ga_status multiply_pair(ga_gpu *gpu, const ga_product *product, const lay
     GA_TRY(split(gpu, product, job));
     ga_template_call call = {
         {product->workspace + job->lefts, product->workspace + job->rights, sums},
-        {job->rows, job->columns, job->slabs, job->share}};
+        {job->rows, job->columns, job->slabs, job->share, job->is_symmetric}};
     GA_TRY(ga_launch_template(gpu, &multiplying, job->squares * job->slices, &call));
     call = describe(product, job, sums, product->result, job->slices);
     return ga_launch_template(gpu, &finishing, job->squares, &call);
