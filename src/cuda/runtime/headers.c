@@ -47,6 +47,7 @@
     X(elimination, cuh)                                                                            \
     X(jacobi, cuh)                                                                                 \
     X(windows, cuh)                                                                                \
+    X(borders, cuh)                                                                                \
     X(counting, cuh)                                                                               \
     X(ranks, cuh)                                                                                  \
     X(dealing, cuh)                                                                                \
