@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numbers
 import operator
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from gpuarr import _core
 from gpuarr._compose._operands import cast, on_device, on_host
 from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
+from gpuarr._runtime._warnings import warn
 from gpuarr.scipy._serving import InvalidCallError, require_supported, require_valid
 
 NEAREST, WRAP, REFLECT, MIRROR, CONSTANT = range(5)  # as in borders.cuh
@@ -145,7 +145,7 @@ def _named_dtype(name: Any, is_complex: bool) -> np.dtype[Any]:
     if isinstance(name, str):
         require_valid(dtype.kind != "b")
     elif is_complex and dtype.kind != "c":
-        warnings.warn("the output's dtype is made complex, as the result is", stacklevel=7)
+        warn(UserWarning("promoting specified output dtype to complex"))  # as users filter it
         return np.promote_types(dtype, np.complex64)
     return dtype
 

@@ -48,6 +48,10 @@
     X(jacobi, cuh)                                                                                 \
     X(windows, cuh)                                                                                \
     X(borders, cuh)                                                                                \
+    X(stencils, cuh)                                                                               \
+    X(linear_filters, cuh)                                                                         \
+    X(order_filters, cuh)                                                                          \
+    X(box_filters, cuh)                                                                            \
     X(counting, cuh)                                                                               \
     X(ranks, cuh)                                                                                  \
     X(dealing, cuh)                                                                                \
