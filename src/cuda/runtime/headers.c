@@ -51,6 +51,8 @@
     X(counting, cuh)                                                                               \
     X(ranks, cuh)                                                                                  \
     X(dealing, cuh)                                                                                \
+    X(regions, cuh)                                                                                \
+    X(envelopes, cuh)                                                                              \
     X(split_layout, h)                                                                             \
     X(splitting, cuh)                                                                              \
     X(ptx_tensor, cuh)                                                                             \

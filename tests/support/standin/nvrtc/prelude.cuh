@@ -172,4 +172,15 @@ STANDIN_UNCHECKED T atomicMax(T *address, Value value) {
     return atomicExch(address, max(atomicAdd(address, 0), T(value)));
 }
 
+template <class T>
+STANDIN_UNCHECKED T atomicMin(T *address, T value) {
+    return atomicExch(address, min(atomicAdd(address, 0), value));
+}
+
+template <class T>
+STANDIN_UNCHECKED T atomicCAS(T *address, T expected, T value) {
+    T old = atomicAdd(address, 0);
+    return atomicExch(address, old == expected ? value : old);
+}
+
 #include "instructions.cuh"
