@@ -152,4 +152,4 @@ def _named_dtype(name: Any, is_complex: bool) -> np.dtype[Any]:
 
 def new_like(array: ndarray, dtype: np.dtype[Any]) -> ndarray:
     """An uninitialised C-contiguous array of the same shape, on the same device."""
-    return _core.empty(array.shape, dtype, None, array.device)
+    return _core.empty(array.shape, dtype, "C", array.device)

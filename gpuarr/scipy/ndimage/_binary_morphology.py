@@ -10,9 +10,11 @@ import numpy as np
 import scipy.ndimage
 
 from gpuarr import _core
+from gpuarr._compose._gathering import gather, scatter
 from gpuarr._compose._operands import cast
 from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
+from gpuarr._runtime._recording import state
 from gpuarr.scipy._serving import require_valid, serves
 from gpuarr.scipy.ndimage._arguments import (
     CONSTANT,
@@ -25,11 +27,12 @@ from gpuarr.scipy.ndimage._arguments import (
     read_output,
 )
 from gpuarr.scipy.ndimage._extremes import under_footprint
+from gpuarr.scipy.ndimage._labelling import label
 from gpuarr.scipy.ndimage._tiles import Window
 from gpuarr.scipy.ndimage._windows import mirrored, read_window
 
 _BOOL = np.dtype(bool)
-_STEPS_PER_CHECK = 16  # for a change, which takes a wait
+_STEPS_PER_CHECK = 16  # for a change, which takes a wait that a capture cannot hold
 
 
 class _Step(NamedTuple):
@@ -50,11 +53,36 @@ class _Step(NamedTuple):
 
     def repeated(self, array: ndarray, count: int) -> ndarray:
         """So many times, or until nothing changes if `count` is not positive."""
+        if count < 1 and (links := self._links()) is not None:
+            return self._flooded(array, links)
         for done in itertools.count(1):
             earlier, array = array, self.of(array)
-            if done == count or (done % _STEPS_PER_CHECK == 0 and not (earlier != array).any()):
+            is_due = done % _STEPS_PER_CHECK == 0 and (count < 1 or state.recorder is None)
+            if done == count or (is_due and not (earlier != array).any()):
                 break
         return array
+
+    def _links(self) -> np.ndarray[Any, Any] | None:
+        """The footprint as `label` takes it, if it has its middle and links neighbours mutually."""
+        shape, before, footprint = self.window
+        if not shape or not set(zip(shape, before, strict=True)) <= {(1, 0), (3, 1)}:
+            return None
+        flags = np.frombuffer(footprint or b"", bool).reshape(shape)
+        if not flags[before] or not np.array_equal(flags, np.flip(flags)):
+            return None
+        return np.pad(flags, [(1 - n, 1 - n) for n in before])
+
+    def _flooded(self, array: ndarray, links: np.ndarray[Any, Any]) -> ndarray:
+        """The end of all steps at once: each region of the mask that one step reaches is filled."""
+        if array.size == 0:
+            return array.copy()
+        everywhere = _core.full(array.shape, True, _BOOL, "C", array.device)
+        regions, count = label.on_device(everywhere if self.mask is None else self.mask, links)
+        places = cast(regions, np.dtype(np.int64))
+        is_seed = (self.of(array) == self.is_dilation) & (regions > 0)
+        is_reached = _core.full(count + 1, False, _BOOL, "C", array.device)
+        scatter(is_reached, [places], _core.full((), True, _BOOL, "C", array.device), is_seed)
+        return _core.where(gather(is_reached, [places]), self.is_dilation, array)
 
 
 @functools.cache

@@ -14,6 +14,7 @@ from gpuarr._compose._templates import divided_up, launch
 from gpuarr._core import ndarray
 from gpuarr.scipy._serving import require_supported, serves
 from gpuarr.scipy.ndimage._arguments import (
+    CONSTANT,
     new_like,
     one_each,
     read_axes,
@@ -41,7 +42,7 @@ def _edges_of_matrix(
         (blocks, _EDGE_THREADS),
         (array,),
         (result,),
-        (_EDGE_RUN, axis),
+        (_EDGE_RUN, axis, CONSTANT in modes),
         (height, width, *modes, middle, constant),
     )
     return result
@@ -54,7 +55,8 @@ def _edges(input: Any, axis: Any, output: Any, mode: Any, cval: Any, middle: flo
     modes = list(map(read_mode, one_each(mode, array.ndim)))
     if array.ndim == 2 and array.dtype == out.dtype and out.dtype.kind == "f":
         constant = read_real(cval)
-        if 0 < array.size < 2**30 and array.shape[1] >= 32 and holds(out.dtype, constant):
+        is_suited = array.shape[0] >= _EDGE_RUN and array.shape[1] >= _EDGE_THREADS // 4
+        if is_suited and array.size < 2**30 and holds(out.dtype, constant):
             return out.deliver(_edges_of_matrix(array, along, middle, modes, constant))
     passes = [Pass(along, 3, 1, modes[along], line_of([-1, 0, 1]))]
     smoothing = line_of([1, middle, 1])

@@ -67,6 +67,8 @@ def read_element(size: Any, footprint: Any, structure: Any, origin: Any) -> Elem
         return Element(size, None, None, origin)
     heights = None if structure is None else read_host_array(structure, np.float64)
     flags = np.ones_like(heights, bool) if footprint is None else read_host_array(footprint, bool)
+    if heights is not None and flags.size and not flags.any():  # SciPy would crash
+        raise ValueError("the footprint must have a true element")
     require_valid(flags.any() and (heights is None or heights.shape == flags.shape))
     if heights is None and flags.all():
         return Element(flags.shape, None, None, origin)

@@ -13,6 +13,7 @@ from gpuarr._core import ndarray
 from gpuarr.scipy._serving import require_valid, serves
 from gpuarr.scipy.ndimage._arguments import Output, read_axes, read_input, read_output
 from gpuarr.scipy.ndimage._extremes import extremes, read_element
+from gpuarr.scipy.ndimage._windows import between_passes
 
 
 class _Call:
@@ -35,6 +36,7 @@ class _Call:
         self.axes = read_axes(axes, self.array.ndim)
         self.element = read_element(size, footprint, structure, origin)
         self.mode, self.cval = mode, cval
+        self.between = between_passes(self.array.dtype)
 
     def eroded(self, array: ndarray, dtype: np.dtype[Any]) -> ndarray:
         return extremes(array, self.element, dtype, self.mode, self.cval, self.axes, False)
@@ -50,10 +52,10 @@ class _Call:
         return self.dilated(self.array, self.out.dtype)
 
     def opening(self) -> ndarray:
-        return self.dilated(self.eroded(self.array, self.array.dtype), self.out.dtype)
+        return self.dilated(self.eroded(self.array, self.between), self.out.dtype)
 
     def closing(self) -> ndarray:
-        return self.eroded(self.dilated(self.array, self.array.dtype), self.out.dtype)
+        return self.eroded(self.dilated(self.array, self.between), self.out.dtype)
 
     def both(self) -> tuple[Any, Any]:
         """The dilation and the erosion. Of outputs, SciPy then heeds only an array."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import numbers
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from gpuarr.scipy.ndimage._arguments import (
     read_axes,
     read_axis,
     read_input,
+    read_integer,
     read_mode,
     read_output,
 )
@@ -50,7 +50,7 @@ def _gaussian_pass(
     sigma = sigma[()] if isinstance(sigma, np.ndarray) else sigma
     if radius is None:
         radius = int(truncate * float(sigma) + 0.5)
-    require_valid(isinstance(radius, int | numbers.Integral) and radius >= 0)
+    require_valid(read_integer(radius) >= 0)
     line = _gaussian(sigma, order, int(radius))
     return Pass(axis, line.size, line.size // 2, read_mode(mode), line)
 

@@ -29,6 +29,7 @@ _FEWEST_RESULTS = 512  # with fewer, a larger tile in global memory is better
 _SHARED_BYTES = 63 * 1024  # every GPU has them
 _SPILLED_BYTES = 2**28  # for all blocks together, unless one needs more
 _MOST_SPILLING_BLOCKS = 1024
+_MOST_KEPT_BYTES = 2**16
 _WARP = 32
 
 _Made = TypeVar("_Made")
@@ -63,7 +64,7 @@ class _Plan(NamedTuple):
     words: int  # of a block's memory
 
 
-def kept(make: Callable[..., _Made]) -> Callable[..., _Made]:
+def _kept(make: Callable[..., _Made]) -> Callable[..., _Made]:
     """Caches a function that uploads. A capture's arrays have no values yet, so it gets its own."""
     cached = functools.lru_cache(maxsize=64)(make)
 
@@ -73,9 +74,16 @@ def kept(make: Callable[..., _Made]) -> Callable[..., _Made]:
     return call
 
 
-@kept
-def uploaded(values: bytes, dtype: np.dtype[Any], device: Device) -> ndarray:
+def _upload(values: bytes, dtype: np.dtype[Any], device: Device) -> ndarray:
     return _core.asarray(np.frombuffer(values, dtype), device=device)
+
+
+_kept_upload = _kept(_upload)
+
+
+def uploaded(values: bytes, dtype: np.dtype[Any], device: Device) -> ndarray:
+    """A vector that nothing may write."""
+    return (_kept_upload if len(values) <= _MOST_KEPT_BYTES else _upload)(values, dtype, device)
 
 
 def line_window(ndim: int, axis: int, size: int, before: int) -> Window:
@@ -170,10 +178,10 @@ def _items(tile: _Tile, along: int, run: int) -> np.ndarray[Any, Any]:
     counts[along] //= run
     starts = np.moveaxis(np.indices(counts), (1 + along, 0), (0, -1)).reshape(-1, len(counts))
     starts[:, along] *= run
-    return starts @ np.array([tile.source_strides, tile.result_strides]).T
+    return np.column_stack([starts @ tile.source_strides, starts @ tile.result_strides])
 
 
-@kept
+@_kept
 def _plan(shape: Shape, window: Window, run: int, sizes: Shape, device: Device) -> _Plan:
     axes = _merged(shape, window)
     along = max((i for i, axis in enumerate(axes) if axis.window > 1), default=len(axes) - 1)

@@ -59,6 +59,11 @@ def read_passes(ndim: int, axes: Shape, size: Any, origin: Any, mode: Any) -> li
     ]
 
 
+def between_passes(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """SciPy leaves a whole byte in a bool, and its next pass reads that."""
+    return _BYTE if dtype.kind == "b" else dtype
+
+
 def in_passes(
     apply: Callable[[ndarray, Pass, np.dtype[Any], float], ndarray],
     array: ndarray,
@@ -66,11 +71,11 @@ def in_passes(
     dtype: np.dtype[Any],
     constant: float,
 ) -> ndarray:
-    """As in SciPy, each pass rounds to the output's dtype, and a bool keeps a whole byte."""
+    """As in SciPy, each pass rounds to the output's dtype."""
     if not passes:
         return array.astype(dtype, order="C")
     for one in passes[:-1]:
-        array = apply(array, one, _BYTE if dtype.kind == "b" else dtype, constant)
+        array = apply(array, one, between_passes(dtype), constant)
     return apply(array, passes[-1], dtype, constant)
 
 

@@ -80,13 +80,16 @@ struct Dense : InFloat64 {
     template <class Emit>
     GA_INLINE void run(const Window<Work> &window, Emit emit) const {
         float64 sums[RUN] = {};
-        const Weight *tap = direction > 0 ? weights : weights + lines * count - 1;
+        const uint32 last = lines * count - 1;
+        uint32 tap = direction > 0 ? 0 : last;
+        Weight next = weights[tap]; /* loaded a turn early, since a branch depends on it */
         GA_ROLLED
         for (int line = 0; line < lines; line++) {
             Ring<RUN, true> ring(window.first + (int)window.offsets[line], window.step);
             in_turns<RUN>(count, [&](int turn) {
-                const Weight weight = *tap;
+                const Weight weight = next;
                 tap += direction;
+                next = weights[min(tap, last)];
                 ring.move(turn);
                 if (fabs(weight) > Weight(0x1p-52)) { /* SciPy skips the rest, NaN too */
                     GA_UNROLL
@@ -156,32 +159,33 @@ GA_INLINE void correlate_line(const ga_template_call &call) {
 
 /* Sobel's or Prewitt's filter of a matrix of floats, in one pass: differences along AXIS, which
  * round as they would through float64, and then sums of three across it. A thread has RUN rows.
- * Arrays: the input; the output.
+ * The matrix has at least so many, and under 2^30 elements. Arrays: the input; the output.
  * Numbers: the shape; the mode of each axis; the middle weight and the constant, as floats. */
-template <class T, int THREADS, int RUN, int AXIS>
+template <class T, int THREADS, int RUN, int AXIS, bool HAS_CONSTANT>
 GA_INLINE void edges(const ga_template_call &call) {
     const int height = (int)call.numbers[0], width = (int)call.numbers[1];
     const float64 middle = *(const float64 *)&call.numbers[4];
     const T constant = T(*(const float64 *)&call.numbers[5]);
     const uint32 across = (width + THREADS - 1) / THREADS;
-    const int top = blockIdx.x / across * RUN, x = blockIdx.x % across * THREADS + threadIdx.x;
+    const int top = min(int(blockIdx.x / across * RUN), height - RUN); /* the last may overlap */
+    const int x = blockIdx.x % across * THREADS + threadIdx.x;
     if (x >= width) {
         return;
     }
     const int above = borders::extended(top - 1, height, (int)call.numbers[2]);
-    const int below = borders::extended(min(top + RUN, height), height, (int)call.numbers[2]);
+    const int below = borders::extended(top + RUN, height, (int)call.numbers[2]);
     const int columns[3] = {borders::extended(x - 1, width, (int)call.numbers[3]), x,
                             borders::extended(x + 1, width, (int)call.numbers[3])};
     int rows[RUN + 2];
     T patch[RUN + 2][3];
     GA_UNROLL
     for (int i = 0; i < RUN + 2; i++) {
-        rows[i] = i == 0 ? above : i <= RUN && top + i <= height ? top + i - 1 : below;
+        rows[i] = i == 0 ? above : i <= RUN ? top + i - 1 : below;
         GA_UNROLL
         for (int j = 0; j < 3; j++) {
-            const bool exists = (rows[i] | columns[j]) >= 0;
-            patch[i][j] =
-                exists ? ((const T *)call.arrays[0])[rows[i] * width + columns[j]] : constant;
+            const bool exists = !HAS_CONSTANT || (rows[i] | columns[j]) >= 0;
+            const uint32 place = rows[i] * width + columns[j];
+            patch[i][j] = exists ? ((const T *)call.arrays[0])[place] : constant;
         }
     }
     GA_UNROLL
@@ -192,13 +196,11 @@ GA_INLINE void edges(const ga_template_call &call) {
             const T first = AXIS == 0 ? patch[i][k] : patch[i + k][0];
             const T last = AXIS == 0 ? patch[i + 2][k] : patch[i + k][2];
             const T between = AXIS == 0 ? patch[i + 1][k] : patch[i + k][1];
-            const bool exists = (AXIS == 0 ? columns[k] : rows[i + k]) >= 0;
-            slopes[k] = exists ? between * T(0) - (first - last) : constant;
+            const bool exists = !HAS_CONSTANT || (AXIS == 0 ? columns[k] : rows[i + k]) >= 0;
+            slopes[k] = exists ? fma(between, T(0), -(first - last)) : constant;
         }
-        if (top + i < height) {
-            ((T *)call.arrays[1])[(top + i) * width + x] =
-                T(slopes[1] * middle + (slopes[0] + slopes[2]));
-        }
+        ((T *)call.arrays[1])[uint32((top + i) * width + x)] =
+            T(slopes[1] * middle + (slopes[0] + slopes[2]));
     }
 }
 

@@ -78,6 +78,17 @@ struct Window {
     }
 };
 
+template <class Out>
+struct Emitter {
+    Out *first;
+    int step;
+
+    template <class Value>
+    GA_INLINE void operator()(int i, Value value) const {
+        first[i * step] = stored<Out>(value);
+    }
+};
+
 /* The elements of a matrix that fall to a thread, with no division after the first. */
 template <int THREADS>
 struct Walk {
@@ -147,50 +158,65 @@ struct Tile {
         }
     }
 
-    /* In batches, so that many loads are under way at once. */
-    template <int THREADS, class T, class Filter>
-    GA_INLINE void load(const Numbers &numbers, const T *input, const Filter &filter) {
-        constexpr int BATCH = 8;
-        const int rows = (int)numbers.source.rows;
-        const Work constant = filter.admit_constant(numbers.constant);
-        Walk<THREADS> walk((int)numbers.source.width);
+    /* A thread takes DOWN rows and ACROSS columns at a time, so that many loads are under way.
+     * Returns the first row that is left over. */
+    template <int THREADS, int DOWN, int ACROSS, class T, class Filter>
+    GA_INLINE int load(const Matrix &shape, int top, const T *input, Work constant,
+                       const Filter &filter) {
+        const int width = (int)shape.width, pitch = (int)shape.pitch;
+        const int bands = ((int)shape.rows - top) / DOWN, apart = (width + ACROSS - 1) / ACROSS;
+        if (bands == 0) {
+            return top;
+        }
         GA_ROLLED
-        while (walk.row < rows) {
-            T values[BATCH];
-            int places[BATCH];
+        for (Walk<THREADS> walk(apart); walk.row < bands; walk.advance()) {
+            const int row = top + walk.row * DOWN;
+            T values[ACROSS][DOWN];
+            bool exists[ACROSS][DOWN];
             GA_UNROLL
-            for (int i = 0; i < BATCH; i++, walk.advance()) {
-                const int row = min(walk.row, rows - 1);
-                const int64 start = source_rows[row], column = columns[walk.column];
-                const bool exists = (start | column) >= 0;
-                const int place = row * (int)numbers.source.pitch + walk.column;
-                values[i] = input[exists ? start + column : 0];
-                places[i] = walk.row >= rows ? NOWHERE : exists ? place : ~place;
+            for (int j = 0; j < ACROSS; j++) {
+                const int64 column = columns[min(walk.column + j * apart, width - 1)];
+                GA_UNROLL
+                for (int i = 0; i < DOWN; i++) {
+                    const int64 start = source_rows[row + i];
+                    exists[j][i] = int32(start >> 32 | column >> 32) >= 0;
+                    values[j][i] = exists[j][i] ? (input + column)[start] : T();
+                }
             }
             GA_UNROLL
-            for (int i = 0; i < BATCH; i++) {
-                const Work value = filter.admit(values[i]);
-                if (places[i] != NOWHERE) {
-                    elements[max(places[i], ~places[i])] = places[i] < 0 ? constant : value;
+            for (int j = 0; j < ACROSS && (j == 0 || walk.column + j * apart < width); j++) {
+                Work *place = elements + row * pitch + walk.column + j * apart;
+                GA_UNROLL
+                for (int i = 0; i < DOWN; i++, place += pitch) {
+                    const Work value = filter.admit(values[j][i]);
+                    *place = exists[j][i] ? value : constant;
                 }
             }
         }
+        return top + bands * DOWN;
     }
 
-    template <int THREADS>
-    GA_INLINE void store(const Numbers &numbers, Out *output, int64 room) const {
-        const int width = (int)min(room, numbers.result.width);
-        GA_UNROLL_BY(2)
-        for (Walk<THREADS> walk(width); walk.row < (int)numbers.result.rows; walk.advance()) {
-            const int64 start = result_rows[walk.row];
-            const Out result = results[walk.row * (int)numbers.result.pitch + walk.column];
-            if (start >= 0) {
-                output[start + walk.column] = result;
+    template <int THREADS, int DOWN>
+    GA_INLINE int store(const Matrix &shape, int top, Out *output, int width) const {
+        const int bands = ((int)shape.rows - top) / DOWN, pitch = (int)shape.pitch;
+        if (bands == 0) {
+            return top;
+        }
+        GA_ROLLED
+        for (Walk<THREADS> walk(width); walk.row < bands; walk.advance()) {
+            const int row = top + walk.row * DOWN;
+            const Out *place = results + row * pitch + walk.column;
+            GA_UNROLL
+            for (int i = 0; i < DOWN; i++, place += pitch) {
+                const int64 start = result_rows[row + i];
+                const Out result = *place;
+                if (int32(start >> 32) >= 0) {
+                    (output + walk.column)[start] = result;
+                }
             }
         }
+        return top + bands * DOWN;
     }
-
-    static constexpr int NOWHERE = 0x7fffffff;
 };
 
 /* A filter has: the type Work, in which a tile holds elements; `admit` and `admit_constant`, which
@@ -207,12 +233,16 @@ GA_INLINE void slide(const ga_template_call &call, const Filter &filter) {
     const Item *items = (const Item *)(axes + numbers.ndim);
     Tile<Work, Out> tile(
         SPILLS ? (int64 *)call.arrays[SPILLS] + blockIdx.x * numbers.words : &memory[0], numbers);
+    const T *input = (const T *)call.arrays[0];
+    const Work constant = filter.admit_constant(numbers.constant);
     uint32 index = blockIdx.x;
     do {
         const int64 left = index % (uint32)last.tiles * last.extent;
         tile.template locate<THREADS>(numbers, axes, index, left);
         __syncthreads();
-        tile.template load<THREADS>(numbers, (const T *)call.arrays[0], filter);
+        const int loaded =
+            tile.template load<THREADS, 8, 1>(numbers.source, 0, input, constant, filter);
+        tile.template load<THREADS, 1, 4>(numbers.source, loaded, input, constant, filter);
         __syncthreads();
         GA_ROLLED
         for (int item = threadIdx.x; item < (int)numbers.items; item += THREADS) {
@@ -220,12 +250,13 @@ GA_INLINE void slide(const ga_template_call &call, const Filter &filter) {
             const Window<Work> window = {tile.elements + (int)items[item].window,
                                          (int)numbers.source.step,
                                          (const int64 *)(items + numbers.items)};
-            filter.run(window, [&](int i, auto value) {
-                results[i * (int)numbers.result.step] = stored<Out>(value);
-            });
+            filter.run(window, Emitter<Out>{results, (int)numbers.result.step});
         }
         __syncthreads();
-        tile.template store<THREADS>(numbers, (Out *)call.arrays[3] + left, last.length - left);
+        Out *output = (Out *)call.arrays[3] + left;
+        const int width = (int)min(last.length - left, numbers.result.width);
+        const int written = tile.template store<THREADS, 8>(numbers.result, 0, output, width);
+        tile.template store<THREADS, 1>(numbers.result, written, output, width);
         if constexpr (SPILLS != 0) {
             __syncthreads();
         }
