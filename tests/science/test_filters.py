@@ -44,7 +44,7 @@ def test_filters_with_a_footprint(mode):
     check("ndimage.correlate", volume, noise((3, 2)), axes=(2, 0), origin=(-1, 1), **options)
     check("ndimage.median_filter", image, 3, **options)
     check("ndimage.rank_filter", image, -3, footprint=noise((3, 3)) > -20, **options)
-    check("ndimage.percentile_filter", image.round(-1), 30, (6, 5), origin=(-3, 2), **options)
+    check("ndimage.percentile_filter", image // 10, 30, (6, 5), origin=(-3, 2), **options)
     check("ndimage.maximum_filter", volume, footprint=noise((3, 4, 5)) > 0, **options)
 
 
@@ -60,9 +60,18 @@ def test_integers_are_truncated_as_in_scipy():
         check("ndimage.gaussian_filter", plateaus, sigma)
     for size in 3, 6, 7, 10:
         check("ndimage.uniform_filter1d", plateaus, size)
+        check("ndimage.uniform_filter1d", plateaus[0].astype("i8"), size)
     check("ndimage.sobel", plateaus)
     check("ndimage.laplace", plateaus)
     check("ndimage.gaussian_gradient_magnitude", plateaus, 1)
+
+
+@pytest.mark.standin
+def test_edge_filters_with_a_mode_for_each_axis():
+    image = (np.arange(35.0) ** 2 % 23).reshape(5, 7).astype("f4")
+    check("ndimage.sobel", image, 0, mode=["wrap", "mirror"])
+    check("ndimage.sobel", image, 1, mode=["nearest", "reflect"])
+    check("ndimage.prewitt", image, mode=["constant", "wrap"], cval=4.0)
 
 
 @pytest.mark.standin
