@@ -9,8 +9,9 @@ import numpy as np
 import scipy.ndimage
 
 import gpuarr as ga
+from gpuarr import _core
 from gpuarr._compose._dtypes import FLOAT64
-from gpuarr._compose._gathering import gather, positions_along
+from gpuarr._compose._gathering import gather
 from gpuarr._compose._operands import cast, on_device
 from gpuarr._compose._templates import divided_up, launch, packed
 from gpuarr._compose._typing import Shape
@@ -29,11 +30,20 @@ _ROWS_PER_THREAD = 8
 _FAR = 2**30 - 1  # beyond any axis, and yet two of them add up in 32 bits
 
 
+def _places(like: ndarray, axis: int) -> ndarray:
+    """In the full shape: a short vector would be worked out on the host, and uploaded."""
+    steps = [int(other == axis) for other in range(like.ndim)]
+    return _core.positions(like.shape, 0, steps, like.device)
+
+
 def _along_first_axis(mask: ndarray, metric: int, spacing: float) -> tuple[ndarray, ndarray]:
     """The cost of the nearest background along that axis, which may be infinite, and its place."""
-    along = cast(positions_along(mask, 0), _INT32)
-    before = ga.maximum.accumulate(ga.where(mask, -_FAR, along), axis=0)
-    after = ga.minimum.accumulate(ga.where(mask, 2 * _FAR, along)[::-1], axis=0)[::-1]
+    along = cast(_places(mask, 0), _INT32)
+    before, from_the_end = (
+        ga.maximum.accumulate(ga.where(rows, -_FAR, cast(_places(rows, 0), _INT32)), axis=0)
+        for rows in (mask, mask[::-1])
+    )
+    after = len(mask) - 1 - from_the_end[::-1]
     steps = ga.minimum(along - before, after - along)
     gaps = ga.where(steps < _FAR, cast(steps, FLOAT64) * spacing, math.inf)
     sites = ga.where(along - before == steps, before, after)
@@ -41,11 +51,12 @@ def _along_first_axis(mask: ndarray, metric: int, spacing: float) -> tuple[ndarr
 
 
 def _along_later_axis(
-    costs: ndarray, axis: int, metric: int, spacing: float, keeps_sites: bool
+    heights: ndarray, axis: int, metric: int, spacing: float, keeps_sites: bool
 ) -> tuple[ndarray, ndarray]:
-    """The least costs when this axis is free too, and the places along it that have them."""
-    # With the axis first, neighbouring threads take neighbouring lines.
-    heights = packed(ga.moveaxis(costs, axis, 0))
+    """The least costs when this axis is free too, and the places along it that have them.
+
+    The heights have that axis first, so that neighbouring threads take neighbouring lines.
+    """
     rows, columns = len(heights), heights.size // len(heights)
     splits, least = new_like(heights, _INT32), new_like(heights, FLOAT64)
     sites = new_like(heights, _INT32) if keeps_sites else ga.empty(1, _INT32)
@@ -69,6 +80,7 @@ def _transform(
     sites = [first] if keeps_sites else []
     del first  # or it would be stored
     for axis in range(1, mask.ndim):
+        costs = packed(ga.moveaxis(costs, axis, 0))  # drops the others before they are stored
         costs, found = _along_later_axis(costs, axis, metric, spacings[axis], keeps_sites)
         sites.append(found)
     return costs, sites
@@ -76,7 +88,7 @@ def _transform(
 
 def _nearest(sites: list[ndarray], is_lost: ndarray) -> ndarray:
     """Follows the sites back from the last axis. With no background, SciPy says (-1, 0, ...)."""
-    places = [positions_along(is_lost, axis) for axis in range(len(sites))]
+    places = [_places(is_lost, axis) for axis in range(len(sites))]
     for axis in reversed(range(len(sites))):
         places[axis] = ga.where(is_lost, -(axis == 0), gather(sites[axis], places))
     return ga.stack(places)
@@ -84,7 +96,7 @@ def _nearest(sites: list[ndarray], is_lost: ndarray) -> ndarray:
 
 def _squares_from_outside(like: ndarray, spacings: list[float]) -> ndarray:
     """The squared distances from (-1, 0, ...)."""
-    gaps = [(positions_along(like, axis) + (axis == 0)) * s for axis, s in enumerate(spacings)]
+    gaps = [(_places(like, axis) + (axis == 0)) * s for axis, s in enumerate(spacings)]
     return sum((gap * gap for gap in gaps[1:]), gaps[0] * gaps[0])
 
 
@@ -141,6 +153,7 @@ def _read_metric(metric: Any, ndim: int) -> int:
         require_valid(metric in _NAMED)
         return _NAMED[metric]
     flags = read_host_array(metric)
+    require_supported(flags.itemsize == 1)  # SciPy reads any array as bytes
     is_full = np.array_equal(flags, np.ones((3,) * ndim))
     cross = scipy.ndimage.generate_binary_structure(ndim, 1)
     require_supported(is_full or np.array_equal(flags, cross))
