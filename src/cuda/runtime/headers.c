@@ -48,6 +48,8 @@
     X(jacobi, cuh)                                                                                 \
     X(windows, cuh)                                                                                \
     X(borders, cuh)                                                                                \
+    X(prefilter, cuh)                                                                              \
+    X(resampling, cuh)                                                                             \
     X(counting, cuh)                                                                               \
     X(ranks, cuh)                                                                                  \
     X(dealing, cuh)                                                                                \
