@@ -229,4 +229,6 @@ def interpn(
         interpolator = RegularGridInterpolator(points, values, method, bounds_error, fill_value)
     except ValueError:
         raise InvalidCallError from None
-    return _evaluate.on_device(interpolator, None, xi, None, None)
+    result = _evaluate.on_device(interpolator, None, xi, None, None)
+    is_one_point = result.ndim == interpolator.values.ndim - len(interpolator.grid)
+    return result[None] if is_one_point else result  # here SciPy gives even that an axis

@@ -161,7 +161,7 @@ def zoom(
     spline = read_spline(array, order, mode, cval, prefilter)
     factors = one_each(zoom, array.ndim)
     require_valid(all(math.isfinite(read_real(factor)) for factor in factors))
-    shape = tuple(int(round(old * x)) for old, x in zip(array.shape, factors, strict=True))
+    shape = tuple(round(old * x) for old, x in zip(array.shape, factors, strict=True))
     if prefilter and all(factor == 1 for factor in factors):
         target = _target(array, output, shape)
         return target.deliver(array.astype(target.dtype, order="C"))

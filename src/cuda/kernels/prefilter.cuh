@@ -76,20 +76,22 @@ GA_INLINE float64 opening(Line line, int mode, float64 pole, float64 echo, int64
 template <bool BACKWARD>
 GA_INLINE void sweep(Line line, float64 *results, float64 pole, float64 state, int64 from,
                      int64 kept, int64 end) {
+    const float64 *source = line.start + from * line.step;
+    results += from * line.step;
     GA_ROLLED
     for (int64 i = from; i < end; i += BATCH) {
         const int count = (int)min(end - i, (int64)BATCH);
         float64 batch[BATCH];
         GA_UNROLL
-        for (int k = 0; k < BATCH; k++) {
-            batch[k] = k < count ? line.start[(i + k) * line.step] : 0;
+        for (int k = 0; k < BATCH; k++, source += line.step) {
+            batch[k] = k < count ? *source : 0;
         }
         const int stored = i < kept ? 0 : count;
         GA_UNROLL
-        for (int k = 0; k < BATCH; k++) {
+        for (int k = 0; k < BATCH; k++, results += line.step) {
             state = BACKWARD ? pole * (state - batch[k]) : batch[k] * line.gain + pole * state;
             if (k < stored) {
-                results[(i + k) * line.step] = state;
+                *results = state;
             }
         }
     }
