@@ -130,6 +130,7 @@ def test_runs_of_results_take_one_launch(monkeypatch):
 def test_halves_and_overshoot_in_integers():
     steps = np.repeat(np.array([0, 255, 0, 3, 4], np.uint8), 40)
     check("ndimage.shift", steps, 0.5)
+    check("ndimage.shift", (steps > 3)[::2], 0.5, order=1)
 
 
 @pytest.mark.standin

@@ -212,7 +212,8 @@ class RegularGridInterpolator(_Theirs):  # type: ignore[misc, valid-type]
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         check_version(self, stored, _PICKLE_VERSION)
-        vars(self).update(stored["attributes"], _table=_Table(*stored["table"]))
+        self.__dict__.update(stored["attributes"])
+        self._table = _Table(*stored["table"])
 
 
 @serves(scipy.interpolate.interpn, lambda points, values, xi, *_, **__: _count_points(xi))

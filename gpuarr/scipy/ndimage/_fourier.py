@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import math
 import operator
 from collections.abc import Iterable
@@ -17,7 +18,6 @@ from gpuarr._compose._operands import cast
 from gpuarr._compose._templates import packed
 from gpuarr._core import ndarray
 from gpuarr._ufuncs import cos, exp, sin, sqrt
-from gpuarr.scipy import special
 from gpuarr.scipy._serving import require_supported, require_valid, serves
 from gpuarr.scipy.ndimage._arguments import (
     Output,
@@ -98,6 +98,7 @@ def _ball(radius: ndarray, ndim: int) -> ndarray:
     if ndim == 1:
         response = sin(radius) / radius
     elif ndim == 2:
+        special = importlib.import_module("gpuarr.scipy.special")  # few programs need it
         response = 2 * special.j1(radius) / radius
     else:
         response = 3 * (sin(radius) - radius * cos(radius)) / (radius * radius * radius)

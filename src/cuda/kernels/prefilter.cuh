@@ -11,7 +11,6 @@ namespace ga::prefilter {
 using namespace borders;
 
 constexpr int REACH = 896; /* this power of every pole underflows to zero */
-constexpr int BATCH = 32;  /* loads that a thread has under way, as threads are few */
 
 /* A line in the direction of travel. */
 struct Line {
@@ -72,28 +71,34 @@ GA_INLINE float64 opening(Line line, int mode, float64 pole, float64 echo, int64
     }
 }
 
-/* Carries `state` from `from` up to `end`, and stores it from `kept` on. */
-template <bool BACKWARD>
-GA_INLINE void sweep(Line line, float64 *results, float64 pole, float64 state, int64 from,
-                     int64 kept, int64 end) {
-    const float64 *source = line.start + from * line.step;
-    results += from * line.step;
+/* Carries `state` from element `i` up to `end`, and stores it from `kept` on, which is not within a
+ * batch. Threads are few, so each has a batch of loads under way. Smaller ones take the rest. */
+template <bool BACKWARD, int BATCH = 32>
+GA_INLINE void sweep(Line line, float64 *results, float64 pole, float64 state, int64 i, int64 kept,
+                     int64 end) {
     GA_ROLLED
-    for (int64 i = from; i < end; i += BATCH) {
-        const int count = (int)min(end - i, (int64)BATCH);
+    for (; i + BATCH <= end; i += BATCH) {
         float64 batch[BATCH];
+        const float64 *source = line.start + i * line.step;
         GA_UNROLL
         for (int k = 0; k < BATCH; k++, source += line.step) {
-            batch[k] = k < count ? *source : 0;
+            batch[k] = *source;
         }
-        const int stored = i < kept ? 0 : count;
         GA_UNROLL
-        for (int k = 0; k < BATCH; k++, results += line.step) {
+        for (int k = 0; k < BATCH; k++) {
             state = BACKWARD ? pole * (state - batch[k]) : batch[k] * line.gain + pole * state;
-            if (k < stored) {
-                *results = state;
+            batch[k] = state;
+        }
+        if (i >= kept) {
+            float64 *result = results + i * line.step;
+            GA_UNROLL
+            for (int k = 0; k < BATCH; k++, result += line.step) {
+                *result = batch[k];
             }
         }
+    }
+    if constexpr (BATCH > 1) {
+        sweep<BACKWARD, (BATCH > 4 ? 4 : 1)>(line, results, pole, state, i, kept, end);
     }
 }
 

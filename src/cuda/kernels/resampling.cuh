@@ -146,7 +146,7 @@ struct Taps {
 /* The sum over every combination of the axes' taps. */
 template <class T, class Index, int ORDER, int AXES, bool BLENDS>
 struct Blend {
-    const Stored<T> *source;
+    const T *source;
     const Taps<Index, ORDER, BLENDS> (&taps)[AXES];
     float64 constant;
     float64 chosen[AXES]; /* the weights of the combination at hand */
@@ -162,7 +162,7 @@ struct Blend {
     template <int AXIS>
     GA_INLINE void add(Index at, bool is_constant) {
         if constexpr (AXIS == AXES) {
-            float64 term = is_constant ? constant : (float64)(T)source[at];
+            float64 term = is_constant ? constant : (float64)source[at];
             GA_UNROLL
             for (int axis = 0; axis < (ORDER > 0 ? AXES : 0); axis++) {
                 term *= chosen[axis];
@@ -209,9 +209,9 @@ struct IndexType<true> {
 
 /* Each image of a stack is resampled alike. A thread has a run of results along their first axis,
  * so that it finds its place once, and for SCALED the taps of the other axes too.
- * Arrays: the images, not empty; a table of an image's extents, the result's, and the mapping's
- * numbers; the coordinates if LISTED; the results, which are float32 or float64.
- * Numbers: as named below, and then the constant. */
+ * Arrays: the images, not empty nor bool; a table of an image's extents, the result's, and the
+ * mapping's numbers; the coordinates if LISTED; the results, which are float32 or float64. Numbers:
+ * as named below, and then the constant. */
 template <class T, int THREADS, int ORDER, int AXES, int RESULT_AXES, int MAPPING, bool BLENDS,
           bool IS_LONG>
 GA_INLINE void resample(const ga_template_call &call) {
@@ -246,7 +246,7 @@ GA_INLINE void resample(const ga_template_call &call) {
         strides[axis] = size;
         size *= lengths[axis];
     }
-    const Stored<T> *source = (const Stored<T> *)call.arrays[0];
+    const T *source = (const T *)call.arrays[0];
     float64 map[AXES * (MAPPING == AFFINE ? RESULT_AXES + 1 : 3)];
     GA_UNROLL
     for (int i = 0; i < (MAPPING == LISTED ? 0 : (int)(sizeof map / sizeof *map)); i++) {
