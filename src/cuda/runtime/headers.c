@@ -52,6 +52,8 @@
     X(linear_filters, cuh)                                                                         \
     X(order_filters, cuh)                                                                          \
     X(box_filters, cuh)                                                                            \
+    X(prefilter, cuh)                                                                              \
+    X(resampling, cuh)                                                                             \
     X(counting, cuh)                                                                               \
     X(ranks, cuh)                                                                                  \
     X(dealing, cuh)                                                                                \
