@@ -47,6 +47,8 @@
     X(elimination, cuh)                                                                            \
     X(jacobi, cuh)                                                                                 \
     X(windows, cuh)                                                                                \
+    X(recursion, cuh)                                                                              \
+    X(polyphase, cuh)                                                                              \
     X(counting, cuh)                                                                               \
     X(ranks, cuh)                                                                                  \
     X(dealing, cuh)                                                                                \
