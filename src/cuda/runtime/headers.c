@@ -49,9 +49,16 @@
     X(windows, cuh)                                                                                \
     X(recursion, cuh)                                                                              \
     X(polyphase, cuh)                                                                              \
+    X(borders, cuh)                                                                                \
+    X(stencils, cuh)                                                                               \
+    X(linear_filters, cuh)                                                                         \
+    X(order_filters, cuh)                                                                          \
+    X(box_filters, cuh)                                                                            \
     X(counting, cuh)                                                                               \
     X(ranks, cuh)                                                                                  \
     X(dealing, cuh)                                                                                \
+    X(regions, cuh)                                                                                \
+    X(envelopes, cuh)                                                                              \
     X(split_layout, h)                                                                             \
     X(splitting, cuh)                                                                              \
     X(ptx_tensor, cuh)                                                                             \
