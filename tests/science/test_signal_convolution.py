@@ -66,11 +66,16 @@ def test_direct_sums(name, mode):
             check(f"signal.{name}", x, taps, mode, "direct", ulps=ULPS)
 
 
-@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i8", "u8"])
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i8", "u8"])
 def test_integers_are_exact_and_wrap(dtype):
     for shapes in [((30,), (7,)), ((8, 9), (3, 4))]:
         x, taps = (noise(*shape, dtype=dtype) for shape in shapes)
         check("signal.convolve", x, taps, method="direct")
+
+
+def test_booleans():
+    check("signal.convolve", noise(30, dtype="?"), noise(7, dtype="?"))
+    check_refusal("signal.convolve", noise(8, 9, dtype="?"), noise(3, 4, dtype="?"))
 
 
 @pytest.mark.parametrize("bits", [8, 20, 40])
@@ -96,10 +101,35 @@ def test_mixed_dtypes():
         check("signal.correlate", x, taps, method="direct", ulps=ULPS)
 
 
-def test_a_tap_of_zero_does_not_hide_nan():
+@pytest.mark.gpu
+@pytest.mark.standin
+@pytest.mark.parametrize("mode", MODES)
+def test_real_planes_take_tiles(mode):
+    with ga.profile() as profile:
+        check("signal.convolve2d", noise(9, 8), noise(4, 3), mode, fillvalue=2, ulps=ULPS)
+        check("signal.correlate2d", noise(4, 3), noise(9, 8), mode, "symm", ulps=ULPS)
+    assert "linear_filters::correlate" in str(profile)
+    assert "sum" not in str(profile)
+
+
+@pytest.mark.standin
+def test_taps_that_ndimage_would_skip_count():
     x = noise(8, 9)
+    for taps in noise(3, 3) * 1e-30, np.diag([1, np.nan, 1]):
+        check("signal.convolve2d", x, taps, "same", ulps=ULPS)
     x[4, 4] = np.nan
     check("signal.convolve2d", x, np.eye(3), "same", ulps=ULPS)
+
+
+@pytest.mark.gpu
+@pytest.mark.on_device
+@pytest.mark.standin
+def test_medians():
+    check("signal.medfilt", noise(9, 8, dtype="f4"))
+    check("signal.medfilt2d", noise(9, 8, dtype="f4"))
+    check_refusal("signal.medfilt", noise(9), 4)
+    with pytest.warns(UserWarning, match="exceeds"):
+        check("signal.medfilt", noise(2, 8, dtype="f4"), [3, 3])
 
 
 def test_empty_operands_give_what_scipy_does():

@@ -29,9 +29,15 @@ def noise(*shape, dtype="f8"):
 @pytest.fixture
 def carries(monkeypatch):
     """Gains an item for each run in chunks."""
-    calls, carried = [], _recursion._carried
-    monkeypatch.setattr(_recursion, "_carried", lambda *args: calls.append(1) or carried(*args))
-    return calls
+    runs, cut = [], _recursion._cut
+
+    def noting(*args):
+        chunk, matrices = cut(*args)
+        runs.extend([] if matrices is None else [chunk])
+        return chunk, matrices
+
+    monkeypatch.setattr(_recursion, "_cut", noting)
+    return runs
 
 
 @quick
@@ -76,6 +82,13 @@ def test_chunks_are_as_accurate_as_a_serial_loop(name, weights, carries):
     for offset in 0, 1e6:
         assert_as_accurate(name, weights, noise(4 * LONG) + offset)
     assert len(carries) == 2
+
+
+@quick
+def test_a_tone_in_the_stop_band_is_as_accurate_too(carries):
+    sections = scipy.signal.cheby2(8, 80, 0.005, "high", output="sos")
+    assert_as_accurate("sosfilt", [sections], np.sin(np.arange(4 * LONG) * 0.0141))
+    assert carries
 
 
 @slow
@@ -145,7 +158,11 @@ def test_a_very_long_denominator_goes_to_scipy():
 
 
 @pytest.mark.parametrize(
-    "padtype", [pytest.param(None, marks=quick), *(pytest.param(x, marks=slow) for x in ("odd", "even", "constant"))]
+    "padtype",
+    [
+        pytest.param(None, marks=quick),
+        *(pytest.param(x, marks=slow) for x in ("odd", "even", "constant")),
+    ],
 )
 def test_both_ways(padtype):
     check("signal.sosfiltfilt", SECTIONS, noise(2, LONG), padtype=padtype, ulps=ULPS)
@@ -197,7 +214,7 @@ def test_decimate(ftype, zero_phase):
 
 @slow
 def test_large_signals(carries):
-    check("signal.sosfilt", SECTIONS, noise(20, 500_000), ulps=ULPS)
+    check("signal.sosfilt", SECTIONS, noise(20, 500_001), ulps=ULPS)
     check("signal.resample_poly", noise(200_000, 3, dtype="c8"), 3, 2, ulps=ULPS)
     assert carries
 

@@ -153,7 +153,7 @@ def test_detrend():
         {"window": np.ones(9)},
         {"detrend": "cubic"},
         {"scaling": "loud"},
-        {"axis": 1},
+        {"axis": 2},
     ],
 )
 def test_refusals_are_scipys(name, options):

@@ -17,6 +17,8 @@ from gpuarr.scipy.signal._filtering import filtfilt as filtfilt
 from gpuarr.scipy.signal._filtering import lfilter as lfilter
 from gpuarr.scipy.signal._filtering import sosfilt as sosfilt
 from gpuarr.scipy.signal._filtering import sosfiltfilt as sosfiltfilt
+from gpuarr.scipy.signal._medians import medfilt as medfilt
+from gpuarr.scipy.signal._medians import medfilt2d as medfilt2d
 from gpuarr.scipy.signal._resampling import decimate as decimate
 from gpuarr.scipy.signal._resampling import hilbert as hilbert
 from gpuarr.scipy.signal._resampling import resample as resample

@@ -101,7 +101,8 @@ def convolve_spectra(
     response = forward(framed(taps, {n: range(cut.points) for n, cut in cuts.items()}), None, axes)
     response = response * (1 / math.prod(points))
     if spreads_nan and any(cut.blocks > 1 for cut in cuts.values()):
-        totals = spectra[(..., *(slice(1 if n in cuts else None) for n in range(signal.ndim)))]
+        zero_frequency = [slice(1 if axis in cuts else None) for axis in range(signal.ndim)]
+        totals = spectra[(..., *zero_frequency)]
         response = response + (totals * 0).sum(tuple(range(len(cuts))))
     spectra = spectra * response
     return _joined(backward(spectra, points, axes, "forward"), cuts, wanted)

@@ -1,7 +1,7 @@
 """What the functions on signals share: reading arguments, keeping tables, and extending rows."""
 
 import functools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,10 +15,10 @@ from gpuarr._core import ndarray
 from gpuarr._joining._concatenating import concatenate
 from gpuarr._padding._pad import pad
 from gpuarr._runtime._devices import Device
-from gpuarr._runtime._recording import state
 from gpuarr._views._transposing import moveaxis
 from gpuarr.scipy._serving import InvalidCallError, require_supported
 from gpuarr.scipy.fft._arguments import one_axis
+from gpuarr.scipy.ndimage._tiles import uploaded
 
 _Result = TypeVar("_Result")
 
@@ -71,17 +71,11 @@ def remembering(design: Callable[..., _Result]) -> Callable[..., _Result]:
     return lambda *args: (kept if is_plain(args) else design)(*args)
 
 
-@functools.lru_cache(maxsize=32)
-def _kept_table(data: bytes, dtype: Hashable, shape: tuple[int, ...], device: Device) -> ndarray:
-    element: Any = dtype
-    return _core.asarray(np.frombuffer(data, element).reshape(shape), device=device)
-
-
 def table(values: NDArray[Any], device: Device) -> ndarray:
     """On a device, and only for reading: calls with the same values share one upload."""
-    if values.nbytes > _LARGEST_KEPT_TABLE or state.recorder is not None:
+    if values.nbytes > _LARGEST_KEPT_TABLE:
         return _core.asarray(values, device=device)
-    return _kept_table(values.tobytes(), values.dtype, values.shape, device)
+    return uploaded(values.tobytes(), values.dtype, device).reshape(values.shape)
 
 
 def _along_lines(rows: ndarray, before: int, after: int, run: int) -> ndarray:

@@ -101,23 +101,20 @@ def _rounded_spectra(first: ndarray, second: ndarray, mode: str) -> ndarray:
     if dtype.kind in "biu" and result.dtype.kind == "f":
         return cast(_ufuncs.rint(result).astype(np.int64), dtype)
     if state.recorder is None and not _ufuncs.isfinite(result[(0,) * result.ndim]):
-        warn(
-            "Use of fft convolution spreads a NaN or an infinity to all results: try method='direct'"
-        )
+        warn("Use of fft convolution spreads NaN and infinities everywhere: try method='direct'")
     return cast(result, dtype)
 
 
 def _direct_sums(
     first: ndarray, second: ndarray, wanted: list[range], mode: str = "constant", value: Any = 0
 ) -> ndarray:
-    dtype = np.result_type(first.dtype, second.dtype)
-    needs_no_more = all(
-        span.start < n <= span.stop and span.stop >= m
-        for span, n, m in zip(wanted, first.shape, second.shape, strict=True)
-    )
-    if second.size > first.size and mode == "constant" and value == 0 and needs_no_more:
+    """With zeros all round, either operand can be the taps, so the smaller is."""
+    can_swap = mode == "constant" and value == 0
+    for span, n, m in zip(wanted, first.shape, second.shape, strict=True):
+        can_swap = can_swap and span.start < n and span.stop >= m
+    if can_swap and second.size > first.size:
         first, second = second, first
-    return convolve_directly(cast(first, dtype), cast(second, dtype), wanted, mode, value)
+    return convolve_directly(first, second, wanted, mode, value)
 
 
 def _work(in1: Any, in2: Any, *rest: Any, **options: Any) -> int:
@@ -131,6 +128,9 @@ def convolve(in1: Any, in2: Any, mode: Any = "full", method: Any = "auto") -> nd
     wanted = _all_wanted(first, second, range(first.ndim), mode)
     if method == "fft" or (method == "auto" and _suits_spectra(first, second, mode)):
         return _rounded_spectra(first, second, mode)
+    if first.ndim > 1 or (mode == "same" and first.size < second.size):  # NumPy's sums cannot serve
+        dtype = np.result_type(first.dtype, second.dtype)
+        require_valid(dtype.kind != "b" and (dtype != np.float16 or method == "auto"))
     return _direct_sums(first, second, wanted)
 
 

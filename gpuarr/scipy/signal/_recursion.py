@@ -46,16 +46,17 @@ def _cut(rows: ndarray, weights: NDArray[Any], size: int) -> tuple[int, NDArray[
     return (length if matrices is None else 1 << first), matrices
 
 
-def _carried(states: ndarray, matrices: ndarray) -> ndarray:
-    """Each chunk's true state at its start, from what the chunk before it alone would leave."""
-    parts = states.view(real_dtype(states.dtype))
+def _carried(gaps: ndarray, matrices: ndarray) -> ndarray:
+    """What each chunk's state lacks, given the gap between it and what the chunk before leaves."""
+    parts: ndarray = gaps.view(real_dtype(gaps.dtype))
     spare = _core.empty(parts.shape, parts.dtype, "C", parts.device)
     grid = divided_up(parts.size, _CARRY_THREADS), _CARRY_THREADS
     for number in range(len(matrices)):
         numbers = (parts.size, *parts.shape[1:], number)
         launch("recursion::carry", grid, [parts, matrices], [spare], (), numbers)
         parts, spare = spare, parts
-    return parts.view(states.dtype)
+    sums: ndarray = parts.view(gaps.dtype)
+    return sums
 
 
 def run_cascade(
@@ -85,9 +86,17 @@ def run_cascade(
             (count, length, chunk, chunks, int(is_probe)),
         )
 
+    def corrected(guess: ndarray, powers: ndarray) -> ndarray:
+        probed = _core.empty(guess.shape, dtype, "C", device)
+        run(guess, probed, is_probe=True)
+        return guess + _carried(_core.where(probed == guess, 0, probed - guess), powers)
+
     if matrices is not None:
-        probed = _core.empty((count, chunks, stages * order), dtype, "C", device)
-        run(states, probed, is_probe=True)
-        states = _carried(probed, table(matrices, device))
+        guess = _core.full((count, chunks, stages * order), 0, dtype, "C", device)
+        guess[:, 0] = states.reshape(count, -1)
+        # Starting from rest rings louder than a signal in the stop band ever does, and so rounds
+        # worse than a serial loop. The second correction removes that.
+        powers = table(matrices, device)
+        states = corrected(corrected(guess, powers), powers)
     run(states, ends, is_probe=False)
     return results, ends

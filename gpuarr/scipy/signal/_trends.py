@@ -20,7 +20,8 @@ TRENDS = ("constant", "c", "linear", "l")
 
 def without_trend(rows: ndarray, trend: str) -> ndarray:
     if trend in ("constant", "c"):
-        return rows - rows.mean(-1, keepdims=True)
+        level: ndarray = rows.mean(-1, keepdims=True)
+        return rows - level
     length = rows.shape[-1]
     # About the middle, the slope does not depend on the mean.
     places = numbered((length,), rows.device) - (length - 1) / 2

@@ -23,9 +23,11 @@ GA_INLINE void add_terms(T (&sums)[RUN], const T *end, int64 spacing, const T *t
         T parts[RUN] = {};
         GA_UNROLL_BY(4)
         for (int j = 0; j < count; j++, tap += up) {
+            const T weight = *tap;
             GA_UNROLL
             for (int i = 0; i < RUN; i++) {
-                parts[i] = fused((newest + i * spacing)[-j], *tap, parts[i]);
+                const T sample = (newest + i * spacing)[-j];
+                parts[i] = fused(sample, weight, parts[i]);
             }
         }
         GA_UNROLL

@@ -81,12 +81,11 @@ struct Tile {
     }
 };
 
-/* Arrays: the rows; the weights; the states to start from; the results; the states at the end.
+/* Arrays: the rows; the weights; a state for each chunk; the results; the states at the end.
  * Numbers: how many rows; the length of one, and of a chunk; chunks in a row; whether to probe.
  *
- * A run starts from a state for each chunk, and ends with one for each row. A probe starts from
- * one for each row, and writes no results. It ends with one for each chunk: the row's own for the
- * first, and for each other, what the chunk before it makes of a state of zeros. */
+ * A run ends with a state for each row. A probe writes no results, and ends with one for each
+ * chunk: that which the chunk before it leaves, or for the first its own. */
 template <class T, int THREADS, int STAGES, int ORDER, bool IS_SECTIONS>
 GA_INLINE void filter(const ga_template_call &call) {
     using Filter = Cascade<T, STAGES, ORDER, IS_SECTIONS>;
@@ -105,11 +104,11 @@ GA_INLINE void filter(const ga_template_call &call) {
         weights[i] = ((const T *)call.arrays[1])[i];
     }
     Filter cascade = {};
-    if (row < rows && (!is_probe || chunk == 0)) {
+    if (row < rows) {
+        const int64 source = is_probe && chunk > 0 ? task - 1 : task;
         GA_UNROLL
         for (int i = 0; i < Filter::STATES; i++) {
-            cascade.state[i] =
-                ((const T *)call.arrays[2])[(is_probe ? row : task) * Filter::STATES + i];
+            cascade.state[i] = ((const T *)call.arrays[2])[source * Filter::STATES + i];
         }
     }
     GA_ROLLED
