@@ -122,7 +122,7 @@ def test_what_is_not_finite_stays_in_its_row_from_there_on(value):
 @quick
 def test_designs_are_read_without_a_transfer_and_uploaded_once():
     x = ga.array(noise(4, LONG))
-    with budgets(small_size=2**14):
+    with budgets(small_size=100):
         ga.wait(signal.sosfilt(signal.butter(8, 0.2, output="sos"), x))
         with counted() as growth:
             ga.wait(signal.sosfilt(signal.butter(8, 0.2, output="sos"), x))

@@ -81,7 +81,7 @@ def _joined(blocks: ndarray, cuts: dict[int, _Cut], wanted: dict[int, range]) ->
         kept.append(slice(len(wanted[axis]) if axis in cuts else extent))
         order += [list(cuts).index(axis), lead + axis] if axis in cuts else [lead + axis]
         shape.append(cut.blocks * cut.step)
-    return blocks[(..., *right)].transpose(order).reshape(shape)[tuple(kept)]
+    return blocks[(slice(None),) * lead + tuple(right)].transpose(order).reshape(shape)[tuple(kept)]
 
 
 def convolve_spectra(
@@ -102,7 +102,7 @@ def convolve_spectra(
     response = response * (1 / math.prod(points))
     if spreads_nan and any(cut.blocks > 1 for cut in cuts.values()):
         zero_frequency = [slice(1 if axis in cuts else None) for axis in range(signal.ndim)]
-        totals = spectra[(..., *zero_frequency)]
+        totals = spectra[(slice(None),) * len(cuts) + tuple(zero_frequency)]
         response = response + (totals * 0).sum(tuple(range(len(cuts))))
     spectra = spectra * response
     return _joined(backward(spectra, points, axes, "forward"), cuts, wanted)
