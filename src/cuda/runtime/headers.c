@@ -47,6 +47,8 @@
     X(elimination, cuh)                                                                            \
     X(jacobi, cuh)                                                                                 \
     X(windows, cuh)                                                                                \
+    X(recursion, cuh)                                                                              \
+    X(polyphase, cuh)                                                                              \
     X(borders, cuh)                                                                                \
     X(stencils, cuh)                                                                               \
     X(linear_filters, cuh)                                                                         \
