@@ -133,23 +133,21 @@ def _home(ufunc: np.ufunc) -> str | None:
     return "numpy" if (ufunc.__name__, ufunc.nin) == ("clip", 3) else None
 
 
-def _ufunc_counterpart(
-    ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]
-) -> Any:
+def _ufunc_counterpart(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...]) -> Any:
     if any(isinstance(x, np.matrix) for x in inputs):
         return None
     home = _home(ufunc)
     if home == "numpy":
         return getattr(_counterpart(home, ufunc.__name__), method, None)
-    is_plain_call = method == "__call__" and kwargs.keys() <= {"out"}
-    is_real = not any(isinstance(x, complex) or _is_complex_array(x) for x in inputs)
-    if home is not None and is_plain_call and is_real:
-        return _find("special", ufunc.__name__)
-    return None
+    if home is None or method != "__call__":
+        return None
+    return _special_counterpart(ufunc.__name__)
 
 
-def _is_complex_array(value: object) -> bool:
-    return isinstance(value, ndarray | np.ndarray | np.generic) and value.dtype.kind == "c"
+@functools.cache
+def _special_counterpart(name: str) -> Any:
+    ours = getattr(importlib.import_module("gpuarr.scipy.special"), name)
+    return ours if hasattr(ours, "on_device") else None
 
 
 def array_ufunc(values: tuple[Any, ...], keywords: tuple[str, ...]) -> Any:
@@ -169,7 +167,7 @@ def array_ufunc(values: tuple[Any, ...], keywords: tuple[str, ...]) -> Any:
         raise TypeError(f"isnat is only defined for dates and durations, not {inputs[0].dtype}")
     if len(outputs) == 1:
         kwargs["out"] = outputs[0]
-    ours = _ufunc_counterpart(ufunc, method, inputs, kwargs)
+    ours = _ufunc_counterpart(ufunc, method, inputs)
     if ours is not None:
         return _call(ours, inputs, kwargs)
     home = _home(ufunc)

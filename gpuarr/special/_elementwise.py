@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpuarr import _core, _ufuncs
+from gpuarr import _core
 from gpuarr._compose._operands import is_python_number, on_device
 from gpuarr._compose._outputs import deliver_as_ufunc
 from gpuarr._core import ndarray
+from gpuarr.special import _formulas
 
 
 def _real_operand(name: str, value: ArrayLike, *others: object) -> ndarray:
@@ -27,8 +28,7 @@ def _float_dtype(*operands: ndarray) -> np.dtype[Any]:
 
 def _apply(name: str, x: ArrayLike, out: ndarray | None) -> ndarray:
     array = _real_operand(name, x, out)
-    dtype = _float_dtype(array)
-    return deliver_as_ufunc(_core.apply(name, dtype, array.device, (array._cast(dtype),)), out)
+    return deliver_as_ufunc(getattr(_formulas, name)(array._cast(_float_dtype(array))), out)
 
 
 def erf(x: ArrayLike, /, out: ndarray | None = None) -> ndarray:
@@ -66,10 +66,7 @@ def logit(x: ArrayLike, /, out: ndarray | None = None) -> ndarray:
     p = _real_operand("logit", x, out)
     if p.dtype != np.float32:
         p = p._cast(np.float64)
-    # Near one half the odds round to 1 and lose the result's digits, while 2p - 1 is exact.
-    centered = 2 * p - 1
-    middle = 2 * _ufuncs.arctanh(centered)
-    return deliver_as_ufunc(_core.where(abs(centered) < 0.5, middle, _ufuncs.log(p / (1 - p))), out)
+    return deliver_as_ufunc(_formulas.logit(p), out)
 
 
 def xlogy(x: ArrayLike, y: ArrayLike, /, out: ndarray | None = None) -> ndarray:
@@ -81,7 +78,4 @@ def xlogy(x: ArrayLike, y: ArrayLike, /, out: ndarray | None = None) -> ndarray:
         number, array = (x, argument) if is_python_number(x) else (y, factor)
         if array.dtype.kind == "f" or not isinstance(number, float):
             dtype = _float_dtype(array)
-    factor = factor._cast(dtype)
-    argument = argument._cast(dtype)
-    vanishes = (factor == 0) & ~_ufuncs.isnan(argument)
-    return deliver_as_ufunc(_core.where(vanishes, 0, factor * _ufuncs.log(argument)), out)
+    return deliver_as_ufunc(_formulas.xlogy(factor._cast(dtype), argument._cast(dtype)), out)

@@ -93,7 +93,8 @@ def logsumexp(
     leading = _core.where(at_peak, terms, 0).sum(axis, keepdims=True)
     rest = _core.where(at_peak, 0, terms).sum(axis, keepdims=True)
     logarithm = _log_magnitude(leading, rest) + shift
-    sign = _ufuncs.sign(leading + rest)
+    total = leading + rest
+    sign = _ufuncs.sign(total)
 
     def finish(result: ndarray, dtype: np.dtype[Any]) -> ndarray:
         return as_result(result if keepdims else result.squeeze(axis), dtype)
@@ -101,7 +102,9 @@ def logsumexp(
     if return_sign:
         return finish(logarithm, real_dtype(dtype)), finish(sign, dtype)
     if dtype.kind == "c":
-        return finish(logarithm + _ufuncs.log(_core.where(sign == 0, 1, sign)), dtype)
+        is_regular = _ufuncs.isfinite(total)  # or else its sign does not tell its angle
+        turn = _ufuncs.log(_core.where(is_regular, _core.where(sign == 0, 1, sign), total))
+        return finish(_core.where(is_regular, logarithm, 0) + turn, dtype)
     return finish(_core.where(sign < 0, np.nan, logarithm), dtype)
 
 

@@ -23,7 +23,8 @@ typedef enum {
     GA_FROM_ALL_BITS = 1 << 14,
     GA_FROM_LOWEST = 1 << 15,
     GA_FROM_HIGHEST = 1 << 16,
-    GA_FROM_NAN = 1 << 17, /* if the dtype has one */
+    GA_FROM_NAN = 1 << 17,     /* if the dtype has one */
+    GA_RARE_SPECIAL = 1 << 18, /* a special function that no general kernel has */
 } ga_op_trait;
 
 /* X(identifier, name, operands, cost, traits)
@@ -127,6 +128,7 @@ typedef enum {
     X(ARGMIN, "argmin", 2, 3, GA_FROM_HIGHEST | GA_LOCATES)                                        \
     X(ARGMAX, "argmax", 2, 3, GA_FROM_LOWEST | GA_LOCATES)                                         \
     GA_SPECIAL_OPS(X)                                                                              \
+    GA_RARE_SPECIAL_OPS(X)                                                                         \
     GA_TABLE_OPS(X)                                                                                \
     GA_RANDOM_OPS(X)
 
@@ -139,6 +141,39 @@ typedef enum {
     X(EXPIT, "expit", 1, 30, GA_SPECIAL)                                                           \
     X(NDTR, "ndtr", 1, 70, GA_SPECIAL)                                                             \
     X(I0, "i0", 1, 80, GA_SPECIAL)
+
+/* For float64 alone. */
+#define GA_RARE_SPECIAL_OPS(X)                                                                     \
+    X(GAMMA, "gamma", 1, 120, GA_RARE_SPECIAL)                                                     \
+    X(RGAMMA, "rgamma", 1, 120, GA_RARE_SPECIAL)                                                   \
+    X(GAMMASGN, "gammasgn", 1, 8, GA_RARE_SPECIAL)                                                 \
+    X(PSI, "psi", 1, 100, GA_RARE_SPECIAL)                                                         \
+    X(BETA, "beta", 2, 150, GA_RARE_SPECIAL)                                                       \
+    X(BETALN, "betaln", 2, 170, GA_RARE_SPECIAL)                                                   \
+    X(BINOM, "binom", 2, 200, GA_RARE_SPECIAL)                                                     \
+    X(GAMMAINC, "gammainc", 2, 300, GA_RARE_SPECIAL)                                               \
+    X(GAMMAINCC, "gammaincc", 2, 300, GA_RARE_SPECIAL)                                             \
+    X(BETAINC, "betainc", 3, 350, GA_RARE_SPECIAL)                                                 \
+    X(BETAINCC, "betaincc", 3, 350, GA_RARE_SPECIAL)                                               \
+    X(ERFCX, "erfcx", 1, 90, GA_RARE_SPECIAL)                                                      \
+    X(LOG_NDTR, "log_ndtr", 1, 120, GA_RARE_SPECIAL)                                               \
+    X(J0, "j0", 1, 100, GA_RARE_SPECIAL)                                                           \
+    X(J1, "j1", 1, 100, GA_RARE_SPECIAL)                                                           \
+    X(Y0, "y0", 1, 120, GA_RARE_SPECIAL)                                                           \
+    X(Y1, "y1", 1, 120, GA_RARE_SPECIAL)                                                           \
+    X(JN, "jn", 2, 300, GA_RARE_SPECIAL)                                                           \
+    X(YN, "yn", 2, 300, GA_RARE_SPECIAL)                                                           \
+    X(I0E, "i0e", 1, 60, GA_RARE_SPECIAL)                                                          \
+    X(I1, "i1", 1, 60, GA_RARE_SPECIAL)                                                            \
+    X(I1E, "i1e", 1, 60, GA_RARE_SPECIAL)                                                          \
+    X(K0, "k0", 1, 80, GA_RARE_SPECIAL)                                                            \
+    X(K0E, "k0e", 1, 80, GA_RARE_SPECIAL)                                                          \
+    X(K1, "k1", 1, 80, GA_RARE_SPECIAL)                                                            \
+    X(K1E, "k1e", 1, 80, GA_RARE_SPECIAL)                                                          \
+    X(REL_ENTR, "rel_entr", 2, 50, GA_RARE_SPECIAL)                                                \
+    X(KL_DIV, "kl_div", 2, 50, GA_RARE_SPECIAL)                                                    \
+    X(PSEUDO_HUBER, "pseudo_huber", 2, 40, GA_RARE_SPECIAL)                                        \
+    X(ERFCINV, "erfcinv", 1, 100, GA_RARE_SPECIAL)
 
 /* The operands are a table, its int64 size in bytes, an int64 offset into it or a value to search
  * for, and any value to write. The last three ops are there for their writes alone. */

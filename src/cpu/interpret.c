@@ -65,15 +65,18 @@ static ga_cpu_values clamp_exponents(const ga_cpu_program *program, ga_dtype dty
     return clamped;
 }
 
-static void draw(const ga_cpu_program *program, const ga_step *step, const ga_cpu_loop *loop,
-                 ga_cpu_values result) {
+/* For a loop that may have more than two operands. */
+static void call_with_all(const ga_cpu_program *program, const ga_step *step,
+                          const ga_cpu_loop *loop, ga_cpu_values result) {
     char *arguments[GA_MAX_OPERANDS + 1];
-    for (int i = 0; i < step->operand_count; i++) {
-        arguments[i] = operand(program, step, i).data;
+    intptr_t strides[GA_MAX_OPERANDS + 1];
+    for (int i = 0; i <= step->operand_count; i++) {
+        ga_cpu_values values = i < step->operand_count ? operand(program, step, i) : result;
+        arguments[i] = values.data;
+        strides[i] = values.stride;
     }
-    arguments[step->operand_count] = result.data;
     intptr_t count = program->block.count;
-    loop->function(arguments, &count, NULL, NULL);
+    loop->function(arguments, &count, strides, loop->data);
 }
 
 static void use_table(const ga_cpu_program *program, const ga_step *step, ga_cpu_values result) {
@@ -136,8 +139,8 @@ static void run_step(ga_cpu_program *program, int index) {
                              (int64_t *)task->values.data);
         } else if (ga_op_uses_table(step->op)) {
             use_table(program, step, task->values);
-        } else if (ga_op_has(step->op, GA_DRAWS)) {
-            draw(program, step, task->loop, task->values);
+        } else if (ga_op_has(step->op, GA_DRAWS | GA_RARE_SPECIAL)) {
+            call_with_all(program, step, task->loop, task->values);
         } else {
             apply(program, step, task->loop, task->values);
         }

@@ -45,7 +45,7 @@ static ga_status find_loop(const ga_cpu_program *program, const ga_step *step,
     ga_dtype first = operand_dtype(program->plan, step, 0);
     ga_dtype last = operand_dtype(program->plan, step, step->operand_count - 1);
     *loop = NULL;
-    if (ga_op_has(step->op, GA_SPECIAL)) {
+    if (ga_op_has(step->op, GA_SPECIAL | GA_RARE_SPECIAL)) {
         *loop = ga_cpu_special_loop(step->op, first);
     } else if (step->kind == GA_APPLY) {
         *loop = ga_cpu_own_loop(step->op, first);

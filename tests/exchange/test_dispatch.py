@@ -77,14 +77,14 @@ def test_scipy_ufuncs(x):
         result = special.erf(x)
     assert counts["bytes_downloaded"] == 0
     assert_close(result, special.erf(HOST))
-    for function, operand in [(special.j0, HOST), (special.erf, HOST * 1j)]:
+    for function, operand in [(special.dawsn, HOST), (special.erf, HOST * 1j)]:
         result = function(ga.asarray(operand))
         assert result.device == x.device
         assert_same(result, function(operand))
-    assert special.j0(x, out=x) is x
-    assert_same(x, special.j0(HOST))
-    special.j0.at(x, (0, 0))
-    assert x[0, 0] == special.j0(special.j0(HOST[0, 0]))
+    assert special.dawsn(x, out=x) is x
+    assert_same(x, special.dawsn(HOST))
+    special.dawsn.at(x, (0, 0))
+    assert x[0, 0] == special.dawsn(special.dawsn(HOST[0, 0]))
 
 
 @pytest.mark.usefixtures("nothing_implemented")

@@ -97,13 +97,7 @@ def test_accuracy_into_the_tails(name, dtype):
 def test_special_values(name, dtype):
     largest = np.finfo(dtype).max
     x = np.array([0, -0.0, 0.5, 1, -1, 2, -2, 1e4, -1e4, largest, -largest, inf, -inf, nan], dtype)
-    differs = {"erfinv": x == 0, "gammaln": x == -inf}.get(name, np.zeros(len(x), bool))
-    agree(name, x[~differs], compare=assert_each_close)
-
-
-def test_special_values_that_follow_c_and_not_scipy():
-    assert_same(ga.special.erfinv([0.0, -0.0]), np.array([0.0, -0.0]))
-    assert ga.special.gammaln(-inf) == inf
+    agree(name, x, compare=assert_each_close)
 
 
 @needs_scipys_dtypes
@@ -227,6 +221,11 @@ def test_logsumexp_dtypes():
 def test_logsumexp_of_complex_numbers(return_sign):
     a, b = sample((2, 6, 5), "c16")
     agree("logsumexp", a, axis=1, b=b, return_sign=return_sign)
+
+
+def test_logsumexp_of_infinite_complex_numbers():
+    a = np.array([[1, complex(inf, 1)], [-inf, complex(inf, 4)]])
+    agree("logsumexp", a, axis=1, compare=np.testing.assert_allclose)
 
 
 def test_float16_sums_do_not_overflow():

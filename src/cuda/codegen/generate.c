@@ -25,6 +25,9 @@ void ga_write_includes(int traits, bool has_complex, const char *schedule, ga_te
     if (traits & GA_SPECIAL) {
         ga_append(text, "#include \"ops_special.cuh\"\n");
     }
+    if (traits & GA_RARE_SPECIAL) {
+        ga_append(text, "#include \"ops_special_rare.cuh\"\n");
+    }
     if (traits & (GA_READS_TABLE | GA_WRITES_TABLE)) {
         ga_append(text, "#include \"ops_indexing.cuh\"\n");
     }

@@ -74,7 +74,7 @@ static bool is_real(ga_dtype dtype) {
     return dtype == GA_FLOAT32 || dtype == GA_FLOAT64;
 }
 
-/* NO_DTYPE if no plan has the op with these operands. Some ops have no ufunc to ask. */
+/* NO_DTYPE if no general kernel has the op with these operands. Some ops have no ufunc to ask. */
 static ga_dtype result_of(int op, ga_dtype first, ga_dtype last) {
     bool is_uniform = first == last;
     if (op == GA_OP_CAST) {
@@ -88,6 +88,9 @@ static ga_dtype result_of(int op, ga_dtype first, ga_dtype last) {
     }
     if (op == GA_OP_IMAGINARY_PART) {
         return is_uniform && ga_is_complex(last) ? ga_part_dtype(last) : NO_DTYPE;
+    }
+    if (has(op, GA_RARE_SPECIAL)) {
+        return NO_DTYPE;
     }
     if (op >= GA_OP_COUNT || has(op, GA_SPECIAL)) {
         ga_dtype part = op == GA_OP_ADD_COMPENSATED ? ga_part_dtype(last) : last;

@@ -15,11 +15,23 @@ namespace ga::op {
     }
 GA_SPECIAL_OP(erf, erf)
 GA_SPECIAL_OP(erfc, erfc)
-GA_SPECIAL_OP(erfinv, erfinv)
-GA_SPECIAL_OP(gammaln, lgamma)
+GA_SPECIAL_OP(inverse_erf, erfinv)
+GA_SPECIAL_OP(log_gamma, lgamma)
 GA_SPECIAL_OP(ndtr, normcdf)
 GA_SPECIAL_OP(bessel_i0, cyl_bessel_i0)
 #undef GA_SPECIAL_OP
+
+/* As SciPy's, it gives zero no sign. */
+template <class T>
+__device__ __forceinline__ T erfinv(T y) {
+    return inverse_erf(y) + 0;
+}
+
+/* As SciPy's, it returns either infinity as it is. */
+template <class T>
+__device__ __forceinline__ T gammaln(T x) {
+    return x < 0 && x - x != 0 ? x : log_gamma(x);
+}
 
 /* As NumPy's, it overflows where a float64 exp does, and is NaN at infinity. */
 template <class T>

@@ -35,6 +35,7 @@
     X(tiles, cuh)                                                                                  \
     X(reducers, cuh)                                                                               \
     X(ops_special, cuh)                                                                            \
+    X(ops_special_rare, cuh)                                                                       \
     X(ops_indexing, cuh)                                                                           \
     X(scan, cuh)                                                                                   \
     X(scan_short, cuh)                                                                             \
@@ -56,8 +57,12 @@
     X(tensor_cores, cuh)
 
 /* The stems of the headers in src/core that kernels share with the CPU device. */
-#define CORE_HEADERS(X)                                                                            \
+#define RANDOM_HEADERS(X)                                                                          \
     X(random_math) X(random_stream) X(random_counts) X(random_gamma) X(random_rare) X(random_urn)
+#define SPECIAL_HEADERS(X)                                                                         \
+    X(special_math)                                                                                \
+    X(special_fits) X(special_gamma) X(special_incomplete) X(special_bessel) X(special_statistics)
+#define CORE_HEADERS(X) RANDOM_HEADERS(X) SPECIAL_HEADERS(X)
 
 #define EMBED(stem, suffix) GA_EMBED(stem, "src/cuda/kernels/" #stem "." #suffix)
 #define NAME(stem, suffix) #stem "." #suffix,

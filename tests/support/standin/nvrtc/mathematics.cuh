@@ -115,9 +115,18 @@ inline double erfinv(double y) {
     return double(__builtin_copysignl(x, y));
 }
 
-/* It loses digits as y nears zero, where CUDA's does not. */
-STANDIN_BUILTIN double erfcinv(double y) {
-    return erfinv(1 - y);
+/* The same in the tails, where 1 - y would lose digits. */
+inline double erfcinv(double y) {
+    const long double goal = y > 1 ? 2 - y : y;
+    if (!(goal > 0 && goal < 0.5L)) {
+        return goal < 0 ? __builtin_nan("") : erfinv(1 - y);
+    }
+    long double x = __builtin_sqrtl(-__builtin_logl(goal));
+    for (int step = 0; step < 8; step++) {
+        const long double tail = __builtin_erfcl(x);
+        x += tail * __builtin_logl(tail / goal) * __builtin_expl(x * x) / 1.128379167095512573896L;
+    }
+    return double(y > 1 ? -x : x);
 }
 
 inline double cyl_bessel_i0(double x) {
