@@ -22,6 +22,9 @@ from gpuarr._runtime._warnings import HostFallbackWarning, warn
 # A call that takes more elements than this from a device warns.
 LARGE = 2**16
 
+# What turns SciPy's sparse results into ours, by their class, once gpuarr.scipy.sparse is loaded.
+sparse_converters: dict[type, Callable[[Any, Any], Any]] = {}
+
 
 def fits_device(value: object) -> bool:
     """Whether this is a NumPy array or scalar that a device array can stand for."""
@@ -52,6 +55,7 @@ class _HostCall:
         # The first values of those that are mere copies, since another library shares the array.
         self._originals: dict[int, NDArray[Any]] = {}
         self._writes_later = False  # than its return, and so must not be given a mere copy
+        self._is_scipys = False
         self.device: DeviceLike | None = device_of(*given)
 
     def report(self) -> None:
@@ -99,6 +103,7 @@ class _HostCall:
 
     def run_and_bring_back(self, function: Callable[..., Any]) -> Any:
         count_fallback()
+        self._is_scipys = str(getattr(function, "__module__", "")).startswith("scipy.")
         return _replaced(self.bring_back, _core.call_as_fallback(self.run, function))
 
     def _is_view(self, result: NDArray[Any]) -> bool:
@@ -114,6 +119,9 @@ class _HostCall:
         )
 
     def bring_back(self, value: Any) -> object:
+        if self._is_scipys and type(value) in sparse_converters:
+            is_given = any(value is x for x in (*self._args, *self._kwargs.values()))
+            return value if is_given else sparse_converters[type(value)](value, self.device)
         if isinstance(value, np.ndarray):
             for key, stand_in in self._stand_ins.items():
                 if value is stand_in:

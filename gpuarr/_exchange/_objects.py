@@ -51,6 +51,8 @@ def operate(name: str, left: Any, right: Any, in_place: bool) -> Any:
     if name in ("equal", "not_equal") and (answers := _equality(name, left, right)) is not None:
         return answers
     opts_out = getattr(type(other), "__array_ufunc__", True) is None
+    if getattr(type(other), "_takes_device_arrays", False):  # as our sparse matrices do
+        return NotImplemented
     if other is None or (opts_out and not is_reflected and not in_place):
         return NotImplemented
     answer = offer(getattr(np, name), (left, right), {"out": (left,)} if in_place else {})
