@@ -66,7 +66,7 @@ _ON_DEVICE: dict[str, Any] = {
     **_named_as_in(_indexing, "getcol getrow"),
     **_named_as_in(_reductions, "count_nonzero diagonal getnnz mean nonzero sum trace"),
     **_named_as_in(_tidying, "check_format eliminate_zeros has_canonical_format prune"),
-    **_named_as_in(_tidying, "has_sorted_indices sort_indices sorted_indices sum_duplicates"),
+    **_named_as_in(_tidying, "has_sorted_indices sort_indices sorted_indices"),
     **{name: _elementwise.of_values(_core.ufuncs[name]) for name in _FUNCTIONS},
     **{
         f"__{name}__": _elementwise.comparison(getattr(operator, name))
@@ -74,6 +74,7 @@ _ON_DEVICE: dict[str, Any] = {
     },
     "T": _converting.transpose,
     "mT": _converting.transpose,
+    "sum_duplicates": _tidying.sum_duplicates_unless_flagged,
     "getH": _adjoint,
     "conj": _elementwise.conjugate,
     "dot": _times(_products.matmul),
@@ -239,6 +240,7 @@ def _subclass(theirs: Any) -> Any:
         __doc__=theirs.__doc__,
         __init__=_initializer(theirs),
         __reduce__=_pickles.reduce,
+        __setstate__=_pickles.set_state,
         _scipy_class=theirs,
         _is_array=is_array,
         dtype=property(lambda matrix: matrix.__dict__["data"].dtype, _set_dtype),

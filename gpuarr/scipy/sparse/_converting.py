@@ -164,10 +164,10 @@ def asfptype(matrix: Matrix) -> Matrix:
     return astype(matrix, np.promote_types(matrix.dtype, np.float32), copy=False)
 
 
-def dense_of(matrix: Matrix, by_columns: bool = False) -> ndarray:
+def dense_of(matrix: Matrix, by_columns: bool = False, dtype: Any = None) -> ndarray:
     if len(matrix._shape) == 1:
-        return dense_of(reshape(matrix, 1, -1))[0]
-    entries = canonical_entries(matrix, by_columns)
+        return dense_of(reshape(matrix, 1, -1), dtype=dtype).reshape(-1)
+    entries = canonical_entries(matrix, by_columns, dtype)
     values = entries.values + 0 if matrix.dtype.kind in "fc" else entries.values  # no -0.0
     require_valid(math.prod(entries.shape) * values.itemsize < 2**63)
     dense = _runs.placed(math.prod(entries.shape), entries.keys(), values).reshape(entries.shape)

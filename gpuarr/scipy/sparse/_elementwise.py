@@ -21,7 +21,6 @@ from gpuarr.scipy.sparse._converting import (
     converted,
     copy,
     dense_of,
-    diagonals_from,
     from_dense,
 )
 from gpuarr.scipy.sparse._entries import (
@@ -125,8 +124,12 @@ def _compressed_format(matrix: Matrix) -> str:
 def _united(function: Binary, left: Matrix, right: Matrix, by_columns: bool) -> Entries:
     """The function's values wherever either matrix has an entry."""
     require_valid(plane_of(left) == plane_of(right))
-    sides = [canonical_entries(side, by_columns) for side in (left, right)]
-    keys, dtype = [side.keys() for side in sides], promoted(left.dtype, right.dtype)
+    dtype = promoted(left.dtype, right.dtype)
+    sides = [  # SciPy converts a COO matrix first, and so adds its duplicates in their own dtype
+        canonical_entries(side, by_columns, None if side._format == "coo" else dtype)
+        for side in (left, right)
+    ]
+    keys = [side.keys() for side in sides]
     if pattern_of(left) is pattern_of(right) and left._format != "dia":
         values = (side.values.astype(dtype) for side in sides)
         return sides[0]._replace(values=function(*values)).flipped(by_columns)
@@ -152,16 +155,26 @@ def _difference(left: ndarray, right: ndarray) -> ndarray:
     return left ^ right if left.dtype == bool else left - right
 
 
+def _diagonals(matrix: Matrix, offsets: list[int], width: int) -> ndarray:
+    """Its data, as if it had these."""
+    own = {offset: line for line, offset in enumerate(pattern_of(matrix).offsets)}
+    lines, columns = _core.asarray([own.get(k, -1) for k in offsets], np.int64), numbers(width)
+    is_stored = (lines[:, None] >= 0) & (columns < matrix.data.shape[1])
+    stored = at(matrix.data.ravel(), lines[:, None] * matrix.data.shape[1] + columns)
+    return _core.where(is_stored, stored, matrix.dtype.type(0))
+
+
 def _on_diagonals(function: Binary, left: Matrix, right: Matrix) -> Matrix:
+    """A product has what both have, and a sum what either has."""
     require_valid(left._shape == right._shape)
-    lists = [pattern_of(side).offsets for side in (left, right)]
-    offsets = lists[0] if lists[0] == lists[1] else sorted({*lists[0], *lists[1]})
-    width, lines = max(left.data.shape[1], right.data.shape[1]), []
-    places = {offset: place for place, offset in enumerate(offsets)}
-    for side, own in zip((left, right), lists):
-        lines.append(_runs.zeros((len(offsets), width), side.dtype))
-        lines[-1][[places[offset] for offset in own], : side.data.shape[1]] = side.data
-    return from_diagonals(left._is_array, left._shape, function(*lines), offsets)
+    first, second = pattern_of(left).offsets, pattern_of(right).offsets
+    narrow, broad = sorted(side.data.shape[1] for side in (left, right))
+    if function is operator.mul:
+        offsets, width = sorted({*first} & {*second}), narrow
+    else:
+        offsets, width = first if first == second else sorted({*first, *second}), broad
+    data = function(_diagonals(left, offsets, width), _diagonals(right, offsets, width))
+    return from_diagonals(left._is_array, left._shape, data, offsets)
 
 
 def _fitting(matrix: Matrix, other: Any) -> ndarray:
@@ -173,7 +186,9 @@ def _fitting(matrix: Matrix, other: Any) -> ndarray:
 
 
 def _with_dense(function: Binary, matrix: Matrix, other: Any) -> Any:
-    result = function(dense_of(matrix, matrix._format == "csc"), _fitting(matrix, other))
+    dense = _fitting(matrix, other)
+    dtype = promoted(matrix.dtype, dense.dtype) if function is operator.add else None
+    result = function(dense_of(matrix, matrix._format == "csc", dtype), dense)
     return as_dense_result(matrix._is_array and not isinstance(other, np.matrix), result)
 
 
@@ -257,8 +272,7 @@ def multiply(matrix: Matrix, other: Any) -> Any:
         require_supported(1 in (1, *right._shape)[-2:] and max(right._shape) > 1)
         return _times_line(matrix, right)
     if matrix._format == right._format == "dia":
-        products = _united(operator.mul, matrix, right, False)
-        return diagonals_from(matrix._is_array, products.nonzero())
+        return _on_diagonals(operator.mul, matrix, right)
     return _combined(operator.mul, matrix, right)
 
 
@@ -275,6 +289,7 @@ def divide(matrix: Matrix, other: Any) -> Any:
 
 
 def _filled(matrix: Matrix, format: str, dense: ndarray, what: str) -> Matrix:
+    require_supported(dense.ndim == 2)
     warn(SparseEfficiencyWarning(f"{what} is inefficient, as it fills the sparse matrix"))
     return from_dense(matrix._is_array, format, dense)
 

@@ -76,12 +76,16 @@ def diagonal_places(matrix: Matrix) -> Entries:
     return Entries(shape, rows, columns, at(lines, which) * width + columns)
 
 
+def diagonal_entries(matrix: Matrix) -> Entries:
+    places = diagonal_places(matrix)
+    return places._replace(values=at(matrix.data.ravel(), places.values))
+
+
 def entries_of(matrix: Matrix) -> Entries:
     """In the order in which they are stored; a DIA matrix's by rows, and without zeros."""
     shape, count = plane_of(matrix), pattern_of(matrix).count
     if matrix._format == "dia":
-        places = diagonal_places(matrix)
-        return places._replace(values=at(matrix.data.ravel(), places.values)).nonzero()
+        return diagonal_entries(matrix).nonzero()
     values, first, second = arrays_of(matrix)
     if matrix._format == "coo":
         return Entries(shape, first, second, values)
@@ -105,9 +109,11 @@ def order_of(matrix: Matrix) -> Pattern:
     return pattern
 
 
-def canonical_entries(matrix: Matrix, by_columns: bool = False) -> Entries:
-    """Sorted, with duplicates added up. By columns, they are those of the transpose."""
+def canonical_entries(matrix: Matrix, by_columns: bool = False, dtype: Any = None) -> Entries:
+    """Sorted, with duplicates added up in the dtype. By columns, they are the transpose's."""
     pattern, entries = order_of(matrix), entries_of(matrix).flipped(by_columns)
+    if dtype is not None:
+        entries = entries._replace(values=entries.values.astype(dtype, copy=False))
     if not pattern.is_sorted:
         entries = entries.sorted()
     elif by_columns != (matrix._format == "csc"):

@@ -97,7 +97,10 @@ def _block(matrix: Matrix, rows: Choice, columns: Choice) -> Entries:
 
 def _part(matrix: Matrix, rows: Choice, columns: Choice) -> Matrix:
     entries = _block(matrix, rows, columns)
-    return assemble(matrix._is_array, matrix._format, entries, indices_of(matrix))
+    models = indices_of(matrix)
+    if matrix._format == "coo":
+        models += [choice for choice in (rows, columns) if isinstance(choice, ndarray)]
+    return assemble(matrix._is_array, matrix._format, entries, models)
 
 
 def _elements(matrix: Matrix, rows: ndarray, columns: ndarray) -> Any:
@@ -132,6 +135,7 @@ def _stay_on_host(matrix: Matrix) -> None:
 
 
 def getitem(matrix: Matrix, key: Any) -> Any:
+    require_valid(matrix._is_array or matrix._format != "coo")
     height, width = plane_of(matrix)
     require_valid(not issparse(key) or key.shape == matrix._shape)
     first, second = _pair(key)

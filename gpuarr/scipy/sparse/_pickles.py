@@ -28,3 +28,7 @@ def reduce(matrix: Matrix) -> tuple[Any, ...]:
     held, names = vars(matrix), FIELDS[matrix._format]
     rest = {name: x for name, x in held.items() if name not in _LEFT_OUT and name not in names}
     return rebuild, (_FORMAT, type(matrix), matrix._shape, tuple(held[x] for x in names)), rest
+
+
+def set_state(matrix: Matrix, state: dict[str, Any]) -> None:
+    vars(matrix).update(state)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from gpuarr.scipy import _serving
 from gpuarr.scipy._serving import require_supported, require_valid
 from gpuarr.scipy.sparse import _runs
 from gpuarr.scipy.sparse._converting import converted, diagonals_from, transpose
-from gpuarr.scipy.sparse._entries import Entries, assemble, entries_of, indices_of, plane_of
+from gpuarr.scipy.sparse._entries import Entries, assemble, diagonal_entries, entries_of, indices_of, plane_of
 from gpuarr.scipy.sparse._operands import (
     as_dense_result,
     is_scalar,
@@ -119,7 +120,7 @@ def _csr_product(left: Matrix, right: Matrix) -> Entries:
     pattern_of(right)
     entries, dtype = entries_of(left), promoted(left.dtype, right.dtype)
     starts, parts = _batches(left, right, entries), []
-    for start, end in zip(starts, starts[1:]):
+    for start, end in itertools.pairwise(starts):
         batch = Entries(entries.shape, *(array[start:end] for array in entries[1:]))
         parts.append(_terms(batch, right, dtype).sorted().merged().nonzero())
         _core.evaluate(*parts[-1][1:])
@@ -132,9 +133,10 @@ def times_sparse(left: Matrix, right: Matrix) -> Matrix:
     if left._format == "csc":
         factors = transpose(converted(right, "csc")), transpose(left)
         return assemble(is_array, "csc", _csr_product(*factors).flipped(), models, True)
+    if left._format == right._format == "dia":  # their stored zeros count, for a NaN's sake
+        lines = (assemble(is_array, "csr", diagonal_entries(x), []) for x in (left, right))
+        return diagonals_from(is_array, _csr_product(*lines))
     entries = _csr_product(converted(left, "csr"), converted(right, "csr"))
-    if left._format == right._format == "dia":
-        return diagonals_from(is_array, entries)
     return assemble(is_array, "csr", entries, models, True)
 
 

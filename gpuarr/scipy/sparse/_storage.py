@@ -71,10 +71,7 @@ def home_of(matrix: Matrix) -> Device | None:
 
 
 def is_resident(matrix: Matrix) -> bool:
-    for array in arrays_of(matrix):
-        if type(array) is not ndarray:
-            return False
-    return True
+    return set(map(type, arrays_of(matrix))) == {ndarray}
 
 
 def upload_rest(matrix: Matrix, device: Device | None = None) -> None:

@@ -55,8 +55,16 @@ def sum_duplicates(matrix: Matrix) -> None:
         matrix.has_canonical_format = True
 
 
+def sum_duplicates_unless_flagged(matrix: Matrix) -> None:
+    """The method believes the flag, as SciPy's does. Our other work goes by the entries."""
+    held = matrix.__dict__
+    is_flagged = held.get("has_canonical_format") or held.get("_has_canonical_format")
+    if not (is_flagged and held.get("_has_sorted_indices", True)):
+        sum_duplicates(matrix)
+
+
 def sort_indices(matrix: Matrix) -> None:
-    if not order_of(matrix).is_sorted:
+    if not has_sorted_indices(matrix):
         _rewrite(matrix, _lines(matrix).sorted(), None)
     matrix.has_sorted_indices = True
 
@@ -84,7 +92,9 @@ def check_format(matrix: Matrix, full_check: bool = True) -> None:
 
 
 def has_sorted_indices(matrix: Matrix) -> bool:
-    return bool(matrix.__dict__.setdefault("_has_sorted_indices", order_of(matrix).is_sorted))
+    if "_has_sorted_indices" not in matrix.__dict__:
+        matrix.has_sorted_indices = order_of(matrix).is_sorted
+    return bool(matrix.__dict__["_has_sorted_indices"])
 
 
 def has_canonical_format(matrix: Matrix) -> bool:
