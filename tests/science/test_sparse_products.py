@@ -57,14 +57,22 @@ def test_formats_and_sides(name):
     operands = {"x": dense(6, density=1), "y": dense(7), "X": dense((6, 3)), "Y": dense((2, 7))}
     expressions = """A @ x; y @ A; A @ X; Y @ A; A.T @ y; A.dot(x); A @ x[::-1]; A @ X[:, :1]; A @ y
         ; A.T @ Y.T; A @ x.tolist(); A @ np.ones(6); np.ones(7) @ A; A @ np.matrix(np.ones((6, 2)))
-        ; A * x; y * A; A @ 2; A.sum(0); A.sum(-1); A.sum(1, np.float32); (A * 42).mean(0)"""
+        ; A * x; Y[:1].T * A; A @ 2; A.sum(0); A.sum(-1); A.sum(1, np.float32); (A * 42).mean(0)"""
     for expression in expressions.split(";"):
         check_product(expression.strip(), A=untidy(name), ulps=4, **operands)
 
 
 @pytest.mark.parametrize(
     ("ours", "theirs"),
-    [("f4", "f4"), ("c8", "f4"), ("f8", "c16"), ("i1", "i1"), ("?", "?"), ("i1", "f2"), ("u8", "i8")],
+    [
+        ("f4", "f4"),
+        ("c8", "f4"),
+        ("f8", "c16"),
+        ("i1", "i1"),
+        ("?", "?"),
+        ("i1", "f2"),
+        ("u8", "i8"),
+    ],
 )
 def test_dtypes(ours, theirs):
     A, X = with_lengths([3, TILE + 9, 0, 40], dtype=ours), dense((50, 2), theirs, density=1)
@@ -120,7 +128,10 @@ def test_a_replay_sees_new_values_and_refuses_new_indices(name):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_large_skewed_matrix(dtype, count=400_000):
     rng = np.random.default_rng(0)
-    rows, columns = (count * rng.random(8 * count) ** 4).astype("i4"), rng.integers(0, count, 8 * count)
+    rows, columns = (
+        (count * rng.random(8 * count) ** 4).astype("i4"),
+        rng.integers(0, count, 8 * count),
+    )
     values, x = rng.random(8 * count).astype(dtype), rng.random((count, 5)).astype(dtype)
     theirs = scipy.sparse.coo_array((values.astype(float), (rows, columns)), (count, count)).tocsr()
     ours = sparse.coo_array((values, (rows, columns)), (count, count)).tocsr()

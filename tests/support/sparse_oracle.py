@@ -9,7 +9,9 @@ from support import assert_close, counted
 import gpuarr as ga
 from gpuarr.scipy import sparse
 
-CLASSES = [f"{name}_{kind}" for name in ("csr", "csc", "coo", "dia") for kind in ("array", "matrix")]
+CLASSES = [
+    f"{name}_{kind}" for name in ("csr", "csc", "coo", "dia") for kind in ("array", "matrix")
+]
 
 
 def dense(shape, dtype=float, seed=0, density=0.4):
@@ -25,7 +27,9 @@ def untidy(name, shape=(7, 6), dtype=float, seed=0):
     """SciPy's matrix, with duplicates, stored zeros, an empty line, and entries out of order."""
     rng, kind = np.random.default_rng(seed), getattr(scipy.sparse, name)
     if name.startswith("dia"):
-        return kind((dense((4, shape[1] + seed % 3 - 1), dtype, seed, 0.8), [2, -1, 0, -4 - seed]), shape)
+        return kind(
+            (dense((4, shape[1] + seed % 3 - 1), dtype, seed, 0.8), [2, -1, 0, -4 - seed]), shape
+        )
     rows, columns = (rng.integers(1, extent, 24, dtype=np.int32) for extent in shape)
     values = dense(24, dtype, seed, 0.9)
     if name.startswith("coo"):
@@ -44,7 +48,11 @@ def uploaded(value):
 def downloaded(matrix):
     theirs = getattr(scipy.sparse, type(matrix).__name__)
     with warnings.catch_warnings(action="ignore", category=ga.HostFallbackWarning):
-        return theirs(matrix, copy=True) if matrix.format in ("lil", "dok", "bsr") else _rebuilt(theirs, matrix)
+        return (
+            theirs(matrix, copy=True)
+            if matrix.format in ("lil", "dok", "bsr")
+            else _rebuilt(theirs, matrix)
+        )
 
 
 def _rebuilt(kind, matrix):

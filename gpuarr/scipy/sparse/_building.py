@@ -139,7 +139,7 @@ def _eye(is_array: bool, m: Any, n: Any, k: Any, dtype: Any, format: Any) -> Any
 
 
 def _size_of_eye(*args: Any, **options: Any) -> int:
-    return int(args[0] if args else options.get("m", options.get("n")))
+    return int(args[0] if args else options.get("m", options.get("n", 0)))
 
 
 @serves(sparse.eye, _size_of_eye)

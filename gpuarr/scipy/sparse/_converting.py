@@ -48,7 +48,8 @@ def _transposed_diagonals(matrix: Matrix, pattern: Pattern) -> Matrix:
     values = _core.where((places >= 0) & (places < width), values, data.dtype.type(0))
     if pattern.transposed is None:
         pattern.transposed = diagonal_pattern((columns, rows), rows, [-k for k in pattern.offsets])
-    return blank(classes["dia", matrix._is_array], (columns, rows), data=values, offsets=-offsets)
+    result = blank(classes["dia", matrix._is_array], (columns, rows), data=values, offsets=-offsets)
+    return remember(result, pattern.transposed)
 
 
 def transpose(matrix: Matrix, axes: Any = None, copy: bool = False) -> Matrix:
@@ -57,8 +58,8 @@ def transpose(matrix: Matrix, axes: Any = None, copy: bool = False) -> Matrix:
     shape, pattern, name = plane_of(matrix)[::-1], pattern_of(matrix), matrix._format
     values, *indices = (x.copy() for x in arrays_of(matrix)) if copy else arrays_of(matrix)
     if name == "dia":
-        result = _transposed_diagonals(matrix, pattern)
-    elif name == "coo":
+        return _transposed_diagonals(matrix, pattern)
+    if name == "coo":
         held = {"coords": tuple(indices[::-1]), "has_canonical_format": False}
         result = blank(classes[name, matrix._is_array], shape, data=values, **held)
     else:
@@ -66,12 +67,10 @@ def transpose(matrix: Matrix, axes: Any = None, copy: bool = False) -> Matrix:
             values, indices[0] = values[: pattern.count], indices[0][: pattern.count]
         kind = classes["csc" if name == "csr" else "csr", matrix._is_array]
         result = blank(kind, shape, data=values, indices=indices[0], indptr=indices[1])
-    if pattern.transposed is None:
-        pattern.transposed = Pattern(pattern.count)
-    if name in ("csr", "csc") and pattern.is_canonical is not None:
-        pattern.transposed.is_sorted = pattern.is_sorted
-        pattern.transposed.is_canonical = pattern.is_canonical
-    return remember(result, pattern.transposed)
+    other = pattern.of_transpose()
+    if name != "coo" and pattern.is_canonical is not None:
+        other.is_sorted, other.is_canonical = pattern.is_sorted, pattern.is_canonical
+    return remember(result, other)
 
 
 def diagonals_from(is_array: bool, entries: Entries) -> Matrix:

@@ -135,7 +135,8 @@ def _united(function: Binary, left: Matrix, right: Matrix, by_columns: bool) -> 
         return sides[0]._replace(values=function(*values)).flipped(by_columns)
     union, shape = unique(concatenate(keys)), sides[0].shape
     values = (_runs.look_up(k, side.values.astype(dtype), union) for k, side in zip(keys, sides))
-    return Entries(shape, *divmod(union, max(shape[1], 1)), function(*values)).flipped(by_columns)
+    rows, columns = divmod(union, max(shape[1], 1))
+    return Entries(shape, rows, columns, function(*values)).flipped(by_columns)
 
 
 def _combined(function: Binary, left: Matrix, right: Matrix) -> Matrix:

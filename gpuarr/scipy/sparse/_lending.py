@@ -17,6 +17,8 @@ from gpuarr._exchange._fallback import fits_device
 from gpuarr._runtime._callers import Kind, kind_of_module
 from gpuarr._runtime._devices import Device
 
+_LOAD_ATTRIBUTE = dis.opmap["LOAD_ATTR"]
+
 # By the modules' names. Compiled code has no frame, and so seems to be the code that called it.
 _is_library: dict[object, bool] = {"gpuarr._exchange._fallback": True}
 
@@ -40,16 +42,19 @@ def _calls(code: CodeType) -> frozenset[int]:
     instructions = [(i, i.positions) for i in dis.get_instructions(code) if i.positions]
     asking = ("getattr", "hasattr", "setattr")
     starts = {(at.lineno, at.col_offset) for i, at in instructions if i.argval in asking}
-    return frozenset(
-        i.offset
-        for i, at in instructions
-        if "CALL" in i.opname and (at.lineno, at.col_offset) not in starts
-    )
+    calls = [(i.offset, at) for i, at in instructions if "CALL" in i.opname]
+    # A call starts where the name of its function does, and so does a later call of its result.
+    firsts = {(at.lineno, at.col_offset): at for _, at in reversed(calls)}
+    asks = {firsts.get(start) for start in starts}
+    return frozenset(offset for offset, at in calls if at not in asks)
 
 
 def is_library_asking(frame: FrameType) -> bool:
     """For an attribute. If the frame is making a call, it is compiled code that asks."""
-    return is_library(frame) or frame.f_lasti in _calls(frame.f_code)
+    if is_library(frame):
+        return True
+    code, offset = frame.f_code, frame.f_lasti
+    return code.co_code[offset] != _LOAD_ATTRIBUTE and offset in _calls(code)
 
 
 def lend(array: ndarray) -> NDArray[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,6 @@ from gpuarr.scipy.sparse._storage import Matrix, arrays_of
 class Pattern:
     """Where the entries are, known to be within bounds. Copies of a matrix share it."""
 
-    __slots__ = ("count", "is_canonical", "is_sorted", "offsets", "tiles", "transposed")
-
     def __init__(self, count: int, offsets: list[int] | None = None) -> None:
         self.count = count
         self.offsets = offsets or []  # of a DIA matrix
@@ -27,6 +26,15 @@ class Pattern:
         self.is_canonical: bool | None = None
         self.tiles: Any = None
         self.transposed: Pattern | None = None
+        self._origin: weakref.ref[Pattern] | None = None
+
+    def of_transpose(self) -> Pattern:
+        """Not for DIA. Transposing twice leads back here."""
+        other = self.transposed or (self._origin and self._origin())
+        if other is None:
+            other = self.transposed = Pattern(self.count)
+            other._origin = weakref.ref(self)
+        return other
 
 
 class Known:
@@ -84,8 +92,8 @@ def _check_compressed(lines: int, length: int, values: Any, indices: Any, indptr
     _require(values.shape == indices.shape, "data and indices differ in shape")
     _require(indptr.size == lines + 1, f"indptr has {indptr.size} elements, not {lines + 1}")
     falls = (indptr[1:] < indptr[:-1]).any()
-    extremes = (indices.min(), indices.max()) if indices.size else ()
-    first, count, has_fall, *extremes = _read(indptr[0], indptr[-1], falls, *extremes)
+    pending = (indices.min(), indices.max()) if indices.size else ()
+    first, count, has_fall, *extremes = _read(indptr[0], indptr[-1], falls, *pending)
     _require(first == 0 and not has_fall, "indptr must start at 0 and never decrease")
     _require(0 <= count <= indices.size, f"indptr ends at {count}, of {indices.size} entries")
     if 0 < count < indices.size:  # the rest are spare

@@ -17,7 +17,14 @@ from gpuarr.scipy import _serving
 from gpuarr.scipy._serving import require_supported, require_valid
 from gpuarr.scipy.sparse import _runs
 from gpuarr.scipy.sparse._converting import converted, diagonals_from, transpose
-from gpuarr.scipy.sparse._entries import Entries, assemble, diagonal_entries, entries_of, indices_of, plane_of
+from gpuarr.scipy.sparse._entries import (
+    Entries,
+    assemble,
+    diagonal_entries,
+    entries_of,
+    indices_of,
+    plane_of,
+)
 from gpuarr.scipy.sparse._operands import (
     as_dense_result,
     is_scalar,

@@ -30,7 +30,7 @@ from gpuarr.scipy.sparse._storage import (
 def may_hold_operands(value: object) -> bool:
     """A long list that starts with a number is data, and is not worth searching."""
     if type(value) is np.ndarray:
-        return value.dtype.kind == "O"
+        return bool(value.dtype.kind == "O")
     if type(value) is not list and type(value) is not tuple:
         return False
     return len(value) < 100 or not isinstance(value[0], int | float | complex | np.generic)
@@ -42,6 +42,7 @@ class Visit:
         # By the id of each matrix: itself, SciPy's, the first attributes of that, and whether its
         # indices are known to be good.
         self._guests: dict[int, tuple[Matrix, Any, dict[str, Any], bool]] = {}
+        self._only_reads = False  # its dense arguments, as an operator does
         self._given: dict[int, Any] = {}  # each argument, by the id of what stands for it
 
     def _twin(self, matrix: Matrix) -> Any:
@@ -59,7 +60,8 @@ class Visit:
         if isinstance(value, Matrix):
             host = self._twin(value)
         elif isinstance(value, ndarray):
-            host = value.get()[()] if value._is_scalar else lend(value)
+            is_read = value._is_scalar or self._only_reads
+            host = value.get()[()] if is_read else lend(value)
         elif may_hold_operands(value) and type(value) is not np.ndarray:
             return type(value)(map(self._for_scipy, value))
         else:
@@ -105,6 +107,7 @@ class Visit:
 
     def run(self, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
         count_fallback()
+        self._only_reads = function.__name__.startswith("__") and function.__name__ != "__init__"
         try:
             result = _core.call_as_fallback(self._call, function, args, kwargs)
         finally:

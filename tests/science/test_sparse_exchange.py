@@ -1,0 +1,250 @@
+"""Sparse matrices among SciPy's own, in libraries' hands, with bad indices, and in pickles."""
+
+import copy
+import pickle
+from pathlib import Path
+
+import gpuarr.scipy.sparse.csgraph
+import numpy as np
+import pytest
+import scipy.sparse
+import scipy.sparse.csgraph
+import scipy.sparse.linalg
+import support
+from sparse_oracle import CLASSES, assert_agrees, check, dense, downloaded, untidy, uploaded
+from support import assert_close, assert_same, counted
+
+import gpuarr as ga
+from gpuarr.scipy import sparse
+from gpuarr.scipy.sparse import _pickles, _storage
+
+SQUARE = dense((6, 6)) + 9 * np.eye(6)
+
+
+@pytest.fixture(params=["by scipy", "composed"])
+def either_way(request, monkeypatch):
+    if request.param == "composed":
+        request.getfixturevalue("composed")
+    else:
+        monkeypatch.setattr(gpuarr.scipy._serving, "is_for_scipy", lambda device, size: True)
+
+
+@pytest.fixture
+def by_scipy(monkeypatch):
+    monkeypatch.setattr(gpuarr.scipy._serving, "is_for_scipy", lambda device, size: True)
+
+
+def in_library(code, **names):
+    """Runs code as an installed package's, and gives its variables."""
+    names |= {
+        "__name__": "sparse_library",
+        "__file__": "/site-packages/sparse_library.py",
+        "np": np,
+    }
+    exec(code, names)
+    return names
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_scipy_serves_small_matrices(name, by_scipy):
+    expressions = """A + B; A @ B.T; A @ x; x @ A.T; A * 2; A.sum(0); A.sum(); A.toarray()
+        ; A.tolil()
+        ; A.todok().tocsr(); A.tobsr().tocsc(); A.nonzero(); A.resize(3, 9), A; A.setdiag(x), A
+        ; str(A)
+        ; sparse.hstack([A, B]); sparse.kron(A, xp.ones((2, 2))); A.toarray(out=xp.ones(A.shape))
+        ; list(A.tocsr()); A.__setitem__((1, x.argsort()), x), A; sparse.diags(x)
+        ; type(A)(A.toarray())"""
+    for expression in expressions.split(";"):
+        operands = {"A": untidy(name), "B": untidy(name, seed=1), "x": np.arange(6.0)}
+        check(expression.strip(), on_device=False, **operands)
+
+
+def test_arrays_are_shared_as_in_scipy(either_way):
+    values = ga.arange(1.0, 4)
+    A = sparse.csr_array((values, ga.asarray([0, 1, 1]), ga.asarray([0, 2, 3])))
+    sharing = [A.T, A.transpose(), sparse.csr_matrix(A), A.tocoo(copy=False), A.real]
+    apart = [A.copy(), A * 1, A[:], A.tocsc()]
+    values *= 2
+    A[0, 0] = 4
+    A *= 10
+    assert [x.sum() for x in (A, *sharing, *apart)] == [140] * 6 + [6] * 4
+    assert A.data is values
+    assert values.tolist() == [40, 40, 60]
+
+
+def test_mixing_with_scipys_matrices_and_numpys_arrays(either_way):
+    theirs, lists = scipy.sparse.csr_array(SQUARE), scipy.sparse.lil_array(SQUARE)
+    ours = sparse.csr_array(theirs)
+    for got in (ours + theirs, theirs + ours, ours + lists, 3 * theirs - ours, lists + ours):
+        assert_same(ga.asarray(got.toarray()), 2 * SQUARE)
+    for got in (ours @ theirs, theirs @ ours, lists @ ours):
+        assert_same(ga.asarray(got.toarray()), SQUARE @ SQUARE)
+    assert_same(SQUARE @ ours, SQUARE @ SQUARE)
+    assert_same(ga.asarray(scipy.sparse.vstack([theirs, ours]).toarray()), np.vstack([SQUARE] * 2))
+
+
+def test_tests_of_class_accept_both():
+    theirs = scipy.sparse.csr_matrix(SQUARE)
+    for matrix in (theirs, sparse.csr_matrix(theirs)):
+        for module in (sparse, scipy.sparse):
+            assert isinstance(matrix, module.csr_matrix)
+            assert not isinstance(matrix, module.csr_array)
+            assert module.issparse(matrix)
+            assert module.isspmatrix_csr(matrix)
+
+
+def test_a_programs_subclass(either_way):
+    class Weighted(sparse.csr_matrix):
+        def total(self):
+            return self.data.sum()
+
+    A = Weighted(SQUARE)
+    assert (A + A).total() == 2 * SQUARE.sum()
+    assert not isinstance(sparse.csr_matrix(SQUARE), Weighted)
+
+
+def test_formats_of_the_host_convert_to_ours():
+    for kind in (sparse.lil_matrix, sparse.dok_array):
+        built = kind((3, 3))
+        built[1, ga.asarray([0, 2])] = ga.asarray([5.0, 6])
+        for matrix in (built, pickle.loads(pickle.dumps(built)), copy.deepcopy(built)):
+            assert matrix[1, 2] == 6
+        assert_same(built.tocsr().data, np.array([5.0, 6]))
+
+
+def test_results_of_functions_that_fall_through_are_ours(tmp_path):
+    A = sparse.random_array((5, 5), density=0.5, format="csr", rng=0)
+    sparse.save_npz(tmp_path / "a.npz", A)
+    for matrix in (A, sparse.load_npz(tmp_path / "a.npz"), sparse.csgraph.minimum_spanning_tree(A)):
+        assert type(matrix) is sparse.csr_array
+        assert type(matrix.data) is ga.ndarray
+
+
+@pytest.mark.parametrize("name", ["csr_array", "csc_matrix"])
+@pytest.mark.parametrize("module", [scipy.sparse.csgraph, gpuarr.scipy.sparse.csgraph])
+def test_compiled_code_gets_numpys_arrays(name, module, either_way):
+    theirs = getattr(scipy.sparse, name)(abs(SQUARE))
+    functions = """dijkstra shortest_path floyd_warshall johnson laplacian minimum_spanning_tree
+        connected_components csgraph_to_dense structural_rank"""
+    for function in functions.split():
+        got, want = (
+            getattr(module, function)(uploaded(theirs)),
+            getattr(scipy.sparse.csgraph, function)(theirs),
+        )
+        got, want = (x[1] if type(x) is tuple else x for x in (got, want))
+        got, want = (x.toarray() if sparse.issparse(x) else x for x in (got, want))
+        assert_same(ga.asarray(got), np.asarray(want))
+
+
+def test_scipys_solvers(either_way):
+    A, b = sparse.csc_array(SQUARE), np.arange(6.0)
+    want, linalg = np.linalg.solve(SQUARE, b), scipy.sparse.linalg
+    for got in (linalg.spsolve(A, b), linalg.splu(A).solve(b), linalg.gmres(A, b, rtol=1e-14)[0]):
+        assert_close(ga.asarray(got), want, 64)
+
+
+def test_a_librarys_writes_arrive(either_way):
+    A = sparse.csr_array(SQUARE)
+    names = in_library("kept = A.data; A.data *= 2; y = A @ np.ones(6); d = A.diagonal()", A=A)
+    assert {type(names[name]) for name in ("kept", "y", "d")} == {np.ndarray}
+    names["kept"] *= 3
+    assert_same(A @ ga.ones(6), 6 * SQUARE.sum(1))
+    A.data[0] = 1
+    assert names["kept"][0] == 1
+    in_library("new = np.zeros(A.nnz); A.data = new; A.sum(); new += 1; B = A.T", A=A)
+    assert_same(A.toarray(), (SQUARE != 0) * 1.0)
+
+
+def test_a_library_may_fill_a_matrix_after_making_it(either_way):
+    code = "v = np.zeros(2); B = type(A)((v, [0, 1], [0, 1, 2])); B.sum(); v += 4"
+    assert_same(in_library(code, A=sparse.csr_array(SQUARE))["B"].data, np.array([4.0, 4]))
+
+
+def test_scikit_learn(either_way):
+    preprocessing = pytest.importorskip("sklearn.preprocessing")
+    linear_model = pytest.importorskip("sklearn.linear_model")
+    theirs, labels = scipy.sparse.csr_matrix(SQUARE), [0, 1] * 3
+    ours = uploaded(theirs)
+    for matrix in (ours, theirs):
+        preprocessing.normalize(matrix, copy=False)
+    assert_agrees(ours, theirs)
+    got, want = (linear_model.LogisticRegression().fit(x, labels).coef_ for x in (ours, theirs))
+    np.testing.assert_allclose(got, want, rtol=1e-9)
+
+
+def test_dtypes_that_no_device_holds(either_way):
+    A = sparse.csr_array(SQUARE).astype(np.longdouble)
+    assert np.array_equal((A + A) @ ga.ones(6), 2 * SQUARE.sum(1))
+    assert_same(A.astype(float).toarray(), SQUARE)
+
+
+@pytest.mark.gpu
+@pytest.mark.standin
+@pytest.mark.on_device
+def test_a_large_matrix_warns_when_it_goes_to_the_host(monkeypatch):
+    A = sparse.csr_array(scipy.sparse.csr_array(SQUARE))
+    monkeypatch.setattr(_storage, "LARGE", 5)
+    in_library("A.dtype, A.nnz, A.shape, repr(A)", A=A)
+    with pytest.warns(ga.HostFallbackWarning, match="setitem"):
+        A[0, 0] = 3
+    with counted() as growth:
+        assert A[0, 0] == 3
+    assert growth["bytes_uploaded"] == 0
+    with pytest.warns(ga.HostFallbackWarning, match="library"):
+        in_library("A.data", A=A)
+
+
+DAMAGE = {
+    "csr_array": """A.indices[2] = 6; A.indices[0] = -1; A.indptr[2] = 99; A.indptr[-1] = 25
+        ; A.indptr[0] = -3; A.indptr = A.indptr[:-1]; A.indices = A.indices[:5]; A.data = A.data[:5]
+        ; A.indices = A.indices * 1.0; A.data = A.data[:, None]; A.T.indices[4] = 2**30
+        ; A.indices.resize(3, refcheck=False); A.indices = np.full(24, 2**32)""",
+    "csc_matrix": "A.indices[2] = 7; A.indptr[3] = 0",
+    "coo_array": "A.row[1] = 7; A.col[1] = -1; A.col = A.col[1:]; A.coords = A.coords[:1]",
+    "dia_array": "A.offsets[0] = 0; A.offsets = A.offsets[1:]; A.data = A.data[0]",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [(name, x.strip()) for name, text in DAMAGE.items() for x in text.split(";")],
+)
+def test_bad_indices_raise(name, damage, either_way):
+    A, x = uploaded(untidy(name)), ga.ones(6)
+    assert (A @ x).shape == (7,)
+    exec(damage, {"A": A, "np": np})
+    uses = "A @ x; A.T; A.toarray(); A + A; A.sum(); A.tolil(); A.diagonal(); sparse.hstack([A, A])"
+    for use in uses.split("; "):
+        with pytest.raises(ValueError, match="matrix is invalid"):
+            eval(use, {"A": A, "x": x, "sparse": sparse})
+
+
+def test_bad_indices_raise_through_an_alias_and_from_a_constructor(either_way):
+    A = uploaded(untidy("csr_array"))
+    kept = in_library("kept = A.indices", A=A)["kept"]
+    assert (A @ ga.ones(6)).shape == (7,)
+    kept[0] = 50
+    wrapping = sparse.csr_matrix(([1.0], ga.asarray([2**32]), [0, 1]), (1, 6))
+    for matrix in (A, wrapping):
+        with pytest.raises(ValueError, match="indices has"):
+            matrix @ ga.ones(6)
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_pickles_and_copies(name):
+    theirs = untidy(name)
+    A = uploaded(theirs)
+    A.label = "mine"
+    for other in (pickle.loads(pickle.dumps(A)), copy.deepcopy(A), copy.copy(A)):
+        assert_agrees(other, theirs)
+        assert other.label == "mine"
+    assert copy.copy(A).data is A.data is not copy.deepcopy(A).data
+
+
+def test_pickles_of_format_1_open():
+    stored = pickle.loads((Path(support.__file__).parent / "fixtures/sparse_1.pickle").read_bytes())
+    assert [type(matrix).__name__ for matrix in stored] == CLASSES
+    for matrix in stored:
+        assert downloaded(matrix).toarray().tolist() == [[1, 0, 2], [0, 3, 0]]
+    with pytest.raises(ValueError, match="upgrade gpuarr"):
+        _pickles.rebuild(2)
