@@ -72,6 +72,24 @@ def test_arrays_are_shared_as_in_scipy(either_way):
     assert values.tolist() == [40, 40, 60]
 
 
+def test_results_stay_on_the_host_until_their_arrays_are_wanted(by_scipy):
+    A = sparse.csr_array(SQUARE)
+    B = (A + A)[:, :] * 0.5
+    B[0, 0] = SQUARE[0, 0] + 1
+    B *= 2
+    assert type(vars(B)["data"]) is np.ndarray
+    assert_same(B @ ga.ones(6), 2 * SQUARE.sum(1) + 2 * np.eye(6)[0])
+    for share in ("B.T", "B.tocoo(copy=False)", "type(B)(B)", "copy.copy(B)", "B.reshape(6, 6)"):
+        B = A * 1
+        other = eval(share, {"B": B, "copy": copy})
+        B *= 2
+        assert other.sum() == 2 * SQUARE.sum()
+    B = A * 1
+    kept = in_library("kept = B.data", B=B)["kept"]
+    B.data[0] = 77
+    assert kept[0] == 77
+
+
 def test_mixing_with_scipys_matrices_and_numpys_arrays(either_way):
     theirs, lists = scipy.sparse.csr_array(SQUARE), scipy.sparse.lil_array(SQUARE)
     ours = sparse.csr_array(theirs)

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import scipy.sparse
-from sparse_oracle import CLASSES, check, dense, untidy, uploaded
+from sparse_oracle import CLASSES, assert_agrees, check, dense, untidy, uploaded
 from support import assert_close, assert_same, counted
 
 import gpuarr as ga
-from gpuarr.scipy import sparse
+from gpuarr.scipy import _serving, sparse
 from gpuarr.scipy.sparse._tiles import SHORT_ROW, TILE
 
 pytestmark = [pytest.mark.usefixtures("composed"), pytest.mark.on_device]
@@ -116,12 +116,27 @@ def test_a_replay_sees_new_values_and_refuses_new_indices(name):
     theirs = untidy(name)
     A, x = uploaded(theirs), dense(6, density=1)
     assert_same(A @ ga.asarray(x), theirs @ x)
-    graph = ga.capture(lambda x: A @ x, ga.asarray(x))
+    graph = ga.capture(lambda x: A @ x + (A * 2) @ x - A @ x, ga.asarray(x))
     A.data *= 2
-    assert_same(graph(ga.asarray(x + 1)), 2 * theirs @ (x + 1))
+    assert_same(graph(ga.asarray(x + 1)), 4 * theirs @ (x + 1))
     A.indices[0] = 0
     with pytest.raises(ValueError, match="have changed"):
         graph(ga.asarray(x)).get()
+
+
+@pytest.mark.parametrize("name", ["csr_array", "csc_matrix", "coo_array", "dia_array"])
+def test_a_capture_of_a_matrix_that_has_no_tiles(name, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(_serving, "is_for_scipy", lambda device, size: True)
+        A, theirs, X = uploaded(untidy(name)) * 2, untidy(name) * 2, dense((6, 2))
+        assert (A @ ga.ones(6)).shape == (7,)
+    graph = ga.capture(lambda X: (A @ X, A.T @ (A @ X[:, 0])), ga.asarray(X))
+    for factor in (1, 3):
+        A *= factor
+        theirs *= factor
+        assert_agrees(
+            graph(ga.asarray(X + 1)), (theirs @ (X + 1), theirs.T @ (theirs @ (X + 1)[:, 0]))
+        )
 
 
 @pytest.mark.real_gpu

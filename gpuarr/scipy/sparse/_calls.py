@@ -19,17 +19,20 @@ from gpuarr._core import HostOnlyError, ndarray
 from gpuarr._exchange._routing import takes
 from gpuarr._exchange._transfers import report_download
 from gpuarr._runtime._devices import Device, default_device
+from gpuarr._runtime._recording import state
 from gpuarr.scipy import _serving
+from gpuarr.scipy.sparse._fresh import APART
 from gpuarr.scipy.sparse._lending import is_library
 from gpuarr.scipy.sparse._storage import (
     FIELDS,
     Matrix,
     arrays_of,
     is_resident,
+    settle,
     upload_rest,
     warn_of_download,
 )
-from gpuarr.scipy.sparse._visits import Visit, may_hold_operands
+from gpuarr.scipy.sparse._visits import PLAIN, Visit, may_hold_operands
 
 Size = Callable[..., int]
 
@@ -41,14 +44,17 @@ class HostIsQuickerError(Exception):
 class _Operands:
     """The arrays of a call, those of its matrices too."""
 
-    def __init__(self, by_library: bool) -> None:
-        self.by_library = by_library
+    def __init__(self, by_library: bool, is_apart: bool) -> None:
+        self.by_library, self.is_apart = by_library, is_apart
+        self.fresh: list[Matrix] = []
         self.device_arrays: list[ndarray] = []
         self.size = 0
         self.is_host_only = False
 
     def add(self, values: Iterable[Any]) -> None:
         for value in values:
+            if type(value) in PLAIN:
+                continue
             if isinstance(value, ndarray):
                 self.device_arrays.append(value)
                 self.size = max(self.size, value.size)
@@ -63,11 +69,26 @@ class _Operands:
                 self.size = max(self.size, value.data.size if value.format in FIELDS else value.nnz)
 
     def _add_matrix(self, matrix: Matrix) -> None:
-        if not is_resident(matrix):
+        self.is_apart &= len(matrix._shape) == 2
+        if matrix._fresh_for is not None:
+            self.fresh.append(matrix)
+        elif not is_resident(matrix):
             if not self.by_library:
                 upload_rest(matrix)
             self.is_host_only |= not is_resident(matrix)
-        self.add(arrays_of(matrix))
+        for array in arrays_of(matrix):
+            self.size = max(self.size, array.size)
+            if isinstance(array, ndarray):
+                self.device_arrays.append(array)
+
+    def device(self) -> Device:
+        found = device_of(*self.device_arrays)
+        return found or (self.fresh and self.fresh[0]._fresh_for) or default_device()
+
+    def settle(self) -> None:
+        while self.fresh:
+            settle(self.fresh[-1])
+            self.device_arrays += arrays_of(self.fresh.pop())
 
 
 def delivered(result: Any, by_library: bool, out: object = None) -> Any:
@@ -95,15 +116,18 @@ class Call:
         checks: bool = True,
     ) -> None:
         self._theirs, self._ours, self._size, self._checks = theirs, ours, size, checks
+        self._is_apart = theirs.__name__ in APART
 
     def make(self, args: tuple[Any, ...], kwargs: dict[str, Any], by_library: bool) -> Any:
-        operands = _Operands(by_library)
+        operands = _Operands(by_library, self._is_apart)
         operands.add((*args, *kwargs.values()))
-        device = device_of(*operands.device_arrays) or default_device()
+        device = operands.device()
         size = max(operands.size, _serving._size(self._size, args, kwargs))
+        is_for_scipy = _serving.is_for_scipy(device, size) and not self._is_captured()
+        if not (is_for_scipy and operands.is_apart):
+            operands.settle()
         # A library's NumPy arrays must stay the matrix's own.
-        is_librarys = by_library and not operands.device_arrays
-        if not is_librarys and not _serving.is_for_scipy(device, size):
+        if not is_for_scipy and (operands.device_arrays or not by_library):
             try:
                 _serving.require_supported(not operands.is_host_only)
                 result = self._on_device(device, args, kwargs)
@@ -115,7 +139,12 @@ class Call:
                     report_download(array)
                 moved = sum(array.size for array in operands.device_arrays)
                 warn_of_download(f"SciPy's sparse {self._theirs.__name__}", moved, device)
-        return Visit(device, by_library, self._checks).run(self._theirs, args, kwargs)
+        visit = Visit(device, by_library, self._checks, is_for_scipy and operands.is_apart)
+        return visit.run(self._theirs, args, kwargs)
+
+    def _is_captured(self) -> bool:
+        """Then even the CPU device needs the device version."""
+        return state.recorder is not None and self._ours is not None
 
     def _on_device(self, device: Device, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._ours is None:

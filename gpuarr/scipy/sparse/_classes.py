@@ -39,6 +39,7 @@ from gpuarr.scipy.sparse._storage import (
     classes,
     counterparts,
     is_resident,
+    settle,
     to_scipy,
 )
 
@@ -168,6 +169,7 @@ def _property(name: str, theirs: property, ours: Any) -> property:
     call = Call(theirs.fget, ours)
 
     def get(self: Matrix) -> Any:
+        settle(self)
         if name == "T" and self._format != "dia" and len(self._shape) == 2 and is_resident(self):
             return _converting.transpose(self)  # it only shares the arrays, whatever their size
         return call.make((self,), {}, is_library_asking(sys._getframe(1)))

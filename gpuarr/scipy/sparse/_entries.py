@@ -97,6 +97,17 @@ def entries_of(matrix: Matrix) -> Entries:
     return Entries(shape, first, owners, values)
 
 
+def padded_entries(matrix: Matrix) -> Entries:
+    """With no wait. What a DIA matrix stores outside its shape is in a row after the last."""
+    if matrix._format != "dia":
+        return entries_of(matrix)
+    (height, width), (data, offsets) = plane_of(matrix), arrays_of(matrix)
+    columns = _core.broadcast_to(numbers(data.shape[1]), data.shape)
+    rows = columns - offsets[:, None]
+    rows = _core.where((rows >= 0) & (rows < height) & (columns < width), rows, height)
+    return Entries((height + 1, width), rows.ravel(), columns.ravel(), data.ravel())
+
+
 def order_of(matrix: Matrix) -> Pattern:
     """Its pattern, which then tells whether the entries are sorted, and free of duplicates."""
     pattern = pattern_of(matrix)

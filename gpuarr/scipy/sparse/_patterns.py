@@ -10,7 +10,7 @@ import numpy as np
 from gpuarr._compose._operands import device_of
 from gpuarr._core import ndarray
 from gpuarr._joining._concatenating import stack
-from gpuarr._runtime._recording import state
+from gpuarr._runtime._recording import refuse_in_capture, state
 from gpuarr.scipy import _serving
 from gpuarr.scipy.sparse._storage import Matrix, arrays_of
 
@@ -42,32 +42,35 @@ class Known:
 
     __slots__ = ("copy", "is_on_host", "pattern", "stamp")
 
-    def __init__(self, stamp: object, pattern: Pattern, is_on_host: bool) -> None:
+    def __init__(self, stamp: list[object], pattern: Pattern, is_on_host: bool) -> None:
         self.stamp, self.pattern = stamp, pattern
         self.is_on_host = is_on_host  # whether SciPy made the last call
         self.copy: Any = None  # for SciPy to make products with
 
 
-def stamp_of(matrix: Matrix) -> object:
-    """It changes when the index arrays do. None if that can happen unseen."""
+def stamp_of(matrix: Matrix) -> list[object]:
+    """It changes when the index arrays do. It has a None if that can happen unseen."""
     values, *indices = arrays_of(matrix)
-    stamp = [matrix._shape, values.shape]
+    stamp: list[object] = [matrix._shape, values.shape]
     for array in indices:
         version = type(array) is ndarray and array._version
-        if not version:
-            return None
-        stamp += (version, array._changes)
+        stamp.append((version, array._changes) if version else None)
     return stamp
 
 
 def known(matrix: Matrix) -> Known | None:
     last: Known | None = matrix._known
-    return last if last is not None and last.stamp == stamp_of(matrix) else None
+    if last is None:
+        return None
+    stamp = stamp_of(matrix)
+    if None not in stamp:
+        return last if last.stamp == stamp else None
+    # A graph hides writes to the arrays that it reads. So each replay checks what it relies on.
+    return last if state.recorder is not None and last.stamp[:2] == stamp[:2] else None
 
 
 def remember(matrix: Matrix, pattern: Pattern, is_on_host: bool = False) -> Matrix:
-    stamp = stamp_of(matrix)
-    matrix.__dict__["_known"] = None if stamp is None else Known(stamp, pattern, is_on_host)
+    matrix.__dict__["_known"] = Known(stamp_of(matrix), pattern, is_on_host)
     return matrix
 
 
@@ -146,7 +149,8 @@ def pattern_of(matrix: Matrix) -> Pattern:
     values, *indices = arrays_of(matrix)
     device = device_of(values, *indices)
     assert device is not None
-    if state.recorder is None and _serving.is_for_scipy(device, max(x.size for x in indices)):
+    refuse_in_capture("check the indices of a sparse matrix: make one product with it beforehand")
+    if _serving.is_for_scipy(device, max(x.size for x in indices)):
         indices = [array.get() for array in indices]
     pattern = check(matrix, (values, *indices))
     remember(matrix, pattern)

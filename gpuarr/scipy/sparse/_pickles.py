@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from gpuarr.scipy.sparse._storage import FIELDS, Matrix, blank
+from gpuarr.scipy.sparse._storage import FIELDS, Matrix, blank, settle
 
 _FORMAT = 1
 
@@ -25,6 +25,7 @@ def rebuild(version: int, *fields: Any) -> Matrix:
 
 def reduce(matrix: Matrix) -> tuple[Any, ...]:
     """The other attributes, such as a program's own, are the state."""
+    settle(matrix)
     held, names = vars(matrix), FIELDS[matrix._format]
     rest = {name: x for name, x in held.items() if name not in _LEFT_OUT and name not in names}
     return rebuild, (_FORMAT, type(matrix), matrix._shape, tuple(held[x] for x in names)), rest

@@ -12,7 +12,8 @@ from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._joining._concatenating import concatenate
 from gpuarr._runtime._memory import count_fallback
-from gpuarr._runtime._recording import state
+from gpuarr._runtime._recording import check_later, state
+from gpuarr._scans._cumulative import scan
 from gpuarr.scipy import _serving
 from gpuarr.scipy._serving import require_supported, require_valid
 from gpuarr.scipy.sparse import _runs
@@ -23,8 +24,10 @@ from gpuarr.scipy.sparse._entries import (
     diagonal_entries,
     entries_of,
     indices_of,
+    padded_entries,
     plane_of,
 )
+from gpuarr.scipy.sparse._fresh import fresh_twin
 from gpuarr.scipy.sparse._operands import (
     as_dense_result,
     is_scalar,
@@ -35,7 +38,7 @@ from gpuarr.scipy.sparse._operands import (
 from gpuarr.scipy.sparse._patterns import Pattern, known, pattern_of
 from gpuarr.scipy.sparse._runs import at, wide
 from gpuarr.scipy.sparse._storage import Matrix, arrays_of, is_resident, to_scipy
-from gpuarr.scipy.sparse._tiles import Tiles
+from gpuarr.scipy.sparse._tiles import CHANGED, Tiles
 
 # A product of sparse matrices takes its rows in batches of about so many terms.
 BATCH_TERMS = 2**26
@@ -45,16 +48,18 @@ _WRAPPING = np.dtype(np.uint64)  # every integer product is the low bits of this
 
 def _by_scipy(matrix: Matrix, dense: Any) -> Any:
     """SciPy's product. It keeps a copy of the matrix, as an alias would have to be checked anew."""
+    count_fallback()
+    if matrix._fresh_for is not None:
+        return fresh_twin(matrix) @ dense
     pattern_of(matrix)
     last, data = matrix._known, matrix.__dict__["data"]
     stamp = data._version, data._changes
-    if last is not None and last.copy and last.copy[0] is data and last.copy[1] == stamp:
+    if last.copy and last.copy[0] is data and last.copy[1] == stamp:
         theirs = last.copy[2]
     else:
         theirs = to_scipy(matrix, ndarray.get)
-        if last is not None and stamp[0]:
+        if stamp[0]:
             last.copy = data, stamp, theirs
-    count_fallback()
     return theirs @ dense
 
 
@@ -63,10 +68,8 @@ def _by_kernels(matrix: Matrix, pattern: Pattern, dense: ndarray) -> ndarray:
     dtype = data.dtype if data.dtype == dense.dtype else promoted(data.dtype, dense.dtype)
     if pattern.count == 0 or dense.size == 0:
         return _core.full((matrix._shape[0], *dense.shape[1:]), 0, dtype, "C", data.device)
-    tiles = pattern.tiles or Tiles(matrix)
-    if state.recorder is None:
-        pattern.tiles = tiles
-    else:
+    tiles = pattern.tiles = pattern.tiles or Tiles(matrix)
+    if state.recorder is not None:
         tiles.guard_replays(matrix)
     working = dtype if dtype.kind in "fc" else _WRAPPING
     if dense.dtype != working:
@@ -79,7 +82,36 @@ def _fits(matrix: Matrix, dense: Any) -> bool:
     return 0 < dense.ndim <= 2 == len(matrix._shape) and dense.shape[0] == matrix._shape[1]
 
 
+def _check_in_replays(matrix: Matrix, entries: Entries) -> None:
+    (height, width), rows, columns, values = entries
+    is_bad = ((rows < 0) | (rows >= height) | (columns < 0)).any()
+    if matrix._format != "dia":
+        is_bad = is_bad | (columns >= width).any()
+    if matrix._format in ("csr", "csc"):
+        bounds = matrix.indptr
+        is_bad = is_bad | (bounds[1:] < bounds[:-1]).any()
+        is_bad = is_bad | (bounds[0] != 0) | (bounds[-1] != values.size)
+    check_later(is_bad, ValueError, CHANGED)
+
+
+def _without_reading(matrix: Matrix, dense: ndarray) -> ndarray:
+    """For a capture, in which no tiles can be made."""
+    height, dtype = plane_of(matrix)[0], promoted(matrix.dtype, dense.dtype)
+    if pattern_of(matrix).count == 0 or dense.size == 0:
+        return _runs.zeros((height, *dense.shape[1:]), dtype)
+    entries = padded_entries(matrix)
+    _check_in_replays(matrix, entries)
+    entries = entries if matrix._format == "csr" else entries.by_rows()
+    bounds = _runs.bounds_of(entries.rows, height)
+    terms = entries.values.astype(dtype) * dense.take(entries.columns, 0, mode="clip").T
+    sums = scan("add", terms, terms.ndim - 1, starts=_runs.starts_of(entries.rows))
+    ends = sums.take(bounds[1:] - 1, -1, mode="clip")
+    return _core.where(bounds[1:] > bounds[:-1], ends, dtype.type(0)).T.copy()
+
+
 def times_dense(matrix: Matrix, dense: ndarray) -> ndarray:
+    if state.recorder is not None and pattern_of(matrix).tiles is None:
+        return _without_reading(matrix, dense)
     if dense.device.kind == "cpu":
         return _core.asarray(_by_scipy(matrix, dense.get()), device=dense.device)
     return _by_kernels(matrix, pattern_of(matrix), dense)
@@ -91,17 +123,19 @@ def quick_product(matrix: Matrix, dense: Any, by_library: bool) -> Any:
     if not (is_ours or type(dense) is np.ndarray) or not _fits(matrix, dense):
         return None
     last, data = known(matrix), matrix.__dict__["data"]
-    if type(data) is not ndarray or (is_ours and dense.device is not data.device):
+    device = data.device if type(data) is ndarray else matrix._fresh_for
+    if device is None or (is_ours and dense.device is not device):
         return None
     if is_ours and not by_library and last is not None and last.pattern.tiles is not None:
         return _by_kernels(matrix, last.pattern, dense)
     size = max(data.size, dense.size, matrix._shape[0] * dense.size // max(len(dense), 1))
-    if dense.dtype.char in "gGO" or (last is None and not is_resident(matrix)):
+    is_ready = last or matrix._fresh_for or (is_resident(matrix) and not by_library)
+    if not is_ready or state.recorder is not None or dense.dtype.char in "gGO":
         return None
-    if not _serving.is_for_scipy(data.device, size) or (by_library and last is None):
+    if not _serving.is_for_scipy(device, size):
         return None
     result = _by_scipy(matrix, dense.get() if is_ours else dense)
-    return result if by_library else _core.asarray(result, device=data.device)
+    return result if by_library else _core.asarray(result, device=device)
 
 
 def _terms(left: Entries, right: Matrix, dtype: np.dtype[Any]) -> Entries:

@@ -3,6 +3,9 @@
 A matrix has the attributes of SciPy's, under the same names. Its arrays are device arrays, except
 those that a library has given it: these stay NumPy's until other code uses the matrix, since the
 library may still write to them. So do those of a dtype that no device holds.
+
+A result that SciPy has computed is *fresh*: its arrays are NumPy's, valid, and held by nothing
+else. They are uploaded only when somebody asks for one, or could come to share it.
 """
 
 from __future__ import annotations
@@ -41,6 +44,7 @@ class Matrix:
     _format: str
     _shape: tuple[int, ...]
     _known: Any = None  # see _patterns.py
+    _fresh_for: Device | None = None  # the device of a fresh matrix
     _takes_device_arrays = True  # so their operators leave the work to ours
 
     if TYPE_CHECKING:  # the rest comes from SciPy's class
@@ -74,10 +78,17 @@ def is_resident(matrix: Matrix) -> bool:
     return set(map(type, arrays_of(matrix))) == {ndarray}
 
 
-def upload_rest(matrix: Matrix, device: Device | None = None) -> None:
-    held, device = matrix.__dict__, home_of(matrix) or device
+def upload_rest(matrix: Matrix) -> None:
+    held, device = matrix.__dict__, matrix._fresh_for or home_of(matrix)
     for name in held.keys() & FIELDS[matrix._format]:
         held[name] = mapped(lambda array: take_back(array, device), held[name])
+    held.pop("_fresh_for", None)
+
+
+def settle(matrix: Matrix) -> None:
+    """It is no longer fresh after this."""
+    if matrix._fresh_for is not None:
+        upload_rest(matrix)
 
 
 def store(matrix: Matrix, name: str, field: Any, device: Device | None, uploads: bool) -> None:
@@ -119,6 +130,7 @@ class Field:
         return self.read(matrix, is_library_asking(sys._getframe(1)))
 
     def read(self, matrix: Matrix, by_library: bool) -> Any:
+        settle(matrix)
         field = matrix.__dict__[self._name]
         if by_library:
             return mapped(for_library, field)
@@ -127,6 +139,7 @@ class Field:
         return matrix.__dict__[self._name]
 
     def __set__(self, matrix: Matrix, value: Any) -> None:
+        settle(matrix)
         field = tuple(map(_as_array, value)) if self._name == "coords" else _as_array(value)
         store(matrix, self._name, field, home_of(matrix), not is_library_asking(sys._getframe(1)))
 
@@ -141,7 +154,7 @@ class Coordinate:
         if matrix is None:
             return self
         by_library = is_library_asking(sys._getframe(1))
-        if not by_library:
+        if not by_library or matrix._fresh_for:
             upload_rest(matrix)
         coords = matrix.__dict__["coords"]
         if len(coords) < -self._axis:
@@ -152,6 +165,7 @@ class Coordinate:
         return for_library(array) if by_library else array
 
     def __set__(self, matrix: Matrix, value: Any) -> None:
+        settle(matrix)
         coords = list(matrix.__dict__["coords"])
         if len(coords) < -self._axis:
             raise ValueError("cannot set row attribute of a 1-dimensional sparse array")
@@ -181,5 +195,8 @@ def to_scipy(matrix: Matrix, convert: Callable[[ndarray], Any]) -> Any:
     held.update(matrix.__dict__)
     held.pop("_known", None)
     for name in FIELDS[matrix._format]:
-        held[name] = mapped(lambda x: convert(x) if isinstance(x, ndarray) else x, held[name])
+        if isinstance(field := held[name], ndarray):
+            held[name] = convert(field)
+        elif name == "coords":
+            held[name] = tuple(convert(x) if isinstance(x, ndarray) else x for x in field)
     return theirs

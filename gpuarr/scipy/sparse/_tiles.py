@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import weakref
 from typing import Any
 
@@ -25,7 +26,7 @@ SHORT_ROW = 64  # no row is cut within so many entries of its start
 
 _WARP = 32
 _ODD = 0x5851F42D4C957F2D
-_CHANGED = "the indices of a sparse matrix have changed since the function was captured"
+CHANGED = "the indices of a sparse matrix have changed since the function was captured"
 
 
 def _by_rows(matrix: Matrix) -> tuple[ndarray, ndarray, ndarray | None]:
@@ -62,7 +63,7 @@ class Tiles:
         self._cut(bounds)
         self._vector_numbers = (self._count, THREADS, 0, len(self._constants), *self._constants)
         self._values: tuple[Any, object, ndarray] | None = None
-        self._capture: Any = None
+        self._checked: weakref.WeakKeyDictionary[Any, list[Any]] = weakref.WeakKeyDictionary()
         self._checksum = _checksum(matrix)
         arrays = (
             self._columns,
@@ -107,9 +108,11 @@ class Tiles:
 
     def guard_replays(self, matrix: Matrix) -> None:
         """A replay would go on with these tiles after an edit of the indices, so make it raise."""
-        if self._capture is None or self._capture() is not state.recorder:
-            self._capture = weakref.ref(state.recorder)
-            check_later(_checksum(matrix) != self._checksum, ValueError, _CHANGED)
+        indices = arrays_of(matrix)[1:]
+        checked = self._checked.setdefault(state.recorder, [])
+        if not any(all(map(operator.is_, indices, earlier)) for earlier in checked):
+            checked.append(indices)
+            check_later(_checksum(matrix) != self._checksum, ValueError, CHANGED)
 
     def times(self, values: ndarray, dense: ndarray) -> ndarray:
         """Both have one dtype that the kernels take. Neither the matrix nor `dense` is empty."""

@@ -7,6 +7,7 @@ from types import GeneratorType
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from gpuarr import _core
 from gpuarr._core import ndarray
@@ -14,6 +15,7 @@ from gpuarr._exchange._fallback import fits_device
 from gpuarr._runtime._devices import Device
 from gpuarr._runtime._memory import count_fallback
 from gpuarr.scipy.sparse import _patterns
+from gpuarr.scipy.sparse._fresh import as_fresh, fresh_twin, may_be_fresh
 from gpuarr.scipy.sparse._host_formats import as_ours
 from gpuarr.scipy.sparse._lending import lend, take_back
 from gpuarr.scipy.sparse._storage import (
@@ -26,6 +28,9 @@ from gpuarr.scipy.sparse._storage import (
     to_scipy,
 )
 
+# Arguments of these types need no look.
+PLAIN = frozenset((int, float, bool, str, slice, type(None)))
+
 
 def may_hold_operands(value: object) -> bool:
     """A long list that starts with a number is data, and is not worth searching."""
@@ -37,19 +42,24 @@ def may_hold_operands(value: object) -> bool:
 
 
 class Visit:
-    def __init__(self, device: Device, by_library: bool, checks: bool) -> None:
+    def __init__(self, device: Device, by_library: bool, checks: bool, is_apart: bool) -> None:
+        self._leaves_fresh = is_apart and not by_library
         self._device, self._by_library, self._checks = device, by_library, checks
         # By the id of each matrix: itself, SciPy's, the first attributes of that, and whether its
         # indices are known to be good.
         self._guests: dict[int, tuple[Matrix, Any, dict[str, Any], bool]] = {}
         self._only_reads = False  # its dense arguments, as an operator does
-        self._given: dict[int, Any] = {}  # each argument, by the id of what stands for it
+        self._given: dict[
+            int, tuple[Any, Any]
+        ] = {}  # each argument and its stand-in, by the latter's id
 
     def _twin(self, matrix: Matrix) -> Any:
+        if matrix._fresh_for is not None:
+            return fresh_twin(matrix)
         if id(matrix) not in self._guests:
             is_good = _patterns.known(matrix) is not None
             # A library that holds the index arrays answers for them, as with SciPy's matrices.
-            is_held = self._by_library and _patterns.stamp_of(matrix) is None
+            is_held = self._by_library and None in _patterns.stamp_of(matrix)
             twin = to_scipy(matrix, lend)
             if self._checks and not is_good and not is_held:
                 is_good = bool(_patterns.check(twin, arrays_of(twin)))
@@ -57,6 +67,8 @@ class Visit:
         return self._guests[id(matrix)][1]
 
     def _for_scipy(self, value: Any) -> Any:
+        if type(value) in PLAIN:
+            return value
         if isinstance(value, Matrix):
             host = self._twin(value)
         elif isinstance(value, ndarray):
@@ -66,21 +78,24 @@ class Visit:
             return type(value)(map(self._for_scipy, value))
         else:
             host = value
-        self._given[id(host)] = value
+            self._leaves_fresh &= not issparse(value)  # its indices have not been checked
+        self._given[id(host)] = value, host
         return host
 
     def _bring_back(self, value: Any) -> Any:
         if type(value) in counterparts and id(value) not in self._given:
+            if self._leaves_fresh and may_be_fresh(value):
+                return as_fresh(value, self._device)
             return from_scipy(value, self._device, not self._by_library)
         if type(value) is tuple:
             return tuple(map(self._bring_back, value))
         if type(value) is GeneratorType:
-            return map(Visit(self._device, self._by_library, False)._bring_back, value)
+            return map(Visit(self._device, self._by_library, False, False)._bring_back, value)
         if isinstance(value, np.generic):
             is_kept = self._by_library or not fits_device(value)
             return value if is_kept else _core.adopt_scalar(value, self._device)
         if id(value) in self._given:
-            return self._given[id(value)]
+            return self._given[id(value)][0]
         return value if self._by_library else as_ours(take_back(value, self._device))
 
     def _write_back(self) -> list[tuple[Matrix, _patterns.Pattern]]:
