@@ -309,6 +309,9 @@ class Reach:
             # Replays take their draws from a bit generator, so only which one it is can go stale.
             place = self.attribute(vars(value), "_source")
             place.name, place.is_writable = "a generator's seed", True
+        if hasattr(kind, "_prepare_for_capture"):  # a sparse matrix, which names what it reads
+            for field in value._prepare_for_capture():
+                self._follow_name(self.attribute(vars(value), field), _WHOLE)
         if package_of(kind.__module__) != "gpuarr":
             names = self._watch_field(value, "__dict__").before
             if isinstance(names, dict):

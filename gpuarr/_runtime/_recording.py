@@ -20,9 +20,6 @@ if TYPE_CHECKING:
 # Gives a replay's numbers, and a function that takes them back if it does not start.
 Supply: TypeAlias = Callable[[], tuple[Sequence[Any], Callable[[], None]]]
 
-# Each is called before a capture starts, for work that cannot be done within one.
-preparations: list[Callable[[], None]] = []
-
 # Parameters travel together, this many in one upload.
 _TABLE_WORDS = 64
 
@@ -31,8 +28,6 @@ class Recorder:
     """What a graph needs besides its tasks: parameters, downloads, and checks of values."""
 
     def __init__(self, device: Device, floats: Floats) -> None:
-        for prepare in preparations:
-            prepare()
         self.device = device
         self.floats = floats
         self.tasks = _core.Recording(device)

@@ -110,26 +110,25 @@ def test_a_repeated_product_is_one_launch_and_no_wait(name):
     assert (growth["launches"], growth["bytes_downloaded"], len(results)) == (3, 0, 3)
 
 
-@pytest.mark.gpu
 @pytest.mark.parametrize("name", ["csr_array", "csc_array"])
 def test_a_replay_sees_new_values_and_refuses_new_indices(name):
     theirs = untidy(name)
     A, x = uploaded(theirs), dense(6, density=1)
-    assert_same(A @ ga.asarray(x), theirs @ x)
     graph = ga.capture(lambda x: A @ x + (A * 2) @ x - A @ x, ga.asarray(x))
     A.data *= 2
     assert_same(graph(ga.asarray(x + 1)), 4 * theirs @ (x + 1))
-    A.indices[0] = 0
+    A.data = A.data * 2
+    assert_same(graph(ga.asarray(x)), 8 * theirs @ x)
+    A.indices[0] = -1
     with pytest.raises(ValueError, match="have changed"):
         graph(ga.asarray(x)).get()
 
 
 @pytest.mark.parametrize("name", ["csr_array", "csc_matrix", "coo_array", "dia_array"])
-def test_a_capture_of_a_matrix_that_has_no_tiles(name, monkeypatch):
+def test_a_capture_of_a_matrix_that_was_never_used(name, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(_serving, "is_for_scipy", lambda device, size: True)
         A, theirs, X = uploaded(untidy(name)) * 2, untidy(name) * 2, dense((6, 2))
-        assert (A @ ga.ones(6)).shape == (7,)
     graph = ga.capture(lambda X: (A @ X, A.T @ (A @ X[:, 0])), ga.asarray(X))
     for factor in (1, 3):
         A *= factor

@@ -243,6 +243,7 @@ def _subclass(theirs: Any) -> Any:
         __init__=_initializer(theirs),
         __reduce__=_pickles.reduce,
         __setstate__=_pickles.set_state,
+        _prepare_for_capture=_products.prepare_for_capture,
         _scipy_class=theirs,
         _is_array=is_array,
         dtype=property(lambda matrix: matrix.__dict__["data"].dtype, _set_dtype),

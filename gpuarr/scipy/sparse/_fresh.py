@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import weakref
 from typing import Any
 
 from gpuarr._runtime._devices import Device
-from gpuarr._runtime._recording import preparations
-from gpuarr.scipy.sparse._patterns import pattern_of
-from gpuarr.scipy.sparse._storage import Matrix, counterparts, settle
+from gpuarr.scipy.sparse._storage import Matrix, counterparts
 
 # Calls whose results share no array with a matrix of two axes, unless they are that matrix.
 APART = frozenset(
@@ -18,8 +15,6 @@ APART = frozenset(
     getrow max maximum mean min minimum multiply nonzero power sort_indices sum sum_duplicates
     toarray tocsc tocsr todense trace""".split()
 )
-
-_alive: weakref.WeakValueDictionary[int, Matrix] = weakref.WeakValueDictionary()
 
 
 def may_be_fresh(theirs: Any) -> bool:
@@ -32,7 +27,6 @@ def may_be_fresh(theirs: Any) -> bool:
 def as_fresh(theirs: Any, device: Device) -> Matrix:
     matrix: Matrix = object.__new__(counterparts[type(theirs)])
     matrix.__dict__.update(theirs.__dict__, _fresh_for=device)
-    _alive[id(matrix)] = matrix
     return matrix
 
 
@@ -41,15 +35,3 @@ def fresh_twin(matrix: Matrix) -> Any:
     theirs = object.__new__(matrix._scipy_class)
     theirs.__dict__ = matrix.__dict__
     return theirs
-
-
-def _settle_all() -> None:
-    """An upload within a capture would give a matrix arrays that only replays fill."""
-    for matrix in list(_alive.values()):
-        if matrix._fresh_for is not None:
-            settle(matrix)
-            pattern_of(matrix)
-    _alive.clear()
-
-
-preparations.append(_settle_all)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from typing import Any
 
@@ -37,7 +38,14 @@ from gpuarr.scipy.sparse._operands import (
 )
 from gpuarr.scipy.sparse._patterns import Pattern, known, pattern_of
 from gpuarr.scipy.sparse._runs import at, wide
-from gpuarr.scipy.sparse._storage import Matrix, arrays_of, is_resident, to_scipy
+from gpuarr.scipy.sparse._storage import (
+    FIELDS,
+    Matrix,
+    arrays_of,
+    is_resident,
+    to_scipy,
+    upload_rest,
+)
 from gpuarr.scipy.sparse._tiles import CHANGED, Tiles
 
 # A product of sparse matrices takes its rows in batches of about so many terms.
@@ -115,6 +123,17 @@ def times_dense(matrix: Matrix, dense: ndarray) -> ndarray:
     if dense.device.kind == "cpu":
         return _core.asarray(_by_scipy(matrix, dense.get()), device=dense.device)
     return _by_kernels(matrix, pattern_of(matrix), dense)
+
+
+def prepare_for_capture(matrix: Matrix) -> tuple[str, ...]:
+    """Does what a capture cannot, and names the attributes that its replays depend on."""
+    upload_rest(matrix)
+    if is_resident(matrix) and state.recorder is None:
+        with contextlib.suppress(ValueError), matrix.data.device:  # the function may not use it
+            pattern = pattern_of(matrix)
+            if matrix.data.device.kind != "cpu" and len(matrix._shape) == 2 and pattern.count:
+                pattern.tiles = pattern.tiles or Tiles(matrix)
+    return (*FIELDS[matrix._format], "_shape")
 
 
 def quick_product(matrix: Matrix, dense: Any, by_library: bool) -> Any:

@@ -20,6 +20,7 @@ from gpuarr._core import ndarray
 from gpuarr._exchange._fallback import LARGE
 from gpuarr._exchange._transfers import report_download
 from gpuarr._runtime._devices import Device
+from gpuarr._runtime._recording import refuse_in_capture, state
 from gpuarr._runtime._warnings import HostFallbackWarning, warn
 from gpuarr.scipy.sparse._lending import is_library_asking, lend, take_back
 
@@ -80,6 +81,8 @@ def is_resident(matrix: Matrix) -> bool:
 
 def upload_rest(matrix: Matrix) -> None:
     held, device = matrix.__dict__, matrix._fresh_for or home_of(matrix)
+    if state.recorder is not None and not is_resident(matrix):  # only replays would fill them
+        refuse_in_capture("upload a sparse matrix's arrays: read its `data` beforehand")
     for name in held.keys() & FIELDS[matrix._format]:
         held[name] = mapped(lambda array: take_back(array, device), held[name])
     held.pop("_fresh_for", None)
