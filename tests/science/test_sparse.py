@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from sparse_oracle import CLASSES, check, dense, untidy
+from sparse_oracle import general_kernels as general_kernels
 from support import counted
 
 from gpuarr.scipy import sparse
@@ -32,7 +33,8 @@ CONVERSIONS = """
 """
 
 ARITHMETIC = """
-    A + B; A - B; A - A; A + A.T; A + 0; 0 - A; A + 1; -A; abs(A); A * 3; 2.5 * A; A / 4
+    A + B; A - B; A - A; A + A.T; A + 0; 0 - A; A + 1; -A; abs(A); A * 3; 2.5 * A;
+    D.max() * A; A * D.max(); A / xp.asarray(2); D / A; A / 4
     A.multiply(B); A.multiply(D); A.multiply(D[0]); A.multiply(D[:, :1]); A.multiply(D[:1, :1])
     A.multiply(D.T); A.maximum(B); A.minimum(B); A.maximum(0); A.maximum(2); A.minimum(D)
     A + D; D + A; A - D[0]; D - A; A / (abs(D) * 0 + 2); A.power(2); A.power(0); round(A * 1.5)
@@ -196,6 +198,7 @@ def test_more_axes_are_left_to_scipy():
     check_all(expressions, ulps=4, on_device=False, A=A, B=B, D=dense((7, 6)))
 
 
+@pytest.mark.standin
 def test_a_product_in_batches(monkeypatch):
     monkeypatch.setattr(_products, "BATCH_TERMS", 10)
     check("A @ B", A=untidy("csr_array"), B=untidy("csr_array", (6, 9), seed=1))
@@ -214,12 +217,14 @@ def test_printing_fetches_only_the_ends():
     assert growth["fallbacks"] == 0
 
 
+@pytest.mark.standin
 def test_duplicates_and_unsorted_columns_add_up():
     columns, starts = np.array([3, 0, 3, 2, 2, 1, 2]), np.array([0, 3, 3, 7, 7])
     A = scipy.sparse.csr_array((np.array([0.0, 2, 5, 0, 4, -1, 0]), columns, starts), (4, 4))
     check_all("A.toarray(); A.T.toarray(); A.astype(bool).toarray()", A=A)
 
 
+@pytest.mark.standin
 def test_a_stored_zero_wins_the_tie_with_a_later_gap():
     values = np.array([-4.0, 0, 0, -2, -1, -7, -3, -5])
     A = scipy.sparse.csr_array((values, [0, 1, 0, 3, 0, 1, 2, 3], [0, 2, 2, 4, 8]), (4, 4))

@@ -12,6 +12,7 @@ import scipy.sparse.csgraph
 import scipy.sparse.linalg
 import support
 from sparse_oracle import CLASSES, assert_agrees, check, dense, downloaded, untidy, uploaded
+from sparse_oracle import general_kernels as general_kernels
 from support import assert_close, assert_same, counted
 
 import gpuarr as ga

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from sparse_oracle import CLASSES, assert_agrees, check, dense, untidy, uploaded
+from sparse_oracle import general_kernels as general_kernels
 from support import assert_close, assert_same, counted
 
 import gpuarr as ga
@@ -52,6 +53,7 @@ def test_widths(width):
     check_product("A @ X", A=with_lengths([4, 0, TILE, 9] + [3] * 20), X=dense((50, width)))
 
 
+@pytest.mark.standin
 @pytest.mark.parametrize("name", CLASSES)
 def test_formats_and_sides(name):
     operands = {"x": dense(6, density=1), "y": dense(7), "X": dense((6, 3)), "Y": dense((2, 7))}
@@ -110,6 +112,7 @@ def test_a_repeated_product_is_one_launch_and_no_wait(name):
     assert (growth["launches"], growth["bytes_downloaded"], len(results)) == (3, 0, 3)
 
 
+@pytest.mark.standin
 @pytest.mark.parametrize("name", ["csr_array", "csc_array"])
 def test_a_replay_sees_new_values_and_refuses_new_indices(name):
     theirs = untidy(name)

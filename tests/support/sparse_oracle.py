@@ -1,10 +1,12 @@
 """Comparing gpuarr.scipy.sparse with SciPy, by running one expression on the matrices of each."""
 
+import sys
 import warnings
 
 import numpy as np
+import pytest
 import scipy.sparse
-from support import assert_close, counted
+from support import assert_close, budgets, counted
 
 import gpuarr as ga
 from gpuarr.scipy import sparse
@@ -12,6 +14,13 @@ from gpuarr.scipy import sparse
 CLASSES = [
     f"{name}_{kind}" for name in ("csr", "csc", "coo", "dia") for kind in ("array", "matrix")
 ]
+
+
+@pytest.fixture(autouse=True)
+def general_kernels():
+    """For the files that import it. Their hundreds of expressions would each need a compile."""
+    with budgets(general_launches=sys.maxsize):
+        yield
 
 
 def dense(shape, dtype=float, seed=0, density=0.4):

@@ -30,7 +30,7 @@ class Pattern:
 
     def of_transpose(self) -> Pattern:
         """Not for DIA. Transposing twice leads back here."""
-        other = self.transposed or (self._origin and self._origin())
+        other = self.transposed or (self._origin() if self._origin else None)
         if other is None:
             other = self.transposed = Pattern(self.count)
             other._origin = weakref.ref(self)
