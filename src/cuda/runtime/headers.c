@@ -58,6 +58,7 @@
     X(prefilter, cuh)                                                                              \
     X(resampling, cuh)                                                                             \
     X(counting, cuh)                                                                               \
+    X(sparse, cuh)                                                                                 \
     X(ranks, cuh)                                                                                  \
     X(dealing, cuh)                                                                                \
     X(regions, cuh)                                                                                \
