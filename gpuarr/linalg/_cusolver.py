@@ -1,9 +1,13 @@
 """The factorisations on a GPU. _lapack.py describes the functions. Here, no `a` is empty."""
 
+from typing import Any
+
 import numpy as np
 from numpy.linalg import LinAlgError
+from numpy.typing import NDArray
 
 from gpuarr import _core, _ufuncs
+from gpuarr._compose import _templates
 from gpuarr._compose._dtypes import complex_dtype, double_dtype, real_dtype
 from gpuarr._compose._operands import cast
 from gpuarr._core import ndarray
@@ -100,12 +104,51 @@ def solve(a: ndarray, b: ndarray) -> ndarray:
     return _solve_columns(a, stack.columns(b), b) if stack.count > 0 else b.copy()
 
 
-def _row_order(pivots: ndarray) -> ndarray:
-    """The rows of one matrix, in the order that getrf's exchanges leave them."""
-    order = list(range(pivots.size))
-    for row, other in enumerate((pivots.get().ravel() - 1).tolist()):
-        order[row], order[other] = order[other], order[row]
-    return _core.asarray(np.array(order, np.int32), device=pivots.device)
+def row_order(pivots: NDArray[Any]) -> NDArray[np.int32]:
+    """The rows of each matrix, as getrf's exchanges leave them. Rows and pivots count from 0."""
+    side = pivots.shape[-1]
+    if pivots.size == side:
+        order = list(range(side))
+        for row, other in enumerate(pivots.ravel().tolist()):
+            order[row], order[other] = order[other], order[row]
+        return np.array(order, np.int32).reshape(pivots.shape)
+    orders = np.tile(np.arange(side, dtype=np.int32), (pivots.size // side, 1))
+    each = np.arange(len(orders))
+    for row, others in enumerate(pivots.reshape(-1, side).T):
+        orders[:, row], orders[each, others] = orders[each, others], orders[:, row].copy()
+    return orders.reshape(pivots.shape)
+
+
+def lu_factor(a: ndarray) -> tuple[ndarray, ndarray]:
+    """getrf's factors and its pivots, from 0, of finite matrices of any shape."""
+    stack = Stack(a)
+    is_batched = a.shape[-2] == a.shape[-1] and stack.suits_batching(_TRIANGULAR_SIDE)
+    factors = stack.columns(a)
+    pivots = stack.empty(np.int32 if is_batched else np.int64, min(a.shape[-2:]))
+    if any_failed(stack.run("getrf_batched" if is_batched else "getrf", factors, pivots)):
+        raise LinAlgError("Singular matrix")
+    return factors.mT, (pivots - 1).astype(np.int32)
+
+
+def solve_triangle(a: ndarray, b: ndarray, is_lower: bool, is_unit: bool) -> ndarray:
+    """x with a @ x = b, where one triangle of `a` counts. The stacks broadcast; b is not empty."""
+    b = _core.broadcast_to(b, (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), *b.shape[-2:]))
+    side = a.shape[-1]
+    solution = columns = Stack(b).columns(b)
+    if a.size == side * side:
+        a, columns = a.reshape(side, side), columns.reshape(columns.size // side, side)
+    else:
+        a = _core.broadcast_to(a, (*b.shape[:-2], side, side))
+    # cuBLAS can read rows for columns, so neither order needs a copy.
+    is_transposed = not a.mT._c_contiguous
+    stack = Stack(a)
+    stack.run(
+        "trsm_batched" if stack.suits_batching(_TRIANGULAR_SIDE) else "trsm",
+        columns,
+        inputs=[_templates.packed(a) if is_transposed else a.mT],
+        numbers=[is_lower != is_transposed, is_transposed, is_unit],
+    )
+    return solution.mT
 
 
 def _large_inverse(a: ndarray) -> ndarray:
@@ -116,7 +159,8 @@ def _large_inverse(a: ndarray) -> ndarray:
         unknown = _core.full(a.shape, np.nan, a.dtype, "C", a.device)
         return _solve_infinite_on_host(a, identities(a), unknown)
     inverse = lu.stack.empty(a.dtype, side, side)
-    inverse[...] = _row_order(lu.pivots)[:, None] == _core.positions(side, 0, (1,), a.device)
+    order = _core.asarray(row_order(lu.pivots.get().ravel() - 1), device=a.device)
+    inverse[...] = order[:, None] == _core.positions(side, 0, (1,), a.device)
     lu.stack.run("divide_by_lu", inverse, inputs=[lu.factors])
     return inverse
 

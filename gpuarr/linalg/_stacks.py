@@ -14,7 +14,9 @@ from gpuarr._creation._matrices import eye
 _ROWS_PER_MATRIX = 16
 
 # No values make these fail, so nothing reads their infos, which then need no zeros.
-_INFALLIBLE = frozenset(["divide_by_lu", "geqrf", "getrs", "getrs_batched", "orgqr"])
+_INFALLIBLE = frozenset(
+    ["divide_by_lu", "geqrf", "getrs", "getrs_batched", "orgqr", "trsm", "trsm_batched"]
+)
 
 
 class Stack:

@@ -16,6 +16,7 @@
     X(CUBLAS_FILL_MODE_UPPER, 1) \
     X(CUBLAS_DIAG_NON_UNIT, 0) \
     X(CUBLAS_DIAG_UNIT, 1) \
+    X(CUBLAS_SIDE_LEFT, 0) \
     X(CUBLAS_SIDE_RIGHT, 1)
 
 /* The last parameters of a 64-bit routine's query for its workspaces, and of the routine. */
@@ -123,8 +124,12 @@
 #define GA_TRSM_PARAMETERS \
     (ga_cublas_handle handle, int side, int triangle, int operation, int diagonal, int m, int n, \
      const void *alpha, const void *a, int lda, void *b, int ldb)
+#define GA_TRSM_BATCHED_PARAMETERS \
+    (ga_cublas_handle handle, int side, int triangle, int operation, int diagonal, int m, int n, \
+     const void *alpha, const void *a, int lda, const void *b, int ldb, int batch)
 
 #define GA_LU_FUNCTIONS(X) \
+    GA_FOR_EACH_TYPE(X, cublas, trsmBatched, trsmBatched, GA_TRSM_BATCHED_PARAMETERS) \
     GA_FOR_EACH_TYPE(X, cublas, trsm_v2, trsm_v2, GA_TRSM_PARAMETERS) \
     GA_FOR_EACH_TYPE(X, cublas, getrfBatched, getrfBatched, GA_GETRF_BATCHED_PARAMETERS) \
     GA_FOR_EACH_TYPE(X, cublas, getrsBatched, getrsBatched, GA_GETRS_BATCHED_PARAMETERS)

@@ -30,9 +30,12 @@ static int length_of(const ga_solver_part *part, int index) {
     return (int)part->call->arrays[index]->shape[1];
 }
 
+static bool is_set(const ga_solver_part *part, int number) {
+    return part->call->numbers[number].words[0] != 0;
+}
+
 static int vector_mode(const ga_solver_part *part) {
-    bool wants_vectors = part->call->numbers[0].words[0] != 0;
-    return wants_vectors ? GA_CUSOLVER_EIG_MODE_VECTOR : GA_CUSOLVER_EIG_MODE_NOVECTOR;
+    return is_set(part, 0) ? GA_CUSOLVER_EIG_MODE_VECTOR : GA_CUSOLVER_EIG_MODE_NOVECTOR;
 }
 
 /* ---- getrf(a, pivots). Pivots count from 1, in int64 or, if batched, in int32. ---- */
@@ -75,16 +78,40 @@ DEFINE_ROUTINE(getrs, .compute = compute_getrs)
 DEFINE_ROUTINE(getrs_batched, .compute = compute_getrs_batched, .is_batched = true,
                .is_cublas = true, .is_listed = {[0] = true, [2] = true})
 
-/* ---- divide_by_lu(factors, b), which solves x (LU)' = b, with no conjugation ---- */
+/* ---- trsm(a, b; is lower, is transposed, has a unit diagonal), which solves a x = b ---- */
 
-static int divide_by_triangle(const ga_solver_part *part, int triangle, int diagonal) {
+static const void *one(const ga_solver_part *part) {
     /* Complex numbers, whose first halves serve the real types. */
     static const _Alignas(16) float single_one[2] = {1, 0};
     static const _Alignas(16) double double_one[2] = {1, 0};
     bool is_single = part->type == GA_CUDA_R_32F || part->type == GA_CUDA_C_32F;
-    const void *one = is_single ? (const void *)single_one : double_one;
+    return is_single ? (const void *)single_one : double_one;
+}
+
+#define TRSM_ARGUMENTS                                                                             \
+    part->blas, GA_CUBLAS_SIDE_LEFT,                                                               \
+        is_set(part, 0) ? GA_CUBLAS_FILL_MODE_LOWER : GA_CUBLAS_FILL_MODE_UPPER,                   \
+        is_set(part, 1) ? GA_CUBLAS_OP_T : GA_CUBLAS_OP_N,                                         \
+        is_set(part, 2) ? GA_CUBLAS_DIAG_UNIT : GA_CUBLAS_DIAG_NON_UNIT, part->n,                  \
+        length_of(part, 1), one(part), part->arrays[0], part->n, part->arrays[1], part->n
+
+static int compute_trsm(const ga_solver_part *part) {
+    return CUBLAS(trsm_v2)(TRSM_ARGUMENTS);
+}
+
+static int compute_trsm_batched(const ga_solver_part *part) {
+    return CUBLAS(trsmBatched)(TRSM_ARGUMENTS, part->count);
+}
+
+DEFINE_ROUTINE(trsm, .compute = compute_trsm, .is_cublas = true)
+DEFINE_ROUTINE(trsm_batched, .compute = compute_trsm_batched, .is_batched = true, .is_cublas = true,
+               .is_listed = {[0] = true, [1] = true})
+
+/* ---- divide_by_lu(factors, b), which solves x (LU)' = b, with no conjugation ---- */
+
+static int divide_by_triangle(const ga_solver_part *part, int triangle, int diagonal) {
     return CUBLAS(trsm_v2)(part->blas, GA_CUBLAS_SIDE_RIGHT, triangle, GA_CUBLAS_OP_T, diagonal,
-                           part->n, part->n, one, part->arrays[0], part->n, part->arrays[1],
+                           part->n, part->n, one(part), part->arrays[0], part->n, part->arrays[1],
                            part->n);
 }
 
@@ -242,6 +269,8 @@ static const ga_cuda_routine routines[] = {
     {"getrf_batched", 0, 3, 0, getrf_batched},
     {"getrs", 2, 2, 0, getrs},
     {"getrs_batched", 2, 2, 0, getrs_batched},
+    {"trsm", 1, 2, 3, trsm},
+    {"trsm_batched", 1, 2, 3, trsm_batched},
     {"divide_by_lu", 1, 2, 0, divide_by_lu},
     {"potrf", 0, 2, 0, potrf},
     {"potrf_batched", 0, 2, 0, potrf_batched},
