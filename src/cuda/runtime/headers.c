@@ -48,6 +48,7 @@
     X(jacobi, cuh)                                                                                 \
     X(windows, cuh)                                                                                \
     X(counting, cuh)                                                                               \
+    X(collecting, cuh)                                                                             \
     X(ranks, cuh)                                                                                  \
     X(dealing, cuh)                                                                                \
     X(split_layout, h)                                                                             \

@@ -1,0 +1,126 @@
+"""gpuarr.scipy.sparse.linalg's LinearOperator."""
+
+import pickle
+
+import numpy as np
+import pytest
+import scipy.sparse
+import scipy.sparse.linalg
+from support import assert_close
+
+import gpuarr as ga
+from gpuarr.scipy.sparse.linalg import LinearOperator, aslinearoperator, cg
+
+MATRIX = np.arange(12.0).reshape(4, 3) ** 2 % 7 + 1j * np.eye(4, 3)
+POSITIVE = scipy.sparse.diags_array([-1.0, 3.0, -1.0], offsets=[-1, 0, 1], shape=(30, 30)).tocsc()
+
+
+class Vectors(LinearOperator):
+    def __init__(self, matrix):
+        super().__init__(matrix.dtype, matrix.shape)
+        self.matrix = ga.array(matrix)
+
+    def _matvec(self, x):
+        assert isinstance(x, ga.ndarray)
+        return self.matrix @ x
+
+    def _rmatvec(self, x):
+        return self.matrix.conj().T @ x
+
+
+class Matrices(LinearOperator):
+    def __init__(self, matrix):
+        super().__init__(matrix.dtype, matrix.shape)
+        self.matrix = matrix
+
+    def _matmat(self, x):
+        return self.matrix @ x
+
+    def _adjoint(self):
+        return Matrices(self.matrix.conj().T)
+
+
+KINDS = {
+    "device": lambda a: aslinearoperator(ga.array(a)),
+    "NumPy": aslinearoperator,
+    "sparse": lambda a: aslinearoperator(scipy.sparse.csr_array(a)),
+    "SciPy's": lambda a: aslinearoperator(scipy.sparse.linalg.aslinearoperator(a)),
+    "functions": lambda a: LinearOperator(a.shape, ga.array(a).dot, ga.array(a).conj().T.dot),
+    "vectors": Vectors,
+    "matrices": Matrices,
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_algebra(kind):
+    a, m = KINDS[kind](MATRIX), MATRIX
+    adjoint, theirs = m.conj().T, scipy.sparse.linalg.aslinearoperator(m.T)
+    pairs = [(a, m), (a.H, adjoint), (a.T, m.T), (2j * a - a / 4, (2j - 0.25) * m)]
+    pairs += [((a.H @ a) ** 2, adjoint @ m @ adjoint @ m), (a @ theirs, m @ m.T)]
+    for operator, matrix in pairs:
+        assert (operator.shape, operator.dtype) == (matrix.shape, matrix.dtype)
+        x, y = (np.arange(2.0 * side).reshape(side, 2) for side in matrix.shape[::-1])
+        for convert in (ga.array, np.array):
+            products = [
+                (operator @ convert(x), matrix @ x),
+                (operator.matvec(convert(x[:, 0])), matrix @ x[:, 0]),
+                (operator.rmatvec(convert(y[:, 1])), matrix.conj().T @ y[:, 1]),
+                (operator.rmatmat(convert(y)), matrix.conj().T @ y),
+                (convert(y.T) @ operator, y.T @ matrix),
+            ]
+            for got, want in products:
+                assert type(got) is type(convert(x))
+                np.testing.assert_allclose(ga.asnumpy(got), want, rtol=1e-13, atol=1e-13)
+
+
+def test_mistakes():
+    a = aslinearoperator(ga.array(MATRIX))
+    for mistake in (lambda: a @ ga.ones(4), lambda: a @ a, lambda: a + a.T, lambda: a**2):
+        with pytest.raises(ValueError, match="mismatch|square"):
+            mistake()
+    with pytest.raises(NotImplementedError):
+        LinearOperator((3, 3), abs).rmatvec(ga.ones(3))
+    with pytest.raises(TypeError):
+        aslinearoperator("matrix")
+    with pytest.warns(RuntimeWarning, match="_matvec or _matmat"):
+        type("Bare", (LinearOperator,), {})("f8", (2, 2))
+
+
+def test_a_functions_own_error_is_the_one_raised():
+    def broken(x):
+        raise KeyError(type(x).__module__)
+
+    with pytest.raises(KeyError, match="gpuarr"):
+        LinearOperator((3, 3), broken, dtype="f8") @ ga.ones(3)
+
+
+def test_later_changes_to_a_matrix_count(composed):
+    matrix, b = np.eye(5), ga.ones(5)
+    operator = aslinearoperator(matrix)
+    cg(operator, b)
+    matrix *= 2
+    assert_close(cg(operator, b)[0], np.full(5, 0.5))
+
+
+def test_pickles():
+    operator = pickle.loads(pickle.dumps(2 * aslinearoperator(ga.array(MATRIX)).H))
+    assert_close(operator @ ga.ones(4), 2 * MATRIX.conj().sum(0))
+
+
+@pytest.mark.parametrize("home", [LinearOperator, scipy.sparse.linalg.LinearOperator])
+@pytest.mark.parametrize("dtype", [None, "f8"])
+def test_preconditioner_that_takes_only_numpys_arrays(composed, home, dtype):
+    inverse = home(POSITIVE.shape, scipy.sparse.linalg.splu(POSITIVE).solve, dtype=dtype)
+    x, info = cg(POSITIVE.toarray(), ga.ones(30), M=inverse, maxiter=2)
+    assert info == 0
+    assert_close(x, np.linalg.solve(POSITIVE.toarray(), np.ones(30)), 50)
+
+
+def test_scipys_solvers_take_ours():
+    dense = POSITIVE.toarray()
+    operator = Vectors(dense)
+    x, info = ga.scipy.sparse.linalg.lgmres(operator, ga.ones(30), rtol=1e-13)
+    assert info == 0
+    assert_close(x, np.linalg.solve(dense, np.ones(30)), 10_000)
+    largest = scipy.sparse.linalg.svds(operator, 1, return_singular_vectors=False, rng=0)
+    assert largest[0] == pytest.approx(np.linalg.norm(dense, 2))
