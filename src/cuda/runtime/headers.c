@@ -49,6 +49,7 @@
     X(windows, cuh)                                                                                \
     X(counting, cuh)                                                                               \
     X(collecting, cuh)                                                                             \
+    X(sparse, cuh)                                                                                 \
     X(ranks, cuh)                                                                                  \
     X(dealing, cuh)                                                                                \
     X(split_layout, h)                                                                             \
