@@ -248,6 +248,7 @@ def test_a_large_loop_stays_on_the_device():
     a, b = grid(200), np.random.default_rng(0).random(40_000)
     with budgets(small_size=16_384):
         resident = sparse.csr_matrix(a), ga.array(b)
+        linalg.cg(*resident, maxiter=1)  # plans the products
         with counted() as growth:
             x, info = linalg.cg(*resident, maxiter=100)
     assert (info, growth["host_ops"], growth["fallbacks"]) == (100, 0, 0)

@@ -189,7 +189,8 @@ class LinearOperator(_SciPys):  # type: ignore[misc]
 
 
 def _by_columns(product: Callable[[Any], Any], matrix: Any) -> Any:
-    columns = [product(column) for column in matrix.T]
+    plain = np.asarray(matrix) if isinstance(matrix, np.matrix) else matrix
+    columns = [product(column) for column in plain.T]
     return (stack if isinstance(matrix, ndarray) else np.stack)(columns, axis=1)
 
 
