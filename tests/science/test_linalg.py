@@ -214,4 +214,6 @@ def test_exponential_of_a_triangle_keeps_its_small_diagonal(turn):
     got = linalg.expm(ga.array(a)).get()
     np.testing.assert_allclose(got.diagonal(), np.exp(a.diagonal()), rtol=1e-14)
     assert not np.tril(turn(got), -1).any()
-    assert_close(turn(got).T, scipy.linalg.expm(turn(a).T), 10_000)  # SciPy 1.17 errs above
+    mpmath = pytest.importorskip("mpmath")  # SciPy 1.17's own answer is far off
+    with mpmath.workdps(60):
+        assert_close(got, np.array(mpmath.expm(mpmath.matrix(a.tolist())).tolist(), float), 10_000)

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 import scipy.sparse
 import scipy.sparse.linalg
-from support import assert_close
+from support import assert_close, budgets
 
 import gpuarr as ga
-from gpuarr.scipy.sparse.linalg import LinearOperator, aslinearoperator, cg
+from gpuarr.scipy import sparse
+from gpuarr.scipy.sparse import linalg
+from gpuarr.scipy.sparse.linalg import LinearOperator, aslinearoperator, cg, lgmres
 
 MATRIX = np.arange(12.0).reshape(4, 3) ** 2 % 7 + 1j * np.eye(4, 3)
 POSITIVE = scipy.sparse.diags_array([-1.0, 3.0, -1.0], offsets=[-1, 0, 1], shape=(30, 30)).tocsc()
@@ -119,8 +121,18 @@ def test_preconditioner_that_takes_only_numpys_arrays(composed, home, dtype):
 def test_scipys_solvers_take_ours():
     dense = POSITIVE.toarray()
     operator = Vectors(dense)
-    x, info = ga.scipy.sparse.linalg.lgmres(operator, ga.ones(30), rtol=1e-13)
+    x, info = lgmres(operator, ga.ones(30), rtol=1e-13)
     assert info == 0
     assert_close(x, np.linalg.solve(dense, np.ones(30)), 10_000)
     largest = scipy.sparse.linalg.svds(operator, 1, return_singular_vectors=False, rng=0)
     assert largest[0] == pytest.approx(np.linalg.norm(dense, 2))
+
+
+@pytest.mark.parametrize("name", ["cg", "minres", "gmres", "bicgstab", "lsqr"])
+@pytest.mark.parametrize("make", [ga.array, sparse.csr_array, scipy.sparse.csr_array, Vectors])
+def test_small_systems_give_device_arrays_too(name, make):
+    dense = POSITIVE.toarray()
+    with budgets(small_size=16_384):
+        x = getattr(linalg, name)(make(dense), ga.ones(30))[0]
+    assert isinstance(x, ga.ndarray)
+    np.testing.assert_allclose(dense @ x.get(), 1, atol=1e-3)
