@@ -11,8 +11,8 @@ import scipy.sparse.linalg
 from gpuarr import _ufuncs, linalg
 from gpuarr._compose._operands import as_result
 from gpuarr._core import ndarray
-from gpuarr.scipy import sparse
 from gpuarr.scipy._serving import require_supported, require_valid
+from gpuarr.scipy.sparse._classes import csr_array
 from gpuarr.scipy.sparse.linalg._calls import serves_operators
 from gpuarr.scipy.sparse.linalg._eigenvalues import eigsh
 from gpuarr.scipy.sparse.linalg._operators import aslinearoperator, is_resident
@@ -50,7 +50,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None) -> ndarray:
     # SciPy checks the arguments, and says which dtype its version gives.
     dtype = scipy.sparse.linalg.norm(scipy.sparse.eye_array(3, dtype=x.dtype), ord, axis).dtype
     axes = (0, 1) if axis is None else axis if isinstance(axis, tuple) else (int(axis),)
-    matrix = sparse.csr_array(x, copy=True)
+    matrix = csr_array(x, copy=True)
     matrix.sum_duplicates()
     matrix = matrix.astype(np.result_type(matrix.dtype, dtype, 1.0), copy=False)
     if len(axes) == 1:

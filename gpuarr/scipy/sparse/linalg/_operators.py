@@ -18,7 +18,7 @@ from gpuarr._core import ndarray
 from gpuarr._exchange._fallback import LARGE, fits_device
 from gpuarr._joining._concatenating import stack
 from gpuarr._runtime._warnings import HostFallbackWarning, warn
-from gpuarr.scipy import sparse
+from gpuarr.scipy.sparse._classes import csr_array
 
 _SciPys: Any = scipy.sparse.linalg.LinearOperator
 
@@ -318,7 +318,7 @@ class _Matrix(_Composite):
         if not scipy.sparse.issparse(matrix):
             matrix = cast(on_device(matrix), np.promote_types(self.dtype, dtype))
         elif not is_resident(matrix):  # one that is has kept its plan for products
-            matrix = sparse.csr_array(matrix)
+            matrix = csr_array(matrix)
         return _Uploaded(self.dtype, self.shape, matrix)
 
     def _apply(self, name: str, x: Any) -> Any:
