@@ -58,6 +58,7 @@
     X(prefilter, cuh)                                                                              \
     X(resampling, cuh)                                                                             \
     X(counting, cuh)                                                                               \
+    X(collecting, cuh)                                                                             \
     X(sparse, cuh)                                                                                 \
     X(ranks, cuh)                                                                                  \
     X(dealing, cuh)                                                                                \
