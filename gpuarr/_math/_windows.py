@@ -71,7 +71,7 @@ def _peak(beta: float) -> float:
 def kaiser(M: float, beta: float) -> ndarray:
     """Return the Kaiser window of M points. A larger `beta` narrows it."""
     across = _across(M)
-    beta = float(beta)
+    beta = 0.0 if M == 1 else float(beta)
     heights = beta * _ufuncs.sqrt(1 - across * across)
     # The device's i0 may round otherwise than the host's, and the middle must be 1.
     return _core.where(heights == beta, _peak(beta), i0(heights)) / _peak(beta)

@@ -65,13 +65,16 @@ def _size(function: Callable[..., Any] | None, args: Any, kwargs: Any) -> int:
         return 0
 
 
-def _serve(ours: Any, theirs: Any, size: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _serve(
+    ours: Any, theirs: Any, size: Any, classes: tuple[type, ...], args: Any, kwargs: Any
+) -> Any:
     given = (*args, *kwargs.values())
     arrays = _core.arrays_among(given)
     device = device_of(*arrays) or default_device()
     if is_for_scipy(device, max([_size(size, args, kwargs), *(x.size for x in arrays)])):
         return leave_to_host(theirs, args, kwargs)
-    if not all(map(_is_plain, arrays)) or any(map(_is_foreign, given)):
+    has_foreign = any(_is_foreign(x) and not isinstance(x, classes) for x in given)
+    if has_foreign or not all(map(_is_plain, arrays)):
         return fall_through(None, theirs, args, kwargs)
     try:
         with device:
@@ -90,18 +93,18 @@ def _serve(ours: Any, theirs: Any, size: Any, args: tuple[Any, ...], kwargs: dic
 
 
 def serves(
-    theirs: Any, size: Callable[..., int] | None = None
+    theirs: Any, size: Callable[..., int] | None = None, classes: tuple[type, ...] = ()
 ) -> Callable[[_Function], Served[_Function]]:
     """Makes a device version public, in place of SciPy's function.
 
     It is called only on a GPU, which is then the default device, and if no array is host-only.
     Arrays may still be NumPy's, or lists. A call is small if all its arrays are, and so is what
-    `size` gives for its arguments.
+    `size` gives for its arguments. Of other libraries' objects, it takes those of `classes`.
     """
 
     def publish(ours: _Function) -> Served[_Function]:
         def call(*args: Any, **kwargs: Any) -> Any:
-            return _serve(ours, theirs, size, args, kwargs)
+            return _serve(ours, theirs, size, classes, args, kwargs)
 
         call.__qualname__ = theirs.__name__  # for its repr
         function = functools.update_wrapper(_core.Function(call), theirs, updated=())

@@ -31,6 +31,15 @@ from gpuarr.scipy.ndimage._extremes import maximum_filter as maximum_filter
 from gpuarr.scipy.ndimage._extremes import maximum_filter1d as maximum_filter1d
 from gpuarr.scipy.ndimage._extremes import minimum_filter as minimum_filter
 from gpuarr.scipy.ndimage._extremes import minimum_filter1d as minimum_filter1d
+from gpuarr.scipy.ndimage._fourier import fourier_ellipsoid as fourier_ellipsoid
+from gpuarr.scipy.ndimage._fourier import fourier_gaussian as fourier_gaussian
+from gpuarr.scipy.ndimage._fourier import fourier_shift as fourier_shift
+from gpuarr.scipy.ndimage._fourier import fourier_uniform as fourier_uniform
+from gpuarr.scipy.ndimage._geometry import affine_transform as affine_transform
+from gpuarr.scipy.ndimage._geometry import map_coordinates as map_coordinates
+from gpuarr.scipy.ndimage._geometry import rotate as rotate
+from gpuarr.scipy.ndimage._geometry import shift as shift
+from gpuarr.scipy.ndimage._geometry import zoom as zoom
 from gpuarr.scipy.ndimage._grey_morphology import black_tophat as black_tophat
 from gpuarr.scipy.ndimage._grey_morphology import grey_closing as grey_closing
 from gpuarr.scipy.ndimage._grey_morphology import grey_dilation as grey_dilation
@@ -61,15 +70,6 @@ from gpuarr.scipy.ndimage._smoothing import gaussian_filter as gaussian_filter
 from gpuarr.scipy.ndimage._smoothing import gaussian_filter1d as gaussian_filter1d
 from gpuarr.scipy.ndimage._smoothing import uniform_filter as uniform_filter
 from gpuarr.scipy.ndimage._smoothing import uniform_filter1d as uniform_filter1d
-from gpuarr.scipy.ndimage._fourier import fourier_ellipsoid as fourier_ellipsoid
-from gpuarr.scipy.ndimage._fourier import fourier_gaussian as fourier_gaussian
-from gpuarr.scipy.ndimage._fourier import fourier_shift as fourier_shift
-from gpuarr.scipy.ndimage._fourier import fourier_uniform as fourier_uniform
-from gpuarr.scipy.ndimage._geometry import affine_transform as affine_transform
-from gpuarr.scipy.ndimage._geometry import map_coordinates as map_coordinates
-from gpuarr.scipy.ndimage._geometry import rotate as rotate
-from gpuarr.scipy.ndimage._geometry import shift as shift
-from gpuarr.scipy.ndimage._geometry import zoom as zoom
 from gpuarr.scipy.ndimage._splines import spline_filter as spline_filter
 from gpuarr.scipy.ndimage._splines import spline_filter1d as spline_filter1d
 
