@@ -12,7 +12,7 @@ import numpy as np
 import steps
 import workloads
 from report import in_markdown, number, processor
-from science_jobs import JOBS, TARGETS
+from science_jobs import JOBS, TARGETS, module_for
 from step_rows import sample
 
 import gpuarr as ga
@@ -22,6 +22,7 @@ def on_scipy(place):
     """The time of one call in ms, and a sample of its result. Sparse rows build a matrix first."""
     job = JOBS[place]
     inputs = job.inputs()
+    module_for(np, job.group)
     for _ in range(2 if job.group.startswith("sparse") else 1):
         start = time.perf_counter()
         result = job.run(np, *inputs)

@@ -3,13 +3,16 @@
 usage: python benchmarks/science_examples.py [--side N]
 
 Each is a new process. Those on a GPU run twice, and the second finds its kernels in the cache.
+SciPy's take long, and so run meanwhile, on other cores.
 """
 
 import argparse
+import os
 import re
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from report import in_markdown, number
@@ -19,16 +22,18 @@ EXAMPLES = [
 ]
 
 
-def commands(path):
+def gpu_commands(path):
     for_cupy = re.sub(r"(?m)^from scipy", "from cupyx.scipy", path.read_text())
     for_cupy = for_cupy.replace("import numpy as np", "import cupy as np")
-    return {"scipy": [path], "gpuarr": ["-m", "gpuarr", "run", path], "cupy": ["-c", for_cupy]}
+    return ["-m", "gpuarr", "run", path], ["-c", for_cupy]
 
 
 def run(arguments):
     """What it printed, its own time, and that of the process; None if it failed."""
     start = time.perf_counter()
-    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+    variables = os.environ | {"OPENBLAS_NUM_THREADS": "4"}
+    command = [sys.executable, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, env=variables)
     whole = time.perf_counter() - start
     print(done.stderr[-500:], end="", file=sys.stderr)
     if done.returncode != 0:
@@ -46,14 +51,15 @@ def main():
     parser.add_argument("--side", nargs=1, default=[], help="of the image and the plate")
     side = parser.parse_args().side
     table = [["example", "gpuarr", "its first run", "cupy", "its first run", "scipy", "prints"]]
-    for path in EXAMPLES:
-        runs = {
-            name: [run([*command, *side]) for _ in range(1 if name == "scipy" else 2)][::-1]
-            for name, command in commands(path).items()
-        }
-        ours, wanted = runs["gpuarr"][0], runs["scipy"][0]
+    with ThreadPoolExecutor() as pool:
+        references = pool.map(run, [[path, *side] for path in EXAMPLES])
+        on_gpu = [
+            [run([*command, *side]) for command in gpu_commands(path) for _ in range(2)]
+            for path in EXAMPLES
+        ]
+    for path, wanted, (first, ours, cupys_first, cupys) in zip(EXAMPLES, references, on_gpu):
         verdict = "the same" if ours and ours[0] == wanted[0] else "WRONG"
-        table.append([path.stem, *map(cell, [*runs["gpuarr"], *runs["cupy"], wanted]), verdict])
+        table.append([path.stem, *map(cell, [ours, first, cupys, cupys_first, wanted]), verdict])
     print(*in_markdown(table), "", "Seconds, for the work / for the whole process.", sep="\n")
     return int(any(row[-1] == "WRONG" for row in table))
 

@@ -24,12 +24,18 @@ def add(name, target, module, inputs, run):
     TARGETS[name] = target
 
 
-image, volume = many(1, 4096, 4096, dtype="f4"), many(1, 256, 256, 256, dtype="f4")
+image = many(1, 4096, 4096, dtype="f4")
 signals = many(1, 64, 500_000, dtype="f4")
 
 
+def volume():
+    side = round(scaled(256**3) ** (1 / 3))
+    return (rand(side, side, side, dtype="f4"),)
+
+
 def blobs():
-    return (np.kron(rand(512, 512) > 1.05, np.ones((8, 8), bool)),)
+    side = scaled(4096) // 8
+    return (np.kron(rand(side, side) > 1.05, np.ones((8, 8), bool)),)
 
 
 def image_and_weights(side):
