@@ -4,6 +4,7 @@ usage: python benchmarks/science.py [--rows NAME,...] [--scale 0.1] [--profile]
 """
 
 import argparse
+import contextlib
 import multiprocessing
 import sys
 import time
@@ -11,6 +12,7 @@ import time
 import numpy as np
 import steps
 import workloads
+from libraries import CuPy
 from report import in_markdown, number, processor
 from science_jobs import JOBS, TARGETS, module_for
 from step_rows import sample
@@ -27,6 +29,12 @@ def on_scipy(place):
         start = time.perf_counter()
         result = job.run(np, *inputs)
     return 1000 * (time.perf_counter() - start), sample(result)
+
+
+def fill_cupys_cache(place):
+    """It takes long over its compiles. A failure shows later, when the row is timed."""
+    with contextlib.suppress(Exception):
+        CuPy(ga.default_device()).prepare(JOBS[place], JOBS[place].inputs())()
 
 
 def measure(job, reference, options):
@@ -61,6 +69,7 @@ def main():
     workloads.rand(workloads.N)  # once, for all the workers
     with multiprocessing.get_context("fork").Pool() as pool:
         references = pool.map(on_scipy, places, chunksize=1)
+        pool.map(fill_cupys_cache, places, chunksize=1)
     rows = []
     for place, reference in zip(places, references, strict=True):
         rows.append(measure(JOBS[place], reference, options))

@@ -113,7 +113,7 @@ def _means(array: ndarray, one: Pass, dtype: np.dtype[Any], constant: float) -> 
     flag = _core.full(1, 0, np.uint8, "C", array.device)
     kernel = Kernel("box_filters::means", (), 8)
     window = line_window(array.ndim, one.axis, one.size, one.before)
-    result = slide(kernel, array, dtype, window, border, (one.size, limit), flag=flag)
+    result = slide(kernel, array, dtype, window, border, (one.size, limit, 1 / one.size), flag=flag)
     is_certain = array.itemsize <= 2 and border[1].is_integer() and abs(border[1]) < limit
     if result.size and not is_certain:
         length = array.shape[one.axis]

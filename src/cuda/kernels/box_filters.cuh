@@ -80,6 +80,7 @@ struct Mean {
     using Work = float64;
 
     int count;
+    float64 inverse;
     float64 limit; /* of the elements that leave no doubt */
     uint8 *flag;
 
@@ -101,16 +102,20 @@ struct Mean {
     template <class Emit>
     GA_INLINE void run(const Window<Work> &window, Emit emit) const {
         const auto add = [](Work a, Work b) { return a + b; };
-        fold_windows<RUN>(window, count, add, [&](int i, Work sum) { emit(i, sum / count); });
+        /* With the nearest inverse, one correction rounds a quotient as division does. */
+        fold_windows<RUN>(window, count, add, [&](int i, Work sum) {
+            const Work guess = sum * inverse;
+            emit(i, fma(fma(-guess, Work(count), sum), inverse, guess));
+        });
     }
 };
 
-/* A further output: the flag. Numbers: the window's length; the limit, as a float. */
+/* A further output: the flag. Numbers: the window's length; the limit and 1 / length, as floats. */
 template <class T, int THREADS, int OUT, int RUN, int SPILLS>
 GA_INLINE void means(const ga_template_call &call) {
     const int64 *own = numbers_of(call).own;
-    const Mean<RUN, !is_float<Output<OUT>>> filter = {(int)own[0], *(const float64 *)&own[1],
-                                                      (uint8 *)call.arrays[4]};
+    const Mean<RUN, !is_float<Output<OUT>>> filter = {
+        (int)own[0], *(const float64 *)&own[2], *(const float64 *)&own[1], (uint8 *)call.arrays[4]};
     slide<T, THREADS, OUT, SPILLS>(call, filter);
 }
 
