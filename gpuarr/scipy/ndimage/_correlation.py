@@ -178,16 +178,17 @@ def _line_starts(shape: Shape) -> tuple[bytes, int, int]:
     return (b"\1" + bytes(length - 1)) * lines, lines, length
 
 
-def _as_taps(weights: Any, array: ndarray, constant: float) -> tuple[ndarray, bool]:
-    """The weights on the device, and whether all products are exact in float64."""
+def _narrowest(weights: Any, array: ndarray, constant: float) -> ndarray:
+    """The weights on the device: in float32 if all products are then exact in float64."""
     is_short = (array.itemsize <= 2 or array.dtype == _FLOAT32) and holds(_FLOAT32, constant)
     if isinstance(weights, ndarray):
-        is_exact = is_short and (weights.dtype == _FLOAT32 or weights.itemsize <= 2)
-        return cast(weights, _FLOAT64), is_exact
+        is_short = is_short and (weights.dtype == _FLOAT32 or weights.itemsize <= 2)
+        return cast(weights, _FLOAT32 if is_short else _FLOAT64)
     wide = np.asarray(weights, np.float64)
     with np.errstate(all="ignore"):
-        is_exact = is_short and bool((wide.astype(np.float32) == wide).all())
-    return uploaded(wide.tobytes(), _FLOAT64, array.device), is_exact
+        short = wide.astype(np.float32)
+    chosen = short if is_short and (short == wide).all() else wide
+    return uploaded(chosen.tobytes(), chosen.dtype, array.device)
 
 
 def correlate_dense(
@@ -199,9 +200,9 @@ def correlate_dense(
     turns: bool = False,
 ) -> ndarray:
     """Real weights, on either side, fill the window. With `turns` they are taken backwards."""
-    taps, is_exact = _as_taps(weights, array, border[1])
+    taps = _narrowest(weights, array, border[1])
     starts, lines, length = _line_starts(window.shape)
-    kernel = Kernel("linear_filters::correlate", (is_exact,), 8, _DENSE_RUN)
+    kernel = Kernel("linear_filters::correlate", (taps.dtype == _FLOAT32,), 8, _DENSE_RUN)
     placed = Window(window.shape, window.before, starts)
     return slide(kernel, array, dtype, placed, border, (lines, length, -1 if turns else 1), taps)
 

@@ -70,11 +70,11 @@ GA_INLINE void emit_all(const Value (&values)[RUN], Emit emit) {
     }
 }
 
-/* The offsets are those of the window's lines. Where all products are exact, fusing them into the
- * sums changes nothing. */
-template <int RUN, bool IS_EXACT>
+/* The offsets are those of the window's lines. Weights are float32 only where all products are
+ * exact, so that fusing them into the sums changes nothing. */
+template <int RUN, class Weight>
 struct Dense : InFloat64 {
-    const float64 *weights;
+    const Weight *weights;
     int lines, count, direction;
 
     template <class Emit>
@@ -82,20 +82,21 @@ struct Dense : InFloat64 {
         float64 sums[RUN] = {};
         const uint32 last = lines * count - 1;
         uint32 tap = direction > 0 ? 0 : last;
-        float64 next = weights[tap]; /* loaded a turn early, since a branch depends on it */
+        Weight next = weights[tap]; /* loaded a turn early, since a branch depends on it */
         GA_ROLLED
         for (int line = 0; line < lines; line++) {
             Ring<RUN, true> ring(window.first + (int)window.offsets[line], window.step);
             in_turns<RUN>(count, [&](int turn) {
-                const float64 weight = next;
+                const Weight weight = next;
                 tap += direction;
                 next = weights[min(tap, last)];
                 ring.move(turn);
-                if (fabs(weight) > 0x1p-52) { /* SciPy skips the rest, NaN too */
+                if (fabs(weight) > Weight(0x1p-52)) { /* SciPy skips the rest, NaN too */
                     GA_UNROLL
                     for (int i = 0; i < RUN; i++) {
                         const float64 value = ring.of(i, turn);
-                        sums[i] = IS_EXACT ? fma(value, weight, sums[i]) : sums[i] + value * weight;
+                        sums[i] = is_same<Weight, float32> ? fma(value, float64(weight), sums[i])
+                                                           : sums[i] + value * weight;
                     }
                 }
             });
@@ -107,9 +108,10 @@ struct Dense : InFloat64 {
 /* Numbers: the window's lines; their length; 1, or -1 to take the weights backwards. */
 template <class T, int THREADS, int OUT, int RUN, int SPILLS, bool IS_EXACT>
 GA_INLINE void correlate(const ga_template_call &call) {
+    using Weight = typename Nth<IS_EXACT, float64, float32>::Type;
     const int64 *own = numbers_of(call).own;
-    const Dense<RUN, IS_EXACT> filter = {
-        {}, (const float64 *)call.arrays[2], (int)own[0], (int)own[1], (int)own[2]};
+    const Dense<RUN, Weight> filter = {
+        {}, (const Weight *)call.arrays[2], (int)own[0], (int)own[1], (int)own[2]};
     slide<T, THREADS, OUT, SPILLS>(call, filter);
 }
 
