@@ -2,8 +2,8 @@
 
 usage: python benchmarks/science_examples.py [--side N]
 
-Each is a new process. Those on a GPU run twice, and the second finds its kernels in the cache.
-SciPy's take long, and so run meanwhile, on other cores.
+Each is a new process. Those on a GPU run twice, and the second finds its kernels in the cache;
+gpuarr's first has an empty one. SciPy's take long, and so run meanwhile, on other cores.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -28,10 +29,10 @@ def gpu_commands(path):
     return ["-m", "gpuarr", "run", path], ["-c", for_cupy]
 
 
-def run(arguments):
+def run(arguments, cache=""):
     """What it printed, its own time, and that of the process; None if it failed."""
     start = time.perf_counter()
-    variables = os.environ | {"OPENBLAS_NUM_THREADS": "4"}
+    variables = os.environ | {"OPENBLAS_NUM_THREADS": "4", "GPUARR_CACHE_DIR": cache}
     command = [sys.executable, *arguments]
     done = subprocess.run(command, capture_output=True, text=True, env=variables)
     whole = time.perf_counter() - start
@@ -42,6 +43,11 @@ def run(arguments):
     return results, float(took.split()[0]), whole
 
 
+def twice(arguments):
+    with tempfile.TemporaryDirectory() as cache:
+        return run(arguments, cache), run(arguments, cache)
+
+
 def cell(outcome):
     return "" if outcome is None else " / ".join(map(number, outcome[1:]))
 
@@ -50,16 +56,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--side", nargs=1, default=[], help="of the image and the plate")
     side = parser.parse_args().side
-    table = [["example", "gpuarr", "its first run", "cupy", "its first run", "scipy", "prints"]]
+    table = [["example", "gpuarr", "its first run", "cupy", "scipy", "prints"]]
     with ThreadPoolExecutor() as pool:
         references = pool.map(run, [[path, *side] for path in EXAMPLES])
-        on_gpu = [
-            [run([*command, *side]) for command in gpu_commands(path) for _ in range(2)]
-            for path in EXAMPLES
-        ]
-    for path, wanted, (first, ours, cupys_first, cupys) in zip(EXAMPLES, references, on_gpu):
+        on_gpu = [[twice([*x, *side]) for x in gpu_commands(path)] for path in EXAMPLES]
+    for path, wanted, ((first, ours), (_, cupys)) in zip(EXAMPLES, references, on_gpu):
         verdict = "the same" if ours and ours[0] == wanted[0] else "WRONG"
-        table.append([path.stem, *map(cell, [ours, first, cupys, cupys_first, wanted]), verdict])
+        table.append([path.stem, *map(cell, [ours, first, cupys, wanted]), verdict])
     print(*in_markdown(table), "", "Seconds, for the work / for the whole process.", sep="\n")
     return int(any(row[-1] == "WRONG" for row in table))
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.linalg import cg
 
 SIDE = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
-STEPS = 5
+STEPS = 3
 STEP = 20.0
 
 

@@ -235,3 +235,12 @@ def test_overlap_is_timed_beside_its_absence():
     done = run_script("overlap", "--batches=3", "--rows=300", "--columns=32")
     assert done.returncode == 0, done.stderr
     assert re.findall(r"(?m)^(\w+) overlap +[\d.]+ ms$", done.stdout) == ["without", "with"]
+
+
+def test_scipys_jobs_are_timed_and_a_wrong_result_is_caught():
+    before = "import gpuarr; gpuarr.hypot = gpuarr.add"
+    options = ["--rows=edge,label,spmv", "--scale=0.002", "--seconds=0"]
+    done = run_script("science", *options, before=before)
+    assert done.returncode == 1, done.stdout + done.stderr
+    wrong = [name for name, row in table_in(done.stdout).items() if "WRONG" in row["verdict"]]
+    assert (len(table_in(done.stdout)), wrong) == (3, ["edge_strength"]), done.stderr
