@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Sequence
 
+import numpy as np
+
 from gpuarr import _core
 from gpuarr._core import ndarray
 
@@ -18,9 +20,11 @@ def launch(
 ) -> None:
     """Queues a kernel on a GPU, with so many blocks and threads. The outputs must be contiguous.
 
-    A kernel is compiled for the first input's dtype, the threads and the constants.
-    `shared_bytes` is the size of its `extern __shared__` array.
+    A kernel is compiled for the first input's dtype (uint8 for bool), the threads and the
+    constants. `shared_bytes` is the size of its `extern __shared__` array.
     """
+    if inputs[0].dtype.kind == "b":
+        inputs = (inputs[0].view(np.uint8), *inputs[1:])
     arrays = tuple(map(packed, inputs))
     given = (*grid, shared_bytes, len(constants), *constants, *numbers)
     _core.run_routine(name, arrays[0].device, arrays, tuple(outputs), given)

@@ -106,9 +106,7 @@ def _resampled_reals(array: ndarray, mapping: Mapping, spline: Spline, dtype: An
     if array.size == 0 or 0 in shape:
         return _core.full(shape, read_real(spline.cval), dtype, "C", array.device)
     results = _core.empty(shape, dtype, "C", array.device)
-    _evaluate(
-        array.view(np.uint8) if array.dtype.kind == "b" else array, mapping, spline, margin, results
-    )
+    _evaluate(array, mapping, spline, margin, results)
     return results
 
 

@@ -25,7 +25,7 @@ from gpuarr.scipy.ndimage._arguments import (
     read_output,
 )
 from gpuarr.scipy.ndimage._correlation import Line, by_parts, correlate_lines, line_of
-from gpuarr.scipy.ndimage._tiles import OUTPUT_DTYPES, Kernel, as_numbers, line_window, slide
+from gpuarr.scipy.ndimage._tiles import OUTPUT_DTYPES, Kernel, line_window, slide
 from gpuarr.scipy.ndimage._windows import Pass, border_of, in_passes, read_pass, read_passes
 
 _LEAST_SIGMA = 1e-15  # SciPy passes over an axis with no more
@@ -121,7 +121,7 @@ def _means(array: ndarray, one: Pass, dtype: np.dtype[Any], constant: float) -> 
         launch(
             "box_filters::running_means",
             (min(divided_up(lines, _RUNNING_THREADS), _MOST_RUNNING_BLOCKS), _RUNNING_THREADS),
-            (as_numbers(array), flag),
+            (array, flag),
             (result,),
             (OUTPUT_DTYPES[dtype],),
             (lines, length, stride, one.size, one.before, *border),

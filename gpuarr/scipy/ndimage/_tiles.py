@@ -224,15 +224,10 @@ def slide(
     launch(
         kernel.name,
         (blocks, _THREADS),
-        (as_numbers(array), plan.table, plan.table if taps is None else taps),
+        (array, plan.table, plan.table if taps is None else taps),
         outputs,
         (OUTPUT_DTYPES[dtype], plan.run, spills, *kernel.constants),
         (*plan.numbers, *border, *numbers),
         shared_bytes,
     )
     return result
-
-
-def as_numbers(array: ndarray) -> ndarray:
-    """SciPy reads a bool as its byte."""
-    return array.view(np.uint8) if array.dtype.kind == "b" else array
