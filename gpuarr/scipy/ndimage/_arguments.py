@@ -99,15 +99,6 @@ def truncated(values: ndarray, dtype: np.dtype[Any]) -> ndarray:
     return values.astype(dtype)
 
 
-def rounded(values: ndarray, dtype: np.dtype[Any]) -> ndarray:
-    """float64 as SciPy's interpolation stores it: halves go away from zero, within the range."""
-    if dtype.kind not in "iu":
-        return truncated(values, dtype)
-    limits = np.iinfo(dtype)
-    moved: Any = values + np.copysign(0.5, values)
-    return cast(moved.clip(float(limits.min), float(limits.max)), dtype)
-
-
 class Output(NamedTuple):
     """What an `output` argument asks for."""
 
@@ -138,6 +129,18 @@ def read_output(
     require_supported(found.dtype.isnative and (is_complex or found.dtype.kind != "c"))
     require_valid(found.dtype.char in ("FD" if is_complex else _REAL_CODES))
     return found
+
+
+def read_output_for(output: Any, array: ndarray) -> Output:
+    """For a result of the array's shape, which is complex if the array is."""
+    return read_output(output, array.dtype, array.shape, is_complex=array.dtype.kind == "c")
+
+
+def read_output_as_given(output: Any, array: ndarray) -> Output:
+    """For the functions that refuse a real dtype for complex input, where others promote it."""
+    if array.dtype.kind == "c" and isinstance(output, type | np.dtype):
+        require_valid(np.dtype(output).kind == "c")
+    return read_output_for(output, array)
 
 
 def _named_dtype(name: Any, is_complex: bool) -> np.dtype[Any]:

@@ -44,7 +44,7 @@ class _Step(NamedTuple):
     mask: ndarray | None
 
     def of(self, array: ndarray) -> ndarray:
-        if any(self.window.footprint or b""):
+        if self.window.flagged:
             border = (CONSTANT, float(self.border))
             result = under_footprint(array, _BOOL, self.window, border, self.is_dilation)
         else:

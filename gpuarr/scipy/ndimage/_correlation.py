@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import scipy.ndimage
 
+from gpuarr._compose._dtypes import FLOAT64
 from gpuarr._compose._operands import cast, on_host
 from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
 from gpuarr.scipy._serving import require_valid, serves
 from gpuarr.scipy.ndimage._arguments import (
-    new_like,
     read_axes,
     read_host_array,
     read_input,
@@ -23,6 +23,7 @@ from gpuarr.scipy.ndimage._arguments import (
     read_output,
     read_real,
 )
+from gpuarr.scipy.ndimage._parts import by_parts, joined
 from gpuarr.scipy.ndimage._tiles import Kernel, Window, line_window, slide, uploaded
 from gpuarr.scipy.ndimage._windows import (
     Pass,
@@ -34,7 +35,7 @@ from gpuarr.scipy.ndimage._windows import (
     read_window,
 )
 
-_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_FLOAT32 = np.dtype(np.float32)
 _EPSILON = float(np.finfo(np.float64).eps)
 
 _LINE_RUN = 8
@@ -72,28 +73,8 @@ def _correlate_line(array: ndarray, one: Pass, dtype: np.dtype[Any], constant: f
     values, size, sign = one.weights
     kernel = Kernel("linear_filters::correlate_line", (sign != 0,), 8, _LINE_RUN)
     window = line_window(array.ndim, one.axis, size, one.before)
-    taps = uploaded(values, _FLOAT64, array.device)
+    taps = uploaded(values, FLOAT64, array.device)
     return slide(kernel, array, dtype, window, (one.mode, constant), (size, sign), taps)
-
-
-def by_parts(
-    apply: Callable[[ndarray, np.dtype[Any], float], ndarray],
-    array: ndarray,
-    dtype: np.dtype[Any],
-    cval: Any,
-) -> ndarray:
-    """A real filter of an array, or of each part of a complex one."""
-    if array.dtype.kind != "c":
-        return apply(array, dtype, read_real(cval))
-    part, constant = np.finfo(dtype).dtype, on_host(cval)
-    real = apply(array.real, part, read_real(np.real(constant)))
-    return _joined(real, apply(array.imag, part, read_real(np.imag(constant))), dtype)
-
-
-def _joined(real: ndarray, imaginary: ndarray, dtype: np.dtype[Any]) -> ndarray:
-    result = new_like(real, dtype)
-    result.real, result.imag = real, imaginary
-    return result
 
 
 def correlate_lines(
@@ -126,7 +107,7 @@ def _weighted(
         second, own = read_real(np.imag(constant)), array.imag
         parts[0] -= apply(own, imaginary, own.dtype, second)
         parts[1] += apply(own, real, own.dtype, second)
-    return out.deliver(_joined(parts[0], parts[1], out.dtype))
+    return out.deliver(joined(parts[0], parts[1], out.dtype))
 
 
 def _along_axis(
@@ -183,7 +164,7 @@ def _narrowest(weights: Any, array: ndarray, constant: float) -> ndarray:
     is_short = (array.itemsize <= 2 or array.dtype == _FLOAT32) and holds(_FLOAT32, constant)
     if isinstance(weights, ndarray):
         is_short = is_short and (weights.dtype == _FLOAT32 or weights.itemsize <= 2)
-        return cast(weights, _FLOAT32 if is_short else _FLOAT64)
+        return cast(weights, _FLOAT32 if is_short else FLOAT64)
     wide = np.asarray(weights, np.float64)
     with np.errstate(all="ignore"):
         short = wide.astype(np.float32)

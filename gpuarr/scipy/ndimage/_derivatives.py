@@ -21,10 +21,11 @@ from gpuarr.scipy.ndimage._arguments import (
     read_axis,
     read_input,
     read_mode,
+    read_output_as_given,
     read_real,
 )
 from gpuarr.scipy.ndimage._correlation import correlate1d, correlate_lines, line_of
-from gpuarr.scipy.ndimage._smoothing import gaussian_filter, read_output_as_given
+from gpuarr.scipy.ndimage._smoothing import gaussian_filter
 from gpuarr.scipy.ndimage._windows import Pass, holds, spread
 
 _EDGE_THREADS = 128

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.ndimage
 
+from gpuarr._compose._dtypes import FLOAT64
 from gpuarr._compose._operands import cast
 from gpuarr._core import ndarray
 from gpuarr._runtime._warnings import warn
@@ -18,7 +19,7 @@ from gpuarr.scipy.ndimage._arguments import (
     read_host_array,
     read_input,
     read_mode,
-    read_output,
+    read_output_for,
     read_real,
 )
 from gpuarr.scipy.ndimage._tiles import Kernel, Window, line_window, slide, uploaded
@@ -33,8 +34,6 @@ from gpuarr.scipy.ndimage._windows import (
     read_window,
     within_float64,
 )
-
-_FLOAT64 = np.dtype(np.float64)
 
 
 class Element(NamedTuple):
@@ -80,7 +79,7 @@ def _along_line(
 ) -> ndarray:
     border = border_of(one.mode, constant)
     if array.itemsize == 8 or not holds(array.dtype, border[1]):  # SciPy compares in float64
-        array = cast(array, _FLOAT64)
+        array = cast(array, FLOAT64)
     kernel = Kernel("box_filters::extremes", (is_greatest,), max(array.itemsize, 4))
     window = line_window(array.ndim, one.axis, one.size, one.before)
     return slide(kernel, array, dtype, window, border, (one.size,))
@@ -97,8 +96,7 @@ def under_footprint(
     """The extremes of the places that the window's footprint flags, of which there must be one."""
     constants = (is_greatest, heights is not None)
     kernel = Kernel("order_filters::extremes", constants, max(array.itemsize, 4))
-    count = np.count_nonzero(np.frombuffer(window.footprint or b"", bool))
-    return slide(kernel, array, dtype, window, border, (int(count),), heights)
+    return slide(kernel, array, dtype, window, border, (window.flagged,), heights)
 
 
 def extremes(
@@ -123,7 +121,7 @@ def extremes(
         array, constant = within_float64(array, constant)
         return under_footprint(array, dtype, window, (code, constant), is_greatest)
     heights = element.heights[element.footprint] * (1 if is_greatest else -1)
-    taps = uploaded(heights.tobytes(), _FLOAT64, array.device)
+    taps = uploaded(heights.tobytes(), FLOAT64, array.device)
     return under_footprint(array, dtype, window, (code, constant), is_greatest, taps)
 
 
@@ -131,7 +129,7 @@ def filter_by_extremes(
     input: Any, element: Element, output: Any, mode: Any, cval: Any, axes: Any, is_greatest: bool
 ) -> Any:
     array = read_input(input)
-    out = read_output(output, array.dtype, array.shape)
+    out = read_output_for(output, array)
     return out.deliver(extremes(array, element, out.dtype, mode, cval, axes, is_greatest))
 
 
@@ -146,10 +144,7 @@ def _along_axis(
     is_greatest: bool,
 ) -> Any:
     array = read_input(input)
-    out, one = (
-        read_output(output, array.dtype, array.shape),
-        read_pass(array.ndim, axis, size, origin, mode),
-    )
+    out, one = read_output_for(output, array), read_pass(array.ndim, axis, size, origin, mode)
     return out.deliver(_along_line(is_greatest, array, one, out.dtype, read_real(cval)))
 
 

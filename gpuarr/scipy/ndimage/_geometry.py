@@ -10,6 +10,7 @@ import scipy.ndimage
 import scipy.special
 from numpy.typing import NDArray
 
+from gpuarr._compose._dtypes import FLOAT64
 from gpuarr._compose._operands import cast, on_host
 from gpuarr._compose._templates import packed
 from gpuarr._compose._typing import Shape
@@ -36,7 +37,6 @@ from gpuarr.scipy.ndimage._resampling import (
     read_spline,
     resampled,
 )
-from gpuarr.scipy.ndimage._splines import FLOAT64
 
 
 def _target(array: ndarray, output: Any, shape: Shape) -> Output:

@@ -11,7 +11,7 @@ import scipy.ndimage
 from gpuarr._compose._operands import cast
 from gpuarr._core import ndarray
 from gpuarr.scipy._serving import require_valid, serves
-from gpuarr.scipy.ndimage._arguments import Output, read_axes, read_input, read_output
+from gpuarr.scipy.ndimage._arguments import Output, read_axes, read_input, read_output_for
 from gpuarr.scipy.ndimage._extremes import extremes, read_element
 from gpuarr.scipy.ndimage._windows import between_passes
 
@@ -32,7 +32,7 @@ class _Call:
         axes: Any,
     ) -> None:
         self.array = read_input(input)
-        self.out = read_output(output, self.array.dtype, self.array.shape)
+        self.out = read_output_for(output, self.array)
         self.axes = read_axes(axes, self.array.ndim)
         self.element = read_element(size, footprint, structure, origin)
         self.mode, self.cval = mode, cval

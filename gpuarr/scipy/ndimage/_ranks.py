@@ -19,7 +19,7 @@ from gpuarr.scipy.ndimage._arguments import (
     read_input,
     read_integer,
     read_mode,
-    read_output,
+    read_output_for,
     read_real,
 )
 from gpuarr.scipy.ndimage._extremes import extremes, read_element, warn_of_unused_size
@@ -33,7 +33,7 @@ def select_rank(
     array: ndarray, rank: int, dtype: np.dtype[Any], window: Window, border: tuple[int, float]
 ) -> ndarray:
     """The element of this rank among the places that the window's footprint flags."""
-    count = int(np.count_nonzero(np.frombuffer(window.footprint or b"", bool)))
+    count = window.flagged
     network = next((size for size in _SORTED_COUNTS if count <= size), 0)
     kernel = Kernel("order_filters::ranks", (network,), max(array.itemsize, 4))
     return slide(kernel, array, dtype, window, border, (count, rank))
@@ -58,7 +58,7 @@ def _ranked(
     axes: Any,
 ) -> Any:
     array = read_input(input)
-    out, chosen = read_output(output, array.dtype, array.shape), read_axes(axes, array.ndim)
+    out, chosen = read_output_for(output, array), read_axes(axes, array.ndim)
     flags = _read_footprint(size, footprint, len(chosen))
     box, count = read_window(flags.shape, origin, chosen, array.ndim), int(np.count_nonzero(flags))
     rank = rank_among(count)

@@ -9,20 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuarr import _core
-from gpuarr._compose._operands import on_device, on_host
+from gpuarr._compose._dtypes import FLOAT64
+from gpuarr._compose._operands import cast, on_device, on_host
 from gpuarr._compose._templates import divided_up, launch
 from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
 from gpuarr._padding._pad import pad
 from gpuarr.scipy._serving import require_valid
-from gpuarr.scipy.ndimage._arguments import CONSTANT, NEAREST, read_mode, read_real, rounded
-from gpuarr.scipy.ndimage._splines import (
-    FLOAT64,
-    coefficients,
-    joined_parts,
-    read_order,
-    read_tap_mode,
-)
+from gpuarr.scipy.ndimage._arguments import CONSTANT, NEAREST, read_mode, read_real, truncated
+from gpuarr.scipy.ndimage._parts import joined
+from gpuarr.scipy.ndimage._splines import coefficients, read_order, read_tap_mode
 
 LISTED, AFFINE, SCALED = range(3)  # as in resampling.cuh, which says what their numbers are
 
@@ -110,6 +106,17 @@ def _resampled_reals(array: ndarray, mapping: Mapping, spline: Spline, dtype: An
     return results
 
 
+def _rounded(values: ndarray, dtype: np.dtype[Any]) -> ndarray:
+    """float64 as SciPy's interpolation stores it: halves go away from zero, within the range."""
+    limits = np.iinfo(dtype)
+    if dtype == np.uint64:  # its cast of NaN is not 0
+        values = _core.where(values > 0, values, 0)
+    moved: Any = values + np.copysign(0.5, values)
+    result = cast(moved.clip(float(limits.min), float(limits.max)), dtype)
+    # No float64 is the greatest int64.
+    return _core.where(values > 2.0**63, limits.max, result) if dtype == np.int64 else result
+
+
 def resampled(array: ndarray, mapping: Mapping, spline: Spline, dtype: np.dtype[Any]) -> ndarray:
     """Axes before those that the mapping covers number separate images, and stay."""
 
@@ -118,9 +125,6 @@ def resampled(array: ndarray, mapping: Mapping, spline: Spline, dtype: np.dtype[
         return _resampled_reals(getattr(array, name), mapping, own, np.finfo(dtype).dtype)
 
     if dtype.kind == "c":
-        return joined_parts(part, dtype)
+        return joined(part("real"), part("imag"), dtype)
     values = _resampled_reals(array, mapping, spline, dtype if dtype.kind == "f" else FLOAT64)
-    # No float64 is the greatest value of these types, and a cast of NaN is not 0 in the second.
-    if dtype == np.int64:
-        return _core.where(values > 2.0**63, np.iinfo(dtype).max, rounded(values, dtype))
-    return rounded(_core.where(values > 0, values, 0) if dtype == np.uint64 else values, dtype)
+    return _rounded(values, dtype) if dtype.kind in "iu" else truncated(values, dtype)

@@ -15,16 +15,17 @@ from gpuarr._compose._templates import divided_up, launch, packed
 from gpuarr._core import ndarray
 from gpuarr.scipy._serving import require_valid, serves
 from gpuarr.scipy.ndimage._arguments import (
-    Output,
     one_each,
     read_axes,
     read_axis,
     read_input,
     read_integer,
     read_mode,
-    read_output,
+    read_output_as_given,
+    read_output_for,
 )
-from gpuarr.scipy.ndimage._correlation import Line, by_parts, correlate_lines, line_of
+from gpuarr.scipy.ndimage._correlation import Line, correlate_lines, line_of
+from gpuarr.scipy.ndimage._parts import by_parts
 from gpuarr.scipy.ndimage._tiles import OUTPUT_DTYPES, Kernel, line_window, slide
 from gpuarr.scipy.ndimage._windows import Pass, border_of, in_passes, read_pass, read_passes
 
@@ -55,14 +56,6 @@ def _gaussian_pass(
     return Pass(axis, line.size, line.size // 2, read_mode(mode), line)
 
 
-def read_output_as_given(output: Any, array: ndarray) -> Output:
-    """For the functions that refuse a real dtype for complex input, where others promote it."""
-    is_complex = array.dtype.kind == "c"
-    if is_complex and isinstance(output, type | np.dtype):
-        require_valid(np.dtype(output).kind == "c")
-    return read_output(output, array.dtype, array.shape, is_complex=is_complex)
-
-
 @serves(scipy.ndimage.gaussian_filter1d)
 def gaussian_filter1d(
     input: Any,
@@ -78,7 +71,7 @@ def gaussian_filter1d(
 ) -> Any:
     array = read_input(input, allow_complex=True)
     one = _gaussian_pass(read_axis(axis, array.ndim), on_host(sigma), order, mode, truncate, radius)
-    out = read_output(output, array.dtype, array.shape, is_complex=array.dtype.kind == "c")
+    out = read_output_for(output, array)
     return out.deliver(correlate_lines(array, [one], out.dtype, cval))
 
 
@@ -133,7 +126,7 @@ def _uniform(array: ndarray, passes: list[Pass], output: Any, cval: Any) -> Any:
     def apply(part: ndarray, dtype: np.dtype[Any], constant: float) -> ndarray:
         return in_passes(_means, part, passes, dtype, constant)
 
-    out = read_output(output, array.dtype, array.shape, is_complex=array.dtype.kind == "c")
+    out = read_output_for(output, array)
     return out.deliver(by_parts(apply, array, out.dtype, cval))
 
 

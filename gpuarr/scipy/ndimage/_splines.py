@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import scipy.ndimage
 
 from gpuarr import _core
+from gpuarr._compose._dtypes import FLOAT64
 from gpuarr._compose._operands import cast
 from gpuarr._compose._templates import divided_up, launch, packed
 from gpuarr._core import ndarray
@@ -21,16 +22,15 @@ from gpuarr.scipy.ndimage._arguments import (
     MIRROR,
     REFLECT,
     WRAP,
-    new_like,
     read_axis,
     read_input,
     read_integer,
     read_mode,
-    read_output,
+    read_output_for,
     truncated,
 )
-
-FLOAT64 = np.dtype(np.float64)
+from gpuarr.scipy.ndimage._parts import by_parts
+from gpuarr.scipy.ndimage._windows import between_passes
 
 # The roots within the unit circle of each B-spline's samples, taken as a polynomial.
 _POLES = {
@@ -55,15 +55,6 @@ def read_tap_mode(mode: Any) -> int:
     """How coefficients go on past an edge. Two modes only say what becomes of coordinates."""
     found = read_mode(mode)
     return MIRROR if mode in ("wrap", "constant") else found
-
-
-def joined_parts(part: Callable[[str], ndarray], dtype: np.dtype[Any]) -> ndarray:
-    """The complex array whose parts a function gives for "real" and for "imag"."""
-    real = part("real")
-    result = new_like(real, dtype)
-    result.real = real
-    result.imag = part("imag")
-    return result
 
 
 @functools.cache
@@ -106,20 +97,15 @@ def coefficients(
 
 
 def _filter(array: ndarray, axes: Iterable[int], order: int, output: Any, mode: Any) -> Any:
-    is_complex = array.dtype.kind == "c"
-    target = read_output(output, array.dtype, array.shape, is_complex=is_complex)
+    target = read_output_for(output, array)
     if order < 2 or array.ndim == 0:
         return target.deliver(array.astype(target.dtype, order="C"))
     tap_mode = read_tap_mode(mode)
-    if not is_complex:
-        held = np.dtype(np.uint8) if target.dtype.kind == "b" else target.dtype  # a bool is a byte
-        return target.deliver(coefficients(array, axes, order, tap_mode, held))
 
-    def part(name: str) -> ndarray:
-        dtype = np.finfo(target.dtype).dtype
-        return coefficients(getattr(array, name), axes, order, tap_mode, dtype)
+    def apply(part: ndarray, dtype: np.dtype[Any], _: float) -> ndarray:
+        return coefficients(part, axes, order, tap_mode, between_passes(dtype))
 
-    return target.deliver(joined_parts(part, target.dtype))
+    return target.deliver(by_parts(apply, array, target.dtype))
 
 
 @serves(scipy.ndimage.spline_filter1d)

@@ -42,6 +42,10 @@ class Window(NamedTuple):
     before: Shape  # on each axis, how many of its places precede the element
     footprint: bytes | None = None  # a flag for each place, where the kernel wants their offsets
 
+    @property
+    def flagged(self) -> int:
+        return int(np.count_nonzero(np.frombuffer(self.footprint or b"", bool)))
+
 
 class Kernel(NamedTuple):
     name: str
