@@ -133,6 +133,11 @@ def test_derivatives_of_the_callers():
 
     check("ndimage.generic_laplace", image, doubled, extra_arguments=(2,), axes=1)
 
+    def written(array, axis, output, mode, cval):  # for one axis, SciPy never passes a dtype
+        output[...] = 2 * array
+
+    check("ndimage.generic_laplace", image, written, axes=1)
+
 
 @pytest.mark.standin
 def test_a_repeated_call_uploads_nothing():

@@ -97,10 +97,13 @@ def _combined(
 
 def _callers(function: Any, cval: Any, args: Any, keywords: Any) -> Callable[..., Any]:
     """A derivative of the caller's. It gets a dtype as its output, which SciPy's own filters can
-    take too; or an array, if it returns nothing for a dtype, as it may where there is one axis."""
+    take too; or an array, if it has no use for a dtype, as it may where there is one axis."""
 
     def derivative(array: ndarray, axis: int, dtype: np.dtype[Any], mode: Any) -> Any:
-        result = function(array, axis, dtype, mode, cval, *args, **(keywords or {}))
+        try:
+            result = function(array, axis, dtype, mode, cval, *args, **(keywords or {}))
+        except (TypeError, AttributeError):  # if the dtype is not the cause, it comes again
+            result = None
         if result is None:
             result = _core.full(array.shape, 0, dtype, "C", array.device)
             function(array, axis, result, mode, cval, *args, **(keywords or {}))
