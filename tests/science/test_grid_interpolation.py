@@ -82,6 +82,17 @@ def test_numbers_of_axes(method, shape):
 
 
 @on_device
+@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(("shape", "axes"), [((1, 3), 1), ((1, 3), 2), ((1, 3, 2), 2)])
+def test_an_infinity_on_an_axis_of_one_node(shape, axes, dtype):
+    values = table(*shape, dtype=dtype)
+    values[0, 0] = np.inf
+    grid, points = ([0], [0, 1, 2])[:axes], np.array([[0, 0.5], [0, 1.5]])[:, :axes]
+    check("interpolate.interpn", grid, values, points, ulps=2)
+
+
+@on_device
 def test_derivatives_and_another_method():
     ours, theirs = pair(table(6, 7), "cubic")
     for options in ({"nu": (1, 0)}, {"nu": (2, 3)}, {"nu": (4, 0)}, {"method": "slinear"}):

@@ -112,7 +112,16 @@ def _interpolated(table: _Table, columns: list[ndarray], method: str, nu: Any) -
     values = table.ascending(on_device(table.values))
     if method == "nearest":
         return entries(values, list(map(nearest_index, table.grid, columns)))
-    return blended(values, list(map(linear_taps, table.grid, columns)))
+    result = blended(values, list(map(linear_taps, table.grid, columns)))
+    return result + 0 * result if _repeats_a_node(table) else result
+
+
+def _repeats_a_node(table: _Table) -> bool:
+    """SciPy adds an axis's only node again with a weight of 0, which turns an infinity into NaN.
+    Its own loop for a matrix of doubles does not."""
+    values, lengths = table.values, list(map(len, table.points))
+    is_matrix = len(lengths) == values.ndim == 2 and values.dtype.char in "dD"
+    return 1 in lengths and not (is_matrix and values.flags.writeable)
 
 
 def _replaced(result: ndarray, flags: Sequence[ndarray], value: Any) -> ndarray:
