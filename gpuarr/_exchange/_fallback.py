@@ -43,6 +43,13 @@ def _replaced(convert: Callable[[Any], object], value: Any) -> Any:
     return items if isinstance(value, list) else getattr(value, "_make", tuple)(items)
 
 
+def _is_numbers(value: object) -> bool:
+    """Whether it is a list or tuple of NumPy's scalars, or of more such sequences."""
+    return isinstance(value, list | tuple) and all(
+        isinstance(item, np.generic) or _is_numbers(item) for item in value
+    )
+
+
 class _HostCall:
     """One call's device arrays, and what stands for them on the host."""
 
@@ -104,7 +111,12 @@ class _HostCall:
     def run_and_bring_back(self, function: Callable[..., Any]) -> Any:
         count_fallback()
         self._is_scipys = str(getattr(function, "__module__", "")).startswith("scipy.")
-        return _replaced(self.bring_back, _core.call_as_fallback(self.run, function))
+        result = _core.call_as_fallback(self.run, function)
+        if self._is_scipys and type(result) in (list, tuple) and any(map(_is_numbers, result)):
+            # Positions stay on the host. So deep in a result, lazy scalars would not become real.
+            items = (x if _is_numbers(x) else _replaced(self.bring_back, x) for x in result)
+            return type(result)(items)
+        return _replaced(self.bring_back, result)
 
     def _is_view(self, result: NDArray[Any]) -> bool:
         """Whether a write to it must show in other memory."""

@@ -6,7 +6,7 @@ import scipy.ndimage
 from scipy_oracle import check, check_refusal
 
 import gpuarr as ga
-from gpuarr.scipy import ndimage
+from gpuarr.scipy import _serving, ndimage
 
 pytestmark = [
     pytest.mark.usefixtures("composed"),
@@ -107,3 +107,14 @@ def test_many_regions_of_a_large_image():
         check(f"ndimage.{name}", image, labels, index, ulps=64)
     for name in ["median", "extrema"]:
         check(f"ndimage.{name}", image, labels, index)
+
+
+@pytest.mark.parametrize("is_for_scipy", [False, True])
+def test_positions_are_on_the_host_whoever_finds_them(monkeypatch, is_for_scipy):
+    monkeypatch.setattr(_serving, "is_for_scipy", lambda device, size: is_for_scipy)
+    image, labels = map(ga.array, scene())
+    least, _, places, _ = ndimage.extrema(image, labels, [1, 2])
+    assert isinstance(least, ga.ndarray)
+    centre = ndimage.center_of_mass(image, labels, [1, 2])[0]
+    found = [*places[0], *ndimage.extrema(image)[2], *centre]
+    assert list(map(type, found)) == [np.intp] * 4 + [np.float64] * 2
