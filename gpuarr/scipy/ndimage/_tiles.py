@@ -42,6 +42,10 @@ class Window(NamedTuple):
     before: Shape  # on each axis, how many of its places precede the element
     footprint: bytes | None = None  # a flag for each place, where the kernel wants their offsets
 
+    @property
+    def flagged(self) -> int:
+        return int(np.count_nonzero(np.frombuffer(self.footprint or b"", bool)))
+
 
 class Kernel(NamedTuple):
     name: str
@@ -224,15 +228,10 @@ def slide(
     launch(
         kernel.name,
         (blocks, _THREADS),
-        (as_numbers(array), plan.table, plan.table if taps is None else taps),
+        (array, plan.table, plan.table if taps is None else taps),
         outputs,
         (OUTPUT_DTYPES[dtype], plan.run, spills, *kernel.constants),
         (*plan.numbers, *border, *numbers),
         shared_bytes,
     )
     return result
-
-
-def as_numbers(array: ndarray) -> ndarray:
-    """SciPy reads a bool as its byte."""
-    return array.view(np.uint8) if array.dtype.kind == "b" else array
