@@ -206,8 +206,12 @@ def test_norms(dtype):
     calls = [(order, None) for order in (None, "fro", 1, -1, 2, np.inf, -np.inf)] + [(1, (1, 0))]
     calls += [(order, axis) for order in (None, 0, 1, 3, np.inf, -np.inf) for axis in (0, -1)]
     for call in calls:
-        want = scipy.sparse.linalg.norm(matrix.tocsr(), *call)
+        want = scipy.sparse.linalg.norm(matrix.copy() if call[0] == 0 else matrix.tocsr(), *call)
         assert_close(linalg.norm(sparse.coo_array(matrix), *call), want, 20)
+    for theirs in scipy.sparse.csr_matrix(matrix.toarray()), matrix.tocsc():
+        for axis in 0, 1:
+            got = linalg.norm(getattr(sparse, type(theirs).__name__)(theirs), 0, axis)
+            assert_close(got, scipy.sparse.linalg.norm(theirs, 0, axis), 0)
     check_refusal("sparse.linalg.norm", matrix, "nuc")
     check_refusal("sparse.linalg.norm", np.eye(3))
 

@@ -23,6 +23,15 @@ def _work(x: Any, ord: Any = None, axis: Any = None) -> int:
     return int(x.nnz) if is_resident(x) or (ord == 2 and axis is None) else 0
 
 
+def _sample(x: Any) -> Any:
+    """A small matrix like it. A count may have the dtype of `indptr`."""
+    sample = scipy.sparse.eye_array(3, dtype=x.dtype, format=x.format)
+    if x.format in ("csr", "csc"):
+        dtype = vars(x)["indptr"].dtype
+        sample.indices, sample.indptr = sample.indices.astype(dtype), sample.indptr.astype(dtype)
+    return sample
+
+
 def _spectral(matrix: Any) -> ndarray:
     require_valid(min(matrix.shape) > 2 and matrix.data.any())
     tall = aslinearoperator(matrix if matrix.shape[0] >= matrix.shape[1] else matrix.T)
@@ -48,7 +57,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None) -> ndarray:
     require_valid(scipy.sparse.issparse(x))
     require_supported(x.ndim == 2 and min(x.shape) > 0)
     # SciPy checks the arguments, and says which dtype its version gives.
-    dtype = scipy.sparse.linalg.norm(scipy.sparse.eye_array(3, dtype=x.dtype), ord, axis).dtype
+    dtype = scipy.sparse.linalg.norm(_sample(x), ord, axis).dtype
     axes = (0, 1) if axis is None else axis if isinstance(axis, tuple) else (int(axis),)
     matrix = csr_array(x, copy=True)
     matrix.sum_duplicates()
