@@ -32,7 +32,7 @@ def test_our_functions_and_matrices_go_to_libraries(tmp_path):
     assert_passes(
         tmp_path,
         """
-        import pickle
+        import copy, pickle
         import numpy as np
         from scipy import integrate, ndimage, sparse, special
         from scipy.sparse.linalg import spsolve
@@ -44,9 +44,22 @@ def test_our_functions_and_matrices_go_to_libraries(tmp_path):
         scaled = normalize(matrix)
         assert isinstance(scaled, sparse.csr_matrix) and sparse.issparse(matrix)
         assert (scaled @ matrix - matrix).count_nonzero() == 0
-        for value in matrix, ndimage.label, special.erf, sparse.csr_matrix:
+        for value in matrix, ndimage.label, special.erf, sparse.csr_matrix, sparse.kron:
             assert b"gpuarr" not in pickle.dumps(value)
         assert (pickle.loads(pickle.dumps(matrix)) != matrix).nnz == 0
+        assert copy.copy(matrix).data is matrix.data and is_ours(copy.deepcopy(matrix).data)
+        assert str(type(matrix)) == "<class 'scipy.sparse._csr.csr_matrix'>"
+
+        for size in 3, 20_000:
+            values, places = ga.asnumpy(np.ones(size)), np.arange(size + 1)
+            made = sparse.csr_array((values, places[:-1], places))
+            given = sparse.eye_array(size, format="csr")
+            given.data = values
+            assert made.sum() == given.sum() == size
+            values[0] = 2
+            assert made.sum() == given.sum() == size + 1
+            del values, given
+            assert is_ours(made.data)
         """,
     )
 

@@ -179,6 +179,64 @@ def test_a_library_may_fill_a_matrix_after_making_it(either_way):
     assert_same(in_library(code, A=sparse.csr_array(SQUARE))["B"].data, np.array([4.0, 4]))
 
 
+@pytest.mark.parametrize("kept", ["v", "v[1:]", "B.T.data"])
+def test_a_librarys_array_is_the_matrixs_own_while_anything_refers_to_it(kept, either_way):
+    code = f"v = np.zeros(2); B = type(A)((v[:], [0, 1], [0, 1, 2])); kept = {kept}; del v"
+    names = in_library(code, A=sparse.csr_array(SQUARE))
+    B = names["B"]
+    transposed = B.T
+    assert B.sum() == B.data.sum() == 0
+    names["kept"][-1] = 4
+    assert_same(B @ ga.ones(2), np.array([0.0, 4]))
+    B *= 2
+    assert names["kept"][-1] == transposed.sum() == 8
+    del names, transposed
+    assert_same(B.data, np.array([0.0, 8]))
+
+
+def test_loops_over_elements_see_every_write(by_scipy, monkeypatch):
+    A = sparse.csr_array(SQUARE)
+    assert (A[0, 0], (A + A).sum()) == (SQUARE[0, 0], 2 * SQUARE.sum())
+    view = A.data[:1]
+    view += 1
+    assert (A[0, 0], A.sum()) == (SQUARE[0, 0] + 1, SQUARE.sum() + 1)
+    A[0, 0] = 50
+    assert view[0] == A[0, 0] == 50
+    del view
+    monkeypatch.setattr(sparse._calls.Call, "make", None)
+    for i in ga.arange(6):
+        A[i, i] = A[i, i] * 0 + i
+    assert A.diagonal().tolist() == list(range(6))
+    assert A.data[0] == 0
+    assert (A[5, 5], (A @ A).shape) == (5, (6, 6))
+
+
+@pytest.mark.gpu
+@pytest.mark.standin
+def test_many_reads_of_a_large_matrix_go_to_a_copy():
+    A = sparse.csr_array(SQUARE)
+    with support.budgets(small_size=4):
+        assert {float(A[0, 0]) for _ in range(20)} == {SQUARE[0, 0]}
+        assert A._known.copy
+        A.data[0] = 70
+        assert A[0, 0] == 70
+        A[0, 0] = 80
+        assert (A[0, 0], A.data[0]) == (80, 80)
+
+
+@pytest.mark.parametrize("name", ["csr_array", "csc_matrix"])
+def test_single_elements_are_scipys(name, by_scipy):
+    theirs = untidy(name).astype(float)
+    theirs.data[0] = -0.0
+    ours = uploaded(theirs)
+    for key in np.ndindex(theirs.shape):
+        for place in key, (key[0] - theirs.shape[0], np.int32(key[1] - theirs.shape[1])):
+            assert repr(float(ours[place])) == repr(float(theirs[place]))
+        if theirs[key]:
+            ours[key] = theirs[key] = key[0] + 0.5
+    assert_agrees(ours, theirs)
+
+
 def test_scikit_learn(either_way):
     preprocessing = pytest.importorskip("sklearn.preprocessing")
     linear_model = pytest.importorskip("sklearn.linear_model")

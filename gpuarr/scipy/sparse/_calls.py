@@ -165,10 +165,11 @@ def serves(theirs: Any, size: Size | None = None) -> Callable[[Any], Any]:
     def publish(ours: Any) -> Any:
         call = Call(theirs, ours, size)
 
-        @functools.wraps(theirs)
-        def function(*args: Any, **kwargs: Any) -> Any:
+        def make(*args: Any, **kwargs: Any) -> Any:
             return call.make(args, kwargs, is_library(sys._getframe(1)))
 
+        make.__qualname__ = theirs.__name__  # for its repr
+        function = functools.update_wrapper(_core.Function(make), theirs, updated=())
         vars(function).update(on_device=ours)
         return function
 

@@ -27,10 +27,12 @@ from gpuarr.scipy.sparse import (
     _tidying,
 )
 from gpuarr.scipy.sparse._calls import Call
+from gpuarr.scipy.sparse._fresh import APART
 from gpuarr.scipy.sparse._host_formats import StandsForScipys, as_ours
 from gpuarr.scipy.sparse._lending import is_library, is_library_asking
 from gpuarr.scipy.sparse._operands import is_scalar
 from gpuarr.scipy.sparse._patterns import known
+from gpuarr.scipy.sparse._quick import DECLINED, quick_call
 from gpuarr.scipy.sparse._storage import (
     FIELDS,
     Coordinate,
@@ -145,7 +147,12 @@ def _method(name: str, theirs: Any, ours: Any) -> Any:
 
     @functools.wraps(theirs)
     def method(*args: Any, **kwargs: Any) -> Any:
-        return _in_class_of(args[0], call.make(args, kwargs, is_library(sys._getframe(1))))
+        by_library, result = is_library(sys._getframe(1)), DECLINED
+        if name in APART:
+            result = quick_call(theirs, args, kwargs, by_library)
+        if result is DECLINED:
+            result = call.make(args, kwargs, by_library)
+        return _in_class_of(args[0], result)
 
     return method
 
@@ -157,9 +164,12 @@ def _product(name: str, theirs: Any, ours: Any) -> Any:
     def method(self: Matrix, other: Any) -> Any:
         by_library = is_library(sys._getframe(1))
         result = _products.quick_product(self, other, by_library)
-        if result is None:
-            return _in_class_of(self, call.make((self, other), {}, by_library))
-        return result
+        if result is not None:
+            return result
+        result = quick_call(theirs, (self, other), {}, by_library)
+        if result is DECLINED:
+            result = call.make((self, other), {}, by_library)
+        return _in_class_of(self, result)
 
     return method
 
@@ -242,6 +252,8 @@ def _subclass(theirs: Any) -> Any:
         __doc__=theirs.__doc__,
         __init__=_initializer(theirs),
         __reduce__=_pickles.reduce,
+        __copy__=_pickles.shallow_copy,
+        __deepcopy__=_pickles.deep_copy,
         __setstate__=_pickles.set_state,
         _prepare_for_capture=_products.prepare_for_capture,
         _scipy_class=theirs,

@@ -9,8 +9,10 @@ from scipy.sparse import issparse
 
 from gpuarr import _core
 from gpuarr._core import ndarray
+from gpuarr._runtime import _running
 from gpuarr.scipy._serving import InvalidCallError, require_supported, require_valid
 from gpuarr.scipy.sparse import _runs
+from gpuarr.scipy.sparse._calls import HostIsQuickerError
 from gpuarr.scipy.sparse._converting import converted, from_dense
 from gpuarr.scipy.sparse._entries import (
     INT32_MAX,
@@ -126,6 +128,20 @@ def _from_sparse(kind: Any, given: Any, dtype: Any, copy: bool) -> Matrix:
     return result
 
 
+def _has_numpys(given: Any) -> bool:
+    if isinstance(given, tuple | list):
+        return len(given) <= 3 and any(map(_has_numpys, given))
+    return isinstance(given, np.ndarray)
+
+
+def _would_share_numpys(format: str, given: Any) -> bool:
+    """Whether SciPy's constructor may keep one of NumPy's arrays, unless it is asked to copy."""
+    if isinstance(given, tuple):
+        return (len(given) == 3 or format in ("coo", "dia")) and _has_numpys(given)
+    is_scipys = issparse(given) and not isinstance(given, Matrix)
+    return is_scipys and (given.format == format or (format, given.format) == ("coo", "csr"))
+
+
 def construct(
     kind: Any,
     arg1: Any,
@@ -135,6 +151,8 @@ def construct(
     *,
     maxprint: Any = None,
 ) -> Matrix:
+    if _running.is_on and not copy and _would_share_numpys(kind._format, arg1):
+        raise HostIsQuickerError
     dtype = None if dtype is None else read_dtype(dtype)
     if isinstance(arg1, tuple):
         matrix = _from_tuple(kind, arg1, shape, dtype, bool(copy))

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
+import copyreg
 import functools
+import operator
 import sys
 from abc import ABCMeta
 from typing import Any
@@ -11,6 +13,7 @@ from typing import Any
 from scipy import sparse
 
 from gpuarr._exchange._fallback import sparse_converters
+from gpuarr._runtime import _running
 from gpuarr.scipy.sparse._lending import is_library
 from gpuarr.scipy.sparse._storage import counterparts, from_scipy
 
@@ -27,6 +30,21 @@ class StandsForScipys(ABCMeta):
 
     def __subclasscheck__(cls, other: type) -> bool:
         return type.__subclasscheck__(vars(cls).get("_scipy_class", cls), other)
+
+    def __repr__(cls) -> str:
+        return type.__repr__(_shown(cls))
+
+
+def _shown(kind: type) -> type:
+    """Under `run`, our classes print and are pickled as SciPy's."""
+    return vars(kind).get("_scipy_class", kind) if _running.is_on else kind
+
+
+def _reduce_class(kind: type) -> Any:
+    return kind.__qualname__ if _shown(kind) is kind else (operator.getitem, ((_shown(kind),), 0))
+
+
+copyreg.pickle(StandsForScipys, _reduce_class)
 
 
 def as_ours(value: Any, device: Any = None) -> Any:

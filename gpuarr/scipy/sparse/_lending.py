@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import functools
+import sys
 import weakref
 from types import CodeType, FrameType
 from typing import Any
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._exchange._fallback import fits_device
+from gpuarr._runtime import _running
 from gpuarr._runtime._callers import Kind, kind_of_module
 from gpuarr._runtime._devices import Device
 
@@ -55,6 +57,35 @@ def is_library_asking(frame: FrameType) -> bool:
         return True
     code, offset = frame.f_code, frame.f_lasti
     return code.co_code[offset] != _LOAD_ATTRIBUTE and offset in _calls(code)
+
+
+def shares_numpys(by_library: bool) -> bool:
+    """Whether this caller expects a matrix to share the NumPy arrays that it is given."""
+    return by_library or _running.is_on
+
+
+def _references(holder: Any, key: Any) -> int:
+    return sys.getrefcount(holder[key])
+
+
+_ONLY_ONE = _references([object()], 0)
+
+
+def is_shared(holder: Any, key: Any) -> bool:
+    """Whether anything but `holder[key]` leads to that array's memory, or to that tuple's."""
+    if _references(holder, key) > _ONLY_ONE:
+        return True
+    value = holder[key]
+    if type(value) is tuple:
+        return any(is_shared(value, i) for i in range(len(value)))
+    while isinstance(value, np.ndarray | ndarray):
+        box = [value.base]
+        if box[0] is None:
+            return False
+        if _references(box, 0) > _ONLY_ONE + 1:
+            return True
+        value = box.pop()
+    return type(value).__name__ not in ("bytes", "PyCapsule")
 
 
 def lend(array: ndarray) -> NDArray[Any]:

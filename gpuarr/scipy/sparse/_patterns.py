@@ -40,19 +40,20 @@ class Pattern:
 class Known:
     """A matrix has this pattern for as long as its stamp is this."""
 
-    __slots__ = ("copy", "is_on_host", "pattern", "stamp")
+    __slots__ = ("copy", "is_on_host", "pattern", "reads", "stamp")
 
     def __init__(self, stamp: list[object], pattern: Pattern, is_on_host: bool) -> None:
         self.stamp, self.pattern = stamp, pattern
         self.is_on_host = is_on_host  # whether SciPy made the last call
-        self.copy: Any = None  # for SciPy to make products with
+        self.copy: Any = None  # for SciPy to read
+        self.reads = 0  # of single rows and elements on the device, since that was made
 
 
 def stamp_of(matrix: Matrix) -> list[object]:
     """It changes when the index arrays do. It has a None if that can happen unseen."""
-    values, *indices = arrays_of(matrix)
-    stamp: list[object] = [matrix._shape, values.shape]
-    for array in indices:
+    arrays = arrays_of(matrix)
+    stamp: list[object] = [matrix._shape, arrays[0].shape]
+    for array in arrays[1:]:
         version = type(array) is ndarray and array._version
         stamp.append((version, array._changes) if version else None)
     return stamp

@@ -1,10 +1,14 @@
-"""Pickles of matrices. Like those of arrays, they open on the selected device."""
+"""Pickles of matrices. They open on the selected device, or under `run` are SciPy's."""
 
 from __future__ import annotations
 
+import copy
+import copyreg
 from typing import Any
 
-from gpuarr.scipy.sparse._storage import FIELDS, Matrix, blank, settle
+from gpuarr._core import ndarray
+from gpuarr._runtime import _running
+from gpuarr.scipy.sparse._storage import FIELDS, Matrix, blank, counterparts, settle, to_scipy
 
 _FORMAT = 1
 
@@ -23,12 +27,36 @@ def rebuild(version: int, *fields: Any) -> Matrix:
     return blank(kind, shape, **dict(zip(FIELDS[kind._format], arrays, strict=True)))
 
 
-def reduce(matrix: Matrix) -> tuple[Any, ...]:
+def _parts(matrix: Matrix) -> tuple[Any, ...]:
     """The other attributes, such as a program's own, are the state."""
     settle(matrix)
     held, names = vars(matrix), FIELDS[matrix._format]
     rest = {name: x for name, x in held.items() if name not in _LEFT_OUT and name not in names}
     return rebuild, (_FORMAT, type(matrix), matrix._shape, tuple(held[x] for x in names)), rest
+
+
+def reduce(matrix: Matrix) -> tuple[Any, ...]:
+    if not _running.is_on:
+        return _parts(matrix)
+    theirs = to_scipy(matrix, ndarray.get)
+    vars(theirs).pop("_fresh_for", None)
+    if type(matrix) is counterparts[type(theirs)]:
+        return copy.copy, (theirs,)
+    return copyreg.__newobj__, (type(matrix),), vars(theirs)  # type: ignore[attr-defined]
+
+
+def shallow_copy(matrix: Matrix) -> Matrix:
+    _, fields, rest = _parts(matrix)
+    result = rebuild(*fields)
+    set_state(result, rest)
+    return result
+
+
+def deep_copy(matrix: Matrix, memo: dict[int, Any]) -> Matrix:
+    _, fields, rest = _parts(matrix)
+    result = memo[id(matrix)] = rebuild(*copy.deepcopy(fields, memo))
+    set_state(result, copy.deepcopy(rest, memo))
+    return result
 
 
 def set_state(matrix: Matrix, state: dict[str, Any]) -> None:

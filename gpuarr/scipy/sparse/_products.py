@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.sparse import issparse
 from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._joining._concatenating import concatenate
+from gpuarr._runtime._devices import default_device
 from gpuarr._runtime._memory import count_fallback
 from gpuarr._runtime._recording import check_later, state
 from gpuarr._scans._cumulative import scan
@@ -28,7 +30,7 @@ from gpuarr.scipy.sparse._entries import (
     padded_entries,
     plane_of,
 )
-from gpuarr.scipy.sparse._fresh import fresh_twin
+from gpuarr.scipy.sparse._fresh import copy_to_read, fresh_twin
 from gpuarr.scipy.sparse._operands import (
     as_dense_result,
     is_scalar,
@@ -36,14 +38,13 @@ from gpuarr.scipy.sparse._operands import (
     read_dense,
     read_sparse,
 )
-from gpuarr.scipy.sparse._patterns import Pattern, known, pattern_of
+from gpuarr.scipy.sparse._patterns import Known, Pattern, known, pattern_of
 from gpuarr.scipy.sparse._runs import at, wide
 from gpuarr.scipy.sparse._storage import (
     FIELDS,
     Matrix,
     arrays_of,
     is_resident,
-    to_scipy,
     upload_rest,
 )
 from gpuarr.scipy.sparse._tiles import CHANGED, Tiles
@@ -54,21 +55,9 @@ BATCH_TERMS = 2**26
 _WRAPPING = np.dtype(np.uint64)  # every integer product is the low bits of this one
 
 
-def _by_scipy(matrix: Matrix, dense: Any) -> Any:
-    """SciPy's product. It keeps a copy of the matrix, as an alias would have to be checked anew."""
+def _by_scipy(matrix: Matrix, dense: Any, last: Known | None = None) -> Any:
     count_fallback()
-    if matrix._fresh_for is not None:
-        return fresh_twin(matrix) @ dense
-    pattern_of(matrix)
-    last, data = matrix._known, matrix.__dict__["data"]
-    stamp = data._version, data._changes
-    if last.copy and last.copy[0] is data and last.copy[1] == stamp:
-        theirs = last.copy[2]
-    else:
-        theirs = to_scipy(matrix, ndarray.get)
-        if stamp[0]:
-            last.copy = data, stamp, theirs
-    return theirs @ dense
+    return (fresh_twin(matrix) if matrix._fresh_for else copy_to_read(matrix, last)) @ dense
 
 
 def _by_kernels(matrix: Matrix, pattern: Pattern, dense: ndarray) -> ndarray:
@@ -153,8 +142,23 @@ def quick_product(matrix: Matrix, dense: Any, by_library: bool) -> Any:
         return None
     if not _serving.is_for_scipy(device, size):
         return None
-    result = _by_scipy(matrix, dense.get() if is_ours else dense)
+    result = _by_scipy(matrix, dense.get() if is_ours else dense, last)
     return result if by_library else _core.asarray(result, device=device)
+
+
+def frozen_product(matrix: Any, dtype: np.dtype[Any]) -> Callable[[ndarray], ndarray] | None:
+    """For many vectors of this dtype on the default device, while nothing can edit the matrix."""
+    if not isinstance(matrix, Matrix) or not is_resident(matrix) or state.recorder is not None:
+        return None
+    data = matrix.__dict__["data"]
+    if data.device is not default_device() or _serving.is_for_scipy(data.device, data.size):
+        return None
+    pattern = pattern_of(matrix)
+    if data.device.kind == "cpu" or not pattern.count or promoted(data.dtype, dtype) != dtype:
+        return None
+    tiles: Tiles = pattern.tiles or Tiles(matrix)
+    pattern.tiles = tiles
+    return tiles.vector_product(tiles.values(data, dtype))
 
 
 def _terms(left: Entries, right: Matrix, dtype: np.dtype[Any]) -> Entries:

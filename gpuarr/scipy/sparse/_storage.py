@@ -1,8 +1,8 @@
 """How our matrices hold their arrays.
 
 A matrix has the attributes of SciPy's, under the same names. Its arrays are device arrays, except
-those that a library has given it: these stay NumPy's until other code uses the matrix, since the
-library may still write to them. So do those of a dtype that no device holds.
+those that a library, or a program under `run`, has given it: these stay NumPy's for as long as
+anything else refers to them, and so may write to them. So do those of a dtype that no device holds.
 
 A result that SciPy has computed is *fresh*: its arrays are NumPy's, valid, and held by nothing
 else. They are uploaded only when somebody asks for one, or could come to share it.
@@ -22,7 +22,13 @@ from gpuarr._exchange._transfers import report_download
 from gpuarr._runtime._devices import Device
 from gpuarr._runtime._recording import refuse_in_capture, state
 from gpuarr._runtime._warnings import HostFallbackWarning, warn
-from gpuarr.scipy.sparse._lending import is_library_asking, lend, take_back
+from gpuarr.scipy.sparse._lending import (
+    is_library_asking,
+    is_shared,
+    lend,
+    shares_numpys,
+    take_back,
+)
 
 # The attributes of each format that hold arrays. `coords` is a tuple of them.
 FIELDS = {
@@ -79,10 +85,22 @@ def is_resident(matrix: Matrix) -> bool:
     return set(map(type, arrays_of(matrix))) == {ndarray}
 
 
+def _has_shared_numpys(matrix: Matrix) -> bool:
+    held = matrix.__dict__
+    for name in held.keys() & FIELDS[matrix._format]:
+        kinds = set(map(type, held[name])) if name == "coords" else {type(held[name])}
+        if np.ndarray in kinds and is_shared(held, name):
+            return True
+    return False
+
+
 def upload_rest(matrix: Matrix) -> None:
+    """While one of NumPy's arrays is shared, SciPy makes all calls, and so needs the others too."""
     held, device = matrix.__dict__, matrix._fresh_for or home_of(matrix)
     if state.recorder is not None and not is_resident(matrix):  # only replays would fill them
         refuse_in_capture("upload a sparse matrix's arrays: read its `data` beforehand")
+    if matrix._fresh_for is None and _has_shared_numpys(matrix):
+        return
     for name in held.keys() & FIELDS[matrix._format]:
         held[name] = mapped(lambda array: take_back(array, device), held[name])
     held.pop("_fresh_for", None)
@@ -134,17 +152,18 @@ class Field:
 
     def read(self, matrix: Matrix, by_library: bool) -> Any:
         settle(matrix)
-        field = matrix.__dict__[self._name]
+        held = matrix.__dict__
         if by_library:
-            return mapped(for_library, field)
-        if type(field) is not ndarray:
+            return mapped(for_library, held[self._name])
+        if type(held[self._name]) is not ndarray:
             upload_rest(matrix)
-        return matrix.__dict__[self._name]
+        return held[self._name]
 
     def __set__(self, matrix: Matrix, value: Any) -> None:
         settle(matrix)
         field = tuple(map(_as_array, value)) if self._name == "coords" else _as_array(value)
-        store(matrix, self._name, field, home_of(matrix), not is_library_asking(sys._getframe(1)))
+        shares = shares_numpys(is_library_asking(sys._getframe(1)))
+        store(matrix, self._name, field, home_of(matrix), not shares)
 
 
 class Coordinate:
@@ -173,7 +192,8 @@ class Coordinate:
         if len(coords) < -self._axis:
             raise ValueError("cannot set row attribute of a 1-dimensional sparse array")
         coords[self._axis] = _as_array(value).astype(coords[self._axis].dtype, copy=False)
-        store(matrix, "coords", coords, home_of(matrix), not is_library_asking(sys._getframe(1)))
+        shares = shares_numpys(is_library_asking(sys._getframe(1)))
+        store(matrix, "coords", coords, home_of(matrix), not shares)
 
 
 def blank(kind: Any, shape: tuple[int, ...], **attributes: Any) -> Matrix:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -113,6 +115,27 @@ class Tiles:
         if not any(all(map(operator.is_, indices, earlier)) for earlier in checked):
             checked.append(indices)
             check_later(_checksum(matrix) != self._checksum, ValueError, CHANGED)
+
+    def vector_product(self, values: ndarray) -> Callable[[ndarray], ndarray]:
+        """`times` for vectors, with all that does not depend on them done beforehand."""
+        if self._has_cuts:
+            return functools.partial(self.times, values)
+        device, dtype, height, given = (
+            values.device,
+            values.dtype,
+            self.height,
+            self._vector_numbers,
+        )
+        columns, row_ends, starts = self._columns, self._row_ends, self._starts
+        empty, run = _core.empty, _core.run_routine
+
+        def product(x: ndarray) -> ndarray:
+            result = empty(height, dtype, "C", device)
+            inputs = values, columns, row_ends, starts, x if x._c_contiguous else x.copy()
+            run("sparse::times_vector", device, inputs, (result,), given)
+            return result
+
+        return product
 
     def times(self, values: ndarray, dense: ndarray) -> ndarray:
         """Both have one dtype that the kernels take. Neither the matrix nor `dense` is empty."""

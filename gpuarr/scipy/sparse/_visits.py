@@ -17,13 +17,14 @@ from gpuarr._runtime._memory import count_fallback
 from gpuarr.scipy.sparse import _patterns
 from gpuarr.scipy.sparse._fresh import as_fresh, fresh_twin, may_be_fresh
 from gpuarr.scipy.sparse._host_formats import as_ours
-from gpuarr.scipy.sparse._lending import lend, take_back
+from gpuarr.scipy.sparse._lending import lend, shares_numpys, take_back
 from gpuarr.scipy.sparse._storage import (
     FIELDS,
     Matrix,
     arrays_of,
     counterparts,
     from_scipy,
+    is_resident,
     store,
     to_scipy,
 )
@@ -45,13 +46,13 @@ class Visit:
     def __init__(self, device: Device, by_library: bool, checks: bool, is_apart: bool) -> None:
         self._leaves_fresh = is_apart and not by_library
         self._device, self._by_library, self._checks = device, by_library, checks
+        self._uploads = not shares_numpys(by_library)
         # By the id of each matrix: itself, SciPy's, the first attributes of that, and whether its
         # indices are known to be good.
         self._guests: dict[int, tuple[Matrix, Any, dict[str, Any], bool]] = {}
         self._only_reads = False  # its dense arguments, as an operator does
-        self._given: dict[
-            int, tuple[Any, Any]
-        ] = {}  # each argument and its stand-in, by the latter's id
+        # Each argument and its stand-in, by the latter's id.
+        self._given: dict[int, tuple[Any, Any]] = {}
 
     def _twin(self, matrix: Matrix) -> Any:
         if matrix._fresh_for is not None:
@@ -60,6 +61,7 @@ class Visit:
             is_good = _patterns.known(matrix) is not None
             # A library that holds the index arrays answers for them, as with SciPy's matrices.
             is_held = self._by_library and None in _patterns.stamp_of(matrix)
+            self._uploads &= is_resident(matrix)  # results may share its NumPy arrays
             twin = to_scipy(matrix, lend)
             if self._checks and not is_good and not is_held:
                 is_good = bool(_patterns.check(twin, arrays_of(twin)))
@@ -82,15 +84,15 @@ class Visit:
         self._given[id(host)] = value, host
         return host
 
-    def _bring_back(self, value: Any) -> Any:
+    def bring_back(self, value: Any) -> Any:
         if type(value) in counterparts and id(value) not in self._given:
             if self._leaves_fresh and may_be_fresh(value):
                 return as_fresh(value, self._device)
-            return from_scipy(value, self._device, not self._by_library)
+            return from_scipy(value, self._device, self._uploads)
         if type(value) is tuple:
-            return tuple(map(self._bring_back, value))
+            return tuple(map(self.bring_back, value))
         if type(value) is GeneratorType:
-            return map(Visit(self._device, self._by_library, False, False)._bring_back, value)
+            return map(Visit(self._device, self._by_library, False, False).bring_back, value)
         if isinstance(value, np.generic):
             is_kept = self._by_library or not fits_device(value)
             return value if is_kept else _core.adopt_scalar(value, self._device)
@@ -106,7 +108,7 @@ class Visit:
                 if name in before and value is before[name]:
                     continue
                 if name in FIELDS[matrix._format]:
-                    store(matrix, name, value, self._device, not self._by_library)
+                    store(matrix, name, value, self._device, self._uploads)
                 else:
                     matrix.__dict__[name] = value
             if is_good and matrix._format != "dia":
@@ -118,7 +120,7 @@ class Visit:
 
     def _call(self, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
         options = {name: self._for_scipy(value) for name, value in kwargs.items()}
-        return self._bring_back(function(*map(self._for_scipy, args), **options))
+        return self.bring_back(function(*map(self._for_scipy, args), **options))
 
     def run(self, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
         count_fallback()

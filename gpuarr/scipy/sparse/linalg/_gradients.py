@@ -35,18 +35,20 @@ def _conjugate_steps(system: System) -> Steps[ndarray]:
     yield x, (squared_norm(residual),)
     direction = system.preconditioned(residual).copy()
     weight = dot(residual, direction)
+    A, M, is_real = system.A, system.M, x.dtype.kind != "c"  # small systems wait for this loop
     for done in itertools.count(1):
-        image = system.A(direction)
-        length = weight / dot(direction, image)
+        image = A(direction)
+        length = weight / ((direction * image).sum() if is_real else dot(direction, image))
         x, residual = x + length * direction, residual - length * image
         if done % _UPDATES_A_LAUNCH == 0:
             _core.evaluate(x)
-        squares, former = squared_norm(residual), weight
-        if system.M is None:  # the ratio then shares the norm's kernel, even if a test comes next
+        squares = (residual * residual).sum() if is_real else squared_norm(residual)
+        former = weight
+        if M is None:  # the ratio then shares the norm's kernel, even if a test comes next
             gradient, weight, ratio = residual, squares, squares / former
         yield x, (squares,)
-        if system.M is not None:
-            gradient = system.M(residual)
+        if M is not None:
+            gradient = M(residual)
             weight = dot(residual, gradient)
             ratio = weight / former
         direction = gradient + ratio * direction

@@ -20,7 +20,12 @@ from gpuarr._compose._operands import cast, on_device, on_host, squared_magnitud
 from gpuarr._compose._templates import launch
 from gpuarr._core import ndarray
 from gpuarr.scipy._serving import require_supported, require_valid
-from gpuarr.scipy.sparse.linalg._operators import LinearOperator, aslinearoperator, plain_product
+from gpuarr.scipy.sparse.linalg._operators import (
+    LinearOperator,
+    aslinearoperator,
+    plain_product,
+    unchecked_product,
+)
 
 _State = TypeVar("_State")
 
@@ -152,6 +157,9 @@ def square_system(A: Any, b: Any, x0: Any, M: Any, callback: object) -> System:
     b = cast(b, dtype)
     operators = [operator._for_solver(dtype) for operator in operators]
     multiply, *precondition = (product_in(dtype, operator) for operator in operators)
+    stride = stride_for(*operators) if callback is None else 1
+    if stride > 1:  # so no code of the user's will run
+        multiply = unchecked_product(operators[0], dtype) or multiply
     if x0 is None:
         x = _core.full(b.shape, 0, dtype, "C", b.device)
     elif isinstance(x0, str):
@@ -165,5 +173,5 @@ def square_system(A: Any, b: Any, x0: Any, M: Any, callback: object) -> System:
         b_norm=float(squared_norm(b)) ** 0.5,
         x=x,
         starts_at_zero=x0 is None or not x.any(),
-        stride=stride_for(*operators) if callback is None else 1,
+        stride=stride,
     )

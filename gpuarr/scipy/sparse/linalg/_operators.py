@@ -19,6 +19,7 @@ from gpuarr._exchange._fallback import LARGE, fits_device
 from gpuarr._joining._concatenating import stack
 from gpuarr._runtime._warnings import HostFallbackWarning, warn
 from gpuarr.scipy.sparse._classes import csr_array
+from gpuarr.scipy.sparse._products import frozen_product
 
 _SciPys: Any = scipy.sparse.linalg.LinearOperator
 
@@ -318,7 +319,7 @@ class _Matrix(_Composite):
         if not scipy.sparse.issparse(matrix):
             matrix = cast(on_device(matrix), np.promote_types(self.dtype, dtype))
         elif not is_resident(matrix):  # one that is has kept its plan for products
-            matrix = csr_array(matrix)
+            matrix = csr_array(matrix, copy=True)
         return _Uploaded(self.dtype, self.shape, matrix)
 
     def _apply(self, name: str, x: Any) -> Any:
@@ -346,6 +347,13 @@ class _Uploaded(_Matrix):
 def plain_product(A: LinearOperator) -> Callable[[ndarray], ndarray]:
     """A's matvec, without its checks where there is no need for them."""
     return functools.partial(operator.matmul, A.A) if isinstance(A, _Uploaded) else A.matvec
+
+
+def unchecked_product(
+    A: LinearOperator, dtype: np.dtype[Any]
+) -> Callable[[ndarray], ndarray] | None:
+    """A's matvec with no look at the matrix either, if it is a sparse one."""
+    return frozen_product(A.A, dtype) if isinstance(A, _Uploaded) else None
 
 
 def aslinearoperator(A: Any) -> Any:
