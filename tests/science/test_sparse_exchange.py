@@ -237,6 +237,12 @@ def test_single_elements_are_scipys(name, by_scipy):
     assert_agrees(ours, theirs)
 
 
+def test_a_result_in_numpys_array_stays_there(by_scipy):
+    out = np.zeros((6, 6))
+    sparse.coo_array(SQUARE).todense(out=out)[0, 0] = 99
+    assert out[0, 0] == 99
+
+
 def test_scikit_learn(either_way):
     preprocessing = pytest.importorskip("sklearn.preprocessing")
     linear_model = pytest.importorskip("sklearn.linear_model")

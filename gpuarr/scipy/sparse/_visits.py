@@ -84,6 +84,11 @@ class Visit:
         self._given[id(host)] = value, host
         return host
 
+    def _views_numpys_argument(self, array: Any) -> bool:
+        """As the result of `todense(out=)` does."""
+        given = (x for x, _ in self._given.values() if isinstance(x, np.ndarray))
+        return array.base is not None and any(np.may_share_memory(array, x) for x in given)
+
     def bring_back(self, value: Any) -> Any:
         if type(value) in counterparts and id(value) not in self._given:
             if self._leaves_fresh and may_be_fresh(value):
@@ -98,6 +103,8 @@ class Visit:
             return value if is_kept else _core.adopt_scalar(value, self._device)
         if id(value) in self._given:
             return self._given[id(value)][0]
+        if type(value) is np.ndarray and self._views_numpys_argument(value):
+            return value
         return value if self._by_library else as_ours(take_back(value, self._device))
 
     def _write_back(self) -> list[tuple[Matrix, _patterns.Pattern]]:
