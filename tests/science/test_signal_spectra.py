@@ -142,6 +142,17 @@ def test_detrend():
     check_refusal("signal.detrend", noise(5), bp=6)
 
 
+@pytest.mark.parametrize("dtype", ["f8", "i8"])
+@pytest.mark.parametrize("kind", ["linear", "constant"])
+@pytest.mark.parametrize("place", [ga.array, np.array])
+def test_detrend_in_place(place, kind, dtype):
+    want = (np.arange(12) ** 2).astype(dtype)
+    data = place(want)
+    scipy.signal.detrend(want, type=kind, overwrite_data=True)
+    signal.detrend(data, type=kind, overwrite_data=True)
+    np.testing.assert_allclose(ga.asnumpy(data), want)
+
+
 @pytest.mark.parametrize("name", ["welch", "spectrogram", "stft"])
 @pytest.mark.parametrize(
     "options",

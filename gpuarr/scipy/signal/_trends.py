@@ -35,7 +35,7 @@ def without_trend(rows: ndarray, trend: str) -> ndarray:
 @serves(scipy.signal.detrend)
 def detrend(
     data: Any, axis: Any = -1, type: Any = "linear", bp: Any = 0, overwrite_data: Any = False
-) -> ndarray:
+) -> Any:
     rows, axis = as_rows(data, axis)
     require_valid(type in TRENDS and rows.size > 0)
     if type in ("constant", "c"):
@@ -45,4 +45,10 @@ def detrend(
     bounds = sorted({0, length, *breaks.ravel().tolist()})
     require_valid(bounds[0] == 0 and bounds[-1] == length)
     pieces = [without_trend(rows[..., a:b], type) for a, b in itertools.pairwise(bounds)]
-    return from_rows(concatenate(pieces, -1) if len(pieces) > 1 else pieces[0], axis)
+    result = from_rows(concatenate(pieces, -1) if len(pieces) > 1 else pieces[0], axis)
+    is_array = isinstance(data, ndarray | np.ndarray)
+    if not (overwrite_data and is_array and data.dtype == result.dtype):
+        return result
+    require_valid(data.flags.writeable)
+    data[...] = result
+    return data
