@@ -154,6 +154,26 @@ def test_what_is_left_to_scipy(home):
         home.jv(0.5, ga.ones(2**16 + 1))
 
 
+@pytest.mark.parametrize("home", [special, theirs], ids=["ours", "by dispatch"])
+def test_scipys_errstate(home):
+    poles = ga.zeros(3)
+    with special.errstate(singular="raise"), pytest.raises(special.SpecialFunctionError):
+        home.gammaln(poles)
+    with special.errstate(all="warn"), pytest.warns(special.SpecialFunctionWarning):
+        home.betainc(-1, 1, poles, out=poles)
+    assert ga.isnan(poles).all()
+
+
+@pytest.mark.parametrize("x", [0.3, 2, 1j, np.float32(0.3), HOST], ids=lambda x: type(x).__name__)
+def test_numbers_and_short_host_arrays_go_straight_to_scipy(x):
+    with counted() as growth:
+        got = special.gamma(x)
+    assert (growth["fallbacks"], growth["launches"]) == (0, 0)
+    assert got.device == ga.default_device()
+    assert isinstance(got, ga.ndarray if np.ndim(x) else type(theirs.gamma(x)))
+    assert_same(got, theirs.gamma(x))
+
+
 def test_steps_of_a_formula_report_no_errors():
     zeros = ga.zeros(3)
     with ga.errstate(all="raise"):

@@ -18,6 +18,8 @@ from gpuarr.scipy._serving import require_supported, serves
 from gpuarr.special._formulas import Formula
 
 _NUMBERS = frozenset([bool, int, float])
+_SCALARS = (float, int, np.generic, complex)
+_FEW = 128  # elements, which are still small work when two arrays of them broadcast
 _KEYWORDS = frozenset("casting dtype order out subok where".split())
 _BORROWED = """accumulate at identity nargs nin nout ntypes outer reduce reduceat resolve_dtypes
     signature types""".split()
@@ -50,8 +52,16 @@ def _is_scalar(value: object) -> bool:
     return type(value) in _NUMBERS or isinstance(value, np.generic)
 
 
+def _require_errors_ignored() -> None:
+    """Only SciPy's own code reports what `scipy.special.errstate` asks for."""
+    actions = scipy.special.geterr()
+    actions.pop("memory", None)  # which raises by default
+    require_supported({*actions.values()} == {"ignore"})
+
+
 def _compute(ufunc: np.ufunc, formula: Formula, /, *args: Any, **options: Any) -> Any:
     """Any call. Those that SciPy would refuse are left to it too."""
+    _require_errors_ignored()
     values, outputs = args[: ufunc.nin], args[ufunc.nin :]
     require_supported(len(values) == ufunc.nin and options.keys() <= _KEYWORDS)
     require_supported(len(outputs) + ("out" in options) <= 1)
@@ -76,6 +86,12 @@ def _is_plain(value: Any) -> bool:
     return type(value) in (ndarray, *_NUMBERS) or value is None
 
 
+def _adopted(result: Any) -> Any:
+    if type(result) is not np.ndarray:
+        return _core.adopt_scalar(result, None)
+    return _core.asarray(result) if fits_device(result) else result
+
+
 def ufunc(name: str, formula: Formula) -> Any:
     """With a device array it records ops, on any device and at any size, as NumPy's ufuncs do."""
     theirs = inspect.unwrap(getattr(scipy.special, name))  # array API dispatch wraps some
@@ -92,9 +108,16 @@ def ufunc(name: str, formula: Formula) -> Any:
         return (compute if is_ours else served)(*args, **options)
 
     def call(*args: Any, **options: Any) -> Any:
+        for x in args:
+            if not (isinstance(x, _SCALARS) or (type(x) is np.ndarray and x.size <= _FEW)):
+                break
+        else:  # as in a solver's callback, where every step counts
+            if not options and len(args) == count:
+                return _adopted(theirs(*args))
         try:
             if options or len(args) != count or set(map(type, args)) - _NUMBERS != {ndarray}:
                 return call_generally(args, options)
+            _require_errors_ignored()
             dtype = _result_dtype(theirs, tuple(map(_kind, args)))
             return as_result(formula(*[_typed(x, dtype) for x in args]), dtype)
         except HostOnlyError:
