@@ -25,6 +25,10 @@ LARGE = 2**16
 # What turns SciPy's sparse results into ours, by their class, once gpuarr.scipy.sparse is loaded.
 sparse_converters: dict[type, Callable[[Any, Any], Any]] = {}
 
+_SEQUENCES = (list, tuple)
+# Arguments of these types hold no memory on the host that a result could be.
+_PLAIN_TYPES = frozenset([ndarray, bool, int, float, str, list, tuple, type(None)])
+
 
 def fits_device(value: object) -> bool:
     """Whether this is a NumPy array or scalar that a device array can stand for."""
@@ -33,11 +37,19 @@ def fits_device(value: object) -> bool:
     return is_device_dtype(value.dtype)
 
 
-def _replaced(convert: Callable[[Any], object], value: Any) -> Any:
+def _can_remake(sequence: Any) -> bool:
+    """Many of SciPy's results are tuples with more attributes than items."""
+    is_named = hasattr(sequence, "_make") and not getattr(sequence, "__dict__", None)
+    return type(sequence) in _SEQUENCES or is_named
+
+
+def _replaced(convert: Callable[[Any], object], value: Any, is_result: bool = False) -> Any:
     """With every leaf converted. A list in which nothing changes stays itself."""
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, _SEQUENCES):
         return convert(value)
-    items = [_replaced(convert, item) for item in value]
+    if is_result and not _can_remake(value):
+        return value
+    items = [_replaced(convert, item, is_result) for item in value]
     if all(new is old for new, old in zip(items, value, strict=True)):
         return value
     return items if isinstance(value, list) else getattr(value, "_make", tuple)(items)
@@ -49,8 +61,13 @@ class _HostCall:
     def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self._args, self._kwargs = args, kwargs
         given = _core.arrays_among((*args, *kwargs.values()))
-        self._arrays = {id(x): x for x in given if isinstance(x, ndarray)}
-        self._host_arrays = [x for x in given if isinstance(x, np.ndarray)]
+        self._arrays: dict[int, ndarray] = {}
+        self._host_arrays: list[NDArray[Any]] = []
+        for array in given:
+            if isinstance(array, ndarray):
+                self._arrays[id(array)] = array
+            else:
+                self._host_arrays.append(array)
         self._stand_ins: dict[int, NDArray[Any]] = {}
         # The first values of those that are mere copies, since another library shares the array.
         self._originals: dict[int, NDArray[Any]] = {}
@@ -82,6 +99,8 @@ class _HostCall:
         return self._stand_ins[id(value)]
 
     def _for_numpy(self, argument: object) -> Any:
+        if not isinstance(argument, _SEQUENCES):
+            return self._download(argument)
         return _replaced(self._download, argument) if _core.arrays_among(argument) else argument
 
     def _write_back(self) -> None:
@@ -104,10 +123,15 @@ class _HostCall:
     def run_and_bring_back(self, function: Callable[..., Any]) -> Any:
         count_fallback()
         self._is_scipys = str(getattr(function, "__module__", "")).startswith("scipy.")
-        return _replaced(self.bring_back, _core.call_as_fallback(self.run, function))
+        return _replaced(
+            self.bring_back, _core.call_as_fallback(self.run, function), is_result=True
+        )
 
     def _is_view(self, result: NDArray[Any]) -> bool:
         """Whether a write to it must show in other memory."""
+        is_new = result.base is None and not self._host_arrays
+        if is_new and _PLAIN_TYPES.issuperset(map(type, self._args)):
+            return False
         # A masked array also has its mask, and a labelled one keeps its elements in `data`.
         masks = [getattr(x, "_mask", None) for x in self._host_arrays]
         others = (x for x in self._args if not isinstance(x, ndarray | np.ndarray | np.generic))

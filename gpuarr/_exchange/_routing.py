@@ -16,8 +16,9 @@ import numpy as np
 from gpuarr import _core
 from gpuarr._compose._asarray import is_shared_by_view
 from gpuarr._compose._nesting import leaves
+from gpuarr._compose._operands import device_of
 from gpuarr._core import ndarray
-from gpuarr._exchange._fallback import fall_back, fits_device
+from gpuarr._exchange._fallback import fall_back, fits_device, leave_to_host
 from gpuarr._exchange._wrappers import offer
 from gpuarr._runtime._devices import Device
 from gpuarr._subclassing import _function_calls
@@ -126,7 +127,15 @@ def _full_name(numpys: Any) -> str:
         return f"numpy.{owner.__name__}.{numpys.__name__}"
     if hasattr(numpys, "__objclass__"):
         return f"numpy.{numpys.__qualname__}"
-    return f"{getattr(numpys, '__module__', None) or 'numpy'}.{numpys.__name__}"
+    module = getattr(numpys, "__module__", None) or "numpy"
+    if module.startswith("scipy."):  # its functions name the private modules that define them
+        module = module.partition("._")[0]
+    return f"{module}.{numpys.__name__}"
+
+
+def _is_on_cpu(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    device = device_of(*_core.arrays_among((*args, *kwargs.values())))
+    return device is not None and device.kind == "cpu"
 
 
 def _method_of(name: str) -> Callable[..., Any]:
@@ -153,4 +162,7 @@ def fall_through(ours: Any, numpys: Any, args: tuple[Any, ...], kwargs: dict[str
         return answer
     function = _method_of(numpys.__name__) if owner is np.ndarray else numpys
     with contextlib.nullcontext() if device is None else Device(device):
-        return fall_back(_full_name(numpys), function, args, kwargs)
+        name = _full_name(numpys)
+        if name.startswith("scipy.") and _is_on_cpu(args, kwargs):  # where all of SciPy is its own
+            return leave_to_host(function, args, kwargs)
+        return fall_back(name, function, args, kwargs)

@@ -71,7 +71,10 @@ def _serve(
     given = (*args, *kwargs.values())
     arrays = _core.arrays_among(given)
     device = device_of(*arrays) or default_device()
-    if is_for_scipy(device, max([_size(size, args, kwargs), *(x.size for x in arrays)])):
+    largest = _size(size, args, kwargs)
+    for array in arrays:
+        largest = max(largest, array.size)
+    if is_for_scipy(device, largest):
         return leave_to_host(theirs, args, kwargs)
     has_foreign = any(_is_foreign(x) and not isinstance(x, classes) for x in given)
     if has_foreign or not all(map(_is_plain, arrays)):
