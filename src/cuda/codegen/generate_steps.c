@@ -102,7 +102,7 @@ static void write_group_step(const ga_plan *plan, int index, const int *last_use
 static void write_groups(const ga_plan *plan, ga_level level, const int *last_uses, bool *is_kept,
                          ga_text *text) {
     int loop_end = plan->step_count;
-    for (int index = plan->step_count - 1; index >= 0; index--) {
+    for (int index = plan->step_count; index-- > 0;) {
         const ga_step *step = &plan->steps[index];
         if (step->level == level && takes_group(step)) {
             loop_end = index;
