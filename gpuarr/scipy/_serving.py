@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any, Protocol, TypeVar, cast
@@ -39,6 +40,13 @@ def require_supported(condition: object) -> None:
     """Otherwise SciPy makes the call, with a warning if it is large. Nothing may be written yet."""
     if not condition:
         raise HostOnlyError("there is no device version of this call")
+
+
+def read_integer(value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise InvalidCallError from None
 
 
 def is_for_scipy(device: Device, size: int) -> bool:

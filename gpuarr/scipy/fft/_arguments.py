@@ -1,7 +1,6 @@
 """Reading the arguments that transforms share. What SciPy refuses is left for it to refuse."""
 
 import functools
-import operator
 import os
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +10,7 @@ import scipy.fft
 
 from gpuarr._compose._operands import cast, on_device
 from gpuarr._core import ndarray
-from gpuarr.scipy._serving import InvalidCallError, Served, require_valid, serves
+from gpuarr.scipy._serving import Served, read_integer, require_valid, serves
 
 _NORMS = (None, "backward", "ortho", "forward")
 
@@ -31,20 +30,13 @@ def serve_transform(name: str, ours: Callable[..., Any]) -> Served[Callable[...,
     return serves(past_back_ends(getattr(scipy.fft, name)))(ours)
 
 
-def integer(value: Any) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        raise InvalidCallError from None
-
-
 def integers(values: Any) -> list[int]:
     """One or several."""
-    return [*map(integer, values)] if np.iterable(values) else [integer(values)]
+    return [*map(read_integer, values)] if np.iterable(values) else [read_integer(values)]
 
 
 def one_axis(axis: Any, ndim: int) -> int:
-    number = integer(axis)
+    number = read_integer(axis)
     require_valid(-ndim <= number < ndim)
     return number % ndim
 
@@ -71,13 +63,13 @@ def lengths_and_axes(x: ndarray, s: Any, axes: Any) -> tuple[list[int], tuple[in
 
 def as_several(n: Any, axis: Any) -> tuple[list[int] | None, list[int]]:
     """A length and an axis as `s` and `axes`."""
-    require_valid(n is None or integer(n) > 0)
-    return None if n is None else [n], [integer(axis)]
+    require_valid(n is None or read_integer(n) > 0)
+    return None if n is None else [n], [read_integer(axis)]
 
 
 def check_options(norm: Any, workers: Any, plan: Any = None) -> None:
     require_valid(norm in _NORMS and plan is None)
-    require_valid(workers is None or 0 != integer(workers) >= -(os.cpu_count() or 1))
+    require_valid(workers is None or 0 != read_integer(workers) >= -(os.cpu_count() or 1))
 
 
 def transformed_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -8,12 +8,11 @@ import scipy.fft
 from gpuarr._compose._operands import on_device
 from gpuarr._core import ndarray
 from gpuarr.fft import _frequencies, _transforms
-from gpuarr.scipy._serving import Served, require_valid, serves
+from gpuarr.scipy._serving import Served, read_integer, require_valid, serves
 from gpuarr.scipy.fft._arguments import (
     as_inexact,
     as_several,
     check_options,
-    integer,
     integers,
     lengths_and_axes,
     one_axis,
@@ -98,11 +97,11 @@ def _count(n: int, d: Any = 1.0) -> int:
 
 @serves(scipy.fft.fftfreq, size=_count)
 def fftfreq(n: Any, d: Any = 1.0) -> ndarray:
-    require_valid(integer(n) > 0)
+    require_valid(read_integer(n) > 0)
     return _frequencies.fftfreq(n, d)
 
 
 @serves(scipy.fft.rfftfreq, size=_count)
 def rfftfreq(n: Any, d: Any = 1.0) -> ndarray:
-    require_valid(integer(n) > 0)
+    require_valid(read_integer(n) > 0)
     return _frequencies.rfftfreq(n, d)

@@ -9,12 +9,11 @@ from gpuarr._compose._operands import map_parts
 from gpuarr._compose._templates import packed
 from gpuarr._core import ndarray
 from gpuarr._views._transposing import moveaxis
-from gpuarr.scipy._serving import Served, require_valid
+from gpuarr.scipy._serving import Served, read_integer, require_valid
 from gpuarr.scipy.fft._arguments import (
     as_inexact,
     as_several,
     check_options,
-    integer,
     lengths_and_axes,
     serve_transform,
 )
@@ -56,7 +55,7 @@ def _family(name: str) -> list[Served[Callable[..., Any]]]:
         orthogonalize: Any = None,
     ) -> ndarray:
         check_options(norm, workers)
-        array, number = as_inexact(x), integer(type)
+        array, number = as_inexact(x), read_integer(type)
         lengths, axes = lengths_and_axes(array, s, axes)
         require_valid(number in _INVERSE_TYPES and orthogonalize in (None, False, True))
         if orthogonalize is None or array.dtype.kind == "c":  # for which SciPy ignores it

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numbers
-import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from gpuarr._compose._operands import cast, on_device, on_host
 from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
 from gpuarr._runtime._warnings import warn
-from gpuarr.scipy._serving import InvalidCallError, require_supported, require_valid
+from gpuarr.scipy._serving import read_integer, require_supported, require_valid
 
 NEAREST, WRAP, REFLECT, MIRROR, CONSTANT = range(5)  # as in borders.cuh
 
@@ -42,13 +41,6 @@ def read_input(value: Any, *, allow_complex: bool = False) -> ndarray:
 def read_host_array(value: Any, dtype: Any = None) -> np.ndarray[Any, Any]:
     """A small parameter, such as a footprint, as NumPy's array. Reading a device array waits."""
     return np.asarray(on_host(value), dtype)
-
-
-def read_integer(value: Any) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        raise InvalidCallError from None
 
 
 def read_real(value: Any) -> float:

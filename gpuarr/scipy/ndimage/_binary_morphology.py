@@ -15,7 +15,7 @@ from gpuarr._compose._operands import cast
 from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
 from gpuarr._runtime._recording import state
-from gpuarr.scipy._serving import require_valid, serves
+from gpuarr.scipy._serving import read_integer, require_valid, serves
 from gpuarr.scipy.ndimage._arguments import (
     CONSTANT,
     Output,
@@ -23,7 +23,6 @@ from gpuarr.scipy.ndimage._arguments import (
     read_axes,
     read_host_array,
     read_input,
-    read_integer,
     read_output,
 )
 from gpuarr.scipy.ndimage._extremes import under_footprint

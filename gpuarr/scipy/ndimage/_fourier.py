@@ -18,13 +18,12 @@ from gpuarr._compose._operands import cast
 from gpuarr._compose._templates import packed
 from gpuarr._core import ndarray
 from gpuarr._ufuncs import cos, exp, sin, sqrt
-from gpuarr.scipy._serving import require_supported, require_valid, serves
+from gpuarr.scipy._serving import read_integer, require_supported, require_valid, serves
 from gpuarr.scipy.ndimage._arguments import (
     Output,
     one_each,
     read_axis,
     read_input,
-    read_integer,
     read_real,
 )
 

@@ -17,14 +17,13 @@ from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
 from gpuarr._runtime._warnings import warn
 from gpuarr._views._transposing import moveaxis
-from gpuarr.scipy._serving import require_supported, require_valid, serves
+from gpuarr.scipy._serving import read_integer, require_supported, require_valid, serves
 from gpuarr.scipy.ndimage._arguments import (
     Output,
     one_each,
     read_axes,
     read_host_array,
     read_input,
-    read_integer,
     read_output,
     read_real,
 )

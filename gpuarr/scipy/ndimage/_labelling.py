@@ -15,12 +15,11 @@ from gpuarr._compose._operands import cast, on_host
 from gpuarr._compose._templates import divided_up, launch, packed
 from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
-from gpuarr.scipy._serving import require_supported, require_valid, serves
+from gpuarr.scipy._serving import read_integer, require_supported, require_valid, serves
 from gpuarr.scipy.ndimage._arguments import (
     new_like,
     read_host_array,
     read_input,
-    read_integer,
     read_output,
 )
 

@@ -14,8 +14,14 @@ from gpuarr._compose._operands import cast, on_device, on_host
 from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
 from gpuarr._statistics._counting import bin_numbers
-from gpuarr.scipy._serving import InvalidCallError, require_supported, require_valid, serves
-from gpuarr.scipy.ndimage._arguments import read_integer, read_real
+from gpuarr.scipy._serving import (
+    InvalidCallError,
+    read_integer,
+    require_supported,
+    require_valid,
+    serves,
+)
+from gpuarr.scipy.ndimage._arguments import read_real
 from gpuarr.scipy.ndimage._groups import Groups
 
 

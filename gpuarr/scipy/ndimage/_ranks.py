@@ -10,14 +10,13 @@ import scipy.ndimage
 
 from gpuarr._compose._operands import cast, on_host
 from gpuarr._core import ndarray
-from gpuarr.scipy._serving import require_supported, require_valid, serves
+from gpuarr.scipy._serving import read_integer, require_supported, require_valid, serves
 from gpuarr.scipy.ndimage._arguments import (
     CONSTANT,
     one_each,
     read_axes,
     read_host_array,
     read_input,
-    read_integer,
     read_mode,
     read_output_for,
     read_real,

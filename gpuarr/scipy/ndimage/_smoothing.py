@@ -13,13 +13,12 @@ from gpuarr import _core
 from gpuarr._compose._operands import on_host
 from gpuarr._compose._templates import divided_up, launch, packed
 from gpuarr._core import ndarray
-from gpuarr.scipy._serving import require_valid, serves
+from gpuarr.scipy._serving import read_integer, require_valid, serves
 from gpuarr.scipy.ndimage._arguments import (
     one_each,
     read_axes,
     read_axis,
     read_input,
-    read_integer,
     read_mode,
     read_output_as_given,
     read_output_for,

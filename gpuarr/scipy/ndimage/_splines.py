@@ -16,7 +16,7 @@ from gpuarr._compose._operands import cast
 from gpuarr._compose._templates import divided_up, launch, packed
 from gpuarr._core import ndarray
 from gpuarr._views._transposing import moveaxis
-from gpuarr.scipy._serving import require_valid, serves
+from gpuarr.scipy._serving import read_integer, require_valid, serves
 from gpuarr.scipy.ndimage._arguments import (
     CONSTANT,
     MIRROR,
@@ -24,7 +24,6 @@ from gpuarr.scipy.ndimage._arguments import (
     WRAP,
     read_axis,
     read_input,
-    read_integer,
     read_mode,
     read_output_for,
     truncated,

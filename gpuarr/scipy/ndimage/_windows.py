@@ -10,12 +10,11 @@ import numpy as np
 from gpuarr._compose._operands import cast
 from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
-from gpuarr.scipy._serving import require_valid
+from gpuarr.scipy._serving import read_integer, require_valid
 from gpuarr.scipy.ndimage._arguments import (
     CONSTANT,
     one_each,
     read_axis,
-    read_integer,
     read_mode,
 )
 from gpuarr.scipy.ndimage._tiles import Window

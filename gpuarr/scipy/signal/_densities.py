@@ -10,8 +10,7 @@ from gpuarr import _core
 from gpuarr._compose._operands import cast, on_device, squared_magnitudes
 from gpuarr._core import ndarray
 from gpuarr._statistics._quantiles import median
-from gpuarr.scipy._serving import require_valid, serves
-from gpuarr.scipy.fft._arguments import integer
+from gpuarr.scipy._serving import read_integer, require_valid, serves
 from gpuarr.scipy.fft._real import with_length
 from gpuarr.scipy.signal._common import as_rows, from_rows, on_trial
 from gpuarr.scipy.signal._segments import Segments, plan_segments
@@ -69,7 +68,7 @@ def _paired(x: Any, y: Any, axis: Any) -> tuple[ndarray, ndarray, int]:
         require_valid(first.shape[:-1] == second.shape[:-1])
         length = max(first.shape[-1], second.shape[-1])
         first, second = (with_length(rows, len(outer), length) for rows in (first, second))
-    return first, second, integer(axis) % (len(outer) + 1)
+    return first, second, read_integer(axis) % (len(outer) + 1)
 
 
 @serves(scipy.signal.csd)
@@ -119,7 +118,7 @@ def periodogram(
 ) -> tuple[ndarray, ndarray]:
     rows, axis = as_rows(x, axis)
     if nfft is not None:
-        require_valid(integer(nfft) > 0)
+        require_valid(read_integer(nfft) > 0)
         rows = rows[..., :nfft]
     window = "boxcar" if window is None else window
     options = (fs, window, rows.shape[-1], 0, nfft, detrend, return_onesided, scaling)

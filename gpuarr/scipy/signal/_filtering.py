@@ -13,8 +13,7 @@ from gpuarr._core import ndarray
 from gpuarr._joining._concatenating import concatenate
 from gpuarr._math._convolution import convolve
 from gpuarr._views._transposing import moveaxis
-from gpuarr.scipy._serving import require_supported, require_valid, serves
-from gpuarr.scipy.fft._arguments import integer
+from gpuarr.scipy._serving import read_integer, require_supported, require_valid, serves
 from gpuarr.scipy.signal._common import as_rows, extended, from_rows, host_numbers, on_trial, table
 from gpuarr.scipy.signal._polyphase import run_taps
 from gpuarr.scipy.signal._recursion import HIGHEST_ORDER, MOST_SECTIONS, run_cascade
@@ -136,7 +135,7 @@ def _both_ways(
 ) -> ndarray:
     """Each pass starts in the `steady` state for input of 1, times its first sample."""
     require_valid(padtype in (None, *_PADDINGS))
-    margin, length = 0 if padtype is None else integer(padlen), rows.shape[-1]
+    margin, length = 0 if padtype is None else read_integer(padlen), rows.shape[-1]
     require_valid(0 <= margin < length and rows.size > 0)
     if margin > 0:
         rows = extended(rows, margin, margin, _PADDINGS[padtype])

@@ -14,8 +14,8 @@ from gpuarr._compose._templates import divided_up
 from gpuarr._core import ndarray
 from gpuarr._statistics._quantiles import median
 from gpuarr.fft._transforms import fft, ifft, irfft, rfft
-from gpuarr.scipy._serving import require_supported, require_valid, serves
-from gpuarr.scipy.fft._arguments import as_inexact, integer
+from gpuarr.scipy._serving import read_integer, require_supported, require_valid, serves
+from gpuarr.scipy.fft._arguments import as_inexact
 from gpuarr.scipy.fft._real import with_length
 from gpuarr.scipy.signal._common import (
     EXTENSIONS,
@@ -146,15 +146,15 @@ def decimate(
     x: Any, q: Any, n: Any = None, ftype: Any = "iir", axis: Any = -1, zero_phase: Any = True
 ) -> ndarray:
     require_supported(not isinstance(ftype, scipy.signal.dlti))
-    rate = integer(q)
+    rate = read_integer(q)
     require_valid(ftype in ("iir", "fir") and rate > 0)
     rows, axis = as_rows(x, axis)
     dtype = np.dtype(np.float64) if rows.dtype == np.float16 else _design_dtype(rows)
     if ftype == "iir":
-        sections = _chebyshev(8 if n is None else integer(n), rate).astype(dtype)
+        sections = _chebyshev(8 if n is None else read_integer(n), rate).astype(dtype)
         smooth = (sosfiltfilt if zero_phase else sosfilt).on_device(sections, rows)
         return from_rows(smooth[..., ::rate], axis)
-    order = 2 * _ZERO_CROSSINGS * rate if n is None else integer(n)
+    order = 2 * _ZERO_CROSSINGS * rate if n is None else read_integer(n)
     taps = _low_pass(order + 1, rate, "hamming").astype(dtype)
     if zero_phase:
         return from_rows(resample_poly.on_device(rows, 1, rate, -1, taps), axis)
@@ -204,7 +204,7 @@ def resample(
     x: Any, num: Any, t: Any = None, axis: Any = 0, window: Any = None, domain: Any = "time"
 ) -> Any:
     rows, axis = as_rows(as_inexact(x), axis)
-    length, count = rows.shape[-1], integer(num)
+    length, count = rows.shape[-1], read_integer(num)
     require_valid(domain in ("time", "freq") and count > 0 and rows.size > 0)
     weights = None if window is None else _spectral_weights(window, length)
     if domain == "time" and rows.dtype.kind == "f":
@@ -223,7 +223,7 @@ def resample(
 @serves(scipy.signal.hilbert)
 def hilbert(x: Any, N: Any = None, axis: Any = -1) -> ndarray:
     rows, axis = as_rows(as_inexact(x), axis)
-    length = rows.shape[-1] if N is None else integer(N)
+    length = rows.shape[-1] if N is None else read_integer(N)
     require_valid(rows.dtype.kind == "f" and length > 0)
     spectrum = rfft(rows, None if N is None else length) / length
     spectrum[..., 1 : (length + 1) // 2] *= 2

@@ -14,7 +14,7 @@ from gpuarr import _core
 from gpuarr._compose._operands import on_host
 from gpuarr._core import ndarray
 from gpuarr._joining._concatenating import concatenate
-from gpuarr.scipy._serving import require_supported, require_valid
+from gpuarr.scipy._serving import read_integer, require_supported, require_valid
 from gpuarr.scipy.sparse import _runs
 from gpuarr.scipy.sparse._calls import serves
 from gpuarr.scipy.sparse._constructing import construct
@@ -36,7 +36,6 @@ from gpuarr.scipy.sparse._operands import (
     promoted,
     read_dense,
     read_dtype,
-    read_integer,
     read_shape,
     read_sparse,
 )

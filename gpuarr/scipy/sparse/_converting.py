@@ -12,7 +12,7 @@ from gpuarr import _core
 from gpuarr._core import ndarray
 from gpuarr._runtime._warnings import warn
 from gpuarr._searching._sets import unique
-from gpuarr.scipy._serving import require_supported, require_valid
+from gpuarr.scipy._serving import read_integer, require_supported, require_valid
 from gpuarr.scipy.sparse import _runs
 from gpuarr.scipy.sparse._entries import (
     Entries,
@@ -27,7 +27,7 @@ from gpuarr.scipy.sparse._entries import (
     plane_of,
     with_values,
 )
-from gpuarr.scipy.sparse._operands import as_dense_result, read_dtype, read_integer
+from gpuarr.scipy.sparse._operands import as_dense_result, read_dtype
 from gpuarr.scipy.sparse._patterns import Pattern, diagonal_pattern, pattern_of, remember
 from gpuarr.scipy.sparse._runs import at, numbers, wide
 from gpuarr.scipy.sparse._storage import FIELDS, Matrix, arrays_of, blank, classes

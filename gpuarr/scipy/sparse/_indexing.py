@@ -9,7 +9,7 @@ from scipy.sparse import issparse
 
 from gpuarr import _core
 from gpuarr._core import ndarray
-from gpuarr.scipy._serving import InvalidCallError, require_supported, require_valid
+from gpuarr.scipy._serving import InvalidCallError, read_integer, require_supported, require_valid
 from gpuarr.scipy.sparse import _runs
 from gpuarr.scipy.sparse._calls import HostIsQuickerError
 from gpuarr.scipy.sparse._converting import converted, from_dense, reshape
@@ -21,7 +21,7 @@ from gpuarr.scipy.sparse._entries import (
     indices_of,
     plane_of,
 )
-from gpuarr.scipy.sparse._operands import as_dense_result, is_scalar, read_dense, read_integer
+from gpuarr.scipy.sparse._operands import as_dense_result, is_scalar, read_dense
 from gpuarr.scipy.sparse._patterns import known, pattern_of
 from gpuarr.scipy.sparse._runs import at, wide
 from gpuarr.scipy.sparse._storage import Matrix, arrays_of, to_scipy

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from scipy.sparse import issparse, sparray
 from gpuarr import _core
 from gpuarr._compose._dtypes import is_device_dtype
 from gpuarr._core import ndarray
-from gpuarr.scipy._serving import InvalidCallError, require_supported, require_valid
+from gpuarr.scipy._serving import InvalidCallError, read_integer, require_supported, require_valid
 from gpuarr.scipy.sparse._storage import Matrix, counterparts, from_scipy, is_resident
 
 
@@ -26,13 +25,6 @@ def read_scalar(value: Any) -> Any:
     scalar = value.get()[()] if isinstance(value, ndarray) else value
     require_supported(is_device_dtype(np.asarray(scalar).dtype))
     return scalar
-
-
-def read_integer(value: Any) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        raise InvalidCallError from None
 
 
 def read_shape(shape: Any) -> tuple[int, int]:

@@ -11,7 +11,7 @@ import numpy as np
 from gpuarr import _core
 from gpuarr._compose._operands import as_result
 from gpuarr._core import ndarray
-from gpuarr.scipy._serving import require_supported, require_valid
+from gpuarr.scipy._serving import read_integer, require_supported, require_valid
 from gpuarr.scipy.sparse import _runs
 from gpuarr.scipy.sparse._converting import astype, transpose
 from gpuarr.scipy.sparse._elementwise import scaled
@@ -25,7 +25,7 @@ from gpuarr.scipy.sparse._entries import (
     indices_of,
     plane_of,
 )
-from gpuarr.scipy.sparse._operands import as_dense_result, read_dtype, read_integer
+from gpuarr.scipy.sparse._operands import as_dense_result, read_dtype
 from gpuarr.scipy.sparse._patterns import pattern_of
 from gpuarr.scipy.sparse._products import times_dense
 from gpuarr.scipy.sparse._runs import at, numbers, wide
