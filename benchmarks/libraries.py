@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 
 import gpuarr as ga
+from gpuarr import _core
 from gpuarr._diagnostics._timing import own_kernels
 
 
@@ -72,7 +73,9 @@ class Gpuarr(Library):
     def warm_up(self, call):
         # Not ga.timeit: it also computes what a call drops, which takes other kernels.
         with own_kernels():
-            call()
+            loaded = None
+            while loaded != (loaded := _core.counters()["kernels"]):
+                call()  # one that has learnt about an index array takes other kernels
 
 
 class NumPy(Library):

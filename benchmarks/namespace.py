@@ -142,11 +142,21 @@ def milliseconds(call, seconds):
     return 1000 * statistics.median(times)
 
 
+def device_work(call):
+    """gpuarr's launches, and their ms on the device. The rest of its time is the host's."""
+    with ga.profile() as profile:
+        _held = call()
+    return len(profile.launches), 1000 * sum(launch.seconds for launch in profile.launches)
+
+
 def time_row(sides, row, arguments, options):
     def measure(size, side):
         return milliseconds(side.prepare(row, arguments, size), options.seconds)
 
-    return {"times": {n: on_each(sides, functools.partial(measure, n)) for n in options.sizes}}
+    return {
+        "times": {n: on_each(sides, functools.partial(measure, n)) for n in options.sizes},
+        "work": {n: device_work(sides[0].prepare(row, arguments, n)) for n in options.sizes},
+    }
 
 
 def serve(connection, job, options):
@@ -218,16 +228,17 @@ def counts(rows, sizes):
 
 def rows_behind(rows, peer):
     found = sorted(
-        (theirs / ours, name, size, ours, theirs)
+        (theirs / ours, name, size, ours, theirs, *row["work"][size])
         for name, row in rows.items()
         for size, (ours, theirs) in row.get("times", {}).items()
         if ours > LEVEL * theirs
     )
     table = [
-        [f"`{name}({CALLS[name]})`", f"{size:,}", *map(number, (ours, theirs, ratio))]
-        for ratio, name, size, ours, theirs in found
+        [f"`{name}({CALLS[name]})`", f"{size:,}", *map(number, (ours, theirs, ratio, *work))]
+        for ratio, name, size, ours, theirs, *work in found
     ]
-    return in_markdown([["behind", "elements", "gpuarr", peer, f"{peer}/ga"], *table])
+    heading = ["behind", "elements", "gpuarr", peer, f"{peer}/ga", "launches", "on the device"]
+    return in_markdown([heading, *table])
 
 
 def summary(figures):
@@ -255,7 +266,7 @@ def parse_options():
     add("--peer", choices=["cupy", "numpy"], default="cupy")
     add("--sizes", type=sizes, default="1e5,1e7", help="elements, with commas between")
     add("--rows", default="", help="texts, with commas between, of which a name must have one")
-    add("--seconds", type=float, default=0.004, help="to spend on each figure")
+    add("--seconds", type=float, default=0.008, help="to spend on each figure")
     add("--processes", type=int, default=min(16, len(os.sched_getaffinity(0))), help="that check")
     add("--patience", type=float, default=90, help="seconds after which a row is given up")
     add("--json", type=Path, help="a file for all the figures, written after each row")
