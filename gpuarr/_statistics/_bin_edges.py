@@ -37,7 +37,7 @@ def extremes(values: ndarray, limits: Limits = None) -> NDArray[Any]:
     """The smallest and largest value. There are none if limits take their place."""
     if limits is not None or values.size == 0:
         return np.empty(0, values.dtype)
-    return least_and_greatest(values).get()
+    return least_and_greatest(values)
 
 
 def given_edges(bins: ArrayLike, values: ndarray) -> ndarray:

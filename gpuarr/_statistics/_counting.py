@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from gpuarr import _core
 from gpuarr._compose._dtypes import INT64
 from gpuarr._compose._operands import cast, on_device, require_vector
 from gpuarr._compose._outputs import as_float64, check_cast
@@ -16,17 +17,14 @@ from gpuarr._core import ndarray
 from gpuarr._creation._filled import ones, zeros
 from gpuarr._indexing._block_counts import MOST_COUNTS, counts_by_blocks, suits_blocks
 from gpuarr._indexing._repeats import fold_at
-from gpuarr._joining._concatenating import stack
 from gpuarr._searching._sorted import places
 
 
-def least_and_greatest(values: ndarray) -> ndarray:
-    """Both from one pass."""
-    # Reductions share a launch if they share a pending value, which no name may hold.
-    shared = values + values.dtype.type(0) if values.dtype.kind in "biu" else +values
-    ends = [shared.min(), shared.max()]
-    del shared
-    return stack(ends)
+def least_and_greatest(values: ndarray) -> NDArray[Any]:
+    """Both from one pass, on the host."""
+    least, greatest = values.min(), values.max()
+    _core.evaluate(least, greatest)
+    return np.array([least.get(), greatest.get()])
 
 
 def bin_numbers(edges: ndarray, values: ndarray) -> ndarray:

@@ -224,24 +224,21 @@ static void add_writes(ga_planner *planner, const ga_request *request, bool spar
     }
 }
 
-static bool are_results_of_one_ufunc(const ga_node *first, const ga_node *second) {
-    return first->kind == GA_APPLY && second->kind == GA_APPLY &&
-           ((first->op == GA_OP_FLOOR_DIVIDE && second->op == GA_OP_REMAINDER) ||
-            (first->op == GA_OP_MODF_FRACTION && second->op == GA_OP_TRUNC) ||
-            (first->op == GA_OP_FREXP_MANTISSA && second->op == GA_OP_FREXP_EXPONENT));
-}
-
-/* The second result of divmod, modf or frexp is recorded next, and reads the same arrays. */
-static void add_second_result(ga_planner *planner, const ga_request *request) {
-    const ga_storage *first = request->root->storage;
-    if (first == NULL || first->pending.next == &planner->graph->pending) {
-        return;
-    }
-    ga_node *second = GA_MEMBER(first->pending.next, ga_storage, pending)->node;
-    if (second != NULL && are_results_of_one_ufunc(request->root, second) &&
-        map_for(planner, request, second) == 0 && is_wanted(planner, request, second) &&
-        shares_work(planner, second)) {
-        (void)try_to_add(planner, second, 0);
+/* So does a value that is asked for with the root, as a ufunc's second result often is. It may add
+ * no load, which could run across the loops, as that of a square's other sum would. */
+static void add_asked_values(ga_planner *planner, const ga_request *request) {
+    for (int i = 0; i < request->asked.count && !request->is_prerequisite; i++) {
+        const ga_array *array = request->asked.arrays[i];
+        ga_node *node = array->device->graph == planner->graph ? array->storage->node : NULL;
+        if (node == NULL || map_for(planner, request, node) != 0 ||
+            !is_wanted(planner, request, node) || !shares_work(planner, node)) {
+            continue;
+        }
+        ga_checkpoint before = ga_take_checkpoint(planner);
+        int loads = planner->plan->load_count;
+        if (try_to_add(planner, node, 0) && planner->plan->load_count > loads) {
+            ga_go_back(planner, &before);
+        }
     }
 }
 
@@ -349,7 +346,7 @@ ga_node *ga_add_companions(ga_planner *planner, const ga_request *request) {
     }
     if (has_own_result(request) && !ga_node_is_leaf(request->root)) {
         add_writes(planner, request, spares);
-        add_second_result(planner, request);
+        add_asked_values(planner, request);
     }
     if (spares) {
         add_other_variables(planner, request);

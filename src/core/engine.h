@@ -197,8 +197,15 @@ ga_status ga_roll(const ga_array *array, int axis, int64_t shift, ga_array **res
 /* NumPy's matmul, with both operands cast to `dtype`. */
 ga_status ga_matmul(const ga_array *left, const ga_array *right, ga_dtype dtype, ga_array **result);
 
-/* Starts computing an array, if it is pending. */
+typedef struct {
+    const ga_array *const *arrays;
+    int count;
+} ga_array_list;
+
+/* Both start computing an array, if it is pending. The second's launch also computes those of the
+ * `next` that fit its loops, and load nothing more. */
 ga_status ga_evaluate(const ga_array *array);
+ga_status ga_evaluate_before(const ga_array *array, ga_array_list next);
 bool ga_is_pending(const ga_array *array);
 
 /* A hint that the array is about to be released, so that no launch stores it on the side. */

@@ -152,6 +152,7 @@ typedef struct {
     ga_node *node;
     ga_reason reason;
     int64_t echo; /* an address, or 0 */
+    ga_array_list next;
     bool is_alone;
     bool was_pending; /* other than as a leaf, whose evaluation is a copy */
     bool is_done;
@@ -170,7 +171,7 @@ static ga_status launch_toward(ga_device *device, goal *wanted, bool alone) {
         wanted->is_done = true;
         return GA_OK;
     }
-    ga_plan_toward(planner, (ga_request){wanted->node, .alone = alone,
+    ga_plan_toward(planner, (ga_request){wanted->node, .asked = wanted->next, .alone = alone,
                                          .is_sliced = wanted->reason == GA_FOR_SLICE,
                                          .stores_all = wanted->reason == GA_FOR_HOLDER});
     for (int i = 0; i < planner->result_count; i++) {
@@ -218,12 +219,16 @@ ga_status ga_evaluate_with_echo(ga_device *device, ga_node *node, int64_t addres
     return status;
 }
 
-ga_status ga_store(const ga_array *array, ga_reason reason) {
+static ga_status store(const ga_array *array, ga_reason reason, ga_array_list next) {
     if (ga_is_recording(array->device)) {
         GA_TRY(ga_check_capture(array));
     }
     ga_node *node = array->storage->node;
-    return node == NULL ? GA_OK : ga_evaluate_node(array->device, node, reason);
+    return node == NULL ? GA_OK : reach(array->device, &(goal){node, reason, .next = next});
+}
+
+ga_status ga_store(const ga_array *array, ga_reason reason) {
+    return store(array, reason, (ga_array_list){0});
 }
 
 ga_status ga_begin_demand(const ga_array *array) {
@@ -233,17 +238,21 @@ ga_status ga_begin_demand(const ga_array *array) {
     return array->device->graph->is_starved ? ga_limit_orphans(array->device) : GA_OK;
 }
 
-static ga_status evaluate(const ga_array *array) {
+static ga_status evaluate(const ga_array *array, ga_array_list next) {
     if (ga_is_on_host(array)) {
         return ga_fetch(array);
     }
     GA_TRY(ga_begin_demand(array));
-    GA_TRY(ga_store(array, GA_FOR_REQUEST));
+    GA_TRY(store(array, GA_FOR_REQUEST, next));
     return ga_limit_orphans(array->device);
 }
 
+ga_status ga_evaluate_before(const ga_array *array, ga_array_list next) {
+    GA_RETURN_ENTERED(array->device, evaluate(array, next));
+}
+
 ga_status ga_evaluate(const ga_array *array) {
-    GA_RETURN_ENTERED(array->device, evaluate(array));
+    return ga_evaluate_before(array, (ga_array_list){0});
 }
 
 static ga_status evaluate_unless_passed_over(ga_device *device, const ga_storage *storage) {

@@ -16,6 +16,7 @@ typedef struct {
     /* Held values that the launch need not store, as they are about to be replaced or dropped. */
     const ga_node *passed_over[GA_MAX_OPERANDS + 2];
     int passed_over_count;
+    ga_array_list asked;  /* the arrays that are to be computed next, and so may as well be now */
     bool is_for_effect;   /* the root writes a table, and is not stored */
     bool alone;           /* store nothing but the root */
     bool is_sliced;       /* and so the state of a loop, most likely */

@@ -12,9 +12,21 @@ static int check_array(PyObject *object) {
     return -1;
 }
 
+static ga_status evaluate_first(PyObject *const *args, Py_ssize_t count) {
+    const ga_array *first = ga_py_unwrap(args[0]);
+    const ga_array *next[GA_PLAN_MAX_STORES];
+    ga_array_list list = {next, 0};
+    for (Py_ssize_t i = 1; i < count && i < GA_PLAN_MAX_STORES; i++) {
+        if (ga_py_is_array(args[i]) && !ga_py_peek(args[i])->is_uncounted) {
+            next[list.count++] = ga_py_peek(args[i]);
+        }
+    }
+    return ga_evaluate_before(first, list);
+}
+
 static int evaluate_all(PyObject *const *args, Py_ssize_t count) {
     for (Py_ssize_t i = 0; i < count; i++) {
-        if (check_array(args[i]) < 0 || GA_CALL(ga_evaluate(ga_py_unwrap(args[i]))) < 0) {
+        if (check_array(args[i]) < 0 || GA_CALL(evaluate_first(args + i, count - i)) < 0) {
             return -1;
         }
     }

@@ -368,7 +368,8 @@ class Program(Expressions):
         self.define(f"export({self.part(self.some_array()[0])})", "h")
 
     def evaluate(self):
-        self.emit(f"evaluate({self.variable()})" if self.chance(0.8) else "synchronize()")
+        asked = [self.variable() for _ in range(1 if self.chance(0.5) else 4)]
+        self.emit(f"evaluate({', '.join(asked)})" if self.chance(0.8) else "synchronize()")
 
     def drop(self):
         names = self.names()
