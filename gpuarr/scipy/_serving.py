@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import operator
 from collections.abc import Callable
 from types import ModuleType
@@ -20,6 +21,9 @@ from gpuarr._runtime._devices import Device, default_device
 from gpuarr._runtime._recording import state
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# How the parameters begin with which SciPy writes to an argument, at times even a read-only one.
+_WRITING = ("overwrite", "out", "distances", "indices")
 
 
 class InvalidCallError(Exception):
@@ -73,16 +77,35 @@ def _size(function: Callable[..., Any] | None, args: Any, kwargs: Any) -> int:
         return 0
 
 
+def _largest(size: Any, arrays: list[Any], args: Any, kwargs: Any) -> int:
+    largest = _size(size, args, kwargs)
+    for array in arrays:
+        largest = max(largest, array.size)
+    return largest
+
+
+def _twin(theirs: Any, size: Any) -> Callable[..., Any]:
+    """SciPy's function as the extension offers it small calls: see src/python/twins.c."""
+    names = [*inspect.signature(theirs).parameters]
+    writing = {name for name in names if name.startswith(_WRITING)}
+    most_arguments = min(map(names.index, writing), default=len(names))
+
+    def twin(*args: Any, **kwargs: Any) -> Any:
+        require_supported(len(args) <= most_arguments and writing.isdisjoint(kwargs))
+        arrays = _core.arrays_among((*args, *kwargs.values()))
+        require_supported(_largest(size, arrays, args, kwargs) <= _core.set_budgets()["small_size"])
+        return theirs(*args, **kwargs)
+
+    return twin
+
+
 def _serve(
     ours: Any, theirs: Any, size: Any, classes: tuple[type, ...], args: Any, kwargs: Any
 ) -> Any:
     given = (*args, *kwargs.values())
     arrays = _core.arrays_among(given)
     device = device_of(*arrays) or default_device()
-    largest = _size(size, args, kwargs)
-    for array in arrays:
-        largest = max(largest, array.size)
-    if is_for_scipy(device, largest):
+    if is_for_scipy(device, _largest(size, arrays, args, kwargs)):
         return leave_to_host(theirs, args, kwargs)
     has_foreign = any(_is_foreign(x) and not isinstance(x, classes) for x in given)
     if has_foreign or not all(map(_is_plain, arrays)):
@@ -118,7 +141,11 @@ def serves(
             return _serve(ours, theirs, size, classes, args, kwargs)
 
         call.__qualname__ = theirs.__name__  # for its repr
-        function = functools.update_wrapper(_core.Function(call), theirs, updated=())
+        if isinstance(theirs, np.ufunc):
+            function = _core.Function(call)
+        else:
+            function = _core.Function(call, _twin(theirs, size), theirs.__name__)
+        functools.update_wrapper(function, theirs, updated=())
         vars(function).update(on_device=ours, __qualname__=theirs.__name__)
         return cast(Served[_Function], function)
 

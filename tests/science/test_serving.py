@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.signal
-from scipy_oracle import both
+from scipy_oracle import assert_matches, both
 from support import assert_same, budgets, counted, run_python
 
 import gpuarr as ga
@@ -130,6 +130,43 @@ def test_small_calls_and_the_cpu_device_are_quietly_scipys(calls, place, size):
     detrend, seen = calls
     detrend(place(np.ones(size)))
     assert len(seen) == (size > SMALL and ga.default_device().kind != "cpu")
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize(
+    "name", ["fft.dct", "linalg.lu_factor", "ndimage.label", "signal.detrend", "special.softmax"]
+)
+def test_a_small_call_is_one_op_on_the_host(name):
+    function, theirs = both(name)
+    square = HOST.reshape(3, 3)
+    with budgets(small_size=SMALL):
+        x = ga.array(square)
+        with counted() as growth:
+            got = function(x)
+        assert (growth["host_ops"], growth["launches"], growth["fallbacks"]) == (1, 0, 0)
+        assert_matches(got, theirs(square))
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda sp, x: sp.linalg.lu_factor(x, True),
+        lambda sp, x: sp.linalg.lu_factor(x, overwrite_a=True),
+        lambda sp, x: sp.ndimage.label(x > 2, None, x),
+        lambda sp, x: sp.ndimage.distance_transform_edt(x.T > 2, distances=x.T),
+    ],
+)
+def test_a_small_call_that_writes_spares_earlier_readers(write):
+    host = np.asfortranarray(HOST.reshape(3, 3))
+    column = np.arange(SMALL)[:, None, None]
+    with budgets(small_size=SMALL):
+        x = ga.array(host)
+        earlier, wanted = x + ga.array(column), host + column
+        write(ours, x)
+        write(scipy, host)
+        assert_same(x, host)
+        assert_same(earlier, wanted)
 
 
 @pytest.mark.usefixtures("composed")
