@@ -1,5 +1,5 @@
-/* Small calls of composed functions, and small index arrays, which NumPy's own function (the
- * *twin*) serves from host copies. Whatever it refuses goes our usual way, and so raises our
+/* Small calls of composed functions, and small index arrays, which NumPy's or SciPy's own function
+ * (the *twin*) serves from host copies. Whatever it refuses goes our usual way, and so raises our
  * errors. */
 #include "core/placement.h"
 #include "python/scalars.h"
@@ -120,6 +120,17 @@ static PyObject *for_numpy(PyObject *value, const twin_call *call) {
     return PyErr_Format(PyExc_RuntimeError, "another thread has changed a list of arguments");
 }
 
+/* An argument that is given twice stays one object, which `csd(x, x)` asks about. */
+static PyObject *argument_for_numpy(const twin_call *call, Py_ssize_t place,
+                                    PyObject *const *earlier) {
+    for (Py_ssize_t i = 0; i < place; i++) {
+        if (call->args[i] == call->args[place]) {
+            return Py_NewRef(earlier[i]);
+        }
+    }
+    return for_numpy(call->args[place], call);
+}
+
 /* Our type of result tuple for NumPy's. Borrowed. */
 static PyTypeObject *tuple_type(PyObject *tuple, const twin_call *call) {
     PyObject *ours = call->twin->home == NULL
@@ -161,7 +172,7 @@ static ga_status run(void *context) {
     Py_ssize_t count = call->count + (call->keywords ? PyTuple_GET_SIZE(call->keywords) : 0);
     PyObject *values[MAX_ARGUMENTS] = {NULL};
     Py_ssize_t made = 0;
-    while (made < count && (values[made] = for_numpy(call->args[made], call)) != NULL) {
+    while (made < count && (values[made] = argument_for_numpy(call, made, values)) != NULL) {
         made++;
     }
     PyObject *result =

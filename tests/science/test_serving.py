@@ -147,6 +147,13 @@ def test_a_small_call_is_one_op_on_the_host(name):
         assert_matches(got, theirs(square))
 
 
+def test_a_small_call_can_tell_that_two_arguments_are_one():
+    host = HOST.astype(np.float32)
+    with budgets(small_size=SMALL):
+        x = ga.array(host)
+        assert_matches(ours.signal.csd(x, x, nperseg=4), scipy.signal.csd(host, host, nperseg=4))
+
+
 @pytest.mark.standin
 @pytest.mark.parametrize(
     "write",
