@@ -98,11 +98,12 @@ def gaussian_filter(
     return out.deliver(correlate_lines(array, passes, out.dtype, cval))
 
 
-def _means(array: ndarray, one: Pass, dtype: np.dtype[Any], constant: float) -> ndarray:
-    """Each window is summed by itself. Where SciPy's running sums may differ, they follow."""
+def _means(
+    flag: ndarray, array: ndarray, one: Pass, dtype: np.dtype[Any], constant: float
+) -> ndarray:
+    """Each window is summed by itself. If that raises the flag, SciPy's running sums follow."""
     array, border = packed(array), border_of(one.mode, constant)
     limit = (2.0**1023 if dtype.kind == "f" else 2.0**52) / one.size
-    flag = _core.full(1, 0, np.uint8, "C", array.device)
     kernel = Kernel("box_filters::means", (), 8)
     window = line_window(array.ndim, one.axis, one.size, one.before)
     result = slide(kernel, array, dtype, window, border, (one.size, limit, 1 / one.size), flag=flag)
@@ -123,7 +124,8 @@ def _means(array: ndarray, one: Pass, dtype: np.dtype[Any], constant: float) -> 
 
 def _uniform(array: ndarray, passes: list[Pass], output: Any, cval: Any) -> Any:
     def apply(part: ndarray, dtype: np.dtype[Any], constant: float) -> ndarray:
-        return in_passes(_means, part, passes, dtype, constant)
+        flag = _core.full(1, 0, np.uint8, "C", part.device)
+        return in_passes(functools.partial(_means, flag), part, passes, dtype, constant)
 
     out = read_output_for(output, array)
     return out.deliver(by_parts(apply, array, out.dtype, cval))
