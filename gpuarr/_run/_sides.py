@@ -10,6 +10,7 @@ from collections.abc import Collection
 from types import FrameType
 from typing import Any
 
+from gpuarr import _core
 from gpuarr._runtime._callers import Kind, is_users_code, kind_of_module, package_of
 
 
@@ -31,8 +32,8 @@ _TAKING_DEVICE_ARRAYS = {"gpuarr", "cupy", "cupyx", "dask", "distributed"}
 _COMPILERS = {"numba"}
 # Of Python's own: those that need host memory, or that give arrays or NumPy itself.
 _STANDARD_WITH_CROSSING = {"ctypes", "_ctypes", "importlib", "_pickle"}
-# Compiled functions whose types name no module.
-_COMPILED_FUNCTIONS = {"fortran", "cython_function_or_method", "fused_cython_function"}
+# Compiled functions whose types name no module that can be imported.
+_COMPILED_FUNCTIONS = {"cython_function_or_method", "fused_cython_function"}
 
 # The installed package that `run -m` names.
 _own_packages: set[str] = set()
@@ -110,9 +111,11 @@ def _module_of(kind: type) -> str:
 
 
 def _side_of_own_class(kind: type) -> Side:
-    if kind.__name__ in _COMPILED_FUNCTIONS:
+    module = _module_of(kind)
+    is_nameless = module == "builtins" and _core.is_from_extension(kind)  # as SciPy's SuperLU is
+    if is_nameless or kind.__name__ in _COMPILED_FUNCTIONS:
         return Side.LIBRARY
-    return side_of_module(_module_of(kind))
+    return side_of_module(module)
 
 
 def side_of_class(kind: type) -> Side:

@@ -3,6 +3,8 @@
 #include "python/crossing.h"
 #include "python/scalars.h"
 
+#include <dlfcn.h>
+
 #define SHORT_CONTAINER 8
 
 /* ---- Whose an object is ---- */
@@ -219,7 +221,26 @@ static PyTypeObject gate_type = {
     .tp_methods = (PyMethodDef[]){{"__reduce__", reduce, METH_NOARGS, NULL}, {0}},
 };
 
+static PyObject *is_from_extension(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyTypeObject *type = NULL;
+    if (!PyArg_ParseTuple(args, "O!", &PyType_Type, &type)) {
+        return NULL;
+    }
+    const void *part =
+        PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) ? (void *)type->tp_dealloc : type;
+    Dl_info own;
+    Dl_info pythons;
+    return PyBool_FromLong(dladdr(part, &own) && dladdr(&PyType_Type, &pythons) &&
+                           own.dli_fbase != pythons.dli_fbase);
+}
+
 int ga_py_init_gates(PyObject *module) {
+    static PyMethodDef functions[] = {
+        {"is_from_extension", is_from_extension, METH_VARARGS,
+         "is_from_extension($module, kind, /)\n--\n\n"
+         "Whether a class is compiled code of another binary than the interpreter."},
+        {0},
+    };
     names.name = PyUnicode_InternFromString("__name__");
     names.init = PyUnicode_InternFromString("__init__");
     names.call = PyUnicode_InternFromString("__call__");
@@ -231,5 +252,5 @@ int ga_py_init_gates(PyObject *module) {
         status = PyDict_SetItemString(by_name, gates[i].name, each);
     }
     Py_XDECREF(by_name);
-    return status;
+    return status < 0 ? -1 : PyModule_AddFunctions(module, functions);
 }

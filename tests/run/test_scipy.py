@@ -28,6 +28,23 @@ def test_every_spelling_of_the_import(tmp_path):
     )
 
 
+def test_a_compiled_class_that_names_no_module_gets_numpys_arrays(tmp_path):
+    assert_passes(
+        tmp_path,
+        """
+        import numpy as np
+        from scipy import sparse
+        from scipy.sparse.linalg import SuperLU, factorized, splu
+
+        for size in 3, 20_000:
+            matrix = 2 * sparse.identity(size, format="csc")
+            assert type(splu(matrix)) is SuperLU
+            assert splu(matrix).solve(np.ones(size)).sum() == size / 2
+            assert factorized(matrix)(np.ones(size)).sum() == size / 2
+        """,
+    )
+
+
 def test_our_functions_and_matrices_go_to_libraries(tmp_path):
     assert_passes(
         tmp_path,

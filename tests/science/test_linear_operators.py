@@ -118,6 +118,21 @@ def test_preconditioner_that_takes_only_numpys_arrays(composed, home, dtype):
     assert_close(x, np.linalg.solve(POSITIVE.toarray(), np.ones(30)), 50)
 
 
+@pytest.mark.parametrize("place", [ga.array, np.array])
+@pytest.mark.parametrize("kind", [ga.ndarray, np.ndarray])
+def test_a_functions_writes_to_its_operand_arrive(place, kind):
+    def pinned(x):
+        if type(x) is not kind:
+            raise TypeError("the other kind of array")
+        x[0] = 0
+        return 2 * x
+
+    operator = LinearOperator((3, 3), pinned, dtype=float)
+    for _ in range(2):  # the first call finds out which kind it takes
+        x = place([1.0, 2, 3])
+        assert ((operator @ x).tolist(), x.tolist()) == ([0, 4, 6], [0, 2, 3])
+
+
 def test_scipys_solvers_take_ours():
     dense = POSITIVE.toarray()
     operator = Vectors(dense)

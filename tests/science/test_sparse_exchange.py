@@ -162,6 +162,18 @@ def test_scipys_solvers(either_way):
         assert_close(ga.asarray(got), want, 64)
 
 
+@pytest.mark.parametrize("place", [ga.array, np.array])
+def test_factorisations_solve_for_either_kind_of_array(place):
+    A, b, linalg = sparse.csc_array(SQUARE), np.arange(6.0), sparse.linalg
+    factors = linalg.splu(A)
+    assert isinstance(factors, linalg.SuperLU)
+    assert factors.L.shape == factors.shape == (6, 6)
+    for solve in factors.solve, linalg.spilu(A, 0).solve, linalg.factorized(A):
+        assert type(solve(place(b))) is type(place(b))
+        assert_close(ga.asarray(solve(place(b))), np.linalg.solve(SQUARE, b), 64)
+    assert_close(ga.asarray(factors.solve(place(b), trans="T")), np.linalg.solve(SQUARE.T, b), 64)
+
+
 def test_a_librarys_writes_arrive(either_way):
     A = sparse.csr_array(SQUARE)
     names = in_library("kept = A.data; A.data *= 2; y = A @ np.ones(6); d = A.diagonal()", A=A)
@@ -216,12 +228,41 @@ def test_loops_over_elements_see_every_write(by_scipy, monkeypatch):
 def test_many_reads_of_a_large_matrix_go_to_a_copy():
     A = sparse.csr_array(SQUARE)
     with support.budgets(small_size=4):
-        assert {float(A[0, 0]) for _ in range(20)} == {SQUARE[0, 0]}
+        assert {float(A[0, -6]) for _ in range(20)} == {SQUARE[0, 0]}
         assert A._known.copy
         A.data[0] = 70
-        assert A[0, 0] == 70
-        A[0, 0] = 80
-        assert (A[0, 0], A.data[0]) == (80, 80)
+        assert A[0, -6] == 70
+        A[0, -6] = 80
+        assert (A[0, -6], A.data[0]) == (80, 80)
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c16"])
+def test_edits_of_stored_elements_leave_a_large_matrix_in_place(dtype):
+    theirs = scipy.sparse.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(40_000, 40_000))
+    theirs = theirs.tocsr().astype(dtype)
+    with support.budgets(small_size=2**14):
+        ours = uploaded(theirs)
+        assert ours[0, 0] == 2
+        with counted() as growth:
+            for A in ours, theirs:
+                for i in ga.arange(50):
+                    A.data[A.indptr[i] : A.indptr[i + 1]] = 0
+                    A[i, i] = 1
+                    A[i, i + 1] = A[i, i].real / 3
+        assert growth["fallbacks"] == 0
+        assert growth["bytes_downloaded"] < theirs.data.nbytes
+        assert ours[7, 8].dtype == dtype
+        assert_same(ours.data, theirs.data)
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_coordinates_share_their_values_as_scipys_do(name, either_way):
+    theirs = getattr(scipy.sparse, name)(SQUARE)
+    ours = uploaded(theirs)
+    for A in ours, theirs:
+        A.tocoo().data *= 2
+    assert_same(ours.toarray(), theirs.toarray())
 
 
 @pytest.mark.parametrize("name", ["csr_array", "csc_matrix"])

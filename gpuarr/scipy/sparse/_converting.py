@@ -142,7 +142,8 @@ def tocsc(matrix: Matrix, copy: bool = False) -> Matrix:
 
 
 def tocoo(matrix: Matrix, copy: bool | None = None) -> Matrix:
-    return converted(matrix, "coo", matrix._format != "coo" if copy is None else copy)
+    [default] = matrix._scipy_class.tocoo.__defaults__  # it varies by format and by release
+    return converted(matrix, "coo", default if copy is None else copy)
 
 
 def todia(matrix: Matrix, copy: bool = False) -> Matrix:

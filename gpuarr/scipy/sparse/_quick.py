@@ -15,7 +15,7 @@ from gpuarr._runtime._recording import state
 from gpuarr.scipy import _serving
 from gpuarr.scipy.sparse._fresh import APART, copy_to_read, fresh_twin, kept_copy, make_fresh
 from gpuarr.scipy.sparse._patterns import known, pattern_of
-from gpuarr.scipy.sparse._storage import Matrix, is_resident, warn_of_download
+from gpuarr.scipy.sparse._storage import Matrix, arrays_of, is_resident, warn_of_download
 from gpuarr.scipy.sparse._visits import PLAIN, Visit
 
 DECLINED: Any = object()
@@ -27,7 +27,7 @@ _READING = APART - set(
     sum_duplicates""".split()
 )
 
-_INTEGERS = frozenset((int, np.int32, np.int64))
+_REALS = (float, int, np.floating, np.integer)
 _LONGEST_SEARCH = 256
 
 # A large matrix is copied to the host once its reads have taken about as long as that will.
@@ -75,11 +75,12 @@ def _has_been_read_often(matrix: Matrix) -> bool:
     return bool(last.reads > _FEWEST_READS + data.size // _ENTRIES_A_READ)
 
 
-def _for_scipy(name: str, matrix: Matrix, device: Device, is_small: bool = True) -> Any:
+def _for_scipy(name: str, matrix: Matrix, is_small: bool = True) -> Any:
     if matrix._fresh_for is not None:
         return fresh_twin(matrix)
     if name == "__setitem__" and is_resident(matrix) and make_fresh(matrix):
-        warn_of_download("SciPy's sparse __setitem__", matrix.__dict__["data"].size, device)
+        held = matrix.__dict__
+        warn_of_download("SciPy's sparse __setitem__", held["data"].size, held["_fresh_for"])
         return fresh_twin(matrix)
     if name not in _READING:
         return DECLINED
@@ -96,36 +97,56 @@ def _operand(name: str, value: Any, device: Device) -> Any:
     if not isinstance(value, Matrix):
         return _plain(value)
     if name in _READING and _device(value) is device and _is_small(name, value, device):
-        return _for_scipy("copy", value, device)
+        return _for_scipy("copy", value)
     return DECLINED
 
 
-def _stored_at(theirs: Any, key: Any) -> Any:
-    """Where in `data` an element is, if it is stored just once. SciPy is slow to read a key."""
-    if type(key) is not tuple or theirs._format not in ("csr", "csc"):
+def _is_integer(value: object) -> bool:
+    return type(value) is int or isinstance(value, np.integer)
+
+
+def _stored_at(matrix: Matrix, key: Any) -> int | None:
+    """Where in `data` an element is, if it is stored just once."""
+    if type(key) is not tuple or matrix._format not in ("csr", "csc"):
         return None
-    line, place = key if theirs._format == "csr" else key[::-1]
-    if type(line) not in _INTEGERS or type(place) not in _INTEGERS:
+    line, place = key if matrix._format == "csr" else key[::-1]
+    if not (_is_integer(line) and _is_integer(place)):
         return None
-    if not 0 <= line < len(theirs.indptr) - 1:
+    if matrix._fresh_for is None:
+        if not is_resident(matrix):
+            return None
+        pattern_of(matrix)  # which checks the indices
+    _, indices, indptr = arrays_of(matrix)
+    if not 0 <= line < len(indptr) - 1:
         return None
-    start, end = theirs.indptr[line : int(line) + 2].tolist()
+    start, end = indptr[line : int(line) + 2].tolist()
     if end - start > _LONGEST_SEARCH:
         return None
-    places = theirs.indices[start:end].tolist()
+    places = indices[start:end].tolist()
     return start + places.index(place) if places.count(place := int(place)) == 1 else None
 
 
-def _call(name: str, function: Any, theirs: Any, given: list[Any]) -> Any:
-    is_read = name == "__getitem__"
-    is_write = name == "__setitem__" and isinstance(given[-1], float)
-    is_element = (is_read or is_write) and theirs.data.dtype == np.float64
-    if not is_element or (at := _stored_at(theirs, given[0])) is None:
-        return _core.call_as_fallback(function, theirs, *given)
-    if is_read:
-        return theirs.data[at] + 0.0  # SciPy takes a sum, which has no negative zero
-    theirs.data[at] = given[1]
+def _use_element(name: str, matrix: Matrix, given: list[Any]) -> Any:
+    """Reads or writes a stored one where it lies. SciPy would be slower, and need all of them."""
+    data = matrix.__dict__["data"]
+    is_write = name == "__setitem__" and isinstance(given[-1], _REALS)
+    if not (is_write or name == "__getitem__") or data.dtype.kind not in "fc":
+        return DECLINED
+    if (at := _stored_at(matrix, given[0])) is None:
+        return DECLINED
+    if not is_write:
+        return data.dtype.type(data.item(at) + 0)  # SciPy takes a sum, which has no negative zero
+    data[at] = given[1]
     return None
+
+
+def _by_scipy(function: Any, name: str, matrix: Matrix, given: list[Any], is_small: bool) -> Any:
+    theirs = _for_scipy(name, matrix, is_small)
+    if theirs is DECLINED:
+        return DECLINED
+    count_fallback()
+    result = _core.call_as_fallback(function, theirs, *given)
+    return matrix if result is theirs else result
 
 
 def quick_call(function: Any, args: Any, kwargs: dict[str, Any], by_library: bool) -> Any:
@@ -147,13 +168,11 @@ def quick_call(function: Any, args: Any, kwargs: dict[str, Any], by_library: boo
         function = functools.partial(function, **kwargs)
     if not (is_small or _is_within_a_line(name, matrix, given[0])):
         return DECLINED
-    theirs = _for_scipy(name, matrix, device, is_small)
-    if theirs is DECLINED:
-        return DECLINED
-    count_fallback()
-    result = _call(name, function, theirs, given)
-    if result is None or result is theirs:
-        return None if result is None else matrix
+    result = _use_element(name, matrix, given)
+    if result is DECLINED:
+        result = _by_scipy(function, name, matrix, given, is_small)
+    if result is DECLINED or result is None or result is matrix:
+        return result
     if type(result) is np.float64 and not by_library:
         return _core.adopt_scalar(result, device)
     return Visit(device, by_library, False, True).bring_back(result)

@@ -4,6 +4,9 @@ import scipy.sparse.linalg as _theirs
 
 from gpuarr.scipy._serving import complete as _complete
 from gpuarr.scipy.sparse.linalg._eigenvalues import eigsh as eigsh
+from gpuarr.scipy.sparse.linalg._factors import factorized as factorized
+from gpuarr.scipy.sparse.linalg._factors import spilu as spilu
+from gpuarr.scipy.sparse.linalg._factors import splu as splu
 from gpuarr.scipy.sparse.linalg._gmres import gmres as gmres
 from gpuarr.scipy.sparse.linalg._gradients import bicgstab as bicgstab
 from gpuarr.scipy.sparse.linalg._gradients import cg as cg

@@ -15,7 +15,7 @@ import scipy.sparse.linalg
 from gpuarr import _core
 from gpuarr._compose._operands import cast, on_device, on_host
 from gpuarr._core import ndarray
-from gpuarr._exchange._fallback import LARGE, fits_device
+from gpuarr._exchange._fallback import LARGE, call_on_host, fits_device
 from gpuarr._joining._concatenating import stack
 from gpuarr._runtime._warnings import HostFallbackWarning, warn
 from gpuarr.scipy.sparse._classes import csr_array
@@ -33,6 +33,20 @@ def is_resident(matrix: Any) -> bool:
 
 def _as_array(x: Any) -> Any:
     return x if hasattr(x, "shape") else on_device(x)
+
+
+def _call_with(function: Callable[[Any], Any], x: Any, takes_device: bool) -> Any:
+    """Where the function needs a copy of its operand, what it writes to that is copied back."""
+    if isinstance(x, ndarray) == takes_device:
+        return function(x)
+    if takes_device:
+        copy = on_device(x)
+        version = copy._version
+        result = function(copy)
+        if copy._version != version and x.flags.writeable:
+            x[...] = copy.get()
+        return result
+    return call_on_host(function, (x,), {})
 
 
 class LinearOperator(_SciPys):  # type: ignore[misc]
@@ -66,14 +80,14 @@ class LinearOperator(_SciPys):  # type: ignore[misc]
         function = getattr(self, f"_{name}")
         takes_device = self.__dict__.setdefault("_takes_device", {})
         if name in takes_device:
-            return function(on_device(x) if takes_device[name] else on_host(x))
+            return _call_with(function, x, takes_device[name])
         try:
-            result = function(on_device(x))
+            result = _call_with(function, x, True)
         except MemoryError:
             raise
         except Exception as refusal:  # compiled code refuses in many ways
             try:
-                result = function(on_host(x))
+                result = _call_with(function, x, False)
             except Exception:
                 raise refusal from refusal.__cause__
             takes_device[name] = False
