@@ -14,7 +14,7 @@ from gpuarr._compose._axes import normalize_axes
 from gpuarr._compose._dtypes import FLOAT64, INT64, accumulator, inexact_dtype
 from gpuarr._compose._gathering import gather, gather_along, numbered, positions_along
 from gpuarr._compose._operands import cast, is_python_number, on_device, on_host
-from gpuarr._compose._outputs import deliver, widened_for
+from gpuarr._compose._outputs import check_cast, deliver, widened_for
 from gpuarr._compose._templates import packed
 from gpuarr._compose._typing import Axes
 from gpuarr._core import ndarray
@@ -185,6 +185,8 @@ def _unweighted(
     if method in _PICKING or (is_whole and method == "linear"):
         return ranked.at(rank)[0]
     dtype = np.result_type(ranked.rows.dtype, 0.0 if is_weak else q.dtype)
+    if isinstance(out, ndarray):
+        check_cast(dtype, out.dtype, "same_kind")
     return _interpolated(ranked, rank, method, dtype, out)
 
 

@@ -71,6 +71,14 @@ def test_no_element_without_weight_is_picked_when_running_sums_wobble(monkeypatc
     assert picked.tolist() == [1, 1, 3]
 
 
+def test_an_interpolated_quantile_is_not_truncated_into_integers():
+    for xp in np, ga:
+        a = xp.arange(9).reshape(3, 3)
+        with pytest.raises(TypeError, match="same_kind"):
+            xp.percentile(a, 30, 0, out=a[0])
+        assert xp.percentile(a, 60, 0, out=a[0], method="lower").tolist() == [3, 4, 5]
+
+
 @pytest.mark.real_gpu
 def test_weights_of_zero_hide_outliers_in_long_rows():
     a, weights = ga.arange(10**6), ga.random.default_rng(1).random((8, 10**6))
