@@ -52,4 +52,4 @@ def test_a_row_that_raises_dies_or_differs_costs_no_other(tmp_path):
     assert "`log10` failed: gpuarr: TypeError" in done.stdout
     assert "`log1p` failed: its process died" in done.stdout
     assert "`log2` differs: at 3000: other values" in done.stdout
-    assert rows["logspace"].keys() == {"times"}
+    assert rows["logspace"].keys() == {"times", "work"}

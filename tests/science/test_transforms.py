@@ -133,6 +133,6 @@ def test_back_end_hands_small_calls_to_scipy_once(monkeypatch):
             results = scipy.fft.rfft(ga.array(x)), fft.rfft(ga.array(x))
     finally:
         scipy.fft.set_global_backend("scipy", try_last=True)
-    assert growth["fallbacks"] == 2
+    assert (growth["host_ops"], growth["fallbacks"]) == (2, 0)
     for result in results:
         assert_close(result, want, 0)
