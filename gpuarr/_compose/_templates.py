@@ -43,11 +43,13 @@ def share_of(length: int, parts: int, unit: int) -> int:
     return unit * divided_up(length, unit * max(parts, 1))
 
 
+_properties = functools.cache(_core.cuda_properties)
+
+
+def properties(array: ndarray) -> "_core._Properties":
+    """Those of the array's GPU."""
+    return _properties(array.device.index)
+
+
 def multiprocessors(array: ndarray) -> int:
-    """How many the array's GPU has."""
-    return _multiprocessors(array.device.index)
-
-
-@functools.cache
-def _multiprocessors(index: int) -> int:
-    return _core.cuda_properties(index)["multiprocessors"]
+    return properties(array)["multiprocessors"]

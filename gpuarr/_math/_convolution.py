@@ -12,7 +12,14 @@ from gpuarr._compose._axes import at_least_vector
 from gpuarr._compose._dtypes import accumulator
 from gpuarr._compose._gathering import gather
 from gpuarr._compose._operands import all_on_device, cast, require_vector
-from gpuarr._compose._templates import divided_up, launch, multiprocessors, share_of
+from gpuarr._compose._templates import (
+    divided_up,
+    launch,
+    multiprocessors,
+    packed,
+    properties,
+    share_of,
+)
 from gpuarr._core import ndarray
 from gpuarr._joining._concatenating import concatenate
 from gpuarr._products._contractions import sum_of_products
@@ -28,6 +35,12 @@ _THREADS = 64
 _RUN = 9  # of windows, for a thread
 _SLAB = 512  # of taps, in shared memory
 _BLOCKS_PER_MULTIPROCESSOR = 16
+
+# For kernels/toeplitz.cuh, which takes the taps 256 at a time.
+_FEWEST_TENSOR_TAPS = 400
+_TENSOR_THREADS = 128
+_TENSOR_BANDS = 2  # of four results for each thread
+_TENSOR_SLAB = 1024
 
 
 def _overhangs(mode: _Mode, taps: int) -> tuple[int, int]:
@@ -51,6 +64,22 @@ def _partial_sums(signal: ndarray, kernel: ndarray, first: int, count: int) -> n
     return cast(_core.where(is_inside, products, wide.type(0)).sum(1, wide), signal.dtype)
 
 
+def _suits_tensor_cores(sums: ndarray, taps: int) -> bool:
+    is_plain = sums.ndim == 1 and sums.dtype == np.float64 and taps >= _FEWEST_TENSOR_TAPS
+    return is_plain and properties(sums)["capability"] == (9, 0)
+
+
+def _sum_on_tensor_cores(signal: ndarray, kernel: ndarray, first: int, sums: ndarray) -> None:
+    launch(
+        "toeplitz::correlate",
+        (divided_up(sums.size, 4 * _TENSOR_BANDS * _TENSOR_THREADS), _TENSOR_THREADS),
+        [signal, kernel],
+        [sums],
+        (_TENSOR_BANDS, _TENSOR_SLAB),
+        (signal.size, kernel.size, sums.size, first),
+    )
+
+
 def _tiled_sums(signal: ndarray, kernel: ndarray, first: int, count: int) -> ndarray:
     """Where the windows are too few to fill the GPU, several blocks share the taps of each."""
     # Unsigned integers wrap, with the same low bits.
@@ -62,13 +91,16 @@ def _tiled_sums(signal: ndarray, kernel: ndarray, first: int, count: int) -> nda
     sums = _core.empty(
         (parts, count) if parts > 1 else count, accumulator(wide), "C", signal.device
     )
+    terms = [packed(cast(x, sums.dtype)) for x in (signal, kernel)]
+    if only_mends := _suits_tensor_cores(sums, kernel.size):
+        _sum_on_tensor_cores(terms[0], terms[1], first, sums)
     launch(
         "windows::correlate",
         (tiles * parts, _THREADS),
-        [cast(signal, sums.dtype), cast(kernel, sums.dtype)],
+        terms,
         [sums],
         (_RUN, _SLAB),
-        (signal.size, kernel.size, count, share, first),
+        (signal.size, kernel.size, count, share, first, int(only_mends)),
     )
     return cast(sums.sum(0, sums.dtype) if parts > 1 else sums, signal.dtype)
 

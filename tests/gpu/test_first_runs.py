@@ -231,7 +231,7 @@ def test_warm_leaves_nothing_to_wait_for(tmp_path):
         x = ga.random.default_rng(0).gamma(2.0, size=100_000)
         ga.wait([ga.sort(x), x.argsort(), x.cumsum(), x[x > 1], ga.arcsinh(x * 1j).sum()])
         ga.wait([ga.histogram(x), ga.bincount(x.astype(int)), ga.convolve(x, x[:99]), x.nonzero()])
-        ga.wait(ga.bincount(x.astype(int), x))
+        ga.wait([ga.bincount(x.astype(int), x), ga.convolve(x, x[:499])])
         a, b = ga.wait([x[:90_000].reshape(-1, 3, 3), x.reshape(-1, 4, 4)])
         ga.wait([ga.linalg.det(a), ga.linalg.eigvalsh(a), ga.linalg.eigh(a), ga.linalg.svd(a)])
         for m in a, b:

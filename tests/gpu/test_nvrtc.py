@@ -167,7 +167,8 @@ def test_the_general_kernels():
 
 def test_the_product_on_tensor_cores():
     """The compiler would remark on it if it had to make the products wait for each other."""
-    assert_templates_compile(["tensor_cores::multiply<float32, 256>"], "90a")
+    instances = ["tensor_cores::multiply<float32, 256>", "toeplitz::correlate<float64, 64, 1, 256>"]
+    assert_templates_compile(instances, "90a")
 
 
 @pytest.mark.parametrize("architecture", ["75", "newest"])

@@ -70,6 +70,45 @@ def test_long_windows_are_summed_about_as_well_as_by_numpy():
     assert abs(ours / exact - 1).mean() < np.finfo("f4").eps
 
 
+@pytest.fixture
+def on_tensor_cores(monkeypatch):
+    """As if there were windows enough to fill the GPU."""
+    if ga.default_device().compute_capability != "90":
+        pytest.skip("needs compute capability 9.0")
+    monkeypatch.setattr("gpuarr._math._convolution._BLOCKS_PER_MULTIPROCESSOR", 0)
+    with launching("toeplitz::correlate"):
+        yield
+
+
+@pytest.mark.usefixtures("on_tensor_cores")
+@each(
+    "case",
+    [(1500, 1018, "same"), (3301, 505, "valid")],
+    [(1500, 1017, "full"), (70_001, 400, "full"), (5000, 4999, "same"), (9000, 2049, "valid")],
+)
+def test_long_windows_on_tensor_cores(case):
+    signal, taps = (sample(n, "i8", n).astype("f8") for n in case[:2])
+    got = ga.correlate(ga.array(signal), ga.array(taps), case[2])
+    assert_same(got + 0, np.correlate(signal, taps, case[2]) + 0)
+
+
+@pytest.mark.usefixtures("on_tensor_cores")
+@pytest.mark.parametrize(("operand", "value"), [(0, np.inf), (0, np.nan), (1, -np.inf)])
+def test_tensor_cores_spoil_only_the_windows_that_meet_a_value(operand, value):
+    arrays = [abs(sample(n, "i8", n)) + 1.0 for n in (2100, 450)]
+    arrays[operand][len(arrays[operand]) // 2 + 3] = value
+    assert_same(ga.convolve(*map(ga.array, arrays)), np.convolve(*arrays))
+
+
+@pytest.mark.real_gpu
+@pytest.mark.usefixtures("on_tensor_cores")
+def test_tensor_cores_sum_about_as_well_as_numpy():
+    signal, taps = (abs(sample(n, "f8", n)) for n in (6000, 5001))
+    exact = np.convolve(signal.astype("g"), taps.astype("g"), "valid")
+    ours = ga.convolve(ga.array(signal), ga.array(taps), "valid").get()
+    assert abs(ours / exact - 1).mean() < np.finfo("f8").eps
+
+
 # ---- Counts ----
 
 

@@ -93,6 +93,18 @@ GA_INLINE void await_products(float32 (&sums)[64]) {
 #undef GA_SIXTEEN
 #undef GA_FOUR
 
+/* A warp adds a 16 x 8 matrix times an 8 x 8 one to its sums. With r = lane / 4 and c = lane % 4, a
+ * lane has left[i] at (r + 8 (i % 2), c + 4 (i / 2)), right[i] at (c + 4i, r), and sums[i] at
+ * (r + 8 (i / 2), 2c + i % 2). */
+GA_INLINE void add_product(float64 (&sums)[4], const float64 (&left)[4],
+                           const float64 (&right)[2]) {
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64"
+                 " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                 : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+                 : "d"(left[0]), "d"(left[1]), "d"(left[2]), "d"(left[3]), "d"(right[0]),
+                   "d"(right[1]));
+}
+
 #endif
 
 } // namespace ga::ptx

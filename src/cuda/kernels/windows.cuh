@@ -68,17 +68,44 @@ struct Sums {
     }
 };
 
+/* Every thread of the block must call it. */
+template <int THREADS, int RUN>
+GA_INLINE bool has_nan(const float64 *values, int64 count) {
+    __shared__ uint32 found[THREADS / 32];
+    bool is_nan = false;
+    GA_UNROLL
+    for (int i = 0; i < RUN; i++) {
+        const float64 value = values[min((int64)i * THREADS + threadIdx.x, count - 1)];
+        is_nan |= value != value;
+    }
+    uint32 votes = __ballot_sync(~0U, is_nan);
+    if (threadIdx.x % 32 == 0) {
+        found[threadIdx.x / 32] = votes;
+    }
+    __syncthreads();
+    for (const uint32 others : found) {
+        votes |= others;
+    }
+    return votes != 0;
+}
+
 /* Arrays: the signal; the taps; the results, a row for each share of the taps.
- * Numbers: the lengths of those, and of a share; where the first window starts. */
+ * Numbers: the lengths of those, and of a share; where the first window starts; whether to sum only
+ * the tiles that hold a NaN, after toeplitz.cuh. */
 template <class T, int THREADS, int RUN, int SLAB>
 GA_INLINE void correlate(const ga_template_call &call) {
     constexpr int TILE = THREADS * RUN;
     __shared__ T signal[TILE + SLAB];
     __shared__ T taps[SLAB];
-    const auto [length, tap_count, count, share, origin] = leading_numbers<5>(call);
+    const auto [length, tap_count, count, share, origin, mends] = leading_numbers<6>(call);
     const uint32 tiles = (uint32)((count + TILE - 1) / TILE);
     const int64 row = blockIdx.x / tiles;
     const int64 first = (int64)(blockIdx.x % tiles) * TILE;
+    if constexpr (is_same<T, float64>) {
+        if (mends && !has_nan<THREADS, RUN>((const T *)call.arrays[2] + first, count - first)) {
+            return;
+        }
+    }
     const int64 start = origin + first;
     const int64 end = min(min((row + 1) * share, tap_count), length - start);
     const int own = threadIdx.x * RUN;

@@ -67,6 +67,7 @@
     X(split_layout, h)                                                                             \
     X(splitting, cuh)                                                                              \
     X(ptx_tensor, cuh)                                                                             \
+    X(toeplitz, cuh)                                                                               \
     X(tensor_cores, cuh)
 
 /* The stems of the headers in src/core that kernels share with the CPU device. */

@@ -141,4 +141,18 @@ inline void start_product(float (&sums)[64], const char *left, const char *right
     add_products(sums, left, right);
 }
 
+inline void add_product(double (&sums)[4], const double (&left)[4], const double (&right)[2]) {
+    const int row = threadIdx.x % 32 / 4, column = threadIdx.x % 4 * 2;
+    for (int k = 0; k < 8; k++) {
+        double down[2], across[2];
+        for (int i = 0; i < 2; i++) {
+            down[i] = __shfl_sync(~0U, left[k / 4 * 2 + i], 4 * row + k % 4);
+            across[i] = __shfl_sync(~0U, right[k / 4], 4 * (column + i) + k % 4);
+        }
+        for (int i = 0; i < 4; i++) {
+            sums[i] = __builtin_fma(down[i / 2], across[i % 2], sums[i]);
+        }
+    }
+}
+
 } // namespace ga::ptx
