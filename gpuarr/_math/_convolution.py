@@ -37,7 +37,7 @@ _SLAB = 512  # of taps, in shared memory
 _BLOCKS_PER_MULTIPROCESSOR = 16
 
 # For kernels/toeplitz.cuh, which takes the taps 256 at a time.
-_FEWEST_TENSOR_TAPS = 400
+_FEWEST_TENSOR_TAPS = 150
 _TENSOR_THREADS = 128
 _TENSOR_BANDS = 2  # of four results for each thread
 _TENSOR_SLAB = 1024

@@ -6,7 +6,8 @@
 #define BLOCKS_PER_MULTIPROCESSOR 12
 /* One block merges the parts, and past this many for each of its threads that takes too long. */
 #define MAX_PARTS_PER_SLOT 48
-#define FEWER_BLOCKS_PER_MULTIPROCESSOR 4
+#define FEWER_BLOCKS_PER_MULTIPROCESSOR 6
+#define CACHE_LINE_BYTES 128
 #define GROUPS_PER_THREAD 8
 #define GROUPS_PER_THREAD_OF_ROW 4
 #define GROUPS_PER_THREAD_OF_BROADCAST 512
@@ -41,6 +42,17 @@ int64_t ga_count_groups(const ga_plan *plan, const ga_variant *variant, int firs
     return groups;
 }
 
+/* The groups that a thread should keep. Short runs pay until a row's slots read a cache line. */
+static int64_t least_run(const ga_variant *variant, int shift) {
+    /* A thread of a broadcast reduction first loads what it keeps, which only a long run repays. */
+    if (variant->is_broadcast) {
+        return GROUPS_PER_THREAD_OF_BROADCAST;
+    }
+    bool splits_lines = variant->along_inner && GA_PACKET_BYTES << shift < CACHE_LINE_BYTES;
+    return variant->schedule == GA_ROWS_SCHEDULE || splits_lines ? GROUPS_PER_THREAD_OF_ROW
+                                                                 : GROUPS_PER_THREAD;
+}
+
 /* More slots while each keeps a good run of groups, or the GPU would otherwise stand idle. */
 static int choose_slot_shift(const ga_variant *variant, const ga_geometry *geometry,
                              int multiprocessors) {
@@ -52,15 +64,12 @@ static int choose_slot_shift(const ga_variant *variant, const ga_geometry *geome
         most--;
     }
     int64_t threads_to_fill = (int64_t)multiprocessors * THREADS_PER_MULTIPROCESSOR;
-    int64_t run =
-        variant->schedule == GA_ROWS_SCHEDULE ? GROUPS_PER_THREAD_OF_ROW : GROUPS_PER_THREAD;
-    /* A thread of a broadcast reduction first loads what it keeps, which only a long run repays. */
     if (variant->is_broadcast) {
-        run = GROUPS_PER_THREAD_OF_BROADCAST;
         threads_to_fill /= 2;
     }
     int shift = 0;
-    while (shift < most && ((geometry->inner_groups + (2 << shift) - 1) >> (shift + 1) >= run ||
+    while (shift < most && ((geometry->inner_groups + (2 << shift) - 1) >> (shift + 1) >=
+                                least_run(variant, shift) ||
                             (geometry->outer_groups < threads_to_fill >> shift &&
                              geometry->inner_groups > 1 << shift))) {
         shift++;
