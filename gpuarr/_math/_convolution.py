@@ -1,4 +1,4 @@
-"""Convolution and correlation of vectors, as direct sums: fused, or by kernels/windows.cuh."""
+"""Convolution and correlation of vectors, as direct sums: fused, or by kernels of their own."""
 
 from __future__ import annotations
 
