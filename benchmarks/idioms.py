@@ -8,10 +8,8 @@ import sys
 
 import steps
 import whole_programs
-from report import in_markdown, number, processor
+from report import number
 from step_rows import FLOORS
-
-import gpuarr as ga
 
 # CuPy's time over gpuarr's. Every other row should be at least level.
 TARGETS = {
@@ -51,9 +49,7 @@ def main():
             if options.profile:
                 steps.print_profile(rows[-1])
     heading = ["row", "gpuarr", "cupy", "cupy/ga", "target", "verdict"]
-    print(*in_markdown([heading, *map(cells, rows)]), "", sep="\n")
-    print(f"Median times in ms. Device: {ga.default_device().name}. Host: {processor()}.")
-    print(*(f"{row.name}: {note}" for row in rows for note in row.notes), sep="\n")
+    steps.print_table([heading, *map(cells, rows)], rows)
     return int(any(row.wrong for row in rows))
 
 

@@ -73,9 +73,11 @@ class Gpuarr(Library):
     def warm_up(self, call):
         # Not ga.timeit: it also computes what a call drops, which takes other kernels.
         with own_kernels():
-            loaded = None
-            while loaded != (loaded := _core.counters()["kernels"]):
-                call()  # one that has learnt about an index array takes other kernels
+            while True:  # a call that has learnt about an index array takes other kernels
+                loaded = _core.counters()["kernels"]
+                call()
+                if _core.counters()["kernels"] == loaded:
+                    return
 
 
 class NumPy(Library):

@@ -13,7 +13,7 @@ import numpy as np
 import steps
 import workloads
 from libraries import CuPy
-from report import in_markdown, number, processor
+from report import number
 from science_jobs import JOBS, TARGETS, module_for
 from step_rows import sample
 
@@ -76,9 +76,7 @@ def main():
         if options.profile:
             steps.print_profile(rows[-1])
     heading = ["row", "gpuarr", "cupy", "scipy", "cupy/ga", "target", "verdict"]
-    print(*in_markdown([heading, *map(cells, rows)]), "", sep="\n")
-    print(f"Median times in ms. Device: {ga.default_device().name}. Host: {processor()}.")
-    print(*(f"{row.name}: {note}" for row in rows for note in row.notes), sep="\n")
+    steps.print_table([heading, *map(cells, rows)], rows)
     return int(any(row.wrong for row in rows))
 
 

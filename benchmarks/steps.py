@@ -185,9 +185,9 @@ def print_profile(figures):
     print(flush=True)
 
 
-def print_table(rows):
-    table = [cells(figures) for figures in rows]
-    print(*in_markdown([list(table[0]), *(list(row.values()) for row in table)]), "", sep="\n")
+def print_table(table, rows):
+    """With the machine, and the rows' notes."""
+    print(*in_markdown(table), "", sep="\n")
     print(f"Median times in ms. Device: {ga.default_device().name}. Host: {processor()}.")
     for figures in rows:
         for note in figures.notes:
@@ -231,7 +231,8 @@ def main():
             print_profile(rows[name])
     add_compilers(rows, samples, options)
     save(rows.values(), options.json)
-    print_table(rows.values())
+    table = [cells(figures) for figures in rows.values()]
+    print_table([list(table[0]), *(list(row.values()) for row in table)], rows.values())
     return int(any(figures.wrong for figures in rows.values()))
 
 

@@ -197,16 +197,6 @@ GA_INLINE float64 coordinate(const float64 *map, int axis, const float64 (&indic
     }
 }
 
-template <bool IS_LONG>
-struct IndexType {
-    using Type = int32;
-};
-
-template <>
-struct IndexType<true> {
-    using Type = int64;
-};
-
 /* Each image of a stack is resampled alike. A thread has a run of results along their first axis,
  * so that it finds its place once, and for SCALED the taps of the other axes too.
  * Arrays: the images, not empty nor bool; a table of an image's extents, the result's, and the
@@ -215,7 +205,7 @@ struct IndexType<true> {
 template <class T, int THREADS, int ORDER, int AXES, int RESULT_AXES, int MAPPING, bool BLENDS,
           bool IS_LONG>
 GA_INLINE void resample(const ga_template_call &call) {
-    using Index = typename IndexType<IS_LONG>::Type;
+    using Index = typename Nth<IS_LONG, int32, int64>::Type;
     const auto [images, rows, columns, run, runs, mode, tap_mode, margin, is_single] =
         leading_numbers<9>(call);
     const float64 constant = __longlong_as_double(call.numbers[9]);

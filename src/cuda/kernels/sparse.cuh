@@ -32,16 +32,6 @@ struct alignas(16) Start {
     int64 entry;
 };
 
-template <bool IS_WIDE>
-struct Column {
-    using Type = int32;
-};
-
-template <>
-struct Column<true> {
-    using Type = int64;
-};
-
 /* The matrix passes through once, and must not push the dense operand out of the caches. */
 template <class T>
 GA_INLINE T load_once(const T *address) {
@@ -156,7 +146,7 @@ GA_INLINE void sum_rows(const Tile<T, THREADS, SIZE> &tile, const T *terms, cons
 /* A tile has at most SIZE entries, and finishes at most as many rows. */
 template <class T, int THREADS, int SIZE, bool IS_WIDE>
 GA_INLINE void times_vector(const ga_template_call &call) {
-    using Index = typename Column<IS_WIDE>::Type;
+    using Index = typename Nth<IS_WIDE, int32, int64>::Type;
     constexpr int EACH = SIZE / THREADS;
     __shared__ T terms[spaced(SIZE)];
     __shared__ uint16 bounds[SIZE + 2];
@@ -193,7 +183,7 @@ GA_INLINE void times_vector(const ga_template_call &call) {
  * Numbers: the dense width; the logarithm of a band's; the count of bands. */
 template <class T, int THREADS, int SIZE, bool IS_WIDE>
 GA_INLINE void times_matrix(const ga_template_call &call) {
-    using Index = typename Column<IS_WIDE>::Type;
+    using Index = typename Nth<IS_WIDE, int32, int64>::Type;
     __shared__ T values[SIZE];
     __shared__ Index columns[SIZE];
     __shared__ uint16 bounds[SIZE + 2];

@@ -8,14 +8,6 @@
 
 namespace ga::stencils {
 
-template <int INDEX, class First, class... Rest>
-struct Nth : Nth<INDEX - 1, Rest...> {};
-
-template <class First, class... Rest>
-struct Nth<0, First, Rest...> {
-    using Type = First;
-};
-
 /* By its place in OUTPUT_DTYPES, in gpuarr/scipy/ndimage/_tiles.py. */
 template <int CODE>
 using Output = typename Nth<CODE, bool, int8, uint8, int16, uint16, int32, uint32, int64, uint64,

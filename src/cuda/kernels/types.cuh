@@ -50,6 +50,14 @@ struct InMemory<bool> {
 template <class T>
 using Stored = typename InMemory<T>::Type;
 
+template <int INDEX, class First, class... Rest>
+struct Nth : Nth<INDEX - 1, Rest...> {};
+
+template <class First, class... Rest>
+struct Nth<0, First, Rest...> {
+    using Type = First;
+};
+
 template <class A, class B>
 constexpr bool is_same = false;
 template <class A>

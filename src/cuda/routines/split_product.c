@@ -57,12 +57,8 @@ static ga_template kernel_for(stage wanted, ga_dtype dtype) {
     return kernels[wanted];
 }
 
-static bool is_hopper(ga_device *device) {
-    return ga_architecture(&ga_gpu_of(device)->properties) == GA_HOPPER;
-}
-
 ga_status ga_request_split_kernels(ga_device *device, ga_dtype dtype, ga_urgency urgency) {
-    for (stage wanted = 0; is_hopper(device) && wanted < STAGE_COUNT; wanted++) {
+    for (stage wanted = 0; ga_is_hopper(device) && wanted < STAGE_COUNT; wanted++) {
         ga_template kernel = kernel_for(wanted, dtype);
         GA_TRY(ga_request_template(device, &kernel, urgency));
     }
@@ -121,7 +117,7 @@ static layout lay_out(const ga_gpu *gpu, const ga_product *product) {
 
 int64_t ga_cuda_product_workspace(ga_device *device, const ga_product *product) {
     const ga_gpu *gpu = ga_gpu_of(device);
-    if ((product->dtype != GA_FLOAT32 && product->dtype != GA_COMPLEX64) || !is_hopper(device) ||
+    if ((product->dtype != GA_FLOAT32 && product->dtype != GA_COMPLEX64) || !ga_is_hopper(device) ||
         ga_budgets.split_products == 0) {
         return 0;
     }

@@ -99,7 +99,7 @@ ga_status ga_request_common_templates(ga_device *device) {
     for (size_t i = 0; i < sizeof common / sizeof *common; i++) {
         GA_TRY(ga_request_template(device, &common[i], GA_JUST_IN_CASE));
     }
-    if (ga_architecture(&ga_gpu_of(device)->properties) == GA_HOPPER) {
+    if (ga_is_hopper(device)) {
         GA_TRY(ga_request_template(device, &hoppers, GA_JUST_IN_CASE));
     }
     return ga_request_split_kernels(device, GA_FLOAT32, GA_JUST_IN_CASE);

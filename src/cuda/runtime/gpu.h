@@ -118,6 +118,10 @@ static inline ga_gpu *ga_gpu_of(ga_device *device) {
     return (ga_gpu *)device;
 }
 
+static inline bool ga_is_hopper(ga_device *device) {
+    return ga_architecture(&ga_gpu_of(device)->properties) == GA_HOPPER;
+}
+
 static inline bool ga_gpu_is_capturing(const ga_gpu *gpu) {
     return gpu->routine_stream != gpu->stream;
 }
