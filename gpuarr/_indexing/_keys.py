@@ -23,8 +23,8 @@ from gpuarr._indexing._selection import Selection, read_values
 _ALL = slice(None)
 
 
-def read_item(item: Any) -> Any:
-    """One item of a key as None, the ellipsis, a slice, an int, or an array of int64 or bool."""
+def _parsed_item(item: Any) -> Any:
+    """One item of a key as None, the ellipsis, a slice, an int, or an array."""
     if item is None or item is ... or type(item) in (int, slice):
         return item
     if isinstance(item, ndarray | np.ndarray):
@@ -42,11 +42,15 @@ def read_item(item: Any) -> Any:
                 "only integers, slices (`:`), ellipsis (`...`), None and integer or boolean arrays"
                 f" are valid indices, not a {type(item).__name__} of {array.dtype}"
             )
-    if array.dtype.kind == "b":
-        return array
-    if array.ndim == 0 and isinstance(array, np.ndarray):
-        return int(array)
-    return array.astype(INT64, copy=False)
+    is_number = array.ndim == 0 and isinstance(array, np.ndarray) and array.dtype.kind != "b"
+    return int(array) if is_number else array
+
+
+def read_item(item: Any) -> Any:
+    """One item of a key as None, the ellipsis, a slice, an int, or an array of int64 or bool."""
+    item = _parsed_item(item)
+    is_index = isinstance(item, ndarray | np.ndarray) and item.dtype.kind != "b"
+    return item.astype(INT64, copy=False) if is_index else item
 
 
 def _is_mask(item: Any) -> bool:
@@ -92,7 +96,7 @@ class _Arrays(NamedTuple):
 
 
 def _apply_basic_items(array: ndarray, key: Any) -> _Arrays:
-    items = [read_item(item) for item in (key if isinstance(key, tuple) else (key,))]
+    items = [_parsed_item(item) for item in (key if isinstance(key, tuple) else (key,))]
     device_of(array, *items)
     unindexed = _unindexed_axes(items, array.ndim)
     basic: list[Any] = []
@@ -156,13 +160,14 @@ def _resolve(key: _Arrays) -> Selection:
             unchecked[len(positions)] = axis
             positions.append(array)
     block = _common_shape(positions)
+    given, positions = positions, [along.astype(INT64, copy=False) for along in positions]
     if 0 not in block:
         extents = [key.view.shape[key.place + number] for number in unchecked]
         indices = [positions[number] for number in unchecked]
         checked = checked_positions(indices, extents, [*unchecked.values()])
         for number, along in zip(unchecked, checked, strict=True):
             positions[number] = along
-    return Selection(key.view, key.place, positions, block, math.prod(block) in mask_counts)
+    return Selection(key.view, key.place, positions, block, math.prod(block) in mask_counts, given)
 
 
 def select_by_key(array: ndarray, key: Any) -> Selection:
@@ -213,4 +218,4 @@ def set_advanced(array: ndarray, key: Any, value: Any) -> None:
             f" {values.ndim} dimensions"
         )
     if not _fill_masked(parts, values):
-        _resolve(parts).write(values)
+        _resolve(parts).assign(value, values)

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from gpuarr import _core
-from gpuarr._compose._axes import agreed_order, inverse_order, with_trailing_axes
+from gpuarr._compose._axes import inverse_order, with_trailing_axes
 from gpuarr._compose._gathering import gather, scatter
 from gpuarr._compose._outputs import fit_values
 from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
 from gpuarr._indexing._positions import Index, raveled, unraveled, uploaded
+from gpuarr._indexing._visits import Visit, slowest_first, steps_of, visit_of
 
 # Up to here, sorting on the host is quicker than looking for repeats on the device.
 _MOST_SORTED_ON_HOST = 4096
@@ -33,10 +34,11 @@ class Selection:
     """`view[:, ..., :, *positions]`, where the indexed axes start at `place`.
 
     The positions are int64 arrays that broadcast to `block`, and may still be on the host.
-    `is_distinct` says that they are known not to repeat.
+    `is_distinct` says that they are known not to repeat. `indices` are the arrays that the
+    positions were made from, as they lie in memory.
     """
 
-    __slots__ = ("block", "is_distinct", "place", "positions", "shape", "view")
+    __slots__ = ("block", "indices", "is_distinct", "place", "positions", "shape", "view")
 
     def __init__(
         self,
@@ -45,7 +47,9 @@ class Selection:
         positions: Sequence[Index],
         block: Shape,
         is_distinct: bool = False,
+        indices: Sequence[Index] = (),
     ) -> None:
+        self.indices = indices
         self.view = view
         self.place = place
         self.positions = positions
@@ -76,19 +80,23 @@ class Selection:
         strides = self.view.strides[:start] + self.view.strides[start + len(self.positions) :]
         others = dict(zip([*range(start), *range(stop, len(self.shape))], map(abs, strides)))
         picked = list(range(start, stop))
-        if all(self.shape[axis] == 1 for axis in others):
-            rankings = [
-                {
-                    stop - along.ndim + axis: abs(stride)
-                    for axis, stride in enumerate(along.strides)
-                    if stride and along.shape[axis] > 1
-                }
-                for along in self.positions
-            ]
-            picked = agreed_order(picked, rankings)
+        if self._picks_elements():
+            picked = slowest_first(range(start, stop), [steps_of(x, stop) for x in self.positions])
         return picked + sorted(others, key=lambda axis: -others[axis])
 
-    def write(self, values: ndarray) -> None:
+    def _picks_elements(self) -> bool:
+        return math.prod(self.shape) == math.prod(self.block)
+
+    def assign(self, value: Any, values: ndarray) -> None:
+        """`write` in the order of NumPy's `x[key] = value`. `values` is the value as read."""
+        ndim, visit = len(self.block), None
+        if self._picks_elements() and (len(self.indices) > 1 or ndim > 1):
+            source = value if isinstance(value, ndarray | np.ndarray) else values
+            steps = [steps_of(source, ndim + self._trailing_axes())]
+            visit = visit_of(ndim, steps + [steps_of(index, ndim) for index in self.indices])
+        self.write(values, visit)
+
+    def write(self, values: ndarray, visit: Visit | None = None) -> None:
         """Assign values of the view's dtype. Of those that meet at an element, the last stays."""
         values = fit_values(values, self.shape)
         if 0 in self.shape:
@@ -97,10 +105,17 @@ class Selection:
         winners = None
         values_differ = math.prod(values.shape[self.place : self.place + len(self.block)]) > 1
         if values_differ and self._may_repeat():
-            winners = _core.winners_among(tuple(positions), self._extents())
+            winners = self._winners(positions, visit)
         if winners is not None:
             winners = with_trailing_axes(winners, self._trailing_axes())
         scatter(self.view, self._on_every_axis(positions), values, winners)
+
+    def _winners(self, positions: list[ndarray], visit: Visit | None) -> ndarray | None:
+        if visit is None:
+            return _core.winners_among(tuple(positions), self._extents())
+        visited = [visit.to_c_order(_core.broadcast_to(along, self.block)) for along in positions]
+        winners = self._winners(visited, None)
+        return None if winners is None else visit.from_c_order(winners)
 
     def on_device(self) -> list[ndarray]:
         return [uploaded(along, self.view.device) for along in self.positions]

@@ -134,7 +134,7 @@ def _select_along(array: ndarray, indices: Any, axis: SupportsIndex | None) -> S
         raise IndexError(f"`indices` must be an integer array, not one of {index.dtype}")
     if index.ndim != ndim:
         raise ValueError(f"`indices` must have {ndim} dimensions, not shape {index.shape}")
-    index = index.astype(INT64, copy=False)
+    given, index = index, index.astype(INT64, copy=False)
     if axis is None:
         return in_flat_order(array, positions_by_mode(index, array.size, 0, "raise", array.device))
     try:
@@ -149,7 +149,8 @@ def _select_along(array: ndarray, indices: Any, axis: SupportsIndex | None) -> S
     positions = [
         index if other == along else positions_along(array, other) for other in range(ndim)
     ]
-    return Selection(array, 0, positions, block, is_distinct=block[along] == 1)
+    as_given = [*positions[:along], given, *positions[along + 1 :]]
+    return Selection(array, 0, positions, block, block[along] == 1, as_given)
 
 
 def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: SupportsIndex | None = -1) -> ndarray:
@@ -169,7 +170,7 @@ def put_along_axis(
     if _is_only_axis(axis) and _pair_up(arr, indices, values):
         arr[indices] = values
     else:
-        _select_along(arr, indices, axis).write(read_values(values, arr))
+        _select_along(arr, indices, axis).assign(values, read_values(values, arr))
 
 
 def compress(

@@ -165,6 +165,36 @@ def test_the_last_of_repeated_indices_wins(bins):
     agree("a[i] = xp.arange(i.size)", a=np.full(bins, -1), i=index)
 
 
+@pytest.mark.parametrize(
+    "view", [on_standin(".T"), "[::-1]", "[:, ::-1].T", ".ravel()[::-1]", ".transpose(1, 2, 0)"]
+)
+@pytest.mark.parametrize(
+    "code",
+    [
+        "a[0, 0][i{0}] = v{0}",
+        "a[0, i{0}, j{0}] = v{0}",
+        "a[:1, j{0}, i{0}] = v{0}.copy()",
+        "a[0, i{0}, j{0}] = v{0}[..., :1]",
+        "a[i{0}, j{0}] = v{0}[..., None]",
+    ],
+)
+def test_repeats_are_visited_in_numpys_order(code, view):
+    i, j = np.random.default_rng(0).integers(-2, 2, (2, 3, 4, 5))
+    values = np.arange(60.0).reshape(3, 4, 5)
+    agree(code.format(view), a=np.zeros((2, 2, 2), "f4"), i=i.astype("i4"), j=j, v=values)
+
+
+def test_repeats_along_an_axis_are_visited_in_numpys_order():
+    code = "xp.put_along_axis(a, i[:, ::-1], v[:, ::-1], 1)"
+    agree(code, a=np.zeros((3, 2)), i=CUBE[..., 0] % 2, v=CUBE[..., 1] * 1.0)
+
+
+def test_operands_that_disagree_on_the_order_of_three_axes():
+    i = np.random.default_rng(1).integers(0, 2, (4, 3, 5))
+    j, values = np.zeros((5, 1, 4), int), np.arange(60.0).reshape(i.shape)
+    agree("a[i.T, j] = v.T", a=np.zeros((2, 2)), i=i, j=j, v=values)
+
+
 def test_the_last_wins_when_no_table_would_fit():
     target = np.zeros((2**22 + 1, 2), "i1")  # more rows than SMALL_TABLE in index_arrays.c
     index = np.array([[900, 3, 900], [3, 7, -100]])
