@@ -138,6 +138,11 @@ def test_derivatives_of_the_callers():
 
     check("ndimage.generic_laplace", image, written, axes=1)
 
+    def returned(array, axis, output, mode, cval):  # SciPy drops the first axis's result
+        return (axis + 2) * array
+
+    check("ndimage.generic_laplace", image, returned)
+
 
 @pytest.mark.standin
 def test_a_repeated_call_uploads_nothing():

@@ -72,6 +72,20 @@ def test_dtypes(name, dtype):
     np.testing.assert_allclose(got[0].get(), want[0], atol=1e-4)
 
 
+@pytest.mark.parametrize("name", ["cg", "bicgstab", "minres"])
+def test_an_operator_that_writes_to_its_operand(name):
+    a, b = problem(name)
+
+    def pinned(x):
+        x[0] = 0
+        return a @ x
+
+    ours, theirs = both(f"sparse.linalg.{name}")
+    want = theirs(scipy.sparse.linalg.LinearOperator(a.shape, pinned, dtype=float), b, maxiter=4)
+    got = ours(linalg.LinearOperator(a.shape, pinned, dtype=float), ga.array(b), maxiter=4)
+    assert_close(got[0], want[0], 2000)
+
+
 def test_minres_on_an_indefinite_hermitian_matrix():
     a, b = problem("minres", "c16")
     x, info = linalg.minres(a, b, shift=3.1, rtol=1e-13, check=True)

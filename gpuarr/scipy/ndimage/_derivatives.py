@@ -96,17 +96,14 @@ def _combined(
 
 
 def _callers(function: Any, cval: Any, args: Any, keywords: Any) -> Callable[..., Any]:
-    """A derivative of the caller's. It gets a dtype as its output, which SciPy's own filters can
-    take too; or an array, if it has no use for a dtype, as it may where there is one axis."""
+    """A derivative of the caller's. It fills an array for the first axis, and then gets a dtype."""
+    is_first = True
 
     def derivative(array: ndarray, axis: int, dtype: np.dtype[Any], mode: Any) -> Any:
-        try:
-            result = function(array, axis, dtype, mode, cval, *args, **(keywords or {}))
-        except (TypeError, AttributeError):  # if the dtype is not the cause, it comes again
-            result = None
-        if result is None:
-            result = _core.full(array.shape, 0, dtype, "C", array.device)
-            function(array, axis, result, mode, cval, *args, **(keywords or {}))
+        nonlocal is_first
+        output: Any = _core.full(array.shape, 0, dtype, "C", array.device) if is_first else dtype
+        returned = function(array, axis, output, mode, cval, *args, **(keywords or {}))
+        result, is_first = output if is_first else returned, False
         return on_device(result).copy()  # it may be an array that the caller keeps
 
     return derivative

@@ -89,7 +89,7 @@ def _scalars(residual: ndarray, *divisors: ndarray) -> list[ndarray]:
 def _stabilized_steps(system: System) -> Steps[ndarray]:
     """Two iterates an iteration, each with its residual's squared norm and two divisors."""
     x, residual = system.x, system.first_residual()
-    shadow = direction = residual.copy()
+    shadow, direction = residual.copy(), residual.copy()
     weight = dot(shadow, residual)
     yield x, _scalars(residual, weight, weight)
     while True:
@@ -99,9 +99,10 @@ def _stabilized_steps(system: System) -> Steps[ndarray]:
         length = weight / projection
         x, residual = x + length * search, residual - length * image
         yield x, _scalars(residual, projection, projection)
-        correction = system.preconditioned(residual)
+        halfway = residual.copy()  # an operator may write to what it is given
+        correction = system.preconditioned(halfway)
         response = system.A(correction)
-        damping = dot(response, residual) / squared_norm(response)
+        damping = dot(response, halfway) / squared_norm(response)
         x, residual = x + damping * correction, residual - damping * response
         _core.evaluate(x)
         weight, former = dot(shadow, residual), weight
