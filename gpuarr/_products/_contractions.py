@@ -94,7 +94,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: ndarray | None = None) -> ndarray:
             f" with strides {out.strides}"
         )
     out[...] = result
-    return out
+    return out if out.ndim else result  # NumPy's is a scalar even then
 
 
 # As a decorator, it would hide the type from mypy in the stub of ndarray.

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from gpuarr._compose._axes import at_least_vector, with_trailing_axes
 from gpuarr._compose._dtypes import FLOAT64
 from gpuarr._compose._operands import all_on_device, cast, on_device, on_host
-from gpuarr._core import ndarray
+from gpuarr._core import HostOnlyError, ndarray
 from gpuarr._runtime._warnings import warn
 from gpuarr._statistics._bin_edges import edges_for, extremes, given_edges, host_limits
 from gpuarr._statistics._counting import bin_numbers, real_weights, tally, tally_between
@@ -64,6 +64,8 @@ def histogram(
     last bin includes its right edge. With `density` the result integrates to 1.
     """
     values, amounts = _flat_sample(a, bins, weights)
+    if values.dtype.kind == "c" and ndim(bins) == 0:
+        raise HostOnlyError("NumPy finds equal bins of complex numbers by a complex division")
     edges = edges_for(values, bins, range, amounts is not None)
     wide = None if amounts is None else cast(amounts, np.dtype(_SUM_DTYPES[amounts.dtype.kind]))
     totals = tally_between(edges, values, wide)

@@ -22,6 +22,12 @@ def test_dtypes(dtype):
     matches("xp.histogram(a, 6)", a=sample(50, dtype).real.astype(dtype))
 
 
+@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
+def test_complex_values_off_the_real_line():
+    a = np.random.default_rng(0).integers(0, 10, (200, 2)) @ [1, 1j]
+    matches("xp.histogram(a, 9), xp.histogram(a, [0, 2, 5, 9])", a=a)
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_values_on_and_beside_the_edges(dtype):
     edges = np.linspace(0.1, 0.8, 30, dtype=dtype)
