@@ -141,7 +141,14 @@ def test_derivatives_of_the_callers():
     def returned(array, axis, output, mode, cval):  # SciPy drops the first axis's result
         return (axis + 2) * array
 
-    check("ndimage.generic_laplace", image, returned)
+    def for_numpy(array, axis, output, mode, cval):
+        if type(output) is np.ndarray:
+            output[...] = 3 * array
+        return 3 * array
+
+    for derivative in returned, for_numpy:
+        got = ndimage.generic_laplace(ga.array(image), derivative)
+        assert_same(got, scipy.ndimage.generic_laplace(image, derivative))
 
 
 @pytest.mark.standin

@@ -99,12 +99,19 @@ def _callers(function: Any, cval: Any, args: Any, keywords: Any) -> Callable[...
     """A derivative of the caller's. It fills an array for the first axis, and then gets a dtype."""
     is_first = True
 
+    def call(array: ndarray, axis: int, output: Any, mode: Any) -> Any:
+        return function(array, axis, output, mode, cval, *args, **(keywords or {}))
+
     def derivative(array: ndarray, axis: int, dtype: np.dtype[Any], mode: Any) -> Any:
         nonlocal is_first
-        output: Any = _core.full(array.shape, 0, dtype, "C", array.device) if is_first else dtype
-        returned = function(array, axis, output, mode, cval, *args, **(keywords or {}))
-        result, is_first = output if is_first else returned, False
-        return on_device(result).copy()  # it may be an array that the caller keeps
+        if not is_first:
+            return on_device(call(array, axis, dtype, mode)).copy()  # the caller may keep it
+        is_first = False
+        output = _core.full(array.shape, 0, dtype, "C", array.device)
+        returned = call(array, axis, output, mode)
+        # One that answers and leaves the array alone may fill only NumPy's.
+        require_supported(returned is None or returned is output or output.any())
+        return output.copy()
 
     return derivative
 
