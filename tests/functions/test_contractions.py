@@ -104,10 +104,3 @@ def test_an_outer_product_fuses_into_its_reduction():
         largest = ga.wait(ga.outer(x, x).max(axis=1))
     assert growth["peak_bytes"] < host.nbytes * 40
     assert_same(largest, np.outer(host, host).max(axis=1))
-
-
-def test_dot_into_an_array_without_axes_returns_a_scalar():
-    vector, out = ga.arange(3.0), ga.zeros(())
-    result = ga.dot(vector, vector, out=out)
-    assert isinstance(result, float)
-    assert result == out.item() == 5

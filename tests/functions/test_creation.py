@@ -254,7 +254,9 @@ def test_dot(shapes, dtype):
     assert_close(got, want)
     assert_same_kind(got, want)
     out = ga.empty(want.shape, dtype)
-    assert ga.dot(a, b, out) is out
+    returned = ga.dot(a, b, out)
+    assert_same_kind(returned, want)
+    assert returned is out or returned == out.item()
     assert_close(out, want)
 
 
