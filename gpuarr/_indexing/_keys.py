@@ -53,6 +53,10 @@ def read_item(item: Any) -> Any:
     return item.astype(INT64, copy=False) if is_index else item
 
 
+def _parsed_items(key: Any) -> list[Any]:
+    return [_parsed_item(item) for item in (key if isinstance(key, tuple) else (key,))]
+
+
 def _is_mask(item: Any) -> bool:
     return isinstance(item, ndarray | np.ndarray) and item.dtype.kind == "b"
 
@@ -96,7 +100,7 @@ class _Arrays(NamedTuple):
 
 
 def _apply_basic_items(array: ndarray, key: Any) -> _Arrays:
-    items = [_parsed_item(item) for item in (key if isinstance(key, tuple) else (key,))]
+    items = _parsed_items(key)
     device_of(array, *items)
     unindexed = _unindexed_axes(items, array.ndim)
     basic: list[Any] = []
@@ -208,6 +212,9 @@ def _fill_masked(key: _Arrays, values: ndarray) -> bool:
 def set_advanced(array: ndarray, key: Any, value: Any) -> None:
     array, value = _core.strip(array), _core.strip(value)
     parts = _apply_basic_items(array, _plain_key(key))
+    if not parts.arrays:  # they had no axes, and have become integers
+        array[tuple(_parsed_items(key))] = value
+        return
     device_of(array, value)
     values = read_values(value, array)
     first = parts.arrays[0]
@@ -218,4 +225,4 @@ def set_advanced(array: ndarray, key: Any, value: Any) -> None:
             f" {values.ndim} dimensions"
         )
     if not _fill_masked(parts, values):
-        _resolve(parts).assign(value, values)
+        _resolve(parts).assign(values, given=value)

@@ -34,11 +34,11 @@ class Selection:
     """`view[:, ..., :, *positions]`, where the indexed axes start at `place`.
 
     The positions are int64 arrays that broadcast to `block`, and may still be on the host.
-    `is_distinct` says that they are known not to repeat. `indices` are the arrays that the
-    positions were made from, as they lie in memory.
+    `is_distinct` says that they are known not to repeat. `given_indices` are the arrays that
+    the positions were made from, whose layout decides the order in which NumPy visits them.
     """
 
-    __slots__ = ("block", "indices", "is_distinct", "place", "positions", "shape", "view")
+    __slots__ = ("block", "given_indices", "is_distinct", "place", "positions", "shape", "view")
 
     def __init__(
         self,
@@ -47,14 +47,14 @@ class Selection:
         positions: Sequence[Index],
         block: Shape,
         is_distinct: bool = False,
-        indices: Sequence[Index] = (),
+        given_indices: Sequence[Index] = (),
     ) -> None:
-        self.indices = indices
         self.view = view
         self.place = place
         self.positions = positions
         self.block = block
         self.is_distinct = is_distinct
+        self.given_indices = given_indices or positions
         self.shape = view.shape[:place] + block + view.shape[place + len(positions) :]
 
     def read(self) -> ndarray:
@@ -81,19 +81,21 @@ class Selection:
         others = dict(zip([*range(start), *range(stop, len(self.shape))], map(abs, strides)))
         picked = list(range(start, stop))
         if self._picks_elements():
-            picked = slowest_first(range(start, stop), [steps_of(x, stop) for x in self.positions])
+            steps = [steps_of(index, stop) for index in self.given_indices]
+            picked = slowest_first(range(start, stop), steps)
         return picked + sorted(others, key=lambda axis: -others[axis])
 
     def _picks_elements(self) -> bool:
         return math.prod(self.shape) == math.prod(self.block)
 
-    def assign(self, value: Any, values: ndarray) -> None:
-        """`write` in the order of NumPy's `x[key] = value`. `values` is the value as read."""
+    def assign(self, values: ndarray, given: Any) -> None:
+        """`write` in the order of NumPy's `x[key] = given`, from which `values` were read."""
         ndim, visit = len(self.block), None
-        if self._picks_elements() and (len(self.indices) > 1 or ndim > 1):
-            source = value if isinstance(value, ndarray | np.ndarray) else values
-            steps = [steps_of(source, ndim + self._trailing_axes())]
-            visit = visit_of(ndim, steps + [steps_of(index, ndim) for index in self.indices])
+        steps = [steps_of(index, ndim) for index in self.given_indices if index.ndim]
+        # NumPy keeps to C order for a lone vector of indices, and for whole rows.
+        if self._picks_elements() and (len(steps) > 1 or ndim > 1):
+            source = given if isinstance(given, ndarray | np.ndarray) else values
+            visit = visit_of(ndim, [steps_of(source, ndim + self._trailing_axes()), *steps])
         self.write(values, visit)
 
     def write(self, values: ndarray, visit: Visit | None = None) -> None:

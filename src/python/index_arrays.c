@@ -181,11 +181,11 @@ static int put_rows(const selection *selected, const ga_array *values) {
     return status;
 }
 
-/* NumPy may visit several reversed indices from their ends, and then another repeat is last. */
+/* NumPy may visit several indices from their ends, and then another repeat is last. A broadcast
+ * index leaves the direction to the values. */
 static bool may_run_backwards(const ga_indices *key) {
     for (int i = 0; i < key->count; i++) {
-        const ga_array *index = key->arrays[i];
-        if (key->count > 1 && index->ndim == 1 && index->strides[0] <= 0) {
+        if (key->arrays[i]->ndim == 1 && key->arrays[i]->strides[0] <= 0) {
             return true;
         }
     }
@@ -194,7 +194,7 @@ static bool may_run_backwards(const ga_indices *key) {
 
 /* 1 if it has assigned, 0 if the package must, or -1. */
 static int assign(const ga_array *array, const ga_indices *key, const ga_array *values) {
-    if (may_run_backwards(key)) {
+    if (key->count > 1 && may_run_backwards(key)) {
         return 0;
     }
     const ga_array *mask = is_mask(key) ? key->arrays[0] : NULL;

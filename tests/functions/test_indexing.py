@@ -189,10 +189,29 @@ def test_repeats_along_an_axis_are_visited_in_numpys_order():
     agree(code, a=np.zeros((3, 2)), i=CUBE[..., 0] % 2, v=CUBE[..., 1] * 1.0)
 
 
-def test_operands_that_disagree_on_the_order_of_three_axes():
-    i = np.random.default_rng(1).integers(0, 2, (4, 3, 5))
+@pytest.mark.parametrize("seed", range(8))
+def test_operands_that_disagree_on_the_order_of_three_axes(seed):
+    i = np.random.default_rng(seed).integers(0, 2, (4, 3, 5))
     j, values = np.zeros((5, 1, 4), int), np.arange(60.0).reshape(i.shape)
     agree("a[i.T, j] = v.T", a=np.zeros((2, 2)), i=i, j=j, v=values)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "a[zero] = 5",
+        "a[:, zero] += 5",
+        "a[zero, zero] = 5",
+        "a[zero, ..., None] = [[3], [4]]",
+        "a[xp.array(0), xp.array([1, 1, 1])[::-1]] = xp.arange(3.0)[::-1]",
+    ],
+)
+def test_an_index_without_axes_is_an_integer(code):
+    agree("zero = np.array(0); " + code, a=np.zeros((2, 2)))
+
+
+def test_a_broadcast_index_has_no_say_in_the_layout():
+    agree("a[i.T, xp.broadcast_to(-1, (2, 2))]", a=CUBE[0], i=np.array([[0, 1], [1, 2]]))
 
 
 def test_the_last_wins_when_no_table_would_fit():
