@@ -195,6 +195,24 @@ def test_eigsh_outlasts_an_exhausted_space(diagonal):
     assert_close(vectors.T @ vectors, np.eye(3), 100)
 
 
+@pytest.mark.parametrize("made_by", [linalg, scipy.sparse.linalg], ids=["ours", "scipys"])
+def test_eigsh_with_an_operator_that_works_in_place(made_by):
+    diagonal = np.r_[np.linspace(3, 4, 37), 6, 8, 11]
+    centring = np.eye(40) - 1 / 40
+
+    def deflated(x):
+        x -= x.mean()
+        x *= diagonal
+        x -= x.mean()
+        return x
+
+    operator = made_by.LinearOperator((40, 40), deflated, dtype=float)
+    values, vectors = linalg.eigsh(operator, 2, rng=0)
+    a = centring * diagonal @ centring
+    assert_close(values, np.linalg.eigvalsh(a)[-2:], 100)
+    np.testing.assert_allclose((a @ vectors - vectors * values).get(), 0, atol=1e-12)
+
+
 def test_eigsh_gives_up_with_what_it_has():
     a = np.diag(np.r_[np.linspace(1, 2, 200), 1e3])
     with pytest.raises(linalg.ArpackNoConvergence) as failure:

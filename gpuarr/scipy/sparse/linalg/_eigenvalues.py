@@ -19,11 +19,13 @@ from gpuarr.scipy._serving import require_supported, require_valid
 from gpuarr.scipy.sparse.linalg._arnoldi import Basis
 from gpuarr.scipy.sparse.linalg._calls import serves_operators
 from gpuarr.scipy.sparse.linalg._iterating import (
+    Product,
     as_operator,
     iteration_limit,
     product_in,
     stride_for,
 )
+from gpuarr.scipy.sparse.linalg._operators import LinearOperator
 
 _SMALLEST_BASIS = 20
 _NOISE = 4  # in eps: a smaller share of a product is no new direction
@@ -95,6 +97,12 @@ def _search(
     return values[found], weights[found]
 
 
+def _product_for_rows(operator: LinearOperator, dtype: np.dtype[Any]) -> Product:
+    """A user's function may work in place, as ARPACK allows, so it gets a copy of the row."""
+    multiply = product_in(dtype, operator)
+    return multiply if operator._cost() < np.inf else lambda row: multiply(row.copy())
+
+
 @serves_operators(scipy.sparse.linalg.eigsh)
 def eigsh(
     A: Any,
@@ -125,7 +133,7 @@ def eigsh(
     start = None if v0 is None else on_device(v0).astype(dtype)
     require_valid(start is None or (start.size == side and start.any()))
     operator = operator._for_solver(dtype)
-    basis = Basis(product_in(dtype, operator), size, side, dtype)
+    basis = Basis(_product_for_rows(operator, dtype), size, side, dtype)
     lanczos = _Lanczos(basis, stride_for(operator), np.random.default_rng(rng))
     if start is None:
         lanczos.draw(0)
