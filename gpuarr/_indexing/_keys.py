@@ -188,7 +188,10 @@ def _plain_key(key: Any) -> Any:
 
 
 def get_advanced(array: ndarray, key: Any) -> ndarray:
-    return select_by_key(_core.strip(array), _plain_key(key)).read_as_indexing()
+    elements = select_by_key(_core.strip(array), _plain_key(key)).read_as_indexing()
+    if elements.ndim == 0 and isinstance(key, tuple) and any(item is ... for item in key):
+        return elements[...]  # an array without axes, and not a scalar
+    return elements
 
 
 def _fill_masked(key: _Arrays, values: ndarray) -> bool:
@@ -225,4 +228,4 @@ def set_advanced(array: ndarray, key: Any, value: Any) -> None:
             f" {values.ndim} dimensions"
         )
     if not _fill_masked(parts, values):
-        _resolve(parts).assign(values, given=value)
+        _resolve(parts).assign(values, given=value, target=array)

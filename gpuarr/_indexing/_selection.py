@@ -15,7 +15,7 @@ from gpuarr._compose._outputs import fit_values
 from gpuarr._compose._typing import Shape
 from gpuarr._core import ndarray
 from gpuarr._indexing._positions import Index, raveled, unraveled, uploaded
-from gpuarr._indexing._visits import Visit, slowest_first, steps_of, visit_of
+from gpuarr._indexing._visits import Visit, apart_from, slowest_first, steps_of, visit_of
 
 # Up to here, sorting on the host is quicker than looking for repeats on the device.
 _MOST_SORTED_ON_HOST = 4096
@@ -88,15 +88,23 @@ class Selection:
     def _picks_elements(self) -> bool:
         return math.prod(self.shape) == math.prod(self.block)
 
-    def assign(self, values: ndarray, given: Any) -> None:
-        """`write` in the order of NumPy's `x[key] = given`, from which `values` were read."""
-        ndim, visit = len(self.block), None
-        steps = [steps_of(index, ndim) for index in self.given_indices if index.ndim]
-        # NumPy keeps to C order for a lone vector of indices, and for whole rows.
-        if self._picks_elements() and (len(steps) > 1 or ndim > 1):
-            source = given if isinstance(given, ndarray | np.ndarray) else values
-            visit = visit_of(ndim, [steps_of(source, ndim + self._trailing_axes()), *steps])
+    def assign(self, values: ndarray, given: Any, target: ndarray) -> None:
+        """`write` in the order of NumPy's `target[key] = given`, from which `values` were read."""
+        source = given if isinstance(given, ndarray | np.ndarray) else values
+        indices = [index for index in self.given_indices if index.ndim]
+        visit = self._visit(source, indices)
+        if visit is not None:
+            indices = [apart_from(target, index, "C") for index in indices]
+            visit = self._visit(apart_from(target, source, "A"), indices)
         self.write(values, visit)
+
+    def _visit(self, source: Index, indices: list[Index]) -> Visit | None:
+        ndim = len(self.block)
+        # NumPy keeps to C order for whole rows, and for a lone vector of indices.
+        if not self._picks_elements() or (len(indices) <= 1 and ndim <= 1):
+            return None
+        steps = [steps_of(index, ndim) for index in indices]
+        return visit_of(ndim, [steps_of(source, ndim + self._trailing_axes()), *steps])
 
     def write(self, values: ndarray, visit: Visit | None = None) -> None:
         """Assign values of the view's dtype. Of those that meet at an element, the last stays."""

@@ -170,7 +170,7 @@ def put_along_axis(
     if _is_only_axis(axis) and _pair_up(arr, indices, values):
         arr[indices] = values
     else:
-        _select_along(arr, indices, axis).assign(read_values(values, arr), given=values)
+        _select_along(arr, indices, axis).assign(read_values(values, arr), given=values, target=arr)
 
 
 def compress(

@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from gpuarr._compose._axes import agreed_order, inverse_order
 from gpuarr._core import ndarray
 from gpuarr._indexing._positions import Index
+from gpuarr._views._memory import may_share_memory
+
+
+def apart_from(target: ndarray, operand: Index, order: Literal["A", "C"]) -> Index:
+    """NumPy copies an operand that may overlap the target, and then follows the copy's memory."""
+    is_shared = isinstance(operand, ndarray) and may_share_memory(target, operand, max_work=1)
+    return operand.copy(order) if is_shared else operand
 
 
 def steps_of(operand: Index, ndim: int) -> dict[int, int]:

@@ -189,6 +189,20 @@ def test_repeats_along_an_axis_are_visited_in_numpys_order():
     agree(code, a=np.zeros((3, 2)), i=CUBE[..., 0] % 2, v=CUBE[..., 1] * 1.0)
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "a[i[0, ::-1], i[0, ::-1]] = a[1, ::-1]",
+        "a[i.T, i.T] = a.T",
+        "a[a.T, i.T] = v.T",
+        "xp.put_along_axis(a, i[:, ::-1], a[:, ::-1], 1)",
+    ],
+)
+def test_repeats_whose_operands_overlap_the_target(code):
+    values = np.array([[10, 20], [30, 40]])
+    agree(code, a=np.array([[0, 1], [1, 0]]), i=np.zeros((2, 2), int), v=values)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_operands_that_disagree_on_the_order_of_three_axes(seed):
     i = np.random.default_rng(seed).integers(0, 2, (4, 3, 5))
@@ -208,6 +222,17 @@ def test_operands_that_disagree_on_the_order_of_three_axes(seed):
 )
 def test_an_index_without_axes_is_an_integer(code):
     agree("zero = np.array(0); " + code, a=np.zeros((2, 2)))
+
+
+@pytest.mark.parametrize("zero", [np.array, ga.array], ids=["host", "device"])
+def test_an_ellipsis_beside_an_index_without_axes_gives_an_array(zero):
+    a = ga.arange(3)
+    picked = a[zero(0), ...]
+    assert type(picked) is ga.ndarray
+    picked += 5
+    assert (picked.tolist(), a.tolist()) == (5, [0, 1, 2])
+    with pytest.raises(TypeError, match="cast"):
+        a[zero(0), ...] += 1.5
 
 
 def test_a_broadcast_index_has_no_say_in_the_layout():
