@@ -146,9 +146,16 @@ def test_derivatives_of_the_callers():
             output[...] = 3 * array
         return 3 * array
 
-    for derivative in returned, for_numpy:
+    def array_or_dtype(array, axis, output, mode, cval):
+        filled = output if isinstance(output, np.ndarray) else np.zeros(array.shape, output)
+        filled[...] = np.roll(array, 1, axis)
+        return filled
+
+    for derivative in returned, for_numpy, array_or_dtype:
         got = ndimage.generic_laplace(ga.array(image), derivative)
         assert_same(got, scipy.ndimage.generic_laplace(image, derivative))
+    with pytest.raises(ZeroDivisionError):
+        ndimage.generic_laplace(ga.array(image), lambda *args: 1 / 0)
 
 
 @pytest.mark.standin

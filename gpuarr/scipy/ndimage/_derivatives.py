@@ -11,7 +11,7 @@ import scipy.ndimage
 from gpuarr import _core, _ufuncs
 from gpuarr._compose._operands import cast, on_device
 from gpuarr._compose._templates import divided_up, launch
-from gpuarr._core import ndarray
+from gpuarr._core import HostOnlyError, ndarray
 from gpuarr.scipy._serving import require_supported, serves
 from gpuarr.scipy.ndimage._arguments import (
     CONSTANT,
@@ -100,7 +100,12 @@ def _callers(function: Any, cval: Any, args: Any, keywords: Any) -> Callable[...
     is_first = True
 
     def call(array: ndarray, axis: int, output: Any, mode: Any) -> Any:
-        return function(array, axis, output, mode, cval, *args, **(keywords or {}))
+        try:
+            return function(array, axis, output, mode, cval, *args, **(keywords or {}))
+        except MemoryError:
+            raise
+        except Exception as refusal:  # if the kind of array is not the cause, SciPy meets it too
+            raise HostOnlyError("the derivative refuses device arrays") from refusal
 
     def derivative(array: ndarray, axis: int, dtype: np.dtype[Any], mode: Any) -> Any:
         nonlocal is_first
