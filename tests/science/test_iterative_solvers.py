@@ -72,8 +72,9 @@ def test_dtypes(name, dtype):
     np.testing.assert_allclose(got[0].get(), want[0], atol=1e-4)
 
 
+@pytest.mark.parametrize("made_by", [linalg, scipy.sparse.linalg], ids=["ours", "scipys"])
 @pytest.mark.parametrize("name", ["cg", "bicgstab", "minres"])
-def test_an_operator_that_writes_to_its_operand(name):
+def test_an_operator_that_writes_to_its_operand(name, made_by):
     a, b = problem(name)
 
     def pinned(x):
@@ -82,7 +83,7 @@ def test_an_operator_that_writes_to_its_operand(name):
 
     ours, theirs = both(f"sparse.linalg.{name}")
     want = theirs(scipy.sparse.linalg.LinearOperator(a.shape, pinned, dtype=float), b, maxiter=4)
-    got = ours(linalg.LinearOperator(a.shape, pinned, dtype=float), ga.array(b), maxiter=4)
+    got = ours(made_by.LinearOperator(a.shape, pinned, dtype=float), ga.array(b), maxiter=4)
     assert_close(got[0], want[0], 2000)
 
 

@@ -318,7 +318,7 @@ class _OnHost(_Composite):
         return np.inf
 
     def _apply(self, name: str, x: Any) -> Any:
-        return getattr(self.args[0], name)(on_host(x))
+        return _call_with(getattr(self.args[0], name), x, takes_device=False)
 
 
 class _Matrix(_Composite):
