@@ -1,6 +1,7 @@
 """gpuarr.scipy.sparse.linalg's LinearOperator."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -73,6 +74,64 @@ def test_algebra(kind):
             for got, want in products:
                 assert type(got) is type(convert(x))
                 np.testing.assert_allclose(ga.asnumpy(got), want, rtol=1e-13, atol=1e-13)
+
+
+def outcome(product, x):
+    """The result or the class of the error, and the classes of the warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            result = product(x)
+        except ValueError:
+            result = ValueError
+    return result, {warning.category for warning in caught}
+
+
+def assert_same_products(ours, theirs, shape):
+    x = np.random.default_rng(0).normal(size=shape)
+    for name in ("matvec", "rmatvec", "matmat", "rmatmat", "dot", "__rmatmul__"):
+        want, warned = outcome(getattr(theirs, name), x)
+        for convert in (ga.array, np.array):
+            got, warned_too = outcome(getattr(ours, name), convert(x))
+            assert warned_too >= warned, name
+            if want is ValueError:
+                assert got is ValueError, name
+            else:
+                assert (type(got), got.shape) == (type(convert(x)), want.shape), name
+                np.testing.assert_allclose(ga.asnumpy(got), want, rtol=1e-13, atol=1e-13)
+
+
+@pytest.mark.parametrize("kind", ["device", "NumPy", "SciPy's", "matrices"])
+@pytest.mark.parametrize("shape", [(3, 1), (1, 3), (3, 3), (4, 4), (2, 3, 3), (2, 4, 4), (5,)])
+def test_columns_and_stacks_are_taken_as_the_installed_scipy_takes_them(kind, shape):
+    ours, theirs = KINDS[kind](MATRIX), scipy.sparse.linalg.aslinearoperator(MATRIX)
+    assert_same_products(ours, theirs, shape)
+    assert_same_products(ours.T @ (2 * ours), theirs.T @ (2 * theirs), shape)
+
+
+@pytest.mark.filterwarnings("ignore:.*column vectors:FutureWarning")
+def test_a_function_of_vectors_serves_a_column():
+    operator = LinearOperator((3, 3), lambda x: ga.arange(3.0) * x, dtype=float)
+    assert operator.matvec(ga.ones((3, 1))).tolist() == [[0], [1], [2]]
+
+
+@pytest.mark.skipif(
+    np.lib.NumpyVersion(scipy.__version__) < "1.18.0", reason="SciPy has no stacks of operators"
+)
+@pytest.mark.parametrize("shape", [(3,), (4,), (2, 3), (3, 3), (2, 3, 5), (2, 5, 4)])
+def test_a_subclass_may_be_a_stack(shape):
+    class Stack(Matrices):
+        def _adjoint(self):
+            return Stack(self.matrix.conj().mT)
+
+    def algebra(stack, single):
+        return stack, stack.H, stack.T, single + stack, (single.H @ stack) ** 2
+
+    matrices, theirs = np.stack([MATRIX, MATRIX[::-1]]), scipy.sparse.linalg.aslinearoperator
+    operators = algebra(Stack(matrices), aslinearoperator(MATRIX))
+    for got, want in zip(operators, algebra(theirs(matrices), theirs(MATRIX)), strict=True):
+        assert got.shape == want.shape
+        assert_same_products(got, want, shape)
 
 
 def test_mistakes():

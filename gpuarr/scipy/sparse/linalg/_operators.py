@@ -20,6 +20,7 @@ from gpuarr._joining._concatenating import stack
 from gpuarr._runtime._warnings import HostFallbackWarning, warn
 from gpuarr.scipy.sparse._classes import csr_array
 from gpuarr.scipy.sparse._products import frozen_product
+from gpuarr.scipy.sparse.linalg._shapes import check_operand, stacked, transposed
 
 _SciPys: Any = scipy.sparse.linalg.LinearOperator
 
@@ -95,22 +96,29 @@ class LinearOperator(_SciPys):  # type: ignore[misc]
             warn(HostFallbackWarning(f"this {name} refuses device arrays, so it runs on the host"))
         return result
 
-    def _multiply(self, name: str, given: Any) -> Any:
-        x = _as_array(given)
-        rows, columns = self.shape[:-3:-1] if name[0] == "r" else self.shape[-2:]
-        is_vector = name.endswith("vec")
-        fits = x.shape[1:] in ((), (1,)) if is_vector else x.ndim == 2
-        is_plain = isinstance(x, ndarray) or fits_device(x)
-        if not (is_plain and fits and x.shape[:1] == (columns,) and len(self.shape) == 2):
-            result = getattr(super(), name)(on_host(x))  # np.matrix, sparse, a stack or a mistake
-            return on_device(result) if isinstance(x, ndarray) else result
+    def _product(self, name: str, x: Any) -> Any:
+        """The result is the same kind of array as the operand."""
         result = self._apply(name, x)
         if isinstance(x, ndarray):
-            result = on_device(result, x)
-        else:
-            result = result.get() if isinstance(result, ndarray) else np.asarray(result)
-        shape = (rows, *x.shape[1:])
-        return result.reshape(shape) if is_vector and result.shape != shape else result
+            return on_device(result, x)
+        return result.get() if isinstance(result, ndarray) else np.asarray(result)
+
+    def _multiply(self, name: str, given: Any) -> Any:
+        x = _as_array(given)
+        if not (isinstance(x, ndarray) or fits_device(x)):
+            return getattr(super(), name)(x)  # np.matrix, sparse or a mistake
+        rows, columns = self.shape[:-3:-1] if name[0] == "r" else self.shape[-2:]
+        is_vector = name.endswith("vec")
+        if x.ndim != (1 if is_vector else 2) or x.shape[0] != columns:
+            check_operand(self.shape, name, x.shape)
+        if not is_vector:
+            return self._product(name, x)
+        if x.shape == (columns, 1):
+            return self._multiply(name, x[:, 0])[..., None]
+        result, shape = self._product(name, x), (*self.shape[:-2], rows)
+        if x.ndim > 1:
+            shape = np.broadcast_shapes(shape, (*x.shape[:-1], rows))
+        return result if result.shape == shape else result.reshape(shape)
 
     def matvec(self, x: Any) -> Any:
         """Return the product with a vector, of shape (N,) or (N, 1)."""
@@ -132,7 +140,7 @@ class LinearOperator(_SciPys):  # type: ignore[misc]
         return getattr(type(self), name) is not getattr(LinearOperator, name)
 
     def _matvec(self, x: Any) -> Any:
-        return self.matmat(x.reshape(-1, 1))
+        return self.matmat(_as_column(x))[..., 0]
 
     def _matmat(self, X: Any) -> Any:
         return _by_columns(self.matvec, X)
@@ -141,17 +149,17 @@ class LinearOperator(_SciPys):  # type: ignore[misc]
         if self._overrides("_adjoint"):
             return self.H.matvec(x)
         if self._overrides("_rmatmat"):
-            return self.rmatmat(x.reshape(-1, 1))
+            return self.rmatmat(_as_column(x))[..., 0]
         raise NotImplementedError("rmatvec is not defined")
 
     def _rmatmat(self, X: Any) -> Any:
         return self.H.matmat(X) if self._overrides("_adjoint") else _by_columns(self.rmatvec, X)
 
     def _adjoint(self) -> LinearOperator:
-        return _Adjoint(self.dtype, self.shape[::-1], self)
+        return _Adjoint(self.dtype, transposed(self.shape), self)
 
     def _transpose(self) -> LinearOperator:
-        return _Transpose(self.dtype, self.shape[::-1], self)
+        return _Transpose(self.dtype, transposed(self.shape), self)
 
     def dot(self, x: Any) -> Any:
         """Return the product with an operator, a number, a vector or a matrix."""
@@ -162,9 +170,9 @@ class LinearOperator(_SciPys):  # type: ignore[misc]
         if not isinstance(x, _SciPys):
             x = _as_array(x)
             return self.matvec(x) if x.ndim == 1 else self.matmat(x)
-        if self.shape[1] != x.shape[0]:
+        if self.shape[-1] != x.shape[-2]:
             raise ValueError(f"cannot multiply {self} and {x}: shape mismatch")
-        shape = self.shape[0], x.shape[1]
+        shape = stacked(self.shape, x.shape, self.shape[-2], x.shape[-1])
         return _Product(np.result_type(self.dtype, x.dtype), shape, self, aslinearoperator(x))
 
     def rdot(self, x: Any) -> Any:
@@ -173,7 +181,8 @@ class LinearOperator(_SciPys):  # type: ignore[misc]
             return self.dot(x)
         if isinstance(x, _SciPys):
             return aslinearoperator(x).dot(self)
-        return self.T.dot(_as_array(x).T).T
+        x = _as_array(x)
+        return self.T.matvec(x) if x.ndim == 1 else _flipped(self.T.matmat(_flipped(x)))
 
     __rmul__ = rdot
 
@@ -188,25 +197,34 @@ class LinearOperator(_SciPys):  # type: ignore[misc]
     def __add__(self, other: Any) -> Any:
         if not isinstance(other, _SciPys):
             return NotImplemented
-        if self.shape != other.shape:
+        if self.shape[-2:] != other.shape[-2:]:
             raise ValueError(f"cannot add {self} and {other}: shape mismatch")
         dtype = np.result_type(self.dtype, other.dtype)
-        return _Sum(dtype, self.shape, self, aslinearoperator(other))
+        shape = stacked(self.shape, other.shape, *self.shape[-2:])
+        return _Sum(dtype, shape, self, aslinearoperator(other))
 
     def __pow__(self, exponent: Any) -> Any:
         if not np.isscalar(exponent):
             return NotImplemented
-        if self.shape[0] != self.shape[1]:
+        if self.shape[-2] != self.shape[-1]:
             raise ValueError(f"only a square operator has powers, not {self}")
         if not isinstance(exponent, numbers.Integral) or exponent < 0:
             raise ValueError(f"the exponent must be a non-negative integer, not {exponent!r}")
         return _Power(self.dtype, self.shape, self, exponent)
 
 
+def _as_column(x: Any) -> Any:
+    return x if isinstance(x, np.matrix) else x[..., None]
+
+
+def _flipped(matrix: Any) -> Any:
+    return matrix.mT if matrix.ndim > 2 else matrix.T
+
+
 def _by_columns(product: Callable[[Any], Any], matrix: Any) -> Any:
     plain = np.asarray(matrix) if isinstance(matrix, np.matrix) else matrix
-    columns = [product(column) for column in plain.T]
-    return (stack if isinstance(matrix, ndarray) else np.stack)(columns, axis=1)
+    columns = [product(plain[..., index]) for index in range(plain.shape[-1])]
+    return (stack if isinstance(matrix, ndarray) else np.stack)(columns, axis=-1)
 
 
 class _FromFunctions(LinearOperator):
@@ -337,6 +355,8 @@ class _Matrix(_Composite):
         return _Uploaded(self.dtype, self.shape, matrix)
 
     def _apply(self, name: str, x: Any) -> Any:
+        if x.ndim > 1 and name.endswith("vec"):
+            return self._apply(name.replace("vec", "mat"), _as_column(x))[..., 0]
         if scipy.sparse.issparse(self.A) and not is_resident(self.A):
             x = on_host(x)
         if name[0] != "r":
